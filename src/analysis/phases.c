@@ -1,7 +1,6 @@
 #include "analysis/phases.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "recording/format.h"
 #include "util/units.h"
@@ -22,7 +21,11 @@ static void add_to_phase(struct summary *summary, json_t *indexes, struct span s
         json_object_set_new_nocheck(indexes, span.phase, json_integer((json_int_t)index));
         ARRAY_PUSH(&summary->phases, (struct phase){.name = span.phase});
     }
-    ARRAY_PUSH(&summary->phases.items[index].spans, span);
+
+    struct phase *phase = &summary->phases.items[index];
+    if (phase->role == ROLE_CUSTOM) // one mark that states the role is enough
+        phase->role = span.role;
+    ARRAY_PUSH(&phase->spans, span);
 }
 
 static bool has_room(struct summary *summary, const json_t *indexes, const char *name) {
@@ -37,18 +40,18 @@ static bool has_room(struct summary *summary, const json_t *indexes, const char 
 
 static void collect_spans(struct summary *summary) {
     json_t *indexes = json_object();
-    struct phase other = {.name = "other"};
+    struct phase other = {.name = "other", .role = ROLE_OTHER};
     int64_t cursor_ns = summary->window.from_ns, end_ns = summary->window.to_ns;
     for (size_t i = 0; i < summary->timeline.spans.count; i++) {
         struct span span = summary->timeline.spans.items[i];
-        if (string_equal(span.phase, other.name) || !has_room(summary, indexes, span.phase) ||
+        if (span.role == ROLE_OTHER || !has_room(summary, indexes, span.phase) ||
             (span.is_placed && span.window.from_ns > end_ns))
             continue;
         if (span.is_placed &&
             span.window.to_ns > end_ns) { // its count is for more than was measured
-            char *name = span.phase;
-            span = span_over((struct window){span.window.from_ns, end_ns}, NAN);
-            span.phase = name;
+            span.window.to_ns = end_ns;
+            span.duration_s = seconds_of(end_ns - span.window.from_ns);
+            span.tokens = span.tokens_per_s = NAN;
         }
         if (span.is_placed && span.window.from_ns > cursor_ns)
             ARRAY_PUSH(&other.spans,
@@ -58,6 +61,8 @@ static void collect_spans(struct summary *summary) {
     }
     if (cursor_ns < end_ns)
         ARRAY_PUSH(&other.spans, span_over((struct window){cursor_ns, end_ns}, NAN));
+    if (json_object_get(indexes, other.name))
+        other.name = NO_PHASE_NAME;
     if (other.spans.count)
         ARRAY_PUSH(&summary->phases, other);
     json_decref(indexes);
@@ -71,31 +76,43 @@ static double sum_tokens(const struct phase *phase) {
     return tokens;
 }
 
-static struct phase *find_phase(const struct summary *summary, const char *name) {
-    for (size_t i = 0; i < summary->phases.count; i++)
-        if (string_equal(summary->phases.items[i].name, name))
-            return &summary->phases.items[i];
-    return NULL;
+static bool may_count_output(const struct phase *phase) {
+    return (phase->role == ROLE_CUSTOM || phase->role == ROLE_REQUEST) &&
+           !isnan(phase->spans.items[0].tokens);
 }
 
-static bool takes_input(const char *name) {
-    return strstr(name, "prefill") || strstr(name, "prompt") || string_starts(name, "pp") ||
-           strstr(name, "warm") || strstr(name, "load") || strstr(name, "encode");
-}
-
-// The decode phase's count, or that of the only phase that counted anything but input.
+// The count of the output phases, or else that of the only phase that may have counted output.
 static double tokens_of_phases(const struct summary *summary) {
-    const struct phase *decode = find_phase(summary, "decode");
-    size_t counted = 0;
-    double tokens = NAN;
-    for (size_t i = 0; !decode && i < summary->phases.count; i++) {
+    size_t outputs = 0, candidates = 0;
+    double output_tokens = 0, candidate_tokens = NAN;
+    for (size_t i = 0; i < summary->phases.count; i++) {
         const struct phase *phase = &summary->phases.items[i];
-        if (!takes_input(phase->name) && !isnan(phase->spans.items[0].tokens)) {
-            tokens = sum_tokens(phase);
-            counted++;
+        if (phase->role == ROLE_OUTPUT) {
+            output_tokens += sum_tokens(phase);
+            outputs++;
+        } else if (may_count_output(phase)) {
+            candidate_tokens = sum_tokens(phase);
+            candidates++;
         }
     }
-    return decode ? sum_tokens(decode) : counted == 1 ? tokens : NAN;
+
+    if (outputs)
+        return output_tokens;
+    return candidates == 1 ? candidate_tokens : NAN;
+}
+
+// NULL unless all the output was made in one span.
+static struct span *only_output_span(const struct summary *summary) {
+    struct span *found = NULL;
+    for (size_t i = 0; i < summary->phases.count; i++) {
+        const struct phase *phase = &summary->phases.items[i];
+        if (phase->role != ROLE_OUTPUT)
+            continue;
+        if (found || phase->spans.count > 1)
+            return NULL;
+        found = phase->spans.items;
+    }
+    return found;
 }
 
 static double generated_tokens(const struct summary *summary) {
@@ -104,10 +121,8 @@ static double generated_tokens(const struct summary *summary) {
         recording->has_exited && summary->window.to_ns == summary->timeline.command.to_ns;
     if (is_whole && !isnan(recording_given_tokens(recording)))
         return recording_given_tokens(recording);
-    // llama-bench's cases are different workloads, and its warm-ups generate uncounted tokens.
     if (!is_whole || !recording_is_complete(recording) || recording->over_limit_ns ||
-        warnings_have(&summary->warnings, "over_limit", "other") ||
-        string_equal(summary->timeline.engine, "llama-bench"))
+        warnings_have(&summary->warnings, "over_limit", "other") || summary->timeline.has_cases)
         return NAN;
     double tokens = summary->timeline.generated_tokens;
     return isnan(tokens) ? tokens_of_phases(summary) : tokens;
@@ -116,10 +131,11 @@ static double generated_tokens(const struct summary *summary) {
 void phases_collect(struct summary *summary) {
     collect_spans(summary);
     double tokens = generated_tokens(summary);
-    struct phase *decode = find_phase(summary, "decode");
-    if (decode && decode->spans.count == 1 && isnan(decode->spans.items[0].tokens) &&
-        decode->spans.items[0].is_placed)
-        decode->spans.items[0].tokens = tokens;
+    struct span *output = only_output_span(summary);
+    if (output && output->is_placed && isnan(output->tokens))
+        output->tokens = tokens;
+
     summary->total.name = "total";
+    summary->total.role = ROLE_TOTAL;
     ARRAY_PUSH(&summary->total.spans, span_over(summary->window, tokens));
 }

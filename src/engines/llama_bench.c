@@ -93,6 +93,12 @@ static void match_results(struct steps *steps, const struct bench_results *resul
     }
 }
 
+static enum phase_role role_of(const struct bench_result *result) {
+    if (result->n_prompt > 0 && result->n_gen > 0)
+        return ROLE_REQUEST;
+    return result->n_prompt > 0 ? ROLE_INPUT : ROLE_OUTPUT;
+}
+
 static void add_repetition(struct timeline *timeline, const struct step *step, int64_t *cursor_ns) {
     const struct bench_result *result = step->result;
     bool has_sample = step->repetition <= (double)result->samples_ns.count;
@@ -104,13 +110,15 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
     window.to_ns = window.from_ns + ns_of(length_s);
     if (!step->is_timely || window.to_ns > timeline->command.to_ns + LATENESS_NS ||
         window.to_ns - window.from_ns > timeline->command.to_ns - timeline->command.from_ns) {
-        timeline_add_unplaced(timeline, result->name, length_s, tokens)->is_averaged = !has_sample;
+        timeline_add_unplaced(timeline, result->name, role_of(result), length_s, tokens)
+            ->is_averaged = !has_sample;
         warn(timeline->warnings, "inferred", result->name,
              "Its progress lines came too late to tell when it ran, so it has no energy. Is the "
              "output buffered on its way?");
         return;
     }
-    timeline_place(timeline, result->name, window, tokens)->is_averaged = !has_sample;
+    timeline_place(timeline, result->name, role_of(result), window, tokens)->is_averaged =
+        !has_sample;
     *cursor_ns = window.to_ns;
     if (!has_sample)
         warn(timeline->warnings, "inferred", result->name,
@@ -121,12 +129,15 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
 static void add_untimed(struct timeline *timeline, const struct step *step, struct window window,
                         int64_t *cursor_ns) {
     static const char *const phases[] = {"load", "warmup", "depth", "depth"};
+    static const enum phase_role roles[] = {ROLE_LOAD, ROLE_WARMUP, ROLE_OVERHEAD, ROLE_OVERHEAD,
+                                            ROLE_OVERHEAD};
     char unfinished[32];
     snprintf(unfinished, sizeof unfinished, "case%.0f", fmin(step->case_number, 1e9));
     // The line of a restored context comes after the restoring.
     window.from_ns = step->kind == RESTORED_DEPTH ? *cursor_ns : max_ns(window.from_ns, *cursor_ns);
     window.to_ns = *cursor_ns = max_ns(window.from_ns, window.to_ns);
-    timeline_place(timeline, step->kind == TIMED ? unfinished : phases[step->kind], window, NAN);
+    timeline_place(timeline, step->kind == TIMED ? unfinished : phases[step->kind],
+                   roles[step->kind], window, NAN);
     if (step->kind == TIMED)
         warn(timeline->warnings, "inferred", unfinished,
              "llama-bench printed no result for this case, so it has no name or tokens and is "
@@ -206,10 +217,11 @@ static void add_result(struct timeline *timeline, const struct bench_result *res
             (result->samples_ns.count ? result->samples_ns.items[i] : result->mean_ns) * share /
             1e9;
         int64_t to_ns = min_ns(from_ns + ns_of(length_s), result->t_ns);
-        struct span *span =
-            is_placed ? timeline_place(timeline, result->name, (struct window){from_ns, to_ns},
-                                       tokens * share)
-                      : timeline_add_unplaced(timeline, result->name, length_s, tokens * share);
+        struct span *span = is_placed
+                                ? timeline_place(timeline, result->name, role_of(result),
+                                                 (struct window){from_ns, to_ns}, tokens * share)
+                                : timeline_add_unplaced(timeline, result->name, role_of(result),
+                                                        length_s, tokens * share);
         span->tokens_per_s = isnan(repetitions) ? tokens / result->mean_ns * 1e9 : NAN;
         from_ns = to_ns;
     }
@@ -255,6 +267,7 @@ static void read_output(const struct recording *recording, struct timeline *time
                        has_room);
     }
     const json_t *first = results.count ? results.items[0].fields : NULL;
+    timeline->has_cases = timeline->spans.count > 0;
     timeline->engine_version = string_copy(json_text_at(first, "build_commit"));
     timeline->cpu_name = string_copy(json_text_at(first, "cpu_info"));
     timeline->gpu_name = string_copy(json_text_at(first, "gpu_info"));

@@ -14,6 +14,42 @@ struct reading {
     bool has_counted;
 };
 
+// The only place where a name tells a role: these are the names that the manual gives a meaning.
+static enum phase_role role_of_name(const char *name) {
+    static const struct {
+        const char *name;
+        enum phase_role role;
+    } documented[] = {{"load", ROLE_LOAD},
+                      {"warmup", ROLE_WARMUP},
+                      {"prefill", ROLE_INPUT},
+                      {"decode", ROLE_OUTPUT},
+                      {"other", ROLE_OTHER}};
+
+    for (size_t i = 0; i < COUNT_OF(documented); i++)
+        if (string_equal(name, documented[i].name))
+            return documented[i].role;
+    return ROLE_CUSTOM;
+}
+
+// False if the mark states a role that is not known.
+static bool take_role(struct span *span, const struct mark *mark) {
+    // A mark that counts tokens in `other` means a phase of the user's own.
+    if (span->role == ROLE_OTHER && !isnan(span->tokens))
+        span->role = ROLE_CUSTOM;
+
+    for (enum phase_role role = ROLE_CUSTOM; role < ROLE_OTHER; role++) {
+        if (string_equal(mark->role, role_name(role))) {
+            span->role = role;
+            return true;
+        }
+    }
+    return !*mark->role;
+}
+
+static const char *shown_name(const char *name) {
+    return string_equal(name, "total") ? USERS_TOTAL_NAME : name;
+}
+
 static struct span *last_span(const struct reading *reading) {
     return reading->timeline->spans.count ? ARRAY_LAST(&reading->timeline->spans) : NULL;
 }
@@ -37,7 +73,8 @@ static void end_span(struct reading *reading, int64_t t_ns) {
 
 static void begin_span(struct reading *reading, const char *phase, int64_t t_ns, double tokens) {
     end_span(reading, t_ns);
-    timeline_place(reading->timeline, phase, (struct window){t_ns, t_ns}, tokens);
+    timeline_place(reading->timeline, shown_name(phase), role_of_name(phase),
+                   (struct window){t_ns, t_ns}, tokens);
     reading->is_open = true;
 }
 
@@ -55,6 +92,10 @@ static void take_mark(struct reading *reading, const struct mark *mark, const ch
     } else if (mark->verb == MARK_BEGIN) {
         end_span(reading, t_ns);
     }
+
+    bool has_span = mark->verb == MARK_BEGIN ? *mark->name : mark->verb == MARK_END && open;
+    if (has_span && !take_role(last_span(reading), mark))
+        problem = "role= takes load, warmup, input, output, request, overhead or custom";
     if (problem)
         warn(reading->timeline->warnings, "bad_mark", FILE_EVENTS,
              "The mark '%.100s' was not understood: %s.", line, problem);
@@ -63,7 +104,7 @@ static void take_mark(struct reading *reading, const struct mark *mark, const ch
 static void add_count(struct reading *reading, double tokens) {
     struct span *span = last_span(reading);
     // A count often comes in a summary line after its phase, so a closed span takes it too.
-    if (span && span > reading->timeline->spans.items && string_equal(span->phase, "other"))
+    if (span && span > reading->timeline->spans.items && span->role == ROLE_OTHER)
         span--;
     double *sum = span ? &span->tokens : &reading->timeline->generated_tokens;
     *sum = isnan(*sum) ? tokens : *sum + tokens;
@@ -82,11 +123,11 @@ static void take_line(struct reading *reading, const struct patterns *patterns, 
     double tokens = patterns_tokens(patterns, line);
     const struct span *open = reading->is_open ? last_span(reading) : NULL;
     // A pattern that matches line after line continues its span until that has been counted.
-    bool begins = phase && !(open && string_equal(open->phase, phase) && isnan(open->tokens));
+    bool begins =
+        phase && !(open && string_equal(open->phase, shown_name(phase)) && isnan(open->tokens));
     // "prompt done: 512 tokens" counts the phase that it ends, unless that one has its count.
-    bool counts_previous =
-        !begins || (open && isnan(open->tokens) &&
-                    !string_among(open->phase, (const char *const[]){"load", "other", NULL}));
+    bool counts_previous = !begins || (open && isnan(open->tokens) && open->role != ROLE_LOAD &&
+                                       open->role != ROLE_OTHER);
     if (!isnan(tokens) && counts_previous)
         add_count(reading, tokens);
     if (begins)
@@ -102,12 +143,13 @@ static void report_unmatched(const struct recording *recording, const struct pat
                            ? "Some output is only in the logs, so record again with the pattern."
                            : "Compare it with the logs; `infermeter report` takes a corrected one.";
     for (size_t i = 0; i < patterns->count; i++) {
+        const char *name = shown_name(patterns->items[i].phase);
         bool was_seen = false;
         for (size_t j = 0; j < timeline->spans.count && !was_seen; j++)
-            was_seen = string_equal(timeline->spans.items[j].phase, patterns->items[i].phase);
+            was_seen = string_equal(timeline->spans.items[j].phase, name);
         if (!was_seen)
-            warn(timeline->warnings, "no_match", patterns->items[i].phase,
-                 "No line matched --phase %s. %s", recording->settings.phases.items[i], hint);
+            warn(timeline->warnings, "no_match", name, "No line matched --phase %s. %s",
+                 recording->settings.phases.items[i], hint);
     }
     if (patterns->tokens && !reading->has_counted)
         warn(timeline->warnings, "no_match", "total",

@@ -9,19 +9,20 @@ int64_t timeline_time(const struct timeline *timeline, const struct output_line 
     return max_ns(timeline->command.from_ns, min_ns(line->t_ns, timeline->command.to_ns));
 }
 
-struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase, double duration_s,
-                                   double tokens) {
+struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase,
+                                   enum phase_role role, double duration_s, double tokens) {
     ARRAY_PUSH(&timeline->spans, (struct span){.phase = string_copy(phase),
+                                               .role = role,
                                                .duration_s = duration_s,
                                                .tokens = tokens,
                                                .tokens_per_s = NAN});
     return ARRAY_LAST(&timeline->spans);
 }
 
-struct span *timeline_place(struct timeline *timeline, const char *phase, struct window window,
-                            double tokens) {
-    struct span *span =
-        timeline_add_unplaced(timeline, phase, seconds_of(window.to_ns - window.from_ns), tokens);
+struct span *timeline_place(struct timeline *timeline, const char *phase, enum phase_role role,
+                            struct window window, double tokens) {
+    struct span *span = timeline_add_unplaced(timeline, phase, role,
+                                              seconds_of(window.to_ns - window.from_ns), tokens);
     span->is_placed = true;
     span->window = window;
     return span;

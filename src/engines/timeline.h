@@ -1,6 +1,7 @@
 // What a command's output says about its phases.
 #pragma once
 
+#include "engines/role.h"
 #include "recording/recording.h"
 #include "recording/warning.h"
 
@@ -11,21 +12,23 @@ struct window {
 // One stretch of a phase. Numbers are NaN where unknown.
 struct span {
     char *phase;
-    bool is_placed; // otherwise only its length is known, or only its rate
+    enum phase_role role;
+    bool is_placed;   // otherwise only its length is known, or only its rate
+    bool is_averaged; // its length is a mean, so it says nothing about the spread
     struct window window;
     double duration_s, tokens;
     double tokens_per_s; // set only when the engine gives no count
-    bool is_averaged;    // its length is a mean, so it says nothing about the spread
 };
 
 struct timeline {
     struct window command; // set by the caller, and holds every placed span
     struct {
         ARRAY_OF(struct span);
-    } spans;                   // the placed ones are in order and never overlap
-    double generated_tokens;   // where the output gives it other than as the decode phase's count
-    const char *engine;        // whose lines were read, or NULL
-    char *engine_version;      // or NULL
+    } spans;                 // the placed ones are in order and never overlap
+    double generated_tokens; // where the output gives it other than as the output phases' count
+    bool has_cases;          // of a benchmark: different workloads, whose tokens add up to nothing
+    const char *engine;      // whose lines were read, or NULL
+    char *engine_version;    // or NULL
     char *cpu_name, *gpu_name; // as the engine tells them, or NULL
     const char *gpu_backend;   // such as "CUDA", where the engine says that it used a GPU
     struct warnings *warnings; // set by the caller
@@ -34,8 +37,8 @@ struct timeline {
 // Output can be read a moment after the exit; it counts as written before.
 int64_t timeline_time(const struct timeline *timeline, const struct output_line *line);
 // The result lasts until the next span is added.
-struct span *timeline_place(struct timeline *timeline, const char *phase, struct window window,
-                            double tokens);
-struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase, double duration_s,
-                                   double tokens);
+struct span *timeline_place(struct timeline *timeline, const char *phase, enum phase_role role,
+                            struct window window, double tokens);
+struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase,
+                                   enum phase_role role, double duration_s, double tokens);
 void timeline_free(struct timeline *timeline);

@@ -65,15 +65,15 @@ static bool make_room(struct timings *timings, struct window command) {
     return limit_ns >= command.from_ns;
 }
 
-static void add_part(struct timeline *timeline, const char *phase, const struct timed_part *part,
-                     const int64_t *from_ns) {
+static void add_part(struct timeline *timeline, const char *phase, enum phase_role role,
+                     const struct timed_part *part, const int64_t *from_ns) {
     if (part->seconds > 0 && from_ns)
-        timeline_place(timeline, phase, (struct window){*from_ns, *from_ns + ns_of(part->seconds)},
-                       part->tokens);
+        timeline_place(timeline, phase, role,
+                       (struct window){*from_ns, *from_ns + ns_of(part->seconds)}, part->tokens);
     else if (part->seconds > 0)
-        timeline_add_unplaced(timeline, phase, part->seconds, part->tokens);
+        timeline_add_unplaced(timeline, phase, role, part->seconds, part->tokens);
     else if (part->tokens_per_s > 0)
-        timeline_add_unplaced(timeline, phase, NAN, NAN)->tokens_per_s = part->tokens_per_s;
+        timeline_add_unplaced(timeline, phase, role, NAN, NAN)->tokens_per_s = part->tokens_per_s;
 }
 
 // `room` is the time between the last answer and this one's prefill.
@@ -83,13 +83,14 @@ static void add_load(struct timeline *timeline, const struct timings *timings,
     bool fits = room && load_ns <= room->to_ns - room->from_ns;
     if (timings->load_place == LOAD_UNTIL_PREFILL) {
         if (room && !isnan(timing->prefill.seconds))
-            timeline_place(timeline, "load", *room, NAN);
+            timeline_place(timeline, "load", ROLE_LOAD, *room, NAN);
     } else if (fits && load_ns > 0) {
         int64_t from_ns =
             timings->load_place == LOAD_AT_START ? room->from_ns : room->to_ns - load_ns;
-        timeline_place(timeline, "load", (struct window){from_ns, from_ns + load_ns}, NAN);
+        timeline_place(timeline, "load", ROLE_LOAD, (struct window){from_ns, from_ns + load_ns},
+                       NAN);
     } else if (load_ns > 0) {
-        timeline_add_unplaced(timeline, "load", timing->load_s, NAN);
+        timeline_add_unplaced(timeline, "load", ROLE_LOAD, timing->load_s, NAN);
     }
 }
 
@@ -129,8 +130,8 @@ void timings_lay_out(struct timings *timings, const struct recording *recording,
         int64_t decode_ns = timing->t_ns - ns_of(timing->decode.seconds);
         room.to_ns = start_of(timing);
         add_load(timeline, timings, timing, is_placed ? &room : NULL);
-        add_part(timeline, "prefill", &timing->prefill, is_placed ? &room.to_ns : NULL);
-        add_part(timeline, "decode", &timing->decode, is_placed ? &decode_ns : NULL);
+        add_part(timeline, "prefill", ROLE_INPUT, &timing->prefill, is_placed ? &room.to_ns : NULL);
+        add_part(timeline, "decode", ROLE_OUTPUT, &timing->decode, is_placed ? &decode_ns : NULL);
         room.from_ns = timing->t_ns;
     }
     explain(timeline);

@@ -52,8 +52,8 @@ void yardstick_read(const struct recording *recording, struct timeline *timeline
     if (!yardstick_place(recording, timeline->command, &windows, &told_with_the_file))
         return;
     if (windows.load.to_ns > windows.load.from_ns)
-        timeline_place(timeline, "load", windows.load, NAN);
-    timeline_place(timeline, YARDSTICK_PHASE, windows.generation, windows.tokens);
+        timeline_place(timeline, "load", ROLE_LOAD, windows.load, NAN);
+    timeline_place(timeline, YARDSTICK_PHASE, ROLE_REQUEST, windows.generation, windows.tokens);
     timeline->generated_tokens =
         json_number_at(json_object_get(recording->snapshots, YARDSTICK_SNAPSHOT), "command_tokens");
     bool is_from_start = windows.load.from_ns == timeline->command.from_ns;

@@ -16,6 +16,8 @@ static void read_words(const struct strings *words, struct mark *mark) {
         in_name = in_name && !strchr(word, '=');
         if (in_name)
             text_add_item(&name, " ", word);
+        else if (string_starts(word, "role="))
+            snprintf(mark->role, sizeof mark->role, "%s", string_after(word, "role="));
         else if (count && !parse_count(count, &mark->tokens))
             mark->problem = "tokens= takes a whole number";
     }

@@ -44,7 +44,8 @@ struct figures {
 };
 
 struct phase {
-    const char *name;
+    const char *name; // no other phase has it, nor the total
+    enum phase_role role;
     struct {
         ARRAY_OF(struct span); // their names are borrowed
     } spans;

@@ -65,24 +65,25 @@ struct builder {
     size_t pass; // of the last span
 };
 
-static void place(struct builder *builder, const char *phase, struct window window, double tokens) {
+static void place(struct builder *builder, const char *phase, enum phase_role role,
+                  struct window window, double tokens) {
     window.from_ns = max_ns(window.from_ns, builder->cursor_ns);
     window.to_ns = min_ns(window.to_ns, builder->timeline->command.to_ns);
     // Two marks that were read in one piece still have their count.
     if (window.to_ns < window.from_ns || (window.to_ns == window.from_ns && !(tokens > 0)))
         return;
-    timeline_place(builder->timeline, phase, window, tokens);
+    timeline_place(builder->timeline, phase, role, window, tokens);
     builder->cursor_ns = window.to_ns;
 }
 
 // Requests that follow each other within a pass are one span, or a day would have millions.
-static void extend(struct builder *builder, const char *phase, const struct request *request,
-                   double tokens) {
+static void extend(struct builder *builder, const char *phase, enum phase_role role,
+                   const struct request *request, double tokens) {
     struct timeline *timeline = builder->timeline;
     struct span *last = timeline->spans.count ? ARRAY_LAST(&timeline->spans) : NULL;
     if (!last || !string_equal(last->phase, phase) || builder->pass != request->pass ||
         request->done_ns > timeline->command.to_ns) {
-        place(builder, phase, (struct window){request->sent_ns, request->done_ns}, tokens);
+        place(builder, phase, role, (struct window){request->sent_ns, request->done_ns}, tokens);
     } else {
         builder->cursor_ns = last->window.to_ns = request->done_ns;
         last->duration_s = seconds_of(last->window.to_ns - last->window.from_ns);
@@ -94,25 +95,27 @@ static void extend(struct builder *builder, const char *phase, const struct requ
 static void place_request(struct builder *builder, const struct request *request) {
     struct decoding decoding = request_decoding(request);
     if (request->pass == 0) {
-        extend(builder, "warmup", request, NAN);
+        extend(builder, "warmup", ROLE_WARMUP, request, NAN);
     } else if (request->error) {
-        extend(builder, "failed", request, NAN);
+        extend(builder, "failed", ROLE_OVERHEAD, request, NAN);
     } else if (decoding.state == DECODING_UNSEEN) {
-        extend(builder, "requests", request, request_tokens(request));
+        extend(builder, "requests", ROLE_REQUEST, request, request_tokens(request));
     } else {
         bool is_prefill = decoding.state == DECODING_SEEN;
         place(builder, is_prefill ? "prefill" : "prefill+reasoning",
+              is_prefill ? ROLE_INPUT : ROLE_REQUEST,
               (struct window){request->sent_ns, decoding.window.from_ns},
               is_prefill ? request->prompt_tokens : NAN);
         if (decoding.tokens > 0)
-            place(builder, "decode", decoding.window, decoding.tokens);
+            place(builder, "decode", ROLE_OUTPUT, decoding.window, decoding.tokens);
     }
 }
 
 static void place_load(struct builder *builder, const struct load *load, bool is_first) {
     const char *phase = is_first ? "load" : "restart";
     int64_t to_ns = load->state == LOAD_OPEN ? builder->timeline->command.to_ns : load->to_ns;
-    place(builder, phase, (struct window){load->from_ns, to_ns}, NAN);
+    place(builder, phase, is_first ? ROLE_LOAD : ROLE_OVERHEAD,
+          (struct window){load->from_ns, to_ns}, NAN);
     if (load->state == LOAD_INFERRED && is_first)
         warn(builder->timeline->warnings, "inferred", phase,
              "It includes the first answer, because the worker did not print {\"ready\": true} "
@@ -148,7 +151,7 @@ void requests_read(const struct recording *recording, struct timeline *timeline)
         const struct span *span = &marked.spans.items[i];
         // Stdout is read apart from the marks, so one may be stamped just before the ready line.
         if (span->window.to_ns - builder.cursor_ns >= builder.cursor_ns - span->window.from_ns)
-            place(&builder, span->phase, span->window, span->tokens);
+            place(&builder, span->phase, span->role, span->window, span->tokens);
     }
     timeline->generated_tokens = count_tokens(requests);
     timeline_free(&marked);

@@ -19,11 +19,11 @@ static void name_bands(const struct summary *summary, struct bands *bands) {
         has_rates |= !isnan(summary->phases.items[i].figures.tokens_per_s);
     for (size_t i = 0, coloured = 0; i < summary->phases.count; i++) {
         const struct phase *phase = &summary->phases.items[i];
-        if (summary->phases.count == 1 && string_equal(phase->name, "other")) {
+        if (summary->phases.count == 1 && phase->role == ROLE_OTHER) {
             ARRAY_PUSH(&bands->phases, (struct band){"whole command", "plain", &summary->total});
             return;
         }
-        const char *look = string_equal(phase->name, "other") ? "other"
+        const char *look = phase->role == ROLE_OTHER ? "other"
                            : has_rates && isnan(phase->figures.tokens_per_s)
                                ? "plain"
                                : colours[coloured++ % COUNT_OF(colours)];

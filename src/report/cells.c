@@ -39,7 +39,7 @@ const char *column_heading(enum column column) {
 
 const struct phase *table_row(const struct summary *summary, size_t row) {
     size_t count = summary->phases.count;
-    count -= count == 1 && string_equal(summary->phases.items[0].name, "other");
+    count -= count == 1 && summary->phases.items[0].role == ROLE_OTHER;
     return row < count ? &summary->phases.items[row] : row == count ? &summary->total : NULL;
 }
 

@@ -85,7 +85,8 @@ static json_t *put_figures(json_t *json, const struct summary *summary,
 
 static json_t *phase_to_json(const struct summary *summary, const struct phase *phase) {
     json_t *json = json_object(), *spans = json_array();
-    json_put_text(json, "name", phase->name);
+    json_put_text(json, "name", phase_given_name(phase->name));
+    json_put_text(json, "role", role_name(phase->role));
     put_figures(json, summary, &phase->figures);
     // A soak can have millions, and events.jsonl has them all.
     size_t most_spans = summary->soak ? 10000 : SIZE_MAX;

@@ -54,7 +54,8 @@ static void write_sample(struct exposition *to, double value) {
 }
 
 static void label_figure(struct exposition *to, const struct phase *phase, bool is_energy) {
-    add_label(&to->labels, "phase", phase == &to->summary->total ? NULL : phase->name);
+    add_label(&to->labels, "phase",
+              phase == &to->summary->total ? NULL : phase_given_name(phase->name));
     add_label(&to->labels, "scope", is_energy ? to->scope : NULL);
     add_label(&to->labels, "caveats", caveats_of(to->summary, phase, is_energy).text);
 }

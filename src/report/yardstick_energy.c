@@ -77,10 +77,10 @@ static struct window own_generation(const struct summary *summary) {
     struct window window = {LONGEST_NS, -LONGEST_NS};
     for (size_t i = 0; i < summary->timeline.spans.count; i++) {
         const struct span *span = &summary->timeline.spans.items[i];
-        bool is_decode = string_equal(span->phase, "decode");
+        bool is_decode = span->role == ROLE_OUTPUT;
         if (is_decode && !span->is_placed)
             return (struct window){0};
-        if (is_decode || (span->is_placed && string_equal(span->phase, "prefill")))
+        if (is_decode || (span->is_placed && span->role == ROLE_INPUT))
             window.from_ns = min_ns(window.from_ns, span->window.from_ns);
         window.to_ns = is_decode ? span->window.to_ns : window.to_ns;
     }

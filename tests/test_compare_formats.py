@@ -183,3 +183,13 @@ def test_redacting_moves_no_figure_and_merges_no_arms(home):
     assert [f | {"arm": ""} for f in redacted["figures"]] == [
         f | {"arm": ""} for f in whole["figures"]
     ]
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8", "absent_XX.UTF-8"])
+def test_tables_line_up_in_any_script(home, locale):
+    widths = {"abcd": 4, "✅🚀": 4, "ที่นี่": 2, "解码": 4, "שָׁלוֹם": 4, "e\u0301": 1}
+    sweep_of(home, {"v": list(widths)}, 1, lambda folder, _, v: engine_run(folder))
+    text = infermeter("compare", home, "--only", "speed,decode", env={"LC_ALL": locale}).stdout
+    for name, width in widths.items():
+        assert f"v={name}{' ' * (8 - width)}50.0" in text

@@ -1,12 +1,12 @@
 // A comparison for the terminal, and in Markdown for an issue or a pull request.
 #include <stdlib.h>
 
+#include "os/text_width.h"
 #include "report/compare.h"
 #include "report/compare_cells.h"
 #include "report/compare_notes.h"
 #include "report/escape.h"
 #include "report/grid.h"
-#include "util/unicode.h"
 
 enum { LABEL_WIDTH = 9, GUTTER = 2, NARROWEST_NAME = 8 };
 
@@ -52,7 +52,7 @@ struct widths {
 };
 
 static size_t wider(size_t width, const char *text) {
-    return unicode_width(text) > width ? unicode_width(text) : width;
+    return os_text_width(text) > width ? os_text_width(text) : width;
 }
 
 static struct widths widths_of(const struct comparison *comparison, enum metric_id metric) {
@@ -81,7 +81,7 @@ static void add_names(struct grid *grid, const char *phase, const char *arm, str
     if (!fits && *phase && !is_markdown(style))
         for (size_t column = 0; column < grid->column_count; column++)
             grid_add(grid, column ? "" : phase);
-    int blanks = GUTTER + (fits ? (int)(widths.phase - unicode_width(phase)) : 0);
+    int blanks = GUTTER + (fits ? (int)(widths.phase - os_text_width(phase)) : 0);
     char *both = string_format("%s%*s%s", fits ? phase : "", blanks, "", arm);
     grid_add(grid, is_markdown(style) ? phase : both);
     grid_add(grid, is_markdown(style) ? arm : "");

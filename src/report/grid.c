@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "os/text_width.h"
 #include "report/escape.h"
 #include "util/unicode.h"
 
@@ -25,7 +26,7 @@ static const char *cell_at(const struct grid *grid, size_t row, size_t column) {
 static size_t width_of(const struct grid *grid, size_t column, size_t limit) {
     size_t width = 0;
     for (size_t row = row_count(grid) + 1; row-- > 0 && (row > 0 || width > 0);) {
-        size_t cell_width = unicode_width(cell_at(grid, row, column));
+        size_t cell_width = os_text_width(cell_at(grid, row, column));
         cell_width = cell_width > limit ? 1 : cell_width;
         width = cell_width > width ? cell_width : width;
     }
@@ -36,14 +37,14 @@ static void write_row(const struct grid *grid, const size_t *widths, size_t row,
                       size_t end, struct text *line) {
     // A name too long for its column gets a line of its own, so that it is never cut.
     const char *name = cell_at(grid, row, 0);
-    bool is_long = unicode_width(name) > widths[0];
+    bool is_long = os_text_width(name) > widths[0];
     text_addf(line, "%s%s", name, is_long ? "\n" : "");
-    size_t blanks = is_long ? widths[0] : widths[0] - unicode_width(name);
+    size_t blanks = is_long ? widths[0] : widths[0] - os_text_width(name);
     for (size_t column = first; column < end; column++) {
         if (widths[column] == 0)
             continue;
         const char *cell = cell_at(grid, row, column);
-        size_t padding = widths[column] - unicode_width(cell);
+        size_t padding = widths[column] - os_text_width(cell);
         blanks += GUTTER + (grid->columns[column].is_text ? 0 : padding);
         if (*cell) {
             text_addf(line, "%*s%s", (int)blanks, "", cell);

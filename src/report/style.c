@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "os/terminal.h"
+#include "os/text_width.h"
 #include "report/escape.h"
 #include "util/unicode.h"
 
@@ -28,12 +29,12 @@ void style_add(struct text *out, struct style style, const char *look, const cha
 static void wrap(struct text *out, struct style style, const char *look, const char *label,
                  size_t indent, const char *body) {
     char *heading = unicode_printable(label), *printable = unicode_printable(body);
-    size_t limit = style.columns < 100 ? style.columns : 100, column = unicode_width(heading);
+    size_t limit = style.columns < 100 ? style.columns : 100, column = os_text_width(heading);
     style_add(out, style, look, heading);
     struct strings words = {0};
     strings_add_split(&words, printable, " ");
     for (size_t i = 0; i < words.count; i++) {
-        size_t width = unicode_width(words.items[i]);
+        size_t width = os_text_width(words.items[i]);
         size_t blanks = column < indent ? indent - column : column > 0;
         if (column > indent && column + blanks + width > limit) {
             text_add(out, "\n");

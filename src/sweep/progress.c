@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "os/terminal.h"
+#include "os/text_width.h"
 #include "report/style.h"
 #include "util/unicode.h"
 
@@ -76,7 +77,7 @@ void progress_show(const struct ledger *ledger, double elapsed_s) {
     char *printable = unicode_printable(line.data);
     if (is_terminal)
         fprintf(stderr, "\r%.*s\033[K",
-                (int)unicode_fit(printable, style_of(OS_STDERR).columns - 1), printable);
+                (int)os_text_fit(printable, style_of(OS_STDERR).columns - 1), printable);
     else
         fprintf(stderr, "%s\n", printable);
     free(printable);

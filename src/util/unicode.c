@@ -1,7 +1,6 @@
 #include "util/unicode.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "util/text.h"
@@ -55,39 +54,18 @@ char *unicode_printable(const char *string) {
     return rewrite(string, strlen(string), true);
 }
 
-// wcwidth would need the user's locale, which would also change how numbers are written.
-static size_t columns(uint32_t code) {
-    static const uint32_t wide[][2] = {{0x1100, 0x115F},  {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},
-                                       {0xF900, 0xFAFF},  {0xFF00, 0xFF60}, {0x1F300, 0x1FAFF},
-                                       {0x20000, 0x3FFFD}};
-    for (size_t i = 0; i < COUNT_OF(wide); i++)
-        if (code >= wide[i][0] && code <= wide[i][1])
-            return 2;
-    return code >= 0x300 && code <= 0x36F ? 0 : 1;
+const char *unicode_next(const char *string, uint32_t *code) {
+    size_t size = decode(string, 4, code); // stops at the NUL, which continues nothing
+    if (size == 0)
+        *code = 0xFFFD;
+    return string + (size ? size : 1);
 }
 
-static size_t measure(const char *string, size_t limit, size_t *width) {
-    size_t at = 0;
-    for (*width = 0; string[at];) {
-        uint32_t code = 0;
-        size_t size = decode(string + at, 4, &code); // stops at the NUL, which continues nothing
-        if (*width + columns(code) > limit)
-            break;
-        *width += columns(code);
-        at += size ? size : 1;
-    }
-    return at;
-}
-
-size_t unicode_width(const char *string) {
-    size_t width;
-    measure(string, SIZE_MAX, &width);
-    return width;
-}
-
-size_t unicode_fit(const char *string, size_t width) {
-    size_t used;
-    return measure(string, width, &used);
+size_t unicode_prefix_length(const char *string, size_t count) {
+    const char *at = string;
+    for (uint32_t code; *at && count > 0; count--)
+        at = unicode_next(at, &code);
+    return (size_t)(at - string);
 }
 
 const char *unicode_skip_bom(const char *string) {

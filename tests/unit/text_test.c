@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/text_width.h"
 #include "parse/ansi.h"
 #include "parse/secrets.h"
 #include "recording/cell.h"
@@ -60,7 +61,9 @@ TEST(medians) {
 TEST(any_bytes_become_text) {
     assert_made(unicode_repair("é\0\xC0\x80\xED\xA0\x80z\xE2\x82", 11), "é������z��");
     assert_made(unicode_printable("a\033[1m\xC2\x9B"), "a\\x1b[1m\\x9b");
-    assert_int_equal(unicode_width("°解"), 3);
+    assert_int_equal(os_text_width("°解"), 3);
+    assert_int_equal(os_text_fit("°解x", 2), strlen("°"));
+    assert_int_equal(unicode_prefix_length("°解x", 2), strlen("°解"));
 }
 
 TEST(escape_sequences) {

@@ -5,7 +5,7 @@
 
 #include "util/unicode.h"
 
-enum { ESCAPE_BYTES = 6, LONGEST_ERROR_COLUMNS = 300 };
+enum { ESCAPE_BYTES = 6, LONGEST_ERROR_CHARACTERS = 300 };
 
 // The code of the \uXXXX at `at`, or -1.
 static long escaped_code(const char *at) {
@@ -66,6 +66,6 @@ void json_describe_error(const json_t *value, struct error *words) {
     char *dumped = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
     const char *text = dumped ? dumped : json_string_value(value);
     text = text && *text ? text : "an error without words";
-    error_set(words, "%.*s", (int)unicode_fit(text, LONGEST_ERROR_COLUMNS), text);
+    error_set(words, "%.*s", (int)unicode_prefix_length(text, LONGEST_ERROR_CHARACTERS), text);
     free(dumped);
 }

@@ -9,6 +9,7 @@
 
 #include "os/file.h"
 #include "os/terminal.h"
+#include "os/text_width.h"
 #include "parse/ansi.h"
 #include "util/unicode.h"
 
@@ -77,12 +78,12 @@ static char *compose_status(struct console *console, const char *figures) {
     uv_mutex_unlock(&console->phase_lock);
     size_t columns = os_terminal_columns(OS_STDERR);
     columns = columns ? columns : 80;
-    char *line = string_format("[infermeter] %.*s%s%s", (int)unicode_fit(phase, columns / 3), phase,
+    char *line = string_format("[infermeter] %.*s%s%s", (int)os_text_fit(phase, columns / 3), phase,
                                *phase ? "  " : "", figures);
     // Short of the last column, where some terminals wrap.
     char *drawing =
         string_format(ERASE_BELOW MAKE_ROOM_BELOW SAVE_CURSOR GO_BELOW "%.*s" RESTORE_CURSOR,
-                      (int)unicode_fit(line, columns - 1), line);
+                      (int)os_text_fit(line, columns - 1), line);
     free(line);
     free(phase);
     return drawing;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "os/text_width.h"
 #include "report/grid.h"
 #include "report/soak.h"
 #include "util/unicode.h"
@@ -156,7 +157,7 @@ static void write_accuracy(const struct soak *soak, struct style style, struct t
 
 static void add_quote(struct text *line, const char *before, const char *text) {
     char *printable = unicode_printable(text);
-    size_t fits = unicode_fit(printable, QUOTE_WIDTH);
+    size_t fits = os_text_fit(printable, QUOTE_WIDTH);
     text_addf(line, "%s\"%.*s%s\"", before, (int)fits, printable, printable[fits] ? "..." : "");
     free(printable);
 }

@@ -1,6 +1,7 @@
 // The summary for a terminal: a table, a line each for energy, memory and the model, then warnings.
 #include <stdlib.h>
 
+#include "os/text_width.h"
 #include "report/cells.h"
 #include "report/facts.h"
 #include "report/grid.h"
@@ -45,7 +46,7 @@ static void write_fact(const struct summary *summary, const struct fact *fact, s
 static void write_heading(const struct summary *summary, struct style style, struct text *out) {
     const struct recording *recording = summary->recording;
     char *words = shell_words(&recording->command), *command = unicode_printable(words);
-    size_t fits = unicode_fit(command, LONGEST_COMMAND);
+    size_t fits = os_text_fit(command, LONGEST_COMMAND);
     struct text line = {0};
     text_addf(&line, "%.*s%s", (int)fits, command, command[fits] ? " ..." : "");
     if (summary_command_exit_code(summary) > 0)

@@ -64,6 +64,11 @@ static const struct engine *find_program(const struct strings *command, size_t *
     return NULL;
 }
 
+struct program_name command_engine_program(const struct strings *command) {
+    size_t position;
+    return program_name(find_program(command, &position) ? command->items[position] : "");
+}
+
 // `sh -c SCRIPT --help` would run the script.
 static bool has_inline_script(const struct strings *command) {
     static const char *const shells[] = {"sh", "bash", "dash", "zsh", "fish", "ksh", NULL};

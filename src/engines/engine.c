@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engines/command.h"
 #include "engines/marks.h"
 #include "engines/requests.h"
 #include "engines/yardstick.h"
@@ -26,6 +27,17 @@ char *engine_names(void) {
     return names.data;
 }
 
+static void explain_no_phase(const struct recording *recording, struct timeline *timeline) {
+    struct engine_command command;
+    engine_command_inspect(&recording->command, recording->settings.engine, &command);
+    if (command.engine)
+        warn(timeline->warnings, "no_phase", "total",
+             "%s printed no result that could be read%s. %s", command.engine->name,
+             recording_has_succeeded(recording) ? "" : " before it failed or was stopped",
+             command.engine->needs);
+    engine_command_free(&command);
+}
+
 bool engines_read(const struct recording *recording, struct timeline *timeline,
                   struct error *error) {
     timeline->generated_tokens = NAN;
@@ -46,5 +58,8 @@ bool engines_read(const struct recording *recording, struct timeline *timeline,
         (*engine)->read(recording, timeline);
         timeline->engine = timeline->spans.count ? (*engine)->name : NULL;
     }
+
+    if (!timeline->spans.count)
+        explain_no_phase(recording, timeline);
     return true;
 }

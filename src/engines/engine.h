@@ -11,6 +11,7 @@ struct engine {
     const char *const *model_options; // those that take a model file
     bool tells_version;               // when given --version
     const char *const *keywords;      // each line that `read` needs holds one of these
+    const char *needs;                // tells a user what output gives phases, in full sentences
 
     // Optional. Given the engine's arguments and its --help, adds the arguments that make it say
     // more, and the prefixes of the stderr lines that only those cause.

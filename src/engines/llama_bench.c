@@ -19,7 +19,7 @@ static const int64_t LATENESS_NS = 100 * MS;
 struct step {
     enum { LOAD, WARMUP, DEPTH, RESTORED_DEPTH, TIMED } kind;
     int64_t t_ns;
-    double case_number, repetition, repetitions;
+    double case_number, cases, repetition, repetitions;
     const struct bench_result *result; // NULL when its case gave none
     bool is_timely; // its case's repetitions fit between their first line and their result
 };
@@ -35,6 +35,7 @@ static bool parse_step(const char *line, struct step *step) {
         return false;
     what += 2;
     *step = (struct step){.case_number = number_after(numbers, PROGRESS_PREFIX),
+                          .cases = number_after(numbers, "/"),
                           .repetition = number_after(what, " run "),
                           .repetitions = number_after(what, "/")};
     if (string_starts(what, "starting"))
@@ -70,13 +71,32 @@ static int64_t length_of(const struct bench_result *result, double repetitions) 
     return ns_of(mean_ns * repetitions / 1e9);
 }
 
+static bool ends_case(const struct step *step) {
+    return step->kind == TIMED && step->repetition == step->repetitions;
+}
+
+// Results have no number. Where some are lost, the others can be given to their cases only if each
+// came before the next case ended, for then the lost ones are the last.
+static bool can_match(const struct steps *steps, const struct bench_results *results) {
+    size_t ended = 0;
+    bool is_in_turn = true;
+    for (size_t i = 0; i < steps->count; i++) {
+        if (!ends_case(&steps->items[i]))
+            continue;
+        if (ended > 0 && ended <= results->count)
+            is_in_turn &= results->items[ended - 1].t_ns <= steps->items[i].t_ns;
+        ended++;
+    }
+    return is_in_turn || ended <= results->count;
+}
+
 // Results come in the order of the cases that reached their last repetition.
 static void match_results(struct steps *steps, const struct bench_results *results) {
     size_t next = 0, case_start = 0;
     for (size_t i = 0; i < steps->count && next < results->count; i++) {
         const struct step *step = &steps->items[i];
         case_start = step->kind == LOAD ? i : case_start;
-        if (step->kind != TIMED || step->repetition != step->repetitions)
+        if (!ends_case(step))
             continue;
         const struct bench_result *result = &results->items[next++];
         const struct step *first = &steps->items[case_start];
@@ -163,11 +183,17 @@ static void pull_inside(struct timeline *timeline) {
     }
 }
 
-static void lay_out_steps(struct timeline *timeline, const struct steps *steps) {
+static void lay_out_steps(const struct recording *recording, struct timeline *timeline,
+                          const struct steps *steps) {
+    const char *delay = command_option(&recording->command, (const char *const[]){"--delay", NULL});
+    int64_t delay_ns = delay ? ns_of(number_after(delay, "")) : 0;
     int64_t cursor_ns = steps->items[0].t_ns;
     for (size_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->items[i];
         int64_t next_ns = i + 1 < steps->count ? step[1].t_ns : timeline->command.to_ns;
+        if (step->kind == LOAD && i + 1 < steps->count) // it sleeps once it has loaded
+            next_ns -= delay_ns;
+
         if (step->kind == TIMED && step->result)
             add_repetition(timeline, step, &cursor_ns);
         else
@@ -252,14 +278,35 @@ static const char *gpu_backend(const struct bench_results *results) {
     return found;
 }
 
+static void check_cases(const struct recording *recording, struct timeline *timeline,
+                        const struct steps *steps, const struct bench_results *results) {
+    size_t begun = 0;
+    for (size_t i = 0; i < steps->count; i++)
+        begun += steps->items[i].kind == LOAD;
+    if (steps->count == 0)
+        begun = results->count + results->unread;
+
+    // The cases that were never begun are missing too.
+    const struct step *last = steps->count ? ARRAY_LAST(steps) : NULL;
+    double left = last ? last->cases - last->case_number : 0;
+    size_t cases = begun + (left > 0 && left < 1e9 ? (size_t)left : 0);
+    if (results->count < cases)
+        timeline_warn_of_cases(
+            timeline, results->count, cases,
+            recording_has_succeeded(recording)
+                ? "The other results were cut short or could not be read; see the logs."
+                : "The command failed or was stopped before the others; see stderr.log.");
+}
+
 static void read_output(const struct recording *recording, struct timeline *timeline) {
     struct steps steps = {0};
     struct bench_results results;
     read_steps(recording, timeline, &steps);
     bench_results_read(recording, timeline, &results);
-    if (steps.count) {
+    check_cases(recording, timeline, &steps, &results);
+    if (steps.count && can_match(&steps, &results)) {
         match_results(&steps, &results);
-        lay_out_steps(timeline, &steps);
+        lay_out_steps(recording, timeline, &steps);
     } else {
         bool has_room = results_leave_room(recording, timeline, &results);
         for (size_t i = 0; i < results.count; i++)
@@ -310,6 +357,8 @@ const struct engine engine_llama_bench = {
     .is_program = is_program,
     .model_options = (const char *const[]){"-m", "--model", NULL},
     .keywords = (const char *const[]){PROGRESS_PREFIX, RECORD_PREFIX, NULL},
+    .needs = "Phases come from its results, in any of its formats, but only from whole rows. Look "
+             "in stdout.log and stderr.log for a row that is cut short, or for an error.",
     .ask_for_more = ask_for_more,
     .judge = judge,
     .read = read_output,

@@ -1,6 +1,9 @@
 // A case's name: its test, then each setting that differs within the run.
 
+#include <string.h>
+
 #include "engines/llama_bench_results.h"
+#include "recording/quote.h"
 
 static bool varies(const struct bench_results *results, const char *key) {
     const json_t *first = json_object_get(results->items[0].fields, key);
@@ -34,13 +37,24 @@ static bool basenames_clash(const struct bench_results *results) {
     return false;
 }
 
-static void add_setting(struct text *name, const char *key, const json_t *value,
-                        bool keeps_folders) {
+// Such as q8_0, CUDA0/CUDA1 or "llama 7B Q4_0", but no address and no pattern of the user's.
+static bool is_plain_setting(const char *key, const char *text) {
+    static const char PLAIN[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,./- ";
+    static const char *const free_texts[] = {"rpc_servers", "rpc", "tensor_buft_overrides", "ot",
+                                             NULL};
+    return !string_among(key, free_texts) && text[strspn(text, PLAIN)] == '\0' && *text != '/';
+}
+
+static void add_setting(const struct recording *recording, struct text *name, const char *key,
+                        const json_t *value, bool keeps_folders) {
     const char *text = json_string_value(value);
     bool is_model = string_equal(key, "model_filename");
     text_addf(name, " %s=", is_model ? "model" : string_starts(key, "n_") ? key + 2 : key);
-    if (text)
-        text_add(name, is_model && !keeps_folders ? path_basename(text) : text);
+    if (text && is_model)
+        text_add(name, keeps_folders ? text : path_basename(text));
+    else if (text)
+        text_add(name, is_plain_setting(key, text) ? text : recording_quote(recording, text));
     else
         text_addf(name, "%.12g", json_is_true(value) ? 1 : json_number_value(value));
 }
@@ -54,7 +68,7 @@ static void add_test(struct text *name, const struct bench_result *result) {
         text_addf(name, "@d%.0f", result->n_depth);
 }
 
-void bench_results_name(struct bench_results *results) {
+void bench_results_name(const struct recording *recording, struct bench_results *results) {
     if (results->count == 0)
         return;
     struct strings settings = {0};
@@ -63,13 +77,14 @@ void bench_results_name(struct bench_results *results) {
     json_object_foreach (results->items[0].fields, key, value)
         if (is_setting(key) && varies(results, key))
             strings_add(&settings, key);
-    bool keeps_folders = strings_contain(&settings, "model_filename") && basenames_clash(results);
+    bool keeps_folders = !recording_is_redacted(recording) &&
+                         strings_contain(&settings, "model_filename") && basenames_clash(results);
     for (size_t i = 0; i < results->count; i++) {
         struct bench_result *result = &results->items[i];
         struct text name = {0};
         add_test(&name, result);
         for (size_t j = 0; j < settings.count; j++)
-            add_setting(&name, settings.items[j],
+            add_setting(recording, &name, settings.items[j],
                         json_object_get(result->fields, settings.items[j]), keeps_folders);
         // A table may not show the setting that differs, so even equal names are not merged.
         json_int_t use = json_integer_value(json_object_get(uses, name.data)) + 1;

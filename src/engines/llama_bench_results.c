@@ -33,6 +33,7 @@ static void add_result(struct bench_results *results, json_t *fields, int64_t t_
     // With 2>&1 the record that we asked for can follow the user's own.
     bool is_echo = results->count && json_equal(ARRAY_LAST(results)->fields, fields);
     if (is_echo || !(result.n_prompt + result.n_gen > 0) || !(result.mean_ns > 0)) {
+        results->unread += !is_echo;
         json_decref(fields);
         return;
     }
@@ -53,6 +54,11 @@ static json_t *zip(const struct strings *keys, const struct strings *values) {
         first++;
     for (size_t i = first; keys->count - first <= values->count && i < keys->count; i++)
         json_put_text(fields, keys->items[i], values->items[values->count - (keys->count - i)]);
+
+    // A row that was cut short has too few cells as well, and then its last ones are others.
+    const char *time = json_text_at(fields, "test_time");
+    if (keys->count != values->count && time && !strchr(time, 'T'))
+        json_object_clear(fields);
     return fields;
 }
 
@@ -99,8 +105,10 @@ static void take_sql(struct stream_reader *reader, const char *line, int64_t t_n
     static const char MIDDLE[] = ") VALUES (";
     const char *open = strchr(line, '('), *middle = strstr(line, MIDDLE),
                *close = strrchr(line, ')');
-    if (!open || !middle || open > middle || close < middle + strlen(MIDDLE))
+    if (!open || !middle || open > middle || close < middle + strlen(MIDDLE)) {
+        reader->results[SQL].unread++;
         return;
+    }
     const char *parts[2][2] = {{open + 1, middle}, {middle + strlen(MIDDLE), close}};
     struct strings cells[2] = {{0}};
     for (size_t i = 0; i < 2; i++) {
@@ -131,7 +139,7 @@ static void take_markdown(struct stream_reader *reader, const char *line, int64_
     if (strings_contain(&cells, "test") && strings_contain(&cells, "t/s")) {
         strings_free(&reader->markdown_header);
         strings_add_all(&reader->markdown_header, &cells);
-    } else {
+    } else if (reader->markdown_header.count && !strstr(line, "| ---")) {
         json_t *fields = zip(&reader->markdown_header, &cells);
         derive_from_row(fields);
         add_result(&reader->results[MARKDOWN], fields, t_ns);
@@ -160,6 +168,8 @@ void bench_results_read(const struct recording *recording, const struct timeline
         take_line(&readers[line->stream], line->text, timeline_time(timeline, line));
     }
     *results = (struct bench_results){0};
+    for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++)
+        readers[stream].results[JSON].unread += readers[stream].open_object.length > 0;
     for (enum format format = 0; format < FORMATS; format++) {
         for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++) { // stderr is not buffered
             struct bench_results other = readers[stream].results[format];
@@ -176,7 +186,7 @@ void bench_results_read(const struct recording *recording, const struct timeline
         strings_free(&readers[stream].markdown_header);
         free(readers[stream].open_object.data);
     }
-    bench_results_name(results);
+    bench_results_name(recording, results);
 }
 
 void bench_results_free(struct bench_results *results) {

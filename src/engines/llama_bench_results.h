@@ -15,10 +15,11 @@ struct bench_result {
 
 struct bench_results {
     ARRAY_OF(struct bench_result);
+    size_t unread; // rows that were begun, but cut short or damaged
 };
 
 void bench_results_read(const struct recording *recording, const struct timeline *timeline,
                         struct bench_results *results);
 void bench_results_free(struct bench_results *results);
 // Gives each result its name.
-void bench_results_name(struct bench_results *results);
+void bench_results_name(const struct recording *recording, struct bench_results *results);

@@ -6,9 +6,11 @@
 #include "engines/patterns.h"
 #include "parse/mark.h"
 #include "recording/format.h"
+#include "recording/quote.h"
 #include "util/units.h"
 
 struct reading {
+    const struct recording *recording;
     struct timeline *timeline;
     bool is_open; // the timeline's last span
     bool has_counted;
@@ -98,7 +100,8 @@ static void take_mark(struct reading *reading, const struct mark *mark, const ch
         problem = "role= takes load, warmup, input, output, request, overhead or custom";
     if (problem)
         warn(reading->timeline->warnings, "bad_mark", FILE_EVENTS,
-             "The mark '%.100s' was not understood: %s.", line, problem);
+             "The mark '%.100s' was not understood: %s.", recording_quote(reading->recording, line),
+             problem);
 }
 
 static void add_count(struct reading *reading, double tokens) {
@@ -118,7 +121,7 @@ static void take_line(struct reading *reading, const struct patterns *patterns, 
         warn(reading->timeline->warnings, "bad_mark", FILE_EVENTS,
              "A mark in '%.100s' was ignored, because it does not start its line. Print a newline "
              "before it.",
-             line);
+             recording_quote(reading->recording, line));
     const char *phase = patterns_phase(patterns, line);
     double tokens = patterns_tokens(patterns, line);
     const struct span *open = reading->is_open ? last_span(reading) : NULL;
@@ -149,17 +152,17 @@ static void report_unmatched(const struct recording *recording, const struct pat
             was_seen = string_equal(timeline->spans.items[j].phase, name);
         if (!was_seen)
             warn(timeline->warnings, "no_match", name, "No line matched --phase %s. %s",
-                 recording->settings.phases.items[i], hint);
+                 recording_quote(recording, recording->settings.phases.items[i]), hint);
     }
     if (patterns->tokens && !reading->has_counted)
         warn(timeline->warnings, "no_match", "total",
              "No line gave a whole number for --tokens-from %s. %s",
-             recording->settings.tokens_from, hint);
+             recording_quote(recording, recording->settings.tokens_from), hint);
 }
 
 bool marks_read(const struct recording *recording, struct timeline *timeline, struct error *error) {
     struct patterns patterns;
-    struct reading reading = {.timeline = timeline};
+    struct reading reading = {.recording = recording, .timeline = timeline};
     bool ok = patterns_compile(&recording->settings, &patterns, error);
     for (size_t i = 0; ok && i < recording->lines.count; i++) {
         const struct output_line *line = &recording->lines.items[i];

@@ -28,6 +28,12 @@ struct span *timeline_place(struct timeline *timeline, const char *phase, enum p
     return span;
 }
 
+void timeline_warn_of_cases(struct timeline *timeline, size_t read, size_t cases,
+                            const char *reason) {
+    warn(timeline->warnings, "missing_cases", "total",
+         "Only %zu of the benchmark's %zu cases gave a result. %s", read, cases, reason);
+}
+
 void timeline_free(struct timeline *timeline) {
     for (size_t i = 0; i < timeline->spans.count; i++)
         free(timeline->spans.items[i].phase);

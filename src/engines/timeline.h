@@ -41,4 +41,7 @@ struct span *timeline_place(struct timeline *timeline, const char *phase, enum p
                             struct window window, double tokens);
 struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase,
                                    enum phase_role role, double duration_s, double tokens);
+// Says that only `read` of a benchmark's cases have figures. `reason` is a full sentence.
+void timeline_warn_of_cases(struct timeline *timeline, size_t read, size_t cases,
+                            const char *reason);
 void timeline_free(struct timeline *timeline);

@@ -39,6 +39,32 @@ static void complete_part(struct timed_part *part) {
         *part = (struct timed_part){NAN, NAN, NAN};
 }
 
+// Leaves each part with the tokens that were processed or made within its time.
+static void correct_counts(struct timing *timing, struct timeline *timeline) {
+    if (timing->counts_first_token && timing->decode.tokens <= 1)
+        timing->decode = (struct timed_part){NAN, NAN, NAN};
+    else if (timing->counts_first_token)
+        timing->decode.tokens--;
+
+    if (timing->is_short && isnan(timing->decode.tokens) && timing->decode.tokens_per_s > 0) {
+        timing->decode.tokens_per_s = NAN;
+        timing->decode.is_withheld = true;
+        warn(timeline->warnings, "first_token", "decode",
+             "The engine printed only a rate, and that counts the first token although the prefill "
+             "made it. For a short answer this is far too high, so it is left out. Give the "
+             "answer's length with --tokens, or ask for a longer one.");
+    }
+
+    if (timing->may_count_cached && timing->prefill.tokens > 0) {
+        timing->prefill.tokens = timing->prefill.tokens_per_s = NAN;
+        warn(
+            timeline->warnings, "prompt_cache", "prefill",
+            "The engine counts the tokens that it took from its cache as if it had read them. So a "
+            "prompt has a count and a speed only where the model is known to have just been "
+            "loaded. Unload the model first (`ollama stop MODEL`), or use `infermeter soak`.");
+    }
+}
+
 static bool has_parts(const struct timing *timing) {
     return timing->prefill.seconds > 0 || timing->decode.seconds > 0 ||
            timing->prefill.tokens_per_s > 0 || timing->decode.tokens_per_s > 0;
@@ -46,7 +72,7 @@ static bool has_parts(const struct timing *timing) {
 
 // Where the prefill starts, going back from the timings.
 static int64_t start_of(const struct timing *timing) {
-    return timing->t_ns - ns_of(timing->decode.seconds) - ns_of(timing->sampling_s) -
+    return timing->t_ns - ns_of(timing->decode.seconds) - ns_of(timing->between_s) -
            ns_of(timing->prefill.seconds);
 }
 
@@ -56,24 +82,43 @@ static bool make_room(struct timings *timings, struct window command) {
     int64_t limit_ns = command.to_ns;
     for (size_t i = timings->count; i-- > 0;) {
         struct timing *timing = &timings->items[i];
-        bool lacks_length = isnan(timing->decode.seconds) && timing->decode.tokens_per_s > 0;
+        bool lacks_length = isnan(timing->decode.seconds) &&
+                            (timing->decode.tokens_per_s > 0 || timing->decode.is_withheld);
         if (timing->is_scattered || lacks_length || timing->t_ns - limit_ns > LATENESS_NS)
             return false;
         timing->t_ns = min_ns(timing->t_ns, limit_ns);
         limit_ns = start_of(timing);
     }
-    return limit_ns >= command.from_ns;
+    return limit_ns >= max_ns(command.from_ns, timings->ready_ns - LATENESS_NS);
 }
 
 static void add_part(struct timeline *timeline, const char *phase, enum phase_role role,
                      const struct timed_part *part, const int64_t *from_ns) {
+    phase = *part->phase ? part->phase : phase;
     if (part->seconds > 0 && from_ns)
         timeline_place(timeline, phase, role,
                        (struct window){*from_ns, *from_ns + ns_of(part->seconds)}, part->tokens);
     else if (part->seconds > 0)
         timeline_add_unplaced(timeline, phase, role, part->seconds, part->tokens);
-    else if (part->tokens_per_s > 0)
+    else if (part->tokens_per_s > 0 || part->is_withheld)
         timeline_add_unplaced(timeline, phase, role, NAN, NAN)->tokens_per_s = part->tokens_per_s;
+}
+
+// All that came before the first answer. Later gaps may hold anything, so they stay in `other`.
+static void add_start(struct timeline *timeline, const struct timings *timings,
+                      struct window room) {
+    bool has_warmup = timings->warmup_ns > room.from_ns && timings->warmup_ns < room.to_ns &&
+                      timings->warmup_ns < timings->ready_ns;
+    if (timings->warmup_ns && !has_warmup)
+        return;
+
+    timeline_place(timeline, "load", ROLE_LOAD,
+                   (struct window){room.from_ns, has_warmup ? timings->warmup_ns : room.to_ns},
+                   NAN);
+    if (has_warmup)
+        timeline_place(timeline, "warmup", ROLE_WARMUP,
+                       (struct window){timings->warmup_ns, min_ns(timings->ready_ns, room.to_ns)},
+                       NAN);
 }
 
 // `room` is the time between the last answer and this one's prefill.
@@ -81,9 +126,9 @@ static void add_load(struct timeline *timeline, const struct timings *timings,
                      const struct timing *timing, const struct window *room) {
     int64_t load_ns = ns_of(timing->load_s);
     bool fits = room && load_ns <= room->to_ns - room->from_ns;
-    if (timings->load_place == LOAD_UNTIL_PREFILL) {
-        if (room && !isnan(timing->prefill.seconds))
-            timeline_place(timeline, "load", ROLE_LOAD, *room, NAN);
+    if (timings->load_place == LOAD_UNTIL_FIRST_WORK) {
+        if (room && timing == timings->items && !isnan(timing->prefill.seconds))
+            add_start(timeline, timings, *room);
     } else if (fits && load_ns > 0) {
         int64_t from_ns =
             timings->load_place == LOAD_AT_START ? room->from_ns : room->to_ns - load_ns;
@@ -104,24 +149,45 @@ static void explain(struct timeline *timeline) {
              : isnan(span->duration_s) ? "The engine printed only a rate, so there is no length or "
                                          "energy. For decode, give the count with --tokens."
                                        : "The engine's timings give a length but not when it ran "
-                                         "(requests overlap, or there was waiting between turns), "
+                                         "(requests overlap, there was waiting between turns, or "
+                                         "its output was buffered), "
                                          "so there is no energy for it. Marks give exact edges.");
     }
 }
 
-void timings_lay_out(struct timings *timings, const struct recording *recording,
-                     struct timeline *timeline) {
+// Keeps the timings that say anything, and returns all the tokens that they generated.
+static double complete_timings(struct timings *timings, const struct recording *recording,
+                               struct timeline *timeline) {
     size_t kept = 0;
+    double generated = timings->untimed_tokens;
     for (size_t i = 0; i < timings->count; i++) {
         struct timing timing = timings->items[i];
-        if (timings->count == 1 && isnan(timing.decode.tokens))
+        bool is_one_token = timing.counts_first_token && timing.decode.tokens == 1;
+        if (timings->count == 1 && isnan(timing.decode.tokens)) {
             timing.decode.tokens = recording_given_tokens(recording);
+            timing.counts_first_token = true;
+        }
         complete_part(&timing.prefill);
         complete_part(&timing.decode);
+
+        if (is_one_token)
+            generated++;
+        else if (timing.decode.seconds > 0 || timing.decode.tokens_per_s > 0)
+            generated += timing.decode.tokens;
+
+        correct_counts(&timing, timeline);
         if (has_parts(&timing))
             timings->items[kept++] = timing;
     }
     timings->count = kept;
+    return generated;
+}
+
+void timings_lay_out(struct timings *timings, const struct recording *recording,
+                     struct timeline *timeline) {
+    double generated = complete_timings(timings, recording, timeline);
+    if (timings->count && generated > 0 && isnan(timeline->generated_tokens))
+        timeline->generated_tokens = generated;
 
     bool is_placed = make_room(timings, timeline->command);
     struct window room = {.from_ns = timeline->command.from_ns};

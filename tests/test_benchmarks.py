@@ -1,4 +1,4 @@
-"""Engines' own benchmarks other than llama-bench, and engines that give fewer results than they should."""
+"""Engines' own benchmarks, and engines that give fewer results than they should."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from synthetic import Recording, counter, microjoules, times
 
-HEADING = "|    PP |     TG |    B |   N_KV |   T_PP s | S_PP t/s |   T_TG s | S_TG t/s |      T s |    S t/s |"
+HEADING = "|    PP |     TG |    B |   N_KV |   T_PP s | S_PP t/s |   T_TG s | S_TG t/s |"
 
 
 def recorded(home, *command):
@@ -144,7 +144,10 @@ def test_mlx_benchmarks_buffered_lines_give_speed_alone(home):
     assert summary.phase("decode")["energy_j"] is None and "load" not in summary.names
 
 
-CSV_HEADING = "build_commit,cpu_info,n_threads,n_batch,n_prompt,n_gen,test_time,avg_ns,stddev_ns,avg_ts,stddev_ts"
+CSV_HEADING = (
+    "build_commit,cpu_info,n_threads,n_batch,"
+    "n_prompt,n_gen,test_time,avg_ns,stddev_ns,avg_ts,stddev_ts"
+)
 CSV_ROW = '"abc","CPU","4","2048","64","0","2025-01-01T00:00:00Z","1000000000","0","64","0"'
 
 

@@ -50,12 +50,10 @@ static void prepare_to_resume(struct ledger *ledger) {
     for (size_t i = 0; i < ledger->attempts.count; i++) {
         struct attempt attempt = ledger->attempts.items[i];
         attempt.state = attempt.state == ATTEMPT_RUNNING ? ATTEMPT_INTERRUPTED : attempt.state;
-        if (attempt.state == ATTEMPT_REFUSED) {
-            free(attempt.folder);
-            free(attempt.reason);
-        } else {
+        if (attempt.state == ATTEMPT_REFUSED)
+            attempt_free(&attempt);
+        else
             ledger->attempts.items[kept++] = attempt;
-        }
     }
     ledger->attempts.count = kept;
 }
@@ -80,7 +78,7 @@ bool folder_open(struct sweep_folder *folder, const struct sweep_plan *plan, boo
     if (ledger_exists(folder->path) &&
         !(check_free(folder->path, resumes, error) && resume(folder, error)))
         return false;
-    return ledger_write(folder->path, &folder->ledger, error);
+    return ledger_write_whole(folder->path, &folder->ledger, error);
 }
 
 // Within the sweep's folder. The caller frees it.
@@ -117,7 +115,7 @@ static bool set_aside(struct sweep_folder *folder, const char *from, const char 
     free(to);
     free(parent);
     free(name);
-    return status == 0;
+    return status == 0 && ledger_write_whole(folder->path, &folder->ledger, error);
 }
 
 bool folder_make_room(struct sweep_folder *folder, const char *run_folder, struct error *error) {
@@ -143,6 +141,8 @@ void folder_read_log(const struct sweep_folder *folder, struct strings *lines) {
 
 void folder_close(struct sweep_folder *folder) {
     char *path = string_format("%s/" FILE_LOG, folder->path);
+    if (folder->ledger.appended) // if this fails, the changes stay in their own file
+        ledger_write_whole(folder->path, &folder->ledger, &(struct error){""});
     if (folder->log_fd >= 0)
         os_remove_file(path);
     os_close(folder->log_fd);

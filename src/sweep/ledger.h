@@ -1,9 +1,12 @@
-// sweep.json: a sweep's plan, and what became of each run that it started.
+// sweep.json: a sweep's plan, and what became of each run that it started. While a long sweep
+// runs, the latest changes are lines in a second file, so that a run costs the same however many
+// came before it.
 #pragma once
 
 #include "sweep/plan.h"
 
 #define FILE_SWEEP "sweep.json"
+#define FILE_SWEEP_CHANGES "sweep-changes.jsonl"
 
 enum attempt_state {
     ATTEMPT_RUNNING, // or the sweep was killed meanwhile
@@ -21,6 +24,8 @@ struct attempt {
     char *reason; // for a refusal, or NULL
 };
 
+void attempt_free(struct attempt *attempt);
+
 struct ledger {
     json_t *plan;    // lists, rounds, seed and command, with secrets masked
     json_t *arms;    // each one's values
@@ -28,13 +33,19 @@ struct ledger {
     struct {
         ARRAY_OF(struct attempt);
     } attempts;
+    double changes;  // made so far; they are numbered, so that none is applied twice
+    size_t appended; // by us to the second file, which is open unless this is 0
+    int changes_fd;
 };
 
 void ledger_begin(const struct sweep_plan *plan, struct ledger *ledger);
 bool ledger_exists(const char *folder);
 // Free the ledger whatever this returns.
 bool ledger_read(const char *folder, struct ledger *ledger, struct error *error);
-bool ledger_write(const char *folder, const struct ledger *ledger, struct error *error);
+// Saves a new last attempt, or a change to the last one.
+bool ledger_write(const char *folder, struct ledger *ledger, struct error *error);
+// Saves everything in sweep.json, and removes the second file.
+bool ledger_write_whole(const char *folder, struct ledger *ledger, struct error *error);
 // Fails, naming the difference, unless `wanted` would run the same.
 bool ledger_check_plan(const struct ledger *saved, const struct ledger *wanted,
                        struct error *error);

@@ -6,6 +6,7 @@
 #include "parse/secrets.h"
 #include "sweep/placeholders.h"
 #include "util/random.h"
+#include "util/string_index.h"
 
 enum { MOST_RUNS = 10000 };
 
@@ -23,6 +24,16 @@ static void split_values(const char *typed, struct strings *values) {
     strings_add_owned(values, text_take(&value));
 }
 
+// The index of the first value that came before, or the count.
+static size_t find_repeat(const struct strings *values) {
+    struct string_index seen = {0};
+    size_t index = 0;
+    while (index < values->count && string_index_add(&seen, values->items[index]))
+        index++;
+    string_index_free(&seen);
+    return index;
+}
+
 static bool add_list(struct sweep_plan *plan, const char *name, const char *typed,
                      struct error *error) {
     if (!placeholder_is_name(name))
@@ -38,11 +49,12 @@ static bool add_list(struct sweep_plan *plan, const char *name, const char *type
     plan->arm_count *= values->count;
     if (plan->arm_count > MOST_RUNS)
         return FAIL(error, "the lists have over %d combinations", MOST_RUNS);
-    for (size_t i = 0; i < values->count; i++)
-        if (string_among(values->items[i], (const char *const *)&values->items[i + 1]))
-            return FAIL(error, "-L %s repeats its value number %zu; --rounds repeats runs", name,
-                        i + 1);
-    return true;
+    size_t repeat = find_repeat(values);
+    return repeat == values->count ||
+           FAIL(error,
+                "-L %s repeats its value number %zu. List each value once, and use --rounds to "
+                "repeat the runs",
+                name, repeat + 1);
 }
 
 bool plan_make(const struct strings *pairs, const struct strings *command, double rounds,

@@ -201,6 +201,7 @@ def test_the_runs_warnings_are_passed_on_and_their_marks_stay(home, before):
     (home / "hot/run1").rename(after / "hot")
     (warning,) = compare(before, after)["warnings"]
     assert (warning["code"], warning["subject"]) == ("throttled", "after (1 of 4 runs)")
+    assert warning["message"].endswith("This warning came in 1 of the 4 runs of after.")
     text = infermeter("compare", before, after).stdout
     assert "!50.0" in text and "! the device was slowed down" in text
 
@@ -337,6 +338,9 @@ def test_a_soaks_sustained_speed_and_its_throttling(home):
         ("before --fail-if-worse nan%", 2, "such as 5%"),
         ("before --baseline run9", 1, "none of: run1, run2"),
         ("before --only sped", 1, "no figure for 'sped'"),
+        ("before --only accuracy", 1, "Their kinds of figure are: speed, energy, time, memory"),
+        ("before --only speed,load", 1, "have no figure of the kind 'speed'"),
+        ("before --allow-unfair clock", 2, "It takes: energy_scope, machine, clocks"),
         ("before --by quant", 1, "no run gave a figure"),
         ("before -o absent/file", 1, "cannot write absent/file"),
     ],

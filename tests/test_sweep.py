@@ -133,7 +133,7 @@ def test_conditions_are_set_before_each_run_and_undone_after(home):
 def test_a_failed_run_stays_listed_and_the_sweep_goes_on(board, home):
     done = sweep(board, "-L c 0,3 --rounds 2", "sh", "-c", "echo oops {c} >&2; exit {c}", code=1)
     assert "exit code 3, after this output:\n  oops 3" in done.stderr
-    assert "2 of 4 runs failed" in done.stderr and "No run of c=3 counts" in done.stdout
+    assert "2 of 4 runs failed" in done.stderr and "No run of c=3 can be used" in done.stdout
     assert [len(saved(home).arm(arm)["runs"]) for arm in ("c=0", "c=3")] == [2, 0]
     assert report(home / saved(home).arm("c=3")["left_out"][0]["folder"])["exit_code"] == 3
     runs = ledger(home)["runs"]
@@ -178,6 +178,24 @@ def test_resuming_repeats_only_the_interrupted_run(board, home, number):
     assert [len(arm["runs"]) for arm in saved(home)["arms"]] == [3, 3]
     (kept,) = saved(home).arm(f"n={ran[2]}")["left_out"]
     assert run_json(home / kept["folder"])["labels"] == {"n": ran[2]}
+
+
+def test_a_long_sweep_that_is_killed_loses_no_run(board, home):
+    """Past 32 runs and arms, the latest changes are lines in a second file."""
+    options = f"-L n {','.join(map(str, range(70)))} --rounds 1"
+    with start(board, options) as first:
+        wait_until((home / "held").exists)
+        first.kill()
+        first.communicate()
+    with (home / "s/sweep-changes.jsonl").open("a") as changes:
+        changes.write('{"round":1,"arm":')
+    arms = compare(home / "s")["arms"]
+    assert [sum(len(arm[key]) for arm in arms) for key in ("runs", "left_out")] == [2, 1]
+
+    sweep(board, f"{options} --resume", "sh", "-c", HELD)
+    assert len((home / "order").read_text().split()) == 71
+    assert [run["state"] for run in ledger(home)["runs"]].count("done") == 70
+    assert not (home / "s/sweep-changes.jsonl").exists()
 
 
 def test_resuming_waits_for_a_sweep_that_still_runs(board, home):

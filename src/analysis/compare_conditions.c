@@ -103,9 +103,17 @@ static double top_clock_mhz(const struct summary *summary, enum component compon
     return isnan(measured_mhz) ? requested_mhz : measured_mhz;
 }
 
+static void read_answers(const struct soak *soak, struct conditions *conditions) {
+    double count = (double)soak->whole.count, failed = (double)soak->whole.failed;
+    conditions->is_soak = true;
+    conditions->exact_pct = soak->accuracy.exact.pct;
+    conditions->failed_pct = 100 * failed / count;
+    conditions->answer_tokens = soak->output_tokens / (count - failed);
+    conditions->scored_answers = (double)soak->accuracy.count;
+}
+
 void conditions_read(const struct summary *summary, struct conditions *conditions) {
     const json_t *run = summary->recording->run;
-    const struct soak *soak = summary->soak;
     *conditions = (struct conditions){
         .machine = read_machine(run),
         .clocks = read_clock_settings(summary),
@@ -115,8 +123,34 @@ void conditions_read(const struct summary *summary, struct conditions *condition
         .start_c = json_number_at(json_object_get(run, "machine"), "start_temperature_c"),
         .cpu_mhz = top_clock_mhz(summary, COMPONENT_CPU),
         .gpu_mhz = top_clock_mhz(summary, COMPONENT_GPU),
-        .exact_pct = soak ? soak->accuracy.exact.pct : NAN,
-        .failed_pct = soak ? 100 * (double)soak->whole.failed / (double)soak->whole.count : NAN};
+        .exact_pct = NAN,
+        .failed_pct = NAN,
+        .answer_tokens = NAN,
+        .scored_answers = NAN};
+    if (summary->soak)
+        read_answers(summary->soak, conditions);
     for (size_t i = 0; i < summary->warnings.count; i++)
         conditions->was_throttled |= string_equal(summary->warnings.items[i].code, "throttled");
+}
+
+// FNV-1a.
+static uint64_t digest_of(const char *text) {
+    uint64_t digest = UINT64_C(14695981039346656037);
+    for (const char *at = text; at && *at; at++)
+        digest = (digest ^ (unsigned char)*at) * UINT64_C(1099511628211);
+    return digest;
+}
+
+static int compare_digests(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+void conditions_digest_prompts(const struct recording *recording, struct prompt_digests *digests) {
+    const struct prompts *prompts = &recording->requests.prompts;
+    digests->planned = json_number_at(recording_soak_plan(recording), "prompts");
+    for (size_t i = 0; i < prompts->count; i++)
+        ARRAY_PUSH(digests, digest_of(prompts->items[i].text));
+    if (digests->count)
+        qsort(digests->items, digests->count, sizeof *digests->items, compare_digests);
 }

@@ -4,3 +4,4 @@
 #include "analysis/compare_run.h"
 
 void conditions_read(const struct summary *summary, struct conditions *conditions);
+void conditions_digest_prompts(const struct recording *recording, struct prompt_digests *digests);

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/compare_work.h"
+
 // The least differences worth naming.
-static const double CACHED_POINTS = 25, ANSWER_POINTS = 1, START_C = 5, CLOCK_SHARE = 0.1,
-                    TOKEN_SHARE = 0.05;
+static const double CACHED_POINTS = 25, ANSWER_POINTS = 1, START_C = 5, CLOCK_SHARE = 0.1;
 
 // Each check adds "this against that" to `seen` if the two differ.
 struct pair {
@@ -15,33 +16,17 @@ struct pair {
     const struct arm *arm, *baseline;
 };
 
-#define CONDITION(member) offsetof(struct conditions, member)
-
-static const void *condition_at(const struct compared_run *run, size_t offset) {
-    return (const char *)&run->conditions + offset;
-}
-
-struct extent {
-    double min, median, max;
-};
-
-static struct extent extent_of(const struct arm *arm, size_t offset) {
-    struct numbers values = {0};
-    for (size_t i = 0; i < arm->runs.count; i++) {
-        const double *value = condition_at(&arm->runs.items[i], offset);
-        if (isfinite(*value))
-            ARRAY_PUSH(&values, *value);
-    }
-    struct extent extent = {.median = numbers_median(&values)};
-    extent.min = numbers_quantile(&values, 0);
-    extent.max = numbers_quantile(&values, 1);
-    free(values.items);
-    return extent;
+static bool compares_topic(const struct comparison *comparison, const char *topic) {
+    for (size_t i = 0; i < comparison->rows.count; i++)
+        if (string_equal(METRICS[comparison->rows.items[i].metric].topic, topic))
+            return true;
+    return false;
 }
 
 static void check_scope(const struct pair *pair, struct text *seen) {
     const char *ours = pair->arm->scope, *theirs = pair->baseline->scope;
-    if ((ours || theirs) && !string_equal(ours, theirs))
+    if ((ours || theirs) && !string_equal(ours, theirs) &&
+        compares_topic(pair->comparison, "energy"))
         text_addf(seen, "%s against %s", ours ? ours : "none", theirs ? theirs : "none");
 }
 
@@ -53,8 +38,8 @@ static void add_percentages(struct text *seen, struct extent pct) {
 
 // One cold run is enough: the first of a sweep often is.
 static void check_cache(const struct pair *pair, struct text *seen) {
-    struct extent ours = extent_of(pair->arm, CONDITION(cached_pct)),
-                  theirs = extent_of(pair->baseline, CONDITION(cached_pct));
+    struct extent ours = arm_condition(pair->arm, CONDITION(cached_pct)),
+                  theirs = arm_condition(pair->baseline, CONDITION(cached_pct));
     if (fabs(ours.min - theirs.min) >= CACHED_POINTS ||
         fabs(ours.median - theirs.median) >= CACHED_POINTS) {
         add_percentages(seen, ours);
@@ -64,14 +49,14 @@ static void check_cache(const struct pair *pair, struct text *seen) {
 }
 
 static void check_temperature(const struct pair *pair, struct text *seen) {
-    double ours_c = extent_of(pair->arm, CONDITION(start_c)).median,
-           theirs_c = extent_of(pair->baseline, CONDITION(start_c)).median;
+    double ours_c = arm_condition(pair->arm, CONDITION(start_c)).median,
+           theirs_c = arm_condition(pair->baseline, CONDITION(start_c)).median;
     if (fabs(ours_c - theirs_c) >= START_C)
         text_addf(seen, "%.0f °C against %.0f °C", ours_c, theirs_c);
 }
 
 static json_t *facts_at(const struct compared_run *run, size_t offset) {
-    return *(json_t *const *)condition_at(run, offset);
+    return *(json_t *const *)(const void *)((const char *)&run->conditions + offset);
 }
 
 // Every value that the fact has in the arm. The caller frees it.
@@ -105,14 +90,10 @@ static void compare_facts(const struct pair *pair, size_t offset, struct text *s
     json_decref(all);
 }
 
-static bool differ_by(double a, double b, double share) {
-    return fabs(a - b) > share * fmin(a, b);
-}
-
 static void compare_top_clocks(const struct pair *pair, size_t offset, const char *device,
                                struct text *seen) {
-    double ours_mhz = extent_of(pair->arm, offset).median,
-           theirs_mhz = extent_of(pair->baseline, offset).median;
+    double ours_mhz = arm_condition(pair->arm, offset).median,
+           theirs_mhz = arm_condition(pair->baseline, offset).median;
     if (differ_by(ours_mhz, theirs_mhz, CLOCK_SHARE))
         text_addf(seen, "%shighest %s clock: %.0f MHz against %.0f MHz", seen->length ? "; " : "",
                   device, ours_mhz, theirs_mhz);
@@ -124,79 +105,19 @@ static void check_clocks(const struct pair *pair, struct text *seen) {
     compare_top_clocks(pair, CONDITION(gpu_mhz), "GPU", seen);
 }
 
-// NaN if no run counts any there.
-static double median_tokens(const struct arm *arm, const char *phase) {
-    struct numbers counts = {0};
-    for (size_t i = 0; i < arm->runs.count; i++) {
-        const struct run_figure *speed =
-            compared_run_find(&arm->runs.items[i], phase, METRIC_SPEED);
-        if (speed && !isnan(speed->tokens))
-            ARRAY_PUSH(&counts, speed->tokens);
-    }
-    double median = numbers_median(&counts);
-    free(counts.items);
-    return median;
+static void check_run_tokens(const struct pair *pair, struct text *seen) {
+    if (!arm_is_soak(pair->arm))
+        work_list_tokens(pair->comparison, pair->index, seen);
 }
 
-// Adds those that are not listed yet. False if the arm counts no tokens at all.
-static bool list_counted_phases(const struct arm *arm, struct strings *phases) {
-    bool has_any = false;
-    for (size_t i = 0; i < arm->runs.count; i++) {
-        for (size_t j = 0; j < arm->runs.items[i].figures.count; j++) {
-            const struct run_figure *figure = &arm->runs.items[i].figures.items[j];
-            bool is_counted = figure->metric == METRIC_SPEED && !isnan(figure->tokens);
-            has_any |= is_counted;
-            if (is_counted)
-                strings_add_once(phases, figure->phase);
-        }
-    }
-    return has_any;
-}
-
-static bool is_compared(const struct pair *pair, const char *phase) {
-    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
-        const struct row *row = comparison_row(pair->comparison, phase, metric);
-        if (row && row->arms[pair->index].runs && row->arms[pair->arm->baseline].runs)
-            return true;
-    }
-    return false;
-}
-
-static void add_count(struct text *seen, double tokens) {
-    if (isnan(tokens))
-        text_add(seen, "none");
-    else
-        text_addf(seen, "%.6g", tokens);
-}
-
-// The total holds every phase, also those that --only leaves out or that one side alone has.
-static void check_tokens(const struct pair *pair, struct text *seen) {
-    struct strings phases = {0};
-    bool both_count = list_counted_phases(pair->baseline, &phases);
-    both_count &= list_counted_phases(pair->arm, &phases);
-    bool has_total = both_count && is_compared(pair, "total");
-    // A total that is judged by the token may have other names for its parts.
-    bool is_whole = has_total && compared_run_find(pair->arm->runs.items, "total", METRIC_TIME);
-    for (size_t i = 0; i < phases.count; i++) {
-        const char *phase = phases.items[i];
-        double ours = median_tokens(pair->arm, phase);
-        double theirs = median_tokens(pair->baseline, phase);
-        bool is_one_sided = isnan(ours + theirs) && is_whole && !string_equal(phase, "total");
-        bool differs =
-            differ_by(ours, theirs, TOKEN_SHARE) && (has_total || is_compared(pair, phase));
-        if (!is_one_sided && !differs)
-            continue;
-        text_addf(seen, "%s%s: ", seen->length ? "; " : "", phase);
-        add_count(seen, ours);
-        text_add(seen, " against ");
-        add_count(seen, theirs);
-    }
-    strings_free(&phases);
+static void check_soak_tokens(const struct pair *pair, struct text *seen) {
+    if (arm_is_soak(pair->arm))
+        work_list_tokens(pair->comparison, pair->index, seen);
 }
 
 static void compare_shares(const struct pair *pair, size_t offset, struct text *seen) {
-    double ours_pct = extent_of(pair->arm, offset).median,
-           theirs_pct = extent_of(pair->baseline, offset).median;
+    double ours_pct = arm_condition(pair->arm, offset).median,
+           theirs_pct = arm_condition(pair->baseline, offset).median;
     if (fabs(ours_pct - theirs_pct) >= ANSWER_POINTS)
         text_addf(seen, "%.1f%% against %.1f%%", ours_pct, theirs_pct);
 }
@@ -215,6 +136,12 @@ static void check_machine(const struct pair *pair, struct text *seen) {
 
 static void check_soak_plan(const struct pair *pair, struct text *seen) {
     compare_facts(pair, CONDITION(soak_plan), seen);
+    if (pair->arm->work.in_prompts)
+        text_add_item(seen, "; ", "other prompts were asked");
+    else if (pair->arm->work.in_scored && compares_topic(pair->comparison, "accuracy"))
+        text_addf(seen, "%sscored answers: %.0f against %.0f", seen->length ? "; " : "",
+                  arm_condition(pair->arm, CONDITION(scored_answers)).median,
+                  arm_condition(pair->baseline, CONDITION(scored_answers)).median);
 }
 
 static size_t count_throttled(const struct arm *arm) {
@@ -231,15 +158,20 @@ static void check_throttling(const struct pair *pair, struct text *seen) {
                   pair->baseline->runs.count);
 }
 
-static bool ran_wholly_before(const struct arm *first, const struct arm *second) {
-    for (size_t i = 0; i < first->runs.count; i++) {
-        for (size_t j = 0; j < second->runs.count; j++) {
-            const char *a = first->runs.items[i].start_utc, *b = second->runs.items[j].start_utc;
-            if (!a || !b || strcmp(a, b) >= 0)
-                return false;
-        }
+// The latest start if `sign` is 1, and the earliest if it is -1. NULL if a run has no date.
+static const char *outermost_start(const struct arm *arm, int sign) {
+    const char *outermost = arm->runs.items[0].start_utc;
+    for (size_t i = 1; outermost && i < arm->runs.count; i++) {
+        const char *start = arm->runs.items[i].start_utc;
+        if (!start || sign * strcmp(start, outermost) > 0)
+            outermost = start;
     }
-    return true;
+    return outermost;
+}
+
+static bool ran_wholly_before(const struct arm *first, const struct arm *second) {
+    const char *last = outermost_start(first, 1), *next = outermost_start(second, -1);
+    return last && next && strcmp(last, next) < 0;
 }
 
 static void check_order(const struct pair *pair, struct text *seen) {
@@ -256,27 +188,36 @@ static const struct {
     void (*check)(const struct pair *pair, struct text *seen);
     const char *finding, *advice;
 } CHECKS[] = {
-    {"energy_scope", check_scope, "Energy was measured on other rails",
-     "So there is no energy ratio; --scope can choose rails that both have."},
-    {"machine", check_machine, "The machine differs", "The ratios compare the machines too."},
-    {"clocks", check_clocks, "The clocks differ",
-     "Unless that is what you compare, hold them alike with --lock-clocks."},
+    {"energy_scope", check_scope, "Energy was measured on other rails than the baseline's",
+     "So energy has no ratio. Use --scope to choose rails that both sides have."},
+    {"machine", check_machine, "The machine differs from the baseline's",
+     "So the ratios compare the machines too."},
+    {"clocks", check_clocks, "The clocks differ from the baseline's",
+     "Unless that is what you want to compare, fix them with --lock-clocks."},
     {"throttled", check_throttling, "Only one side was throttled",
-     "Unless that is what you compare, cool the machine better or add --cooldown."},
-    {"start_temperature", check_temperature, "The starting temperature differs",
-     "Add --cooldown to start each run alike."},
-    {"cache_state", check_cache, "The share of the model that was cached at the start differs",
-     "Add --warm or --evict to start each run alike."},
-    {"token_counts", check_tokens, "The token counts differ",
-     "The two did not do the same work, and speed depends on length."},
-    {"soak_plan", check_soak_plan, "The soaks differ",
-     "Speed depends on the prompts, and on how long the machine had to heat up."},
-    {"accuracy", check_accuracy, "The share of exact answers differs",
-     "Weigh the speed against that."},
-    {"failed_requests", check_failures, "The share of failed requests differs",
-     "The two did not do the same work."},
+     "Unless that is what you want to compare, cool the machine better or add --cooldown."},
+    {"start_temperature", check_temperature, "The starting temperature differs from the baseline's",
+     "Add --cooldown to start every run at the same temperature."},
+    {"cache_state", check_cache,
+     "The share of the model that was already in memory at the start differs from the baseline's",
+     "Add --warm or --evict to start every run in the same state."},
+    {"token_counts", check_run_tokens, "The number of tokens differs from the baseline's",
+     "Figures that depend on it have no ratio. Give both sides the same prompt, and make them "
+     "generate the same number of tokens."},
+    {"token_counts", check_soak_tokens,
+     "The average number of tokens in a request differs from the baseline's",
+     "Figures that depend on it have no ratio. To get answers of one length from a server, set "
+     "--max-tokens so low that every answer reaches it."},
+    {"soak_plan", check_soak_plan, "The soak differs from the baseline's",
+     "Speed depends on the prompts, and on how long the machine had to heat up. Give both sides "
+     "the same --data, --seed and --requests."},
+    {"accuracy", check_accuracy, "The share of exact answers differs from the baseline's",
+     "Weigh any gain in speed against that."},
+    {"failed_requests", check_failures, "The share of failed requests differs from the baseline's",
+     "So the figures for a whole request have no ratio."},
     {"not_interleaved", check_order, "The runs did not take turns",
-     "Whatever drifted in between counts as a difference; a sweep interleaves them."},
+     "So any change in the machine between the two sides counts as a difference. `infermeter "
+     "sweep` runs them in turns."},
 };
 
 static void check_pair(struct comparison *comparison, size_t index) {
@@ -303,6 +244,7 @@ static bool ran_alike(const struct compared_run *a, const struct compared_run *b
 
 // An arm's runs are taken for repeats of one another.
 static void check_repeats(struct comparison *comparison, const struct arm *arm) {
+    bool compares_energy = compares_topic(comparison, "energy");
     for (size_t i = 0; i < arm->runs.count; i++) {
         const struct compared_run *run = &arm->runs.items[i];
         if (!ran_alike(run, arm->runs.items))
@@ -310,62 +252,27 @@ static void check_repeats(struct comparison *comparison, const struct arm *arm) 
                  "Its runs count as repeats, but %s had another command or environment than %s. "
                  "Give each setting a folder of its own, or group them with --by.",
                  run->folder, arm->runs.items->folder);
-        if (run->scope && !string_equal(run->scope, arm->scope))
+        if (compares_energy && run->scope && !string_equal(run->scope, arm->scope))
             warn(&comparison->unfair, "mixed_scope", arm->name,
-                 "Most of its runs measured %s, but %s measured %s. Energy from other rails than "
-                 "most is left out.",
+                 "Most of its runs measured the energy of %s, but %s measured %s. Only the energy "
+                 "of the former is counted.",
                  arm->scope, run->folder, run->scope);
     }
 }
 
-// How many of its runs have this code. Sets `varies` if any says it in other words.
-static size_t count_warned(const struct arm *arm, const struct warning *warning, bool *varies) {
-    size_t count = 0;
-    for (size_t i = 0; i < arm->runs.count; i++) {
-        bool is_warned = false;
-        for (size_t j = 0; j < arm->runs.items[i].warnings.count; j++) {
-            const struct warning *other = &arm->runs.items[i].warnings.items[j];
-            if (!string_equal(other->code, warning->code))
-                continue;
-            is_warned = true;
-            *varies |= !string_equal(other->message, warning->message) ||
-                       !string_equal(other->subject, warning->subject);
-        }
-        count += is_warned;
-    }
-    return count;
-}
-
-// The first message of its code stands for all.
-static void pass_on(struct comparison *comparison, const struct warning *warning) {
-    for (size_t i = 0; i < comparison->warnings.count; i++)
-        if (string_equal(comparison->warnings.items[i].code, warning->code))
-            return;
-    struct text whose = {0};
-    bool is_everywhere = true, varies = false;
-    for (size_t i = 0; i < comparison->arms.count; i++) {
-        const struct arm *arm = &comparison->arms.items[i];
-        size_t count = count_warned(arm, warning, &varies);
-        is_everywhere &= count == arm->runs.count;
-        if (count)
-            text_addf(&whose, "%s%s (%zu of %zu runs)", whose.length ? ", " : "", arm->name, count,
-                      arm->runs.count);
-    }
-    bool is_general = string_equal(warning->subject, "total");
-    warn(&comparison->warnings, warning->code, is_everywhere ? "every run" : whose.data, "%s%s%s%s",
-         varies ? "(one of several) " : "", is_general ? "" : warning->subject,
-         is_general ? "" : ": ", warning->message);
-    free(whose.data);
-}
-
 void fairness_check(struct comparison *comparison) {
     for (size_t i = 0; i < comparison->arms.count; i++) {
-        const struct arm *arm = &comparison->arms.items[i];
+        struct arm *arm = &comparison->arms.items[i];
+        arm->first_unfair = comparison->unfair.count;
         check_repeats(comparison, arm);
         if (arm->baseline != i)
             check_pair(comparison, i);
-        for (size_t run = 0; run < arm->runs.count; run++)
-            for (size_t j = 0; j < arm->runs.items[run].warnings.count; j++)
-                pass_on(comparison, &arm->runs.items[run].warnings.items[j]);
+        arm->unfair_count = comparison->unfair.count - arm->first_unfair;
     }
+}
+
+void fairness_list_codes(struct strings *codes) {
+    for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
+        strings_add_once(codes, CHECKS[i].code);
+    strings_add_split(codes, "mixed_runs mixed_scope", " ");
 }

@@ -1,7 +1,9 @@
-// What else differs between an arm and its baseline, and so may be what the ratios figure.
+// What else differs between an arm and its baseline, and so may be what the ratios measure.
 #pragma once
 
 #include "analysis/comparison.h"
 
-// Sets `unfair` and `warnings`. Needs the rows.
+// Sets `unfair`. Needs the rows and each arm's `work`.
 void fairness_check(struct comparison *comparison);
+// Adds every code that it can give.
+void fairness_list_codes(struct strings *codes);

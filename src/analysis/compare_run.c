@@ -1,6 +1,7 @@
 #include "analysis/compare_run.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/compare_conditions.h"
@@ -8,6 +9,13 @@
 
 static struct shown show_ms(double ms) {
     return show_seconds(ms / 1e3);
+}
+
+static struct shown show_pct(double pct) {
+    struct shown shown = {""};
+    if (!isnan(pct))
+        snprintf(shown.text, sizeof shown.text, "%.1f%%", pct);
+    return shown;
 }
 
 const struct metric METRICS[] = {
@@ -34,28 +42,39 @@ const struct metric METRICS[] = {
                        "less memory", MIB},
     [METRIC_GPU_MEMORY] = {"peak_gpu_memory_bytes", "memory", "Peak GPU memory", show_bytes, false,
                            "more GPU memory", "less GPU memory", 2 * MIB},
+    [METRIC_ACCURACY] = {"accuracy_pct", "accuracy", "Exact answers", show_pct, true,
+                         "more exact answers", "fewer exact answers", .is_share = true},
+    [METRIC_ACTION_ACCURACY] = {"action_accuracy_pct", "accuracy", "Answers with the right action",
+                                show_pct, true, "more right actions", "fewer right actions",
+                                .is_share = true},
 };
 
 bool metric_is_energy(enum metric_id metric) {
     return string_equal(METRICS[metric].topic, "energy");
 }
 
+bool metric_is_memory(enum metric_id metric) {
+    return string_equal(METRICS[metric].topic, "memory");
+}
+
 // What the figures of one phase share.
 struct origin {
     struct compared_run *run;
     const char *phase;
-    double tokens;
+    enum phase_role role;
+    double tokens, span_tokens;
     unsigned doubts;
 };
 
-// Ratios need figures above zero.
-static void add(struct origin origin, enum metric_id metric, double value) {
+// Only a share can be compared at zero.
+static void add(struct origin origin, enum metric_id metric, enum basis basis, double value) {
     unsigned harmless = 0;
     for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         harmless |= caveat_is_of_energy(caveat) && !metric_is_energy(metric) ? DOUBT(caveat) : 0;
-    if (value > 0 && isfinite(value))
+    if (isfinite(value) && (value > 0 || METRICS[metric].is_share))
         ARRAY_PUSH(&origin.run->figures,
-                   (struct run_figure){string_copy(origin.phase), metric, value, origin.tokens,
+                   (struct run_figure){string_copy(origin.phase), metric, value, origin.role, basis,
+                                       origin.tokens, origin.span_tokens,
                                        origin.doubts & ~harmless});
 }
 
@@ -69,12 +88,26 @@ static unsigned doubts_of(const struct summary *summary, const struct phase *pha
 static void measure_memory(const struct summary *summary, const struct phase *phase,
                            struct compared_run *run) {
     const struct figures *figures = &phase->figures;
-    const struct origin origin = {run, phase->name, NAN};
+    const struct origin origin = {run, phase->name, phase->role, NAN, NAN};
     if (command_works_outside_tree(&summary->recording->command)) // it would be the client's
         return;
     double high_water_bytes = phase == &summary->total ? figures->rss_high_water_bytes : NAN;
-    add(origin, METRIC_MEMORY, fmax(figures->peak_rss_bytes, high_water_bytes));
-    add(origin, METRIC_GPU_MEMORY, figures->peak_gpu_memory_bytes);
+    add(origin, METRIC_MEMORY, BASIS_NONE, fmax(figures->peak_rss_bytes, high_water_bytes));
+    add(origin, METRIC_GPU_MEMORY, BASIS_NONE, figures->peak_gpu_memory_bytes);
+}
+
+static struct origin origin_of(const struct summary *summary, const struct phase *phase,
+                               struct compared_run *run) {
+    const struct soak *soak = summary->soak;
+    struct origin origin = {run, phase->name, phase->role, .doubts = doubts_of(summary, phase)};
+    if (soak) {
+        origin.tokens = phase->figures.tokens / (double)(soak->whole.count - soak->whole.failed);
+        origin.span_tokens = origin.tokens;
+    } else {
+        origin.tokens = phase->figures.tokens;
+        origin.span_tokens = origin.tokens / fmax(1, (double)phase->spans.count);
+    }
+    return origin;
 }
 
 // A phase that counts tokens is judged by the token, any other as a whole. But a soak lasts as
@@ -82,40 +115,66 @@ static void measure_memory(const struct summary *summary, const struct phase *ph
 static void measure_phase(const struct summary *summary, const struct phase *phase,
                           struct compared_run *run) {
     const struct figures *figures = &phase->figures;
-    const struct soak *soak = summary->soak;
-    bool is_total = phase == &summary->total;
-    double requests = soak ? (double)(soak->whole.count - soak->whole.failed) : 1;
-    struct origin origin = {run, phase->name, figures->tokens / requests,
-                            doubts_of(summary, phase)};
-    if (figures->tokens_per_s > 0 && !(soak && is_total)) {
-        add(origin, METRIC_SPEED, figures->tokens_per_s);
-        add(origin, METRIC_TOKEN_ENERGY, figures->j_per_token);
-    } else if (!soak || string_equal(phase->name, "load")) {
-        add(origin, METRIC_TIME, figures->duration_s);
-        add(origin, METRIC_ENERGY, is_total && summary->scope_did_work ? figures->energy_j : NAN);
+    bool is_total = phase->role == ROLE_TOTAL;
+    struct origin origin = origin_of(summary, phase, run);
+
+    if (figures->tokens_per_s > 0 && !(summary->soak && is_total)) {
+        enum basis basis = is_total && summary->phases.count ? BASIS_ALL_TOKENS : BASIS_OWN_TOKENS;
+        add(origin, METRIC_SPEED, basis, figures->tokens_per_s);
+        add(origin, METRIC_TOKEN_ENERGY, basis, figures->j_per_token);
+    } else if (!summary->soak || phase->role == ROLE_LOAD) {
+        // A benchmark warms up with its own cases, and fills their contexts.
+        bool follows_cases = is_total || phase->role == ROLE_WARMUP || phase->role == ROLE_OVERHEAD;
+        enum basis basis = follows_cases ? BASIS_ALL_TOKENS : BASIS_NONE;
+        add(origin, METRIC_TIME, basis, figures->duration_s);
+        if (is_total && summary->scope_did_work)
+            add(origin, METRIC_ENERGY, basis, figures->energy_j);
     }
     measure_memory(summary, phase, run);
 }
 
 // The scraps between phases, and a soak's mishaps, are not the same work on both sides.
-static bool is_comparable(const struct summary *summary, const char *phase) {
-    static const char *const besides_soak[] = {"warmup", "failed", "restart", NULL};
-    return !string_equal(phase, "other") && !(summary->soak && string_among(phase, besides_soak));
+static bool is_comparable(const struct summary *summary, enum phase_role role) {
+    return role != ROLE_OTHER && !(summary->soak && (role == ROLE_WARMUP || role == ROLE_OVERHEAD));
 }
 
 static void measure_soak(const struct summary *summary, struct compared_run *run) {
     const struct soak *soak = summary->soak;
-    struct origin origin = {run, "requests", NAN, doubts_of(summary, &summary->total)};
-    add(origin, METRIC_REQUEST_RATE, soak->whole.requests_per_s);
-    add(origin, METRIC_MEDIAN_LATENCY, soak->whole.latency_ms.p50);
-    add(origin, METRIC_TAIL_LATENCY, soak->whole.latency_ms.p95);
-    add(origin, METRIC_FIRST_TOKEN, soak->ttft_ms.p50);
-    add(origin, METRIC_REQUEST_ENERGY, soak->whole.j_per_request);
-    origin.phase = "sustained";
-    bool counts_tokens = string_equal(soak->sustained.unit, "tokens/s");
-    origin.doubts |= counts_tokens && soak->tokens_are_inferred ? DOUBT(CAVEAT_INFERRED) : 0;
-    if (soak->sustained.trend != TREND_UNKNOWN)
-        add(origin, counts_tokens ? METRIC_SPEED : METRIC_REQUEST_RATE, soak->sustained.speed);
+    struct origin origin = {run, "requests", ROLE_REQUEST, NAN, NAN};
+    add(origin, METRIC_ACCURACY, BASIS_SCORED, soak->accuracy.exact.pct);
+    add(origin, METRIC_ACTION_ACCURACY, BASIS_SCORED, soak->accuracy.action.pct);
+
+    origin.doubts = doubts_of(summary, &summary->total);
+    add(origin, METRIC_REQUEST_RATE, BASIS_REQUESTS, soak->whole.requests_per_s);
+    add(origin, METRIC_MEDIAN_LATENCY, BASIS_REQUESTS, soak->whole.latency_ms.p50);
+    add(origin, METRIC_TAIL_LATENCY, BASIS_REQUESTS, soak->whole.latency_ms.p95);
+    add(origin, METRIC_FIRST_TOKEN, BASIS_PROMPTS, soak->ttft_ms.p50);
+    add(origin, METRIC_REQUEST_ENERGY, BASIS_REQUESTS, soak->whole.j_per_request);
+}
+
+// A worker's own phase of this name keeps it.
+static const char *sustained_name(const struct summary *summary) {
+    for (size_t i = 0; i < summary->phases.count; i++)
+        if (string_equal(summary->phases.items[i].name, "sustained"))
+            return "soak=sustained";
+    return "sustained";
+}
+
+static void measure_sustained(const struct summary *summary, struct compared_run *run) {
+    const struct soak *soak = summary->soak;
+    double tokens = run->conditions.answer_tokens;
+    struct origin origin = {run,          sustained_name(summary),
+                            ROLE_REQUEST, tokens,
+                            tokens,       doubts_of(summary, &summary->total)};
+    if (soak->sustained.trend == TREND_UNKNOWN)
+        return;
+
+    if (string_equal(soak->sustained.unit, "tokens/s")) {
+        origin.doubts |= soak->tokens_are_inferred ? DOUBT(CAVEAT_INFERRED) : 0;
+        add(origin, METRIC_SPEED, BASIS_OWN_TOKENS, soak->sustained.speed);
+    } else {
+        add(origin, METRIC_REQUEST_RATE, BASIS_REQUESTS, soak->sustained.speed);
+    }
 }
 
 static void judge_ending(const struct summary *summary, struct compared_run *run) {
@@ -148,6 +207,7 @@ void compared_run_identify(const struct recording *recording, struct compared_ru
     strings_add_all(&run->command, &recording->command);
     run->labels = json_incref(json_object_get(recording->run, "labels"));
     run->environment = json_incref(json_object_get(recording->run, "environment"));
+    conditions_digest_prompts(recording, &run->prompts);
 }
 
 void compared_run_explain(const struct recording *recording, struct compared_run *run) {
@@ -166,31 +226,24 @@ void compared_run_digest(const struct summary *summary, struct compared_run *run
     name_scope(summary, run);
     conditions_read(summary, &run->conditions);
     for (size_t i = 0; i < summary->phases.count; i++)
-        if (is_comparable(summary, summary->phases.items[i].name))
+        if (is_comparable(summary, summary->phases.items[i].role))
             measure_phase(summary, &summary->phases.items[i], run);
     measure_phase(summary, &summary->total, run);
-    if (summary->soak)
+    if (summary->soak) {
         measure_soak(summary, run);
+        measure_sustained(summary, run);
+    }
     for (size_t i = 0; i < summary->warnings.count; i++) {
         const struct warning *warning = &summary->warnings.items[i];
         warn(&run->warnings, warning->code, warning->subject, "%s", warning->message);
     }
 }
 
-const struct run_figure *compared_run_find(const struct compared_run *run, const char *phase,
-                                           enum metric_id metric) {
-    for (size_t i = 0; i < run->figures.count; i++) {
-        const struct run_figure *figure = &run->figures.items[i];
-        if (figure->metric == metric && string_equal(figure->phase, phase))
-            return figure;
-    }
-    return NULL;
-}
-
 void compared_run_free(struct compared_run *run) {
     for (size_t i = 0; i < run->figures.count; i++)
         free(run->figures.items[i].phase);
     free(run->figures.items);
+    free(run->prompts.items);
     free(run->folder);
     free(run->left_out);
     free(run->start_utc);

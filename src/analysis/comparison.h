@@ -1,14 +1,25 @@
 // Arms of repeated runs, each set against its baseline. Unknown numbers are NaN.
 #pragma once
 
+#include <math.h>
+
 #include "analysis/compare_ratio.h"
 #include "analysis/compare_run.h"
+#include "util/string_index.h"
 
 // All of a comparison's intervals hold together with this confidence.
 enum { CONFIDENCE_PCT = 95 };
 
+#define WARNING_UNFINISHED "unfinished"
+
 struct compared_runs {
     ARRAY_OF(struct compared_run);
+};
+
+// In what an arm's work differs from its baseline's.
+struct work_difference {
+    bool in_tokens;                                      // of any phase
+    bool in_prompts, in_answers, in_failures, in_scored; // of a soak
 };
 
 struct arm {
@@ -22,6 +33,9 @@ struct arm {
     struct compared_runs runs, left_out;
     const struct strings *rails;     // or NULL
     const char *scope, *scope_label; // that of most of its runs
+    char *short_name;                // for people: long values are abridged
+    struct work_difference work;
+    size_t first_unfair, unfair_count; // its entries in the comparison's `unfair`
 };
 
 enum verdict {
@@ -31,6 +45,8 @@ enum verdict {
     VERDICT_UNCLEAR,
     VERDICT_TOO_FEW,
     VERDICT_OTHER_SCOPE,
+    VERDICT_OTHER_WORK,
+    VERDICT_ZERO_BASELINE,
     VERDICT_NO_BASELINE, // only this arm has the figure
     VERDICT_MISSING,     // this arm lacks it
 };
@@ -40,23 +56,33 @@ static inline bool verdict_is_clear(enum verdict verdict) {
 }
 
 struct arm_figure {
+    const struct run_figure **by_run; // for each of the arm's runs; NULL where none counts
     size_t runs;
     double median, min, max, stddev;
-    double tokens; // the median count
+    double tokens, span_tokens; // the median counts
+    enum basis basis;
     unsigned doubts;
     struct ratio ratio;
+    double resolution; // a smaller share of the figure cannot be told from none
     enum verdict verdict;
 };
 
 struct row {
     const char *phase;
+    enum phase_role role;
     enum metric_id metric;
     struct arm_figure *arms; // one for each arm
+};
+
+// By metric, then in the order in which the phases ran.
+struct rows {
+    ARRAY_OF(struct row);
 };
 
 struct gate {
     bool is_set;
     double limit_pct;
+    const struct strings *allowed; // the codes of unfairness that may pass, or NULL
     enum { GATE_PASSED, GATE_FAILED, GATE_UNDECIDED } outcome;
     struct strings reasons; // for the outcome; after a pass, what it could not rule out
 };
@@ -69,22 +95,34 @@ struct comparison {
     const struct strings *only; // topics and phases to keep, or NULL
     struct gate gate;
 
-    struct {
-        ARRAY_OF(struct row); // by metric, then in the order in which the phases ran
-    } rows;
+    struct rows all_rows;
+    struct rows rows; // those that `only` keeps; they share their figures with `all_rows`
     size_t interval_count;
     struct warnings unfair;   // the subject is an arm, and the message says how it differs
     struct warnings warnings; // the runs' own, one for each code; the subject says whose
 };
 
-// Takes over the run.
+// Takes over the run, and keeps the runs in the order of their rounds.
 void arm_add_run(struct arm *arm, struct compared_run run);
-// The run's figure as it counts for its arm, or NULL.
-const struct run_figure *arm_run_figure(const struct arm *arm, const struct compared_run *run,
-                                        const char *phase, enum metric_id metric);
+
+struct extent {
+    double min, median, max;
+};
+
+#define CONDITION(member) offsetof(struct conditions, member)
+
+// Of one of the numbers among the conditions of its runs.
+struct extent arm_condition(const struct arm *arm, size_t offset);
+
+static inline bool arm_is_soak(const struct arm *arm) {
+    return arm->runs.count && arm->runs.items[0].conditions.is_soak;
+}
+
+// False if either is unknown.
+static inline bool differ_by(double a, double b, double share) {
+    return fabs(a - b) > share * fmin(a, b);
+}
+
 // Fails only on a word in `only` that names nothing.
 bool comparison_make(struct comparison *comparison, struct error *error);
-// NULL if there is none.
-const struct row *comparison_row(const struct comparison *comparison, const char *phase,
-                                 enum metric_id metric);
 void comparison_free(struct comparison *comparison);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/compare_fairness.h"
 #include "os/terminal.h"
 #include "report/compare.h"
 #include "report/compare_notes.h"
@@ -17,10 +18,14 @@ const struct option_group COMPARISON_OPTIONS = {
         {"baseline", 0, OPTION_TEXT, AT(compare.baseline), "ARM",
          "a folder or NAME=VALUE that the rest are set against (default: the first)"},
         {"only", 0, OPTION_LIST, AT(compare.only), "WHAT,...",
-         "keep these phases, and these of speed, latency, time, energy and memory; fewer figures "
-         "give narrower intervals"},
+         "compare only these phases and these kinds of figure: speed, latency, time, energy, "
+         "memory, "
+         "accuracy. Fewer figures give narrower intervals"},
         {"fail-if-worse", 0, OPTION_TEXT, AT(compare.worst_allowed), "PERCENT",
-         "exit 1 if a figure is clearly worse by more than this, such as 5%, or cannot be judged"},
+         "exit 1 unless a fair comparison shows that no figure is worse by more than this, such as "
+         "5%"},
+        {"allow-unfair", 0, OPTION_LIST, AT(compare.allowed), "CODE,...",
+         "let --fail-if-worse pass despite these differences, such as not_interleaved or clocks"},
         {"format", 'f', OPTION_TEXT, AT(format), "FORMAT", FORMAT_NAMES " (default text)",
          "text json md csv html"},
         {0}}};
@@ -53,11 +58,32 @@ static bool parse_gate(const char *typed, struct gate *gate, struct error *error
                 typed);
 }
 
-bool comparing_check_usage(struct arguments *arguments, struct error *error) {
-    char *listed = strings_join(&arguments->compare.only, ",");
-    strings_free(&arguments->compare.only);
-    strings_add_split(&arguments->compare.only, listed, ",");
+static void split_at_commas(struct strings *words) {
+    char *listed = strings_join(words, ",");
+    strings_free(words);
+    strings_add_split(words, listed, ",");
     free(listed);
+}
+
+static bool check_allowed(const struct strings *allowed, struct error *error) {
+    struct strings codes = {0};
+    fairness_list_codes(&codes);
+    char *list = strings_join(&codes, ", ");
+    bool ok = true;
+    for (size_t i = 0; ok && i < allowed->count; i++)
+        ok =
+            strings_contain(&codes, allowed->items[i]) ||
+            FAIL(error, "--allow-unfair does not know '%s'. It takes: %s", allowed->items[i], list);
+    free(list);
+    strings_free(&codes);
+    return ok;
+}
+
+bool comparing_check_usage(struct arguments *arguments, struct error *error) {
+    split_at_commas(&arguments->compare.only);
+    split_at_commas(&arguments->compare.allowed);
+    if (!check_allowed(&arguments->compare.allowed, error))
+        return false;
     if (!format_of(arguments))
         return FAIL(error, "--format takes " FORMAT_NAMES ", not '%s'", arguments->format);
     return parse_gate(arguments->compare.worst_allowed, &(struct gate){0}, error);
@@ -68,7 +94,8 @@ bool comparing_open(const struct arguments *arguments, const struct strings *fol
     struct private_words words = {0};
     const struct gathering gathering = {folders, &arguments->settings, arguments->compare.label,
                                         arguments->redacts ? &words : NULL};
-    *comparison = (struct comparison){.only = &arguments->compare.only};
+    *comparison = (struct comparison){.only = &arguments->compare.only,
+                                      .gate.allowed = &arguments->compare.allowed};
     bool ok = parse_gate(arguments->compare.worst_allowed, &comparison->gate, error) &&
               gather_arms(&gathering, comparison, error) &&
               baseline_choose(comparison, arguments->compare.baseline, error);
@@ -78,6 +105,16 @@ bool comparing_open(const struct arguments *arguments, const struct strings *fol
     return ok && comparison_make(comparison, error);
 }
 
+static void tell_of_gate(const struct comparison *comparison) {
+    struct notes notes = compare_gate_notes(comparison);
+    struct text lines = {0};
+    for (size_t i = 0; i < notes.count; i++)
+        text_add_item(&lines, "\n", notes.items[i].text);
+    complain(EXIT_FAILED, "--fail-if-worse: %s", lines.data);
+    free(lines.data);
+    notes_free(&notes);
+}
+
 int comparing_deliver(const struct arguments *arguments, const struct comparison *comparison,
                       const char *path) {
     const struct format *format = format_of(arguments);
@@ -85,10 +122,8 @@ int comparing_deliver(const struct arguments *arguments, const struct comparison
     format->write(comparison, path ? STYLE_PLAIN : style_of(OS_STDOUT), &out);
     int exit_code = deliver(&out, path);
     if (comparison->gate.outcome != GATE_PASSED) {
-        struct notes gate = compare_gate_notes(comparison);
         if (path || format->write != compare_text) // or it has just been said
-            complain(EXIT_FAILED, "--fail-if-worse: %s", gate.items[0].text);
-        notes_free(&gate);
+            tell_of_gate(comparison);
         return EXIT_FAILED;
     }
     return comparison->rows.count ? exit_code : complain(EXIT_FAILED, "no run gave a figure");

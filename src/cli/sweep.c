@@ -10,6 +10,7 @@
 #include "sweep/baseline.h"
 #include "sweep/placeholders.h"
 #include "sweep/rounds.h"
+#include "util/abridge.h"
 
 #define FILE_COMPARISON_PAGE "comparison.html"
 
@@ -62,13 +63,14 @@ static bool check_arm(const struct sweep_plan *plan, size_t arm, struct error *e
         error_set(error, "for its options, see `infermeter %s --help`", command->name);
     bool ok =
         result == PARSED &&
-        (!arguments.output || FAIL(error, "the sweep names each run's folder; drop this -o")) &&
+        (!arguments.output || FAIL(error, "the sweep names each run's folder, so drop this -o")) &&
         (!arguments.is_dry_run || FAIL(error, "--dry-run records nothing to compare")) &&
         command->check_usage(&arguments, error);
-    char *name = plan_arm_name(plan, arm);
+    char *whole_name = plan_arm_name(plan, arm), *name = abridge(whole_name);
     if (!ok)
         error_set(error, "%s%s%s: %s", command->name, *name ? " with " : "", name, error->message);
     free(name);
+    free(whole_name);
     options_free(command, &arguments);
     strings_free(&words);
     return ok;
@@ -96,7 +98,7 @@ static bool make_plan(struct arguments *arguments, const struct strings *environ
         if (!check_arm(plan, arm, error))
             return false;
     if (arguments->compare.worst_allowed && (plan->arm_count < 2 || plan->rounds < 2))
-        return FAIL(error, "--fail-if-worse needs two arms and two rounds at least");
+        return FAIL(error, "--fail-if-worse needs at least two values in a list, and two rounds");
     return !arguments->compare.baseline || check_baseline(plan, arguments->compare.baseline, error);
 }
 

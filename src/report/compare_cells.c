@@ -15,8 +15,10 @@ static const struct {
     [VERDICT_BETTER] = {"better"},
     [VERDICT_WORSE] = {"worse"},
     [VERDICT_UNCLEAR] = {"no_clear_difference", "no clear difference"},
-    [VERDICT_TOO_FEW] = {"too_few_runs", "too few runs"},
-    [VERDICT_OTHER_SCOPE] = {"other_scope", "another scope"},
+    [VERDICT_TOO_FEW] = {"too_few_runs", "too few runs to tell"},
+    [VERDICT_OTHER_SCOPE] = {"other_scope", "not the same rails"},
+    [VERDICT_OTHER_WORK] = {"other_work", "not the same work"},
+    [VERDICT_ZERO_BASELINE] = {"baseline_is_zero", "the baseline has none"},
     [VERDICT_NO_BASELINE] = {"not_in_baseline", "not in the baseline"},
     [VERDICT_MISSING] = {"not_measured", "not measured"},
 };
@@ -36,15 +38,14 @@ PRINTF_LIKE(2, 3) static void append(struct shown *shown, const char *format, ..
 static void append_ratio(struct shown *shown, double ratio, int decimals) {
     if (ratio >= 1000)
         append(shown, ">999");
-    else if (ratio < 0.001)
+    else if (ratio >= 10)
+        append(shown, "%.*f", ratio < 100, ratio);
+    else if (ratio >= 0.1 || ratio == 0)
+        append(shown, "%.*f", decimals, ratio);
+    else if (ratio >= 0.001)
+        append(shown, "%.3f", ratio);
+    else if (ratio > 0)
         append(shown, "<0.001");
-    else if (!isnan(ratio))
-        append(shown, "%.*f",
-               ratio >= 100  ? 0
-               : ratio >= 10 ? 1
-               : ratio < 0.1 ? 3
-                             : decimals,
-               ratio);
 }
 
 // A bound that leaves out 1 must not be written as 1.00, nor both bounds alike.
@@ -80,7 +81,7 @@ struct shown compare_cell(const struct comparison *comparison, const struct row 
         for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
             append(&shown, "%s", figure->doubts & DOUBT(caveat) ? CAVEATS[caveat].mark : "");
         append(&shown, "%s", METRICS[row->metric].show(figure->median).text);
-    } else if (column == COMPARE_SPREAD && !isnan(figure->stddev)) {
+    } else if (column == COMPARE_SPREAD && isfinite(figure->stddev / figure->median)) {
         append(&shown, "±");
         append_pct(&shown, 100 * figure->stddev / figure->median);
     } else if (column == COMPARE_RATIO) {

@@ -14,14 +14,14 @@ static void add_comma(struct text *list, bool is_in_value) {
 
 // As -L takes it: the values that the arms of this sweep have. The caller frees it.
 static char *spell_list(const struct comparison *comparison, size_t sweep, const char *name) {
-    struct strings values = {0};
+    struct string_index values = {0};
     struct text list = {0};
     for (size_t i = 0; i < comparison->arms.count; i++) {
         const struct arm *arm = &comparison->arms.items[i];
         const char *value = arm->sweep == sweep ? json_text_at(arm->values, name) : NULL;
-        if (!value || strings_contain(&values, value))
+        if (!value || !string_index_add(&values, value))
             continue;
-        if (values.count)
+        if (values.count > 1)
             add_comma(&list, false);
         for (const char *at = value; *at; at++) {
             if (*at == ',')
@@ -29,9 +29,8 @@ static char *spell_list(const struct comparison *comparison, size_t sweep, const
             else
                 text_add_bytes(&list, at, 1);
         }
-        strings_add(&values, value);
     }
-    strings_free(&values);
+    string_index_free(&values);
     return text_take(&list);
 }
 

@@ -39,9 +39,8 @@ static void write_row(const struct comparison *comparison, const struct row *row
     struct strings doubts = {0}, unfair = {0};
     doubts_list_codes(figure->doubts, &doubts);
     add_codes(&doubts, out);
-    for (size_t i = 0; i < comparison->unfair.count; i++)
-        if (string_equal(comparison->unfair.items[i].subject, arm->name))
-            strings_add(&unfair, comparison->unfair.items[i].code);
+    for (size_t i = 0; i < arm->unfair_count; i++)
+        strings_add(&unfair, comparison->unfair.items[arm->first_unfair + i].code);
     add_codes(&unfair, out);
     text_addf(out, ",%zu", arm->left_out.count);
     const char *name;

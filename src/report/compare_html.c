@@ -55,15 +55,20 @@ static void write_answer(const struct comparison *comparison, struct text *out) 
 }
 
 static const char *tone_of(enum verdict verdict) {
-    return verdict == VERDICT_BETTER ? "good" : verdict == VERDICT_WORSE ? "bad" : "dim";
+    if (!verdict_is_clear(verdict))
+        return "dim";
+    return verdict == VERDICT_BETTER ? "good" : "bad";
 }
 
 // The bars of all tables share a scale of log(ratio), which reaches this far to either side.
 static double reach_of(const struct comparison *comparison) {
     double reach = 0.1;
     for (size_t i = 0; i < comparison->rows.count; i++)
-        for (size_t arm = 0; arm < comparison->arms.count; arm++)
-            reach = fmax(reach, 1.5 * fabs(log(comparison->rows.items[i].arms[arm].ratio.value)));
+        for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+            double ratio = comparison->rows.items[i].arms[arm].ratio.value;
+            if (ratio > 0)
+                reach = fmax(reach, 1.5 * fabs(log(ratio)));
+        }
     return reach;
 }
 

@@ -39,11 +39,11 @@ static json_t *figure_to_json(const struct row *row, const struct arm *arm,
     struct strings doubts = {0};
     doubts_list_codes(figure->doubts, &doubts);
     for (size_t i = 0; i < arm->runs.count; i++) {
-        const struct run_figure *own =
-            arm_run_figure(arm, &arm->runs.items[i], row->phase, row->metric);
+        const struct run_figure *own = figure->by_run[i];
         json_array_append_new(by_run, json_of_number(own ? own->value : NAN));
     }
     json_put_text(json, "phase", row->phase);
+    json_put_text(json, "role", role_name(row->role));
     json_put_text(json, "metric", METRICS[row->metric].key);
     json_put_text(json, "arm", arm->name);
     json_put_number(json, "runs", (double)figure->runs);

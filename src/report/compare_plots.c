@@ -26,16 +26,17 @@ static bool shows_arm(const struct chart *chart, size_t arm) {
              string_equal(chart->comparison->arms.items[arm].scope, chart->scoped->scope)));
 }
 
-static double value_of(const struct arm *arm, size_t run, const struct row *row) {
-    const struct run_figure *figure =
-        arm_run_figure(arm, &arm->runs.items[run], row->phase, row->metric);
+static double value_of(const struct row *row, size_t arm, size_t run) {
+    const struct run_figure *figure = row->arms[arm].by_run[run];
     return figure ? figure->value : NAN;
 }
 
-static struct point point_of(const struct chart *chart, const struct arm *arm, size_t run) {
-    size_t round = arm->runs.items[run].round ? arm->runs.items[run].round : run + 1;
-    return (struct point){chart->energy ? value_of(arm, run, chart->energy) : (double)round,
-                          value_of(arm, run, chart->speed)};
+static struct point point_of(const struct chart *chart, size_t arm, size_t run) {
+    size_t round = chart->comparison->arms.items[arm].runs.items[run].round;
+    struct point point = {(double)(round ? round : run + 1), value_of(chart->speed, arm, run)};
+    if (chart->energy)
+        point.x = value_of(chart->energy, arm, run);
+    return point;
 }
 
 // Both figures start at zero, so that a small difference looks small.
@@ -44,7 +45,7 @@ static struct plot fit_plot(const struct chart *chart) {
     for (size_t i = 0; i < chart->comparison->arms.count; i++) {
         const struct arm *arm = &chart->comparison->arms.items[i];
         for (size_t run = 0; shows_arm(chart, i) && run < arm->runs.count; run++) {
-            struct point point = point_of(chart, arm, run);
+            struct point point = point_of(chart, i, run);
             most = (struct point){fmax(most.x, point.x), fmax(most.y, point.y)};
         }
     }
@@ -61,7 +62,7 @@ static bool has_numbers(const struct comparison *comparison) {
 }
 
 void compare_write_key(const struct comparison *comparison, size_t arm, struct text *out) {
-    const char *name = comparison->arms.items[arm].name;
+    const char *name = comparison->arms.items[arm].short_name;
     char *numbered = string_format("%zu: %s", arm + 1, name);
     plot_write_key(arm, has_numbers(comparison) ? numbered : name, out);
     free(numbered);
@@ -69,7 +70,7 @@ void compare_write_key(const struct comparison *comparison, size_t arm, struct t
 
 static void draw_dot(const struct chart *chart, const struct plot *plot, size_t arm,
                      struct point point, double radius_px, struct text *out) {
-    char *tip = string_format("%s: %s%s%s", chart->comparison->arms.items[arm].name,
+    char *tip = string_format("%s: %s%s%s", chart->comparison->arms.items[arm].short_name,
                               show_number(point.y).text, chart->energy ? " at " : "",
                               chart->energy ? show_number(point.x).text : "");
     plot_dot(plot, point.x, point.y, radius_px, arm, tip, out);
@@ -81,7 +82,7 @@ static void draw_arm(const struct chart *chart, const struct plot *plot, size_t 
     const struct arm *arm = &chart->comparison->arms.items[index];
     struct point last = {NAN, NAN};
     for (size_t run = 0; run < arm->runs.count; run++) {
-        struct point point = point_of(chart, arm, run);
+        struct point point = point_of(chart, index, run);
         if (isnan(point.x + point.y))
             continue;
         if (!chart->energy && point.x == last.x + 1)
@@ -120,14 +121,30 @@ static void draw_chart(const struct chart *chart, struct text *out) {
     free(up.data);
 }
 
-// False for a row that is no speed, or that has nothing to draw.
+// The rows of one metric, which lie together, by their phases.
+struct metric_rows {
+    const struct row *first;
+    struct string_index phases;
+};
+
+static struct metric_rows index_rows(const struct comparison *comparison, enum metric_id metric) {
+    struct metric_rows rows = {0};
+    for (size_t i = 0; i < comparison->rows.count; i++) {
+        const struct row *row = &comparison->rows.items[i];
+        if (row->metric != metric)
+            continue;
+        if (!rows.first)
+            rows.first = row;
+        string_index_add(&rows.phases, row->phase);
+    }
+    return rows;
+}
+
+// False if there is nothing to draw.
 static bool chart_of(const struct comparison *comparison, const struct row *speed,
-                     struct chart *chart) {
-    if (!string_equal(METRICS[speed->metric].topic, "speed"))
-        return false;
-    enum metric_id metric =
-        speed->metric == METRIC_SPEED ? METRIC_TOKEN_ENERGY : METRIC_REQUEST_ENERGY;
-    const struct row *energy = comparison_row(comparison, speed->phase, metric);
+                     const struct metric_rows *energies, struct chart *chart) {
+    size_t place = string_index_find(&energies->phases, speed->phase);
+    const struct row *energy = place < energies->phases.count ? energies->first + place : NULL;
     *chart = (struct chart){comparison, speed};
     bool has_repeats = false;
     for (size_t i = 0; i < comparison->arms.count; i++) {
@@ -158,14 +175,23 @@ static void write_legend(const struct comparison *comparison, const struct chart
     text_add(out, "</p>\n");
 }
 
+static void add_charts(const struct comparison *comparison, enum metric_id speed,
+                       enum metric_id energy, bool with_energy, struct charts *charts) {
+    struct metric_rows energies = index_rows(comparison, energy);
+    for (size_t i = 0; i < comparison->rows.count && charts->count < MOST_PLOTS; i++) {
+        const struct row *row = &comparison->rows.items[i];
+        struct chart chart;
+        if (row->metric == speed && chart_of(comparison, row, &energies, &chart) &&
+            (chart.energy != NULL) == with_energy)
+            ARRAY_PUSH(charts, chart);
+    }
+    string_index_free(&energies.phases);
+}
+
 static void write_section(const struct comparison *comparison, bool with_energy, struct text *out) {
     struct charts charts = {0};
-    for (size_t i = 0; i < comparison->rows.count && charts.count < MOST_PLOTS; i++) {
-        struct chart chart;
-        if (chart_of(comparison, &comparison->rows.items[i], &chart) &&
-            (chart.energy != NULL) == with_energy)
-            ARRAY_PUSH(&charts, chart);
-    }
+    add_charts(comparison, METRIC_SPEED, METRIC_TOKEN_ENERGY, with_energy, &charts);
+    add_charts(comparison, METRIC_REQUEST_RATE, METRIC_REQUEST_ENERGY, with_energy, &charts);
     if (charts.count == 0)
         return;
     text_addf(out, "<h2>%s</h2>\n", with_energy ? "Speed against energy" : "Speed, run by run");

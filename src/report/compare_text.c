@@ -62,7 +62,7 @@ static struct widths widths_of(const struct comparison *comparison, enum metric_
         const struct row *row = &comparison->rows.items[i];
         for (size_t arm = 0; row->metric == metric && arm < comparison->arms.count; arm++) {
             widths.phase = wider(widths.phase, row->phase);
-            widths.arm = wider(widths.arm, comparison->arms.items[arm].name);
+            widths.arm = wider(widths.arm, comparison->arms.items[arm].short_name);
             for (enum compare_column column = 0; column < COMPARE_COLUMNS; column++)
                 cells[column] =
                     wider(cells[column], compare_cell(comparison, row, arm, column).text);
@@ -101,7 +101,7 @@ static void write_table(const struct comparison *comparison, enum metric_id metr
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct row *row = &comparison->rows.items[i];
         for (size_t arm = 0; row->metric == metric && arm < comparison->arms.count; arm++) {
-            add_names(&grid, arm ? "" : row->phase, comparison->arms.items[arm].name, widths,
+            add_names(&grid, arm ? "" : row->phase, comparison->arms.items[arm].short_name, widths,
                       style);
             for (enum compare_column column = 0; column < COMPARE_COLUMNS; column++)
                 grid_add(&grid, compare_cell(comparison, row, arm, column).text);

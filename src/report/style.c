@@ -6,6 +6,7 @@
 #include "os/terminal.h"
 #include "os/text_width.h"
 #include "report/escape.h"
+#include "util/abridge.h"
 #include "util/unicode.h"
 
 struct style style_of(int fd) {
@@ -103,6 +104,43 @@ char *shell_words(const struct strings *arguments) {
             text_add(&out, argument);
         else
             add_quoted(&out, argument);
+    }
+    return text_take(&out);
+}
+
+// Of the first word, as add_quoted writes it.
+static size_t word_length(const char *line) {
+    bool is_spelt = *line == '$', is_inside = false;
+    size_t at = 0;
+    for (; line[at] && (is_inside || line[at] != ' '); at++) {
+        if (line[at] == '\\' && line[at + 1] && (is_spelt || !is_inside))
+            at++;
+        else if (line[at] == '\'')
+            is_inside = !is_inside;
+    }
+    return at;
+}
+
+static void add_abridged(struct text *out, const char *word, size_t length) {
+    const char *quote = memchr(word, '\'', length);
+    size_t start = quote ? (size_t)(quote + 1 - word) : length;
+    if (start == length) {
+        text_add_bytes(out, word, length);
+        return;
+    }
+
+    char *inside = string_slice(word + start, length - start - 1), *abridged = abridge(inside);
+    text_addf(out, "%.*s%s%c", (int)start, word, abridged, word[length - 1]);
+    free(abridged);
+    free(inside);
+}
+
+char *shell_abridge(const char *line) {
+    struct text out = {0};
+    while (*line) {
+        size_t length = *line == ' ' ? 1 : word_length(line);
+        add_abridged(&out, line, length);
+        line += length;
     }
     return text_take(&out);
 }

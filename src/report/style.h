@@ -27,3 +27,5 @@ void style_paragraph(struct text *out, struct style style, const char *look, con
                      size_t indent, const char *body);
 // Arguments as a shell would take them. The caller frees it.
 char *shell_words(const struct strings *arguments);
+// Such a line with its long texts abridged. Paths stay whole. The caller frees it.
+char *shell_abridge(const char *line);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "os/file.h"
+#include "util/abridge.h"
 
 static bool is_same_folder(const char *a, const char *b) {
     char *real_a = os_real_path(a), *real_b = os_real_path(b);
@@ -63,8 +64,11 @@ static void sort_by_baseline(struct comparison *comparison) {
 
 static bool refuse(const struct comparison *comparison, const char *wanted, struct error *error) {
     struct text names = {0};
-    for (size_t i = 0; i < comparison->arms.count; i++)
-        text_add_item(&names, ", ", comparison->arms.items[i].name);
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        char *name = abridge(comparison->arms.items[i].name);
+        text_add_item(&names, ", ", name);
+        free(name);
+    }
     error_set(error, "--baseline: '%s' is none of: %s", wanted, names.data);
     free(names.data);
     return false;

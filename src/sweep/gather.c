@@ -15,7 +15,8 @@
 struct gatherer {
     const struct gathering *gathering;
     struct comparison *comparison;
-    struct strings real_paths; // of the runs so far
+    struct string_index real_paths; // of the runs so far
+    struct string_index labels;     // the arms' values under --by
     size_t sweep_count;
     bool is_alone; // one folder holds all the arms
     struct error *error;
@@ -70,22 +71,19 @@ static size_t add_arm(struct comparison *comparison, char *name, const char *fol
     return comparison->arms.count - 1;
 }
 
-static struct arm *arm_by_label(struct comparison *comparison, const char *label,
-                                struct compared_run *run) {
-    const char *value = json_text_at(run->labels, label);
+static struct arm *arm_by_label(struct gatherer *gatherer, struct compared_run *run) {
+    struct comparison *comparison = gatherer->comparison;
+    const char *label = gatherer->gathering->label, *value = json_text_at(run->labels, label);
     if (!value && !run->left_out)
         run->left_out = string_format("it has no label '%s'", label);
-    json_t *values = json_object();
-    json_put_text(values, label, value ? value : "?");
     run->round = 0;
-    size_t index = 0;
-    while (index < comparison->arms.count &&
-           !json_equal(comparison->arms.items[index].values, values))
-        index++;
-    if (index == comparison->arms.count)
-        ARRAY_PUSH(&comparison->arms,
-                   (struct arm){.name = arm_name_of(values), .values = json_incref(values)});
-    json_decref(values);
+
+    size_t index = string_index_number(&gatherer->labels, value ? value : "?");
+    if (index == comparison->arms.count) {
+        json_t *values = json_object();
+        json_put_text(values, label, value ? value : "?");
+        ARRAY_PUSH(&comparison->arms, (struct arm){.name = arm_name_of(values), .values = values});
+    }
     return &comparison->arms.items[index];
 }
 
@@ -93,16 +91,15 @@ static struct arm *arm_by_label(struct comparison *comparison, const char *label
 static bool add_run(struct gatherer *gatherer, size_t arm, struct compared_run run) {
     const char *label = gatherer->gathering->label;
     char *real_path = run.left_out ? NULL : os_real_path(run.folder);
-    bool ok = !strings_contain(&gatherer->real_paths, real_path) ||
+    bool ok = !real_path || string_index_add(&gatherer->real_paths, real_path) ||
               FAIL(gatherer->error, "%s is given twice, and a run counts once", run.folder);
-    if (real_path)
-        strings_add_owned(&gatherer->real_paths, real_path);
+    free(real_path);
     if (!run.left_out)
         read_run(gatherer->gathering, &run);
     else
         read_left_out(gatherer->gathering, &run);
-    struct arm *owner = label ? arm_by_label(gatherer->comparison, label, &run)
-                              : &gatherer->comparison->arms.items[arm];
+    struct arm *owner =
+        label ? arm_by_label(gatherer, &run) : &gatherer->comparison->arms.items[arm];
     arm_add_run(owner, run);
     return ok;
 }
@@ -110,6 +107,8 @@ static bool add_run(struct gatherer *gatherer, size_t arm, struct compared_run r
 static struct compared_run run_of_attempt(const char *folder, const struct attempt *attempt) {
     struct compared_run run = {string_format("%s/%s", folder, attempt->folder), attempt->round};
     run.has_failed = attempt->state == ATTEMPT_FAILED || attempt->state == ATTEMPT_REFUSED;
+    run.was_interrupted =
+        attempt->state == ATTEMPT_RUNNING || attempt->state == ATTEMPT_INTERRUPTED;
     if (attempt->reason)
         run.left_out = string_format("it did not start: %s", attempt->reason);
     else if (run.has_failed)
@@ -155,8 +154,9 @@ static bool add_sweep(struct gatherer *gatherer, const char *folder, const char 
     size_t ended = ledger.attempts.count - ledger_count(&ledger, ATTEMPT_RUNNING) -
                    ledger_count(&ledger, ATTEMPT_INTERRUPTED);
     if (ok && ended < ledger_planned(&ledger))
-        warn(&gatherer->comparison->warnings, "unfinished", folder,
-             "The sweep has made %zu of its %zu runs. `infermeter sweep --resume` makes the rest.",
+        warn(&gatherer->comparison->warnings, WARNING_UNFINISHED, folder,
+             "A sweep has made %zu of its %zu runs. To make the rest, repeat its command "
+             "with --resume after `sweep`.",
              ended, ledger_planned(&ledger));
     ledger_free(&ledger);
     return ok;
@@ -185,9 +185,11 @@ static bool holds_runs(const char *folder) {
 }
 
 static bool refuse_folder(const char *folder, struct error *error) {
-    return os_exists(folder)
-               ? FAIL(error, "%s is no recording, no sweep, and no folder of recordings", folder)
-               : FAIL(error, "there is nothing at %s", folder);
+    return os_exists(folder) ? FAIL(error,
+                                    "%s is no recording, and holds none. Give a folder that "
+                                    "`infermeter run`, `soak` or `sweep` has made",
+                                    folder)
+                             : FAIL(error, "there is nothing at %s", folder);
 }
 
 static bool add_folder(struct gatherer *gatherer, const char *folder, const char *name) {
@@ -247,7 +249,8 @@ bool gather_arms(const struct gathering *gathering, struct comparison *compariso
         if (!arm->sweep && arm->runs.count)
             strings_add_all(&arm->command, &arm->runs.items[0].command);
     }
-    strings_free(&gatherer.real_paths);
+    string_index_free(&gatherer.real_paths);
+    string_index_free(&gatherer.labels);
     strings_free(&folders);
     return ok && (comparison->arms.count || FAIL(error, "there are no runs yet"));
 }

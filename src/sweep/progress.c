@@ -7,6 +7,7 @@
 #include "os/terminal.h"
 #include "os/text_width.h"
 #include "report/style.h"
+#include "util/abridge.h"
 #include "util/unicode.h"
 
 struct pace {
@@ -72,7 +73,8 @@ void progress_show(const struct ledger *ledger, double elapsed_s) {
         add_duration(&line, left_s);
         text_add(&line, " left");
     }
-    char *name = arm_name_of(json_array_get(ledger->arms, attempt->arm));
+    char *whole_name = arm_name_of(json_array_get(ledger->arms, attempt->arm));
+    char *name = abridge(whole_name);
     text_addf(&line, ": round %zu%s%s", attempt->round, *name ? ", " : "", name);
     char *printable = unicode_printable(line.data);
     if (is_terminal)
@@ -82,6 +84,7 @@ void progress_show(const struct ledger *ledger, double elapsed_s) {
         fprintf(stderr, "%s\n", printable);
     free(printable);
     free(name);
+    free(whole_name);
     free(line.data);
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import pathlib
+import shutil
 import statistics
 import sys
 from collections.abc import Callable, Iterator
@@ -100,6 +101,24 @@ def requests_cost(count: int) -> Cost:
     return cost(recorded("--requests", str(count), "--", *worker, subcommand="soak"))
 
 
+def compare_cost(count: int) -> Cost:
+    folder = SCRATCH / f"compare-{count}"
+    marks = ["seq", "-f", "@infermeter begin p%.0f tokens=1", str(count)]
+    if not folder.exists():
+        for run in "a/1", "b/1", "b/2", "a/2":
+            cost([INFERMETER, "run", "-q", "--idle", "0", "-o", folder / run, "--", *marks])
+    return cost([INFERMETER, "compare", folder])
+
+
+def sweep_cost(runs: int) -> Cost:
+    folder = SCRATCH / "sweep"
+    shutil.rmtree(folder, ignore_errors=True)
+    plan = ["-L", "n", "a,b", "--rounds", str(runs // 2)]
+    return cost(
+        [INFERMETER, "sweep", "-q", *plan, "-o", folder, "run", "--idle", "0", "--", "true", "{n}"]
+    )
+
+
 def processes_cpu_pct(count: int) -> float:
     script = f"for i in $(seq {count}); do sleep 3600 & done; echo started; wait"
     return steady_cpu_pct(lambda: recorded("--", "sh", "-c", script))
@@ -122,6 +141,8 @@ def growth() -> Iterator[Row]:
     yield tenfold("rows, `report`", ROWS_A_DAY // 10, report_cost)
     yield tenfold("phases, `run`", 100, phases_cost)
     yield tenfold("requests, `soak`", 5000, requests_cost)
+    yield tenfold("phases, `compare`", 1000, compare_cost)
+    yield tenfold("runs, `sweep`", 200, sweep_cost)
     many, few = in_turns(3, [partial(processes_cpu_pct, 200), partial(processes_cpu_pct, 20)])
     row = versus("200 processes, steady CPU", many, "a tenth", few, "%")
     row.target = "about 10"

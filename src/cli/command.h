@@ -40,7 +40,7 @@ struct arguments {
     } sweep;
     struct {
         char *baseline, *worst_allowed, *label;
-        struct strings only;
+        struct strings only, allowed;
     } compare;
 };
 

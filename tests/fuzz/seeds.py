@@ -122,6 +122,7 @@ def seeds(scratch):
             *test_conditions.ENV_FILE.splitlines(),
             *("cpu=1.8GHz,boost=off", "1m30s", "2024-03-01T12:00:00.5+01:00", "1.234,5 mW"),
             "https://me:pw@host/?api_key=1",
+            '{"change":1,"run":1,"round":1,"arm":0,"state":"done","folder":"a"}',
             f"{test_yardstick.LINE}\n{json.dumps(test_yardstick.record(), indent=2)}",
         ],
     }

@@ -1,4 +1,4 @@
-// The readers of one line or one value, and of Yardstick's result files.
+// The readers of one line or one value, of Yardstick's result files and of a sweep's changes.
 #include "control/clock_spec.h"
 #include "fuzz.h"
 #include "import/yardstick_file.h"
@@ -7,6 +7,8 @@
 #include "parse/quantity.h"
 #include "parse/secrets.h"
 #include "parse/stamp.h"
+#include "report/style.h"
+#include "sweep/ledger.h"
 #include "util/units.h"
 
 static void read_values(const char *text) {
@@ -44,8 +46,21 @@ static void patch_records(const char *path) {
     yardstick_file_free(&after);
 }
 
+static void replay_sweep(const char *bytes, size_t size) {
+    static const char plan[] = "{\"plan\": {\"rounds\": 2}, \"arms\": [{}]}";
+    struct ledger ledger;
+    fuzz_file(FILE_SWEEP, plan, sizeof plan - 1);
+    fuzz_file(FILE_SWEEP_CHANGES, bytes, size);
+    ledger_read(fuzz_folder(), &ledger, &(struct error){""});
+    for (size_t i = 0; i < ledger.attempts.count; i++)
+        REQUIRE(ledger.attempts.items[i].arm == 0 && ledger.attempts.items[i].round <= 2);
+    ledger_free(&ledger);
+}
+
 void fuzz(const char *bytes, size_t size) {
     read_values(bytes);
+    free(shell_abridge(bytes));
+    replay_sweep(bytes, size);
     json_decref(json_parse_leniently(bytes, size));
     patch_records(fuzz_file("results.jsonl", bytes, size));
 }

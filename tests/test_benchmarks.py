@@ -51,6 +51,16 @@ def json_row(pp, tg, users, pp_s, tg_s, prompts):
     return json.dumps(fields).replace("NaN", "-nan")
 
 
+# The fuzzer starts from these.
+SAMPLES = [
+    f"is_pp_shared = 1\n{HEADING}\n{table_row(64, 4, 2, 0.01, 0.02, 1)}",
+    json_row(64, 4, 2, 0.01, 0.02, 2),
+    "perplexity: computing over 2 chunks, n_ctx=64\n[1]1.5,\nFinal estimate: PPL = 1.5",
+    "Running warmup..\nTiming with prompt_tokens=2, generation_tokens=2, batch_size=1.\n"
+    "Trial 1:  prompt_tps=200.000, generation_tps=100.000",
+]
+
+
 @pytest.mark.parametrize("row", [table_row, json_row])
 @pytest.mark.parametrize(("prompts", "name"), [(4, "pp64x4"), (1, "pp64")], ids=["own", "shared"])
 def test_batched_bench_gives_two_phases_a_row(home, row, prompts, name):

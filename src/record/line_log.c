@@ -50,14 +50,26 @@ static void add_needed(struct line_log *log, const char *type, const struct text
         add_event(log, type, line->data, line->length);
 }
 
-static bool judge(struct line_log *log, const struct text *line, struct line_verdict *verdict) {
-    struct mark mark;
+static void announce(const struct line_log *log, const struct line_verdict *verdict) {
+    if (verdict->is_edge)
+        sampler_edge(log->sinks.sampler);
+    if (verdict->names_phase)
+        console_set_phase(log->sinks.console, verdict->phase);
+}
+
+static const char *plain_text(struct line_log *log, const struct text *line) {
     text_clear(&log->plain);
     text_add(&log->plain, line->data);
     ansi_strip(log->plain.data);
-    if (!mark_parse(log->plain.data, &mark)) {
+    return log->plain.data;
+}
+
+// True for a mark.
+static bool judge(struct line_log *log, const char *line, struct line_verdict *verdict) {
+    struct mark mark;
+    if (!mark_parse(line, &mark)) {
         const struct line_rules *rules = log->sinks.rules;
-        rules->judge(rules->context, log->stream, log->plain.data, verdict);
+        rules->judge(rules->context, log->stream, line, verdict);
         return false;
     }
     verdict->is_needed = true;
@@ -67,16 +79,28 @@ static bool judge(struct line_log *log, const struct text *line, struct line_ver
     return verdict->is_edge;
 }
 
+static struct line_verdict match(const struct line_log *log, const char *line) {
+    struct line_verdict verdict = {0};
+    if (!string_starts(line, MARK_PREFIX))
+        log->sinks.rules->match(log->sinks.rules->context, line, &verdict);
+    announce(log, &verdict);
+    return verdict;
+}
+
 static bool on_line(void *context, const struct text *line) {
     struct line_log *log = context;
     struct line_verdict verdict = {0};
-    bool is_mark = judge(log, line, &verdict);
+    const char *plain = plain_text(log, line);
+    bool is_mark = judge(log, plain, &verdict);
     if (log->is_over_limit)
         return verdict.is_hidden;
-    if (verdict.is_edge)
-        sampler_edge(log->sinks.sampler);
-    if (verdict.names_phase)
-        console_set_phase(log->sinks.console, verdict.phase);
+
+    if (log->matches)
+        verdict.is_needed |= match(log, plain).is_needed;
+    else
+        announce(log, &verdict);
+    if (!log->makes_events)
+        return verdict.is_hidden;
 
     size_t length = line->length < ORDINARY_LINE_BYTES ? line->length : ORDINARY_LINE_BYTES;
     if (verdict.is_needed) {
@@ -91,17 +115,51 @@ static bool on_line(void *context, const struct text *line) {
     return verdict.is_hidden;
 }
 
-void line_log_init(struct line_log *log, const struct line_sinks *sinks, enum stream_id stream) {
+static void init(struct line_log *log, const struct line_sinks *sinks, enum stream_id stream) {
     *log = (struct line_log){
         .sinks = *sinks,
         .stream = stream,
         .filter = {.hidden_prefixes = &log->hidden_prefixes, .on_line = on_line, .context = log},
-        .budget_bytes = BUDGET_BYTES};
+        .budget_bytes = BUDGET_BYTES,
+        .makes_events = true,
+        .can_skim = true};
     strings_add(&log->hidden_prefixes, MARK_PREFIX);
     if (stream == STREAM_STDERR)
         strings_add_all(&log->hidden_prefixes, &sinks->rules->hidden_prefixes);
     keywords_add(&log->keywords, &log->hidden_prefixes);
     keywords_add(&log->keywords, &sinks->rules->keywords);
+}
+
+static void feed_matcher(void *context, int64_t t_ns, bool is_late, const char *bytes,
+                         size_t length) {
+    struct line_log *log = context;
+    if (log->is_over_limit)
+        return;
+
+    if (bytes) {
+        line_log_feed(log, t_ns, is_late, bytes, length);
+        text_clear(&log->filter.shown);
+    } else {
+        log->is_over_limit = true;
+        writer_add_event(log->sinks.writer, t_ns, "over_limit", NULL);
+    }
+}
+
+bool line_log_init(struct line_log *log, const struct line_sinks *sinks, enum stream_id stream) {
+    init(log, sinks, stream);
+    if (!sinks->rules->match)
+        return true;
+
+    struct line_log *matcher = log->matcher = alloc_bytes(sizeof *matcher);
+    init(matcher, sinks, stream);
+    matcher->matches = true;
+    matcher->can_skim = !strings_contain(&sinks->rules->literals, "");
+    if (matcher->can_skim)
+        keywords_add(&matcher->keywords, &sinks->rules->literals);
+
+    log->makes_events = false;
+    log->queue = line_queue_start(feed_matcher, matcher);
+    return log->queue != NULL;
 }
 
 // In a flood, the whole lines in the middle of a chunk are searched at once, not one by one.
@@ -113,7 +171,9 @@ static size_t skim(struct line_log *log, const char *bytes, size_t length) {
     while (bytes[end - 1] != '\n')
         end--;
     filter_feed(&log->filter, bytes, start);
-    if (keywords_found_in(&log->keywords, bytes + start, end - start))
+    bool has_colours =
+        log->matches && memchr(bytes + start, '\x1b', end - start); // within a literal
+    if (has_colours || keywords_found_in(&log->keywords, bytes + start, end - start))
         return start;
     filter_skip(&log->filter, bytes + start, end - start);
     log->skipped_bytes += end - start;
@@ -123,38 +183,54 @@ static size_t skim(struct line_log *log, const char *bytes, size_t length) {
 // "Answer: " starts its phase when it is printed, not when the answer after it ends the line.
 static void judge_unfinished(struct line_log *log) {
     const struct text *line = &log->filter.line;
-    struct line_verdict verdict = {0};
-    if (log->matched_ns || !log->filter.is_passing || line->length > ORDINARY_LINE_BYTES ||
-        judge(log, line, &verdict) || !verdict.names_phase)
-        return;
-    log->matched_ns = log->t_ns;
-    sampler_edge(log->sinks.sampler);
-    console_set_phase(log->sinks.console, verdict.phase);
+    if (!log->matched_ns && log->filter.is_passing && line->length <= ORDINARY_LINE_BYTES &&
+        match(log, plain_text(log, line)).names_phase)
+        log->matched_ns = log->t_ns;
 }
 
 void line_log_feed(struct line_log *log, int64_t t_ns, bool is_late, const char *bytes,
                    size_t length) {
+    if (log->queue)
+        line_queue_add(log->queue, t_ns, is_late, bytes, length);
+
     log->budget_bytes =
         fmin(BUDGET_BYTES, log->budget_bytes + seconds_of(t_ns - log->t_ns) * BUDGET_BYTES_PER_S);
     // A whole stdio buffer after a silence was filled during that silence.
     log->is_late =
         is_late || (log->stream == STREAM_STDOUT && length >= 4096 && t_ns - log->t_ns > LATE_NS);
     log->t_ns = t_ns;
-    bool is_flood = log->budget_bytes < (double)length && !log->sinks.rules->judges_every_line;
-    size_t done = is_flood ? skim(log, bytes, length) : 0;
+    bool is_flood = !log->makes_events || log->budget_bytes < (double)length;
+    size_t done = is_flood && log->can_skim ? skim(log, bytes, length) : 0;
     filter_feed(&log->filter, bytes + done, length - done);
-    if (log->sinks.rules->judges_every_line)
+    if (log->matches)
         judge_unfinished(log);
 }
 
-void line_log_finish(struct line_log *log) {
-    filter_finish(&log->filter);
-    note_skipped(log);
+void line_log_stop_matching(struct line_log *log) {
+    if (log->queue)
+        line_queue_finish(log->queue);
+    log->queue = NULL;
 }
 
-void line_log_free(struct line_log *log) {
+void line_log_finish(struct line_log *log) {
+    line_log_stop_matching(log);
+    filter_finish(&log->filter);
+    if (log->matcher)
+        filter_finish(&log->matcher->filter);
+    note_skipped(log->matcher ? log->matcher : log);
+}
+
+static void release(struct line_log *log) {
     filter_free(&log->filter);
     strings_free(&log->hidden_prefixes);
     keywords_free(&log->keywords);
     free(log->plain.data);
+}
+
+void line_log_free(struct line_log *log) {
+    line_log_stop_matching(log);
+    if (log->matcher)
+        release(log->matcher);
+    free(log->matcher);
+    release(log);
 }

@@ -3,6 +3,7 @@
 
 #include "record/console.h"
 #include "record/line_filter.h"
+#include "record/line_queue.h"
 #include "record/sampler.h"
 #include "recording/line.h"
 #include "recording/writer.h"
@@ -33,11 +34,20 @@ struct line_log {
     double budget_bytes; // for lines that nothing needs
     uint64_t skipped_bytes, needed_bytes, needed_lines;
     bool is_over_limit; // so no later line becomes an event
+
+    // The user's patterns must not keep the command waiting. So with them, this log only hides
+    // lines and tells the marks' edges, and a second one makes the events on the queue's thread.
+    struct line_queue *queue;
+    struct line_log *matcher;
+    bool matches, makes_events, can_skim;
 };
 
-void line_log_init(struct line_log *log, const struct line_sinks *sinks, enum stream_id stream);
+// False if its thread cannot be started. Free it either way.
+bool line_log_init(struct line_log *log, const struct line_sinks *sinks, enum stream_id stream);
 // What is to be shown collects in log->filter.shown. `is_late` when the bytes were kept waiting.
 void line_log_feed(struct line_log *log, int64_t t_ns, bool is_late, const char *bytes,
                    size_t length);
 void line_log_finish(struct line_log *log);
+// Waits for the patterns to catch up, and takes no more. Finishing and freeing do this too.
+void line_log_stop_matching(struct line_log *log);
 void line_log_free(struct line_log *log);

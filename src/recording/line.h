@@ -19,8 +19,10 @@ struct line_rules {
     // Called from both streams' threads, with escape sequences removed.
     void (*judge)(const void *context, enum stream_id stream, const char *line,
                   struct line_verdict *verdict);
+    // The same for the user's patterns, which may be slow. NULL without any.
+    void (*match)(const void *context, const char *line, struct line_verdict *verdict);
     const void *context;
     struct strings hidden_prefixes; // only lines that start with one of these can be hidden
-    struct strings keywords;        // a line without any of these is of no interest...
-    bool judges_every_line;         // ...unless this is set
+    struct strings keywords;        // `judge` has no interest in a line without any of these
+    struct strings literals;        // nor has `match`; one may be empty
 };

@@ -1,4 +1,5 @@
-// Users' regular expressions: POSIX extended, plus \d.
+// Users' regular expressions: POSIX extended, plus \d, \w, \s and \b. The C libraries can take
+// minutes over one long line. Here the time is at most the text's length times the expression's.
 #pragma once
 
 #include "util/error.h"
@@ -6,6 +7,8 @@
 struct pattern;
 
 struct pattern *pattern_compile(const char *expression, struct error *error);
+// Text that every match holds. It may be empty.
+const char *pattern_literal(const struct pattern *pattern);
 bool pattern_matches(const struct pattern *pattern, const char *string);
 // The first group of the first match, or all of the match. NULL without one; the caller frees it.
 char *pattern_capture(const struct pattern *pattern, const char *string);

@@ -21,12 +21,14 @@ static void check_whole(struct summary *summary) {
              "The file is shorter than when it was recorded, as after an interrupted copy. The "
              "figures cover what is left.");
     if (recording->over_limit_ns)
-        warn(
-            &summary->warnings, "over_limit", FILE_EVENTS,
-            "After %s the marks and timing lines passed %d lines or %d MiB. Later ones are only in "
-            "the logs, and their time is in `other`. Mark whole phases, not single tokens.",
-            show_seconds(seconds_of(recording->over_limit_ns - summary->window.from_ns)).text,
-            MOST_MARKS, MOST_MARK_MIB);
+        warn(&summary->warnings, "over_limit", FILE_EVENTS,
+             "After %s the marks and timing lines passed %d lines or %d MiB, or output came far "
+             "faster than the patterns could be matched. Later lines are only in the logs, and "
+             "their "
+             "time is in `other`. Mark whole phases, not single tokens, and give each pattern a "
+             "plain word.",
+             show_seconds(seconds_of(recording->over_limit_ns - summary->window.from_ns)).text,
+             MOST_MARKS, MOST_MARK_MIB);
 }
 
 static void check_pauses(struct summary *summary) {

@@ -8,7 +8,7 @@
 
 #include "os/beneath.h"
 #include "os/file.h"
-#include "os/pattern.h"
+#include "parse/pattern.h"
 #include "util/units.h"
 
 #define NAME "[A-Za-z0-9_-]+"

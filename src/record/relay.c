@@ -112,7 +112,8 @@ struct relay *relay_start(const struct line_sinks *sinks, enum stream_id stream,
     relay->stream = os_stream_open(sinks->is_only_logged[stream] ? -1 : our_fd, &status);
     relay->log = log;
     relay->origin_ns = origin_ns;
-    line_log_init(&relay->lines, sinks, stream);
+    if (!line_log_init(&relay->lines, sinks, stream))
+        status = UV_EAGAIN;
     uv_mutex_init(&relay->lock);
     uv_cond_init(&relay->finished);
     if (status == 0 && (status = uv_thread_create(&relay->thread, run_relay, relay)) == 0)
@@ -153,6 +154,7 @@ bool relay_wait(struct relay *relay, int64_t timeout_ns) {
 int relay_free(struct relay *relay) {
     uv_mutex_lock(&relay->lock);
     relay->is_cut_off = true;
+    line_log_stop_matching(&relay->lines);
     bool is_finished = relay->is_finished;
     int status = relay->show_status;
     uv_mutex_unlock(&relay->lock);

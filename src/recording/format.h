@@ -6,6 +6,7 @@ enum { RECORDING_FORMAT = 1 };
 
 // See docs/limits.md.
 enum { MOST_CHANNELS = 10000, MOST_PHASES = 10000, MOST_MARKS = 1000000, MOST_MARK_MIB = 128 };
+enum { MOST_UNMATCHED_MIB = 128 };
 
 #define FILE_RUN "run.json"
 #define FILE_RUN_AT_START "raw/run-at-start.json"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "os/pattern.h"
+#include "parse/pattern.h"
 
 #define FOLDER "[^/\\ :;,\"']+"
 

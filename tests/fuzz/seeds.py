@@ -11,6 +11,7 @@ import tempfile
 
 import gallery
 import mac_support
+import test_benchmarks
 import test_conditions
 import test_import
 import test_llama_bench
@@ -108,7 +109,14 @@ def seeds(scratch):
     lines = test_timing_lines
     return {
         "marks": [MARKS],
-        "engine_lines": [lines.LLAMA.format(5000), lines.OLLAMA, lines.MLX, *llama_bench()],
+        "engine_lines": [
+            lines.LLAMA.format(5000),
+            lines.OLLAMA,
+            lines.MLX,
+            *llama_bench(),
+            *test_benchmarks.SAMPLES,
+        ],
+        "pattern": ["^(a|[[:digit:],]+){1,3}\\b.*$\n1,024 tokens"],
         "powermetrics": POWERMETRICS,
         "event_stream": event_streams(),
         "import": logs(scratch),

@@ -133,9 +133,10 @@ def test_ptdaemon_logs(home, name):
 @pytest.mark.parametrize("time", ["System Time", "Elapsed Time (sec)"])
 def test_intel_power_gadget_against_its_own_totals(home, time):
     path = capture("meter/intel-power-gadget.csv")
-    assert "--power-column" in infermeter("import", path, "-o", home / "r", code=1).stderr
-    power = ["--power-column", "Processor Power_0(Watt)", "--power-column", "DRAM Power_0(Watt)"]
-    rails = imported(home, path, "--time-column", time, *power)["total"]["rails"]
+    assert "--time-column" in infermeter("import", path, "-o", home / "r", code=1).stderr
+    summary = imported(home, path, "--time-column", time)
+    rails = summary["total"]["rails"]
+    assert summary["energy_scope"] == ["cpu", "dram"]
     header, first, *_, last = rows_of("meter/intel-power-gadget.csv")
     for rail, label in (("cpu", "Processor"), ("dram", "DRAM")):
         column = header.index(f"Cumulative {label} Energy_0(Joules)")

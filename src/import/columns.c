@@ -26,7 +26,7 @@ struct channel *columns_add(struct columns *columns, const struct sheet *sheet, 
         .name = name,
         .component = component,
         .origin =
-            string_format("%s: %s", path_basename(sheet->import->path), sheet->header.items[index]),
+            string_format("%s: %s", path_basename(sheet->import->path), sheet_name(sheet, index)),
         .rail = string_ends(quantity, "power_w") ? string_copy(device) : NULL};
     ARRAY_PUSH(columns, (struct column){index, channel, 1, channel_unit(&channel)});
     return &ARRAY_LAST(columns)->channel;
@@ -46,21 +46,6 @@ void columns_add_gpu(struct columns *columns, const struct sheet *sheet, size_t 
     }
 }
 
-void columns_add_meter(struct columns *columns, const struct sheet *sheet, size_t index,
-                       const char *rail, double watts_per_unit) {
-    static const struct {
-        const char *prefix;
-        enum component component;
-    } components[] = {{"cpu", COMPONENT_CPU},   {"package", COMPONENT_CPU},
-                      {"dram", COMPONENT_DRAM}, {"gpu", COMPONENT_GPU},
-                      {"npu", COMPONENT_NPU},   {"board", COMPONENT_BOARD}};
-    enum component component = COMPONENT_SYSTEM;
-    for (size_t i = 0; i < COUNT_OF(components); i++)
-        component = string_starts(rail, components[i].prefix) ? components[i].component : component;
-    if (columns_add(columns, sheet, index, rail, "power_w", component))
-        ARRAY_LAST(columns)->scale = watts_per_unit;
-}
-
 static bool read_hexadecimal(const char *cell, double *value) {
     char *end;
     if (!string_starts(cell, "0x"))
@@ -69,9 +54,9 @@ static bool read_hexadecimal(const char *cell, double *value) {
     return !*end;
 }
 
-static bool read_value(struct sheet *sheet, const struct row *row, const struct column *column,
-                       double *value, struct error *error) {
-    const char *cell = row_cell(row, column->index), *name = sheet->header.items[column->index];
+static bool read_value(const struct sheet *sheet, const struct row *row,
+                       const struct column *column, double *value, struct error *error) {
+    const char *cell = row_cell(row, column->index), *name = sheet_name(sheet, column->index);
     struct quantity quantity;
     if (column->channel.kind == CHANNEL_MASK && read_hexadecimal(cell, value))
         return true;
@@ -89,7 +74,22 @@ static bool read_value(struct sheet *sheet, const struct row *row, const struct 
         return FAIL_AT(sheet->import, row->line, error, "'%s' in column '%s' is not a number of %s",
                        cell, name, *column->unit ? column->unit : "bits");
     return FAIL_AT(sheet->import, row->line, error,
-                   "the unit of column '%s' is unknown; give it, as in --power-unit W", name);
+                   "the unit of column '%s' is unknown. Does '%s' count uW, mW, W or kW? Give that "
+                   "as the --power-unit",
+                   name, cell);
+}
+
+double columns_mean_w(const struct sheet *sheet, size_t index, double watts_per_unit) {
+    struct column column = {.index = index, .scale = watts_per_unit, .unit = "W"};
+    double sum = 0, count = 0, watts;
+    struct error later; // when the table is made
+    for (size_t i = 0; i < sheet->rows.count; i++) {
+        if (read_value(sheet, &sheet->rows.items[i], &column, &watts, &later) && !isnan(watts)) {
+            sum += watts;
+            count++;
+        }
+    }
+    return count > 0 ? sum / count : NAN;
 }
 
 // The channels' strings stay the columns' own.

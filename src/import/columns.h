@@ -21,10 +21,9 @@ struct channel *columns_add(struct columns *columns, const struct sheet *sheet, 
 // `quantity` is one that a live NVIDIA source has, such as "clock_mhz".
 void columns_add_gpu(struct columns *columns, const struct sheet *sheet, size_t index,
                      const char *gpu, const char *quantity);
-// A rail that the user named, whose name tells its component.
-void columns_add_meter(struct columns *columns, const struct sheet *sheet, size_t index,
-                       const char *rail, double watts_per_unit);
 
+// Of a power column's readings, or NaN.
+double columns_mean_w(const struct sheet *sheet, size_t index, double watts_per_unit);
 // Adds a table of the sheet's rows to the import.
 bool columns_make_table(const struct columns *columns, struct sheet *sheet, const char *name,
                         int64_t period_ns, struct error *error);

@@ -5,213 +5,347 @@
 #include <string.h>
 
 #include "import/columns.h"
-#include "import/times.h"
-#include "util/units.h"
+#include "import/meters.h"
+#include "import/words.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+enum { MOST_RAILS = 1024 };
 
-// A digit may follow the word, as in gpu1.
-static bool mentions(const char *name, const char *const *choices) {
-    struct strings words = {0};
-    sheet_words(name, &words);
-    bool found = false;
-    for (size_t i = 0; i < words.count; i++) {
-        words.items[i][strcspn(words.items[i], "0123456789")] = '\0';
-        found |= string_among(words.items[i], choices);
-    }
-    strings_free(&words);
-    return found;
-}
-
-static bool names_power(const char *name) {
-    return (mentions(name, WORDS("power", "wattage", "pwr")) ||
-            !isnan(sheet_unit_in(name, unit_watts))) &&
-           !mentions(name,
-                     WORDS("limit", "cap", "tdp", "factor", "apparent", "reactive", "va", "energy",
-                           "wh", "kwh", "h", "hour", "hours", "min", "max", "peak"));
-}
-
-// "t (s)" and "seconds" are times, but "latency_ms" is not.
-static bool names_time(const char *name) {
-    return !names_power(name) && (mentions(name, WORDS("time", "timestamp", "datetime", "elapsed",
-                                                       "epoch", "unix", "utc", "t", "ts")) ||
-                                  !isnan(unit_seconds(name)));
-}
+struct indexes {
+    ARRAY_OF(size_t);
+};
 
 static bool names_date(const char *name) {
-    return mentions(name, WORDS("date"));
+    return words_mention(name, "date");
 }
 
-// Returns the first of them, and lists all in `names` unless that is NULL.
-static size_t find_named(const struct strings *header, bool (*test)(const char *name),
-                         struct strings *names) {
-    size_t first = NO_COLUMN;
-    for (size_t i = 0; i < header->count; i++) {
-        if (!test(header->items[i]))
-            continue;
-        first = first == NO_COLUMN ? i : first;
-        if (names)
-            strings_add(names, header->items[i]);
-    }
-    return first;
+static bool names_rail(const char *name) {
+    return names_power(name) || (meter_kind_of(name).is_jetson && !names_other_quantity(name) &&
+                                 !words_mention(name, "limit crit warn min max peak"));
 }
 
-static bool has_power(const struct import *import, const struct strings *cells) {
-    const struct strings *named = &import->options->power_columns;
-    return find_named(cells, names_power, NULL) != NO_COLUMN ||
-           (named->count && !isdigit((unsigned char)*named->items[0]) &&
-            sheet_find(cells, named->items[0]) != NO_COLUMN);
+static bool may_name_power(const char *name) {
+    return !names_other_quantity(name) && !names_power_limit(name) && !names_time(name);
+}
+
+static size_t count_named(const struct strings *header, bool (*test)(const char *name)) {
+    size_t count = 0;
+    for (size_t i = 0; i < header->count; i++)
+        count += test(header->items[i]);
+    return count;
+}
+
+static bool has_typed(const struct strings *cells, const char *typed) {
+    return typed && !isdigit((unsigned char)*typed) && sheet_find(cells, typed) != NO_COLUMN;
+}
+
+static int has_power(const struct import *import, const struct strings *cells) {
+    const struct strings *typed = &import->options->power_columns;
+    return count_named(cells, names_rail) || (typed->count && has_typed(cells, typed->items[0]));
 }
 
 static bool has_time(const struct import *import, const struct strings *cells) {
-    const char *named = import->options->time_column;
-    return find_named(cells, names_time, NULL) != NO_COLUMN ||
-           find_named(cells, names_date, NULL) != NO_COLUMN ||
-           (named && !isdigit((unsigned char)*named) && sheet_find(cells, named) != NO_COLUMN);
+    return count_named(cells, names_time) || count_named(cells, names_date) ||
+           has_typed(cells, import->options->time_column);
 }
 
-static bool has_both(const struct import *import, const struct strings *cells) {
-    return cells->count > 1 && has_power(import, cells) && has_time(import, cells);
+static bool has_figure(const struct strings *cells) {
+    struct quantity quantity;
+    for (size_t i = 0; i < cells->count; i++)
+        if (quantity_parse(cells->items[i], 0, &quantity) &&
+            (!*quantity.unit || !isnan(unit_watts(quantity.unit))))
+            return true;
+    return false;
 }
 
-static bool has_either(const struct import *import, const struct strings *cells) {
-    return has_power(import, cells) || has_time(import, cells);
+// "100.5 W" and "Tesla T4" are cells of a row, although they have a header's words.
+static int names_columns(const struct import *import, const struct strings *cells) {
+    if (cells->count && isdigit((unsigned char)*cells->items[0]) && has_figure(cells))
+        return 0;
+    return has_power(import, cells) + has_time(import, cells);
 }
 
-static bool starts_with_figure(const struct import *import, const struct strings *cells) {
+static int has_columns(const struct import *import, const struct strings *cells) {
     (void)import;
-    return cells->count && isdigit((unsigned char)*cells->items[0]);
-}
-
-static bool has_columns(const struct import *import, const struct strings *cells) {
-    return cells->count > 1 || starts_with_figure(import, cells);
+    return cells->count > 1 || has_figure(cells);
 }
 
 static bool recognises(const struct import *import) {
-    return sheet_exists(import, has_either) || sheet_exists(import, has_columns);
+    return sheet_exists(import, names_columns) || sheet_exists(import, has_columns);
 }
 
 static bool open_sheet(struct import *import, struct sheet *sheet, struct error *error) {
-    if (sheet_open(import, has_both, sheet) || sheet_open(import, has_either, sheet))
-        return sheet_read_rows(sheet, true, error);
-    sheet_open(import, has_columns, sheet);
-    return sheet_read_rows(sheet, !starts_with_figure(import, &sheet->header), error);
+    const struct strings *header = &sheet->csv.header;
+    bool is_named = sheet_open(import, names_columns, sheet);
+    const char *lookalike = import_name_lookalike(import);
+    if (lookalike &&
+        (!has_power(import, header) || header->count < 2 || strchr(*header->items, '"') ||
+         strpbrk(*header->items, "{[") == *header->items))
+        return FAIL(error, "%s is %s", import->path, lookalike);
+
+    if (!is_named && sheet_open(import, has_columns, sheet) && has_figure(header))
+        csv_number_columns(&sheet->csv);
+    return sheet_read_rows(sheet, error);
 }
 
-static bool refuse_choice(const struct sheet *sheet, const char *problem,
-                          const struct strings *names, const char *option, struct error *error) {
-    char *list = strings_join(names, "', '");
-    import_blame(sheet->import, sheet->header_line ? sheet->header_line : 1, error,
-                 "%s; name one of '%.1200s' with --%s", problem, list, option);
-    free(list);
+// Lists the columns that pass the test.
+static bool refuse_columns(const struct sheet *sheet, bool (*test)(const char *name),
+                           const char *problem, const char *advice, struct error *error) {
+    struct text list = {0};
+    for (size_t i = 0; i < sheet->csv.header.count; i++)
+        if (*sheet_name(sheet, i) && (!test || test(sheet_name(sheet, i))))
+            text_add_item(&list, "', '", sheet_name(sheet, i));
+    import_blame(sheet->import, sheet->csv.header_line ? sheet->csv.header_line : 1, error,
+                 "%s among '%.1200s'. %s", problem, list.data ? list.data : "", advice);
+    free(list.data);
     return false;
-}
-
-static bool find_typed(const struct sheet *sheet, const char *typed, const char *option,
-                       size_t *column, struct error *error) {
-    double number;
-    *column = sheet_find(&sheet->header, typed);
-    if (*column == NO_COLUMN && parse_count(typed, &number) && number >= 1 &&
-        number <= (double)sheet->header.count)
-        *column = (size_t)number - 1;
-    if (*column != NO_COLUMN)
-        return true;
-    char *problem = string_format("there is no column '%s'", typed);
-    refuse_choice(sheet, problem, &sheet->header, option, error);
-    free(problem);
-    return false;
-}
-
-static bool find_only(const struct sheet *sheet, bool (*test)(const char *name), const char *what,
-                      size_t *column, struct error *error) {
-    struct strings names = {0};
-    *column = find_named(&sheet->header, test, &names);
-    bool is_found = names.count == 1;
-    char *option = string_format("%s-column", what);
-    char *problem = string_format(names.count ? "several columns may hold the %s"
-                                              : "no column is known to hold the %s",
-                                  what);
-    if (!is_found)
-        refuse_choice(sheet, problem, names.count ? &names : &sheet->header, option, error);
-    free(problem);
-    free(option);
-    strings_free(&names);
-    return is_found;
 }
 
 static bool find_time(const struct sheet *sheet, size_t *column, struct error *error) {
     const struct import_options *options = sheet->import->options;
+    const struct strings *header = &sheet->csv.header;
     if (options->time_column)
-        return find_typed(sheet, options->time_column, "time-column", column, error);
+        return sheet_find_typed(sheet, options->time_column, "time-column", column, error);
+
+    bool (*test)(const char *name) = count_named(header, names_time) ? names_time : names_date;
+    if (count_named(header, test) > 1)
+        return refuse_columns(sheet, test, "several columns may hold the time,",
+                              "Give the one that says when a row was read as the --time-column",
+                              error);
     *column = NO_COLUMN;
-    if (find_named(&sheet->header, names_time, NULL) != NO_COLUMN)
-        return find_only(sheet, names_time, "time", column, error);
-    if (!has_time(sheet->import, &sheet->header) &&
-        (options->interval_ns || sheet->header.count == 1))
-        return true;
-    return find_only(sheet, names_date, "time", column, error);
+    for (size_t i = 0; i < header->count; i++)
+        if (test(header->items[i]))
+            *column = i;
+    return *column != NO_COLUMN || options->interval_ns || header->count == 1 ||
+           refuse_columns(
+               sheet, NULL, "no column is known to hold the time",
+               "If one says when a row was read, give it as the --time-column. If none "
+               "does, give the time between two readings of one device as the --interval",
+               error);
 }
 
-static char *rail_named_by(const char *name) {
-    if (mentions(name, WORDS("wall", "system", "plug")))
-        return string_copy("wall");
-    if (mentions(name, WORDS("gpu"))) {
-        const char *digits = name + strcspn(name, "0123456789");
-        return string_format("gpu%ld", strtol(digits, NULL, 10));
+// NULL for a column without a reading.
+static const char *first_reading(const struct sheet *sheet, size_t column) {
+    for (size_t i = 0; i < sheet->rows.count; i++)
+        if (!quantity_is_absent(row_cell(&sheet->rows.items[i], column)))
+            return row_cell(&sheet->rows.items[i], column);
+    return NULL;
+}
+
+static bool holds_words(const struct sheet *sheet, size_t column) {
+    const char *cell = first_reading(sheet, column);
+    return cell && isalpha((unsigned char)*cell);
+}
+
+static bool is_average(const char *name) {
+    return words_mention(name, "avg average mean");
+}
+
+static bool is_same_kind(const char *one, const char *other) {
+    struct rail_kind a = meter_kind_of(one), b = meter_kind_of(other);
+    return a.component == b.component && a.reach == b.reach && a.number == b.number;
+}
+
+// An average beside the reading that it averages adds nothing.
+static bool averages_another(const struct sheet *sheet, size_t column) {
+    const char *name = sheet_name(sheet, column);
+    for (size_t i = 0; is_average(name) && i < sheet->csv.header.count; i++) {
+        const char *other = sheet_name(sheet, i);
+        if (names_rail(other) && !is_average(other) && is_same_kind(name, other) &&
+            first_reading(sheet, i))
+            return true;
     }
-    if (mentions(name, WORDS("cpu", "processor", "package", "pkg", "ia", "core", "cores")))
-        return string_copy("cpu");
-    if (mentions(name, WORDS("dram")))
-        return string_copy("dram");
-    return string_copy(mentions(name, WORDS("npu", "ane")) ? "npu" : "wall");
+    return false;
 }
 
-static bool add_power(struct sheet *sheet, size_t nth, struct columns *columns,
-                      struct strings *rails, struct error *error) {
+static bool refuse_several(const struct sheet *sheet, struct error *error) {
+    return refuse_columns(sheet, names_rail, "several columns may hold the power,",
+                          "Repeat --power-column for each one that measures other hardware, and "
+                          "--rail for what it measures. Of columns that measure the same, give one",
+                          error);
+}
+
+// Several columns are all read, if each says what it measures.
+static bool find_powers(const struct sheet *sheet, struct indexes *powers, struct error *error) {
+    size_t unknown = 0;
+    bool has_outer = false;
+    for (size_t i = 0; i < sheet->csv.header.count; i++) {
+        const char *name = sheet_name(sheet, i);
+        if (!names_rail(name) || holds_words(sheet, i) || averages_another(sheet, i))
+            continue;
+        ARRAY_PUSH(powers, i);
+        unknown += !meter_kind_of(name).reach;
+        has_outer |= meter_kind_of(name).reach == REACH_TOTAL || meter_kind_of(name).is_jetson;
+    }
+
+    if (powers->count == 0)
+        return refuse_columns(sheet, NULL, "no column is known to hold the power",
+                              count_named(&sheet->csv.header, may_name_power)
+                                  ? "If one holds watts, give it as the --power-column. Energy, "
+                                    "voltage and current are not read"
+                                  : "Energy, voltage and current are not read; log watts",
+                              error);
+    bool is_clear = (!unknown || has_outer) && !sheet->import->options->rails.count;
+    return powers->count == 1 || is_clear || refuse_several(sheet, error);
+}
+
+static bool find_typed_powers(const struct sheet *sheet, struct indexes *powers,
+                              struct error *error) {
     const struct import_options *options = sheet->import->options;
-    size_t index;
-    if (!(options->power_columns.count
-              ? find_typed(sheet, options->power_columns.items[nth], "power-column", &index, error)
-              : find_only(sheet, names_power, "power", &index, error)))
-        return false;
-    const char *name = sheet->header.items[index];
-    char *rail =
-        options->rails.count ? string_copy(options->rails.items[nth]) : rail_named_by(name);
-    bool is_taken = strings_contain(rails, rail);
-    strings_add_owned(rails, rail);
-    if (is_taken)
-        return FAIL(error, "%s: two columns would be the rail '%s'; give each its own with --rail",
-                    sheet->import->path, rail);
-    size_t count = columns->count;
-    columns_add_meter(columns, sheet, index, rail,
-                      options->power_unit ? unit_watts(options->power_unit)
-                                          : sheet_unit_in(name, unit_watts));
-    return columns->count > count ||
-           FAIL(error, "%s holds no power reading in column '%s'", sheet->import->path, name);
+    for (size_t i = 0, column; i < options->power_columns.count; i++) {
+        if (!sheet_find_typed(sheet, options->power_columns.items[i], "power-column", &column,
+                              error))
+            return false;
+        if (names_other_quantity(sheet_name(sheet, column)) && !options->power_unit)
+            return FAIL(error,
+                        "%s: by its name, column '%s' holds no watts. Energy, voltage and "
+                        "current are not read",
+                        sheet->import->path, sheet_name(sheet, column));
+        ARRAY_PUSH(powers, column);
+    }
+    return true;
 }
 
-static bool check_is_one_meter(const struct sheet *sheet, struct error *error) {
-    size_t size = sheet->import->options->interval_ns ? 1 : times_burst_size(sheet);
-    return size == 1 ||
-           FAIL_AT(sheet->import, sheet->rows.items[1].line, error,
-                   "the rows come %zu at a time. If they are of several meters, give each a "
-                   "column; if they are of one, give its --interval",
-                   size);
+static double watts_per_unit(const struct sheet *sheet, size_t column) {
+    const char *option = sheet->import->options->power_unit;
+    return option ? unit_watts(option) : words_unit(sheet_name(sheet, column), unit_watts);
+}
+
+// A log with a row for each sensor has its voltages and limits in the same column as its watts.
+static void drop_other_sensors(struct devices *devices) {
+    struct devices dropped = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < devices->count; i++) {
+        struct device device = devices->items[i];
+        if (names_other_quantity(device.label) || names_power_limit(device.label) ||
+            words_all_among(device.label, "avg average mean min max")) {
+            import_note(device.sheet.import, "the rows of '%s' are left out: it is no power sensor",
+                        device.label);
+            ARRAY_PUSH(&dropped, device);
+        } else {
+            devices->items[kept++] = device;
+        }
+    }
+    devices->count = kept;
+    devices_free(&dropped);
+}
+
+static bool list_meters(const struct sheet *sheet, const struct devices *devices,
+                        const struct indexes *powers, struct meters *meters, struct error *error) {
+    const struct import_options *options = sheet->import->options;
+    if (devices->count == 0)
+        return FAIL(error, "%s holds no power reading", sheet->import->path);
+    if (devices->count * powers->count > MOST_RAILS)
+        return FAIL(error, "%s has more than %d rails", sheet->import->path, MOST_RAILS);
+    for (size_t i = 0; i < devices->count * powers->count; i++) {
+        size_t nth = i % powers->count;
+        struct meter meter = {&devices->items[i / powers->count], powers->items[nth],
+                              options->rails.count ? options->rails.items[nth] : NULL,
+                              watts_per_unit(sheet, powers->items[nth])};
+        meter.mean_w = columns_mean_w(&meter.device->sheet, meter.column, meter.watts_per_unit);
+        ARRAY_PUSH(meters, meter);
+    }
+    meters_describe(meters, devices);
+
+    for (size_t i = 0; i < meters->count; i++) {
+        const char *rail = meters->items[i].channel.rail;
+        for (size_t j = 0; j < i; j++) {
+            if (!string_equal(rail, meters->items[j].channel.rail))
+                continue;
+            if (options->power_columns.count == 0 && powers->count > 1)
+                return refuse_several(sheet, error);
+            return FAIL(error,
+                        "%s: two columns or devices would be the rail '%s'. If they measure the "
+                        "same hardware, leave one out; if not, name each column with --rail",
+                        sheet->import->path, rail);
+        }
+    }
+    return true;
+}
+
+// A CPU's limits do not bound it: it may pass the first of them for minutes.
+static void add_limit(struct columns *columns, const struct meter *meter, bool is_only_power) {
+    const struct sheet *sheet = &meter->device->sheet;
+    for (size_t i = 0; meter->channel.component != COMPONENT_CPU && i < sheet->csv.header.count;
+         i++) {
+        const char *name = sheet_name(sheet, i), *cell = first_reading(sheet, i);
+        struct quantity limit;
+        if (!names_power_limit(name) || !cell || !quantity_parse(cell, 0, &limit) ||
+            limit.value <= 1)
+            continue;
+        bool is_own = is_same_kind(name, sheet_name(sheet, meter->column)) ||
+                      (!meter_kind_of(name).reach &&
+                       (is_only_power || (meter->channel.component == COMPONENT_GPU &&
+                                          meter->kind.reach == REACH_WHOLE)));
+        if (is_own && columns_add(columns, sheet, i, meter->channel.rail, "power_limit_w",
+                                  meter->channel.component)) {
+            double scale = words_unit(name, unit_watts);
+            ARRAY_LAST(columns)->scale = isnan(scale) ? meter->watts_per_unit : scale;
+        }
+    }
+}
+
+static void add_meter(struct columns *columns, const struct meter *meter) {
+    const struct sheet *sheet = &meter->device->sheet;
+    const struct channel *told = &meter->channel;
+    struct channel *channel =
+        columns_add(columns, sheet, meter->column, told->rail, "power_w", told->component);
+    if (!channel) {
+        import_note(sheet->import, "%s is left out: it has no reading", told->rail);
+        ARRAY_PUSH(&sheet->import->recording.absences,
+                   (struct absence){string_copy("csv"), string_copy(told->rail),
+                                    string_copy("the log has no power reading of it"),
+                                    string_copy("measure it with a wall meter"), told->component});
+        return;
+    }
+    channel->within = string_copy(told->within);
+    channel->may_rest = told->may_rest;
+    channel->on_request = told->on_request;
+    ARRAY_LAST(columns)->scale = meter->watts_per_unit;
+}
+
+static bool add_table(struct device *device, const struct meters *meters, bool is_only_power,
+                      struct error *error) {
+    struct columns columns = {0};
+    for (size_t i = 0; i < meters->count; i++) {
+        if (meters->items[i].device == device) {
+            add_meter(&columns, &meters->items[i]);
+            add_limit(&columns, &meters->items[i], is_only_power);
+        }
+    }
+
+    const char *rail = columns.count ? columns.items[0].channel.rail : NULL;
+    bool has_name = *device->column || *device->host;
+    if (rail && has_name && !strstr(device->label, rail) &&
+        (!isdigit((unsigned char)*device->label) || *device->host))
+        import_note(device->sheet.import, "%s is '%s%s%s'", rail, device->host,
+                    *device->host && *device->label ? " " : "", device->label);
+    bool is_alone = meters->items[0].device == ARRAY_LAST(meters)->device;
+    char *name = is_alone || !rail ? string_copy("meter") : string_format("meter-%s", rail);
+    bool ok = !rail || columns_make_table(&columns, &device->sheet, name, 0, error);
+    free(name);
+    columns_free(&columns);
+    return ok;
 }
 
 static bool read_sheet(struct sheet *sheet, struct error *error) {
-    const struct import_options *options = sheet->import->options;
-    struct time_format format = {.repeats =
-                                     options->interval_ns ? REPEATS_SPREAD : REPEATS_REFUSED};
-    struct columns columns = {0};
-    struct strings rails = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && (i == 0 || i < options->power_columns.count); i++)
-        ok = add_power(sheet, i, &columns, &rails, error);
-    strings_free(&rails);
-    ok = ok && find_time(sheet, &format.column, error) && times_read(sheet, format, error) &&
-         check_is_one_meter(sheet, error) && columns_make_table(&columns, sheet, "meter", 0, error);
-    columns_free(&columns);
+    struct time_format format = {.repeats = REPEATS_SPREAD};
+    struct indexes powers = {0};
+    struct devices devices = {0};
+    struct meters meters = {0};
+    bool ok =
+        (sheet->import->options->power_columns.count ? find_typed_powers(sheet, &powers, error)
+                                                     : find_powers(sheet, &powers, error)) &&
+        find_time(sheet, &format.column, error) &&
+        devices_read(sheet, format, NO_COLUMN, &devices, error);
+    if (ok)
+        drop_other_sensors(&devices);
+    ok = ok && list_meters(sheet, &devices, &powers, &meters, error);
+    for (size_t i = 0; ok && i < devices.count; i++)
+        ok = add_table(&devices.items[i], &meters, powers.count == 1, error);
+
+    meters_free(&meters);
+    devices_free(&devices);
+    free(powers.items);
     return ok;
 }
 

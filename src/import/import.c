@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "import/kind.h"
-#include "import/sheet.h"
+#include "import/times.h"
 #include "os/file.h"
 #include "os/lines.h"
+#include "parse/file_type.h"
 #include "parse/quantity.h"
 #include "parse/stamp.h"
 #include "recording/format.h"
@@ -24,7 +25,8 @@ void import_note(struct import *import, const char *format, ...) {
     va_start(arguments, format);
     text_addv(&note, format, arguments);
     va_end(arguments);
-    strings_add_owned(&import->notes, note.data);
+    strings_add_once(&import->notes, note.data);
+    free(note.data);
 }
 
 void import_note_torn(struct import *import) {
@@ -76,8 +78,8 @@ static bool check_rails(const struct import_options *options, struct error *erro
 
 bool import_options_check(const struct import_options *options, struct error *error) {
     int64_t ns;
-    if (options->time_unit && isnan(unit_seconds(options->time_unit)))
-        return FAIL(error, "--time-unit takes ns, us, ms, s, min or h, not '%s'",
+    if (options->time_unit && isnan(times_parse_unit(options->time_unit)))
+        return FAIL(error, "--time-unit takes ns, us, ms, s, min, h or d, not '%s'",
                     options->time_unit);
     if (options->power_unit && isnan(unit_watts(options->power_unit)))
         return FAIL(error, "--power-unit takes uW, mW, W or kW, not '%s'", options->power_unit);
@@ -124,9 +126,18 @@ static bool may_hold_nul(const struct import *import) {
 
 static size_t count_delimiters(const char *line) {
     size_t count = 0;
-    for (; (line = strpbrk(line, SHEET_DELIMITERS)); line++)
+    for (; (line = strpbrk(line, CSV_DELIMITERS)); line++)
         count++;
     return count;
+}
+
+static bool check_is_text(const struct import *import, struct error *error) {
+    char start[64];
+    int fd = os_open_stream(import->path);
+    int count = fd < 0 ? 0 : os_read_at(fd, start, sizeof start, -1);
+    os_close(fd);
+    const char *refusal = count > 0 ? file_type_refusal(start, (size_t)count) : NULL;
+    return !refusal || FAIL(error, "%s: %s", import->path, refusal);
 }
 
 static bool load_lines(struct import *import, struct error *error) {
@@ -151,6 +162,37 @@ static bool load_lines(struct import *import, struct error *error) {
     return import->lines.count > 0 || FAIL(error, "%s is empty", import->path);
 }
 
+static bool opens_with(const struct import *import, const char *one, const char *other) {
+    for (size_t i = 0; i < import->lines.count && i < OPENING_LINES; i++)
+        if (strstr(import->lines.items[i], one) && strstr(import->lines.items[i], other))
+            return true;
+    return false;
+}
+
+const char *import_name_lookalike(const struct import *import) {
+    if (opens_with(import, "build_commit", "") || opens_with(import, "| model", "t/s") ||
+        opens_with(import, "llama-bench: benchmark", ""))
+        return "llama-bench's output, which holds speeds but no power. To measure its energy, run "
+               "it again after `infermeter run --`";
+    if (opens_with(import, "NVIDIA-SMI", "Version") || opens_with(import, "NVSMI LOG", "") ||
+        opens_with(import, " gpu ", " pwr "))
+        return "nvidia-smi's output for people to read. Log with `nvidia-smi --format=csv -l 1 "
+               "--query-gpu=timestamp,index,power.draw`";
+    const char *first = string_skip_blanks(import->lines.items[0]);
+    if (*first == '{' || (*first == '[' && strchr("{[", first[1])))
+        return "JSON, which import does not read. Convert it to CSV with a time and a power column";
+    return NULL;
+}
+
+static bool refuse_unknown(const struct import *import, struct error *error) {
+    const char *lookalike = import_name_lookalike(import);
+    return FAIL(error, "%s is %s", import->path,
+                lookalike ? lookalike
+                          : "no log that infermeter knows. It reads PenguinBurner, nvidia-smi "
+                            "--query-gpu, tegrastats, PTDaemon and powermetrics logs, and CSV with "
+                            "a time and a power column, all as UTF-8 text");
+}
+
 static bool read_kind(struct import *import, struct error *error) {
     const struct import_options *options = import->options;
     bool names_columns = options->time_column || options->power_columns.count;
@@ -164,15 +206,12 @@ static bool read_kind(struct import *import, struct error *error) {
         import->kind = kind->name;
         return kind->read(import, error);
     }
-    return FAIL(error,
-                "%s is no log that infermeter knows. It reads PenguinBurner, nvidia-smi "
-                "--query-gpu, tegrastats, PTDaemon and powermetrics logs, and CSV with a time "
-                "and a power column, all as UTF-8 text",
-                import->path);
+    return refuse_unknown(import, error);
 }
 
 struct extent {
     int64_t from_ns, to_ns;
+    size_t readings;
 };
 
 // From the first reading to the last of a rail's channels in one table.
@@ -182,41 +221,69 @@ static struct extent rail_extent(const struct table *table, const char *rail) {
         if (!string_equal(table->channels.items[column].rail, rail))
             continue;
         size_t back = table->channels.items[column].kind == CHANNEL_MEAN; // to the row before
-        for (size_t row = back; row < table->rows; row++)
-            if (!isnan(table->columns[column][row]))
-                extent = (struct extent){min_ns(extent.from_ns, table->t_ns[row - back]),
-                                         max_ns(extent.to_ns, table->t_ns[row])};
+        size_t readings = 0;
+        for (size_t row = back; row < table->rows; row++) {
+            if (isnan(table->columns[column][row]))
+                continue;
+            extent.from_ns = min_ns(extent.from_ns, table->t_ns[row - back]);
+            extent.to_ns = max_ns(extent.to_ns, table->t_ns[row]);
+            readings += readings ? 1 : 1 + back;
+        }
+        extent.readings = readings > extent.readings ? readings : extent.readings;
     }
     return extent;
 }
 
-// The whole log, less any end at which a rail has no reading: its energy there is unknown.
+// Devices are read in turn, and a first or last read may fail, so `total` gives up two readings at
+// each end to such a rail. To give up more would pass a part of the log off as the whole.
+static void fit_total(struct import *import, const char *rail, struct extent own,
+                      struct extent all) {
+    struct recording *recording = &import->recording;
+    int64_t step_ns =
+        own.readings > 1 ? (own.to_ns - own.from_ns) / (int64_t)(own.readings - 1) : 0;
+    int64_t slack_ns = max_ns(step_ns / 2 * 5, (all.to_ns - all.from_ns) / 100);
+    int64_t missed_ns = max_ns(own.from_ns - all.from_ns, all.to_ns - own.to_ns);
+    if (missed_ns > slack_ns) {
+        import_note(import,
+                    "%s has no reading for %s at one end of the log, so its energy is unknown; "
+                    "remove those rows to measure the rest",
+                    rail, show_seconds(seconds_of(missed_ns)).text);
+    } else {
+        recording->start_ns = max_ns(recording->start_ns, own.from_ns);
+        recording->exit_ns = min_ns(recording->exit_ns, own.to_ns);
+    }
+}
+
 static bool set_total(struct import *import, struct error *error) {
     struct recording *recording = &import->recording;
-    struct extent all = {LONGEST_NS, -LONGEST_NS}, shared = {-LONGEST_NS, LONGEST_NS};
+    struct extent all = {LONGEST_NS, -LONGEST_NS};
     for (size_t i = 0; i < recording->tables.count; i++) {
         const struct table *table = &recording->tables.items[i];
-        all = (struct extent){min_ns(all.from_ns, table->t_ns[0]),
-                              max_ns(all.to_ns, table->t_ns[table->rows - 1])};
-        for (size_t column = 0; column < table->channels.count; column++) {
-            if (!table->channels.items[column].rail)
-                continue;
-            struct extent own = rail_extent(table, table->channels.items[column].rail);
-            shared = (struct extent){max_ns(shared.from_ns, own.from_ns),
-                                     min_ns(shared.to_ns, own.to_ns)};
-        }
+        all.from_ns = min_ns(all.from_ns, table->t_ns[0]);
+        all.to_ns = max_ns(all.to_ns, table->t_ns[table->rows - 1]);
     }
-    if (shared.to_ns == LONGEST_NS)
+    recording->start_ns = all.from_ns;
+    recording->exit_ns = all.to_ns;
+
+    bool has_power = false, has_span = false;
+    struct series series;
+    for (size_t i = 0; recording_series_at(recording, i, &series); i++) {
+        struct extent own = rail_extent(series.table, series.channel->rail);
+        has_power |= own.readings > 0;
+        has_span |= own.to_ns > own.from_ns;
+        if (own.readings > 0)
+            fit_total(import, series.channel->rail, own, all);
+    }
+    if (!has_power)
         return FAIL(error, "%s holds no power reading", import->path);
-    if (shared.to_ns <= shared.from_ns)
+    if (!has_span || recording->exit_ns <= recording->start_ns)
         return FAIL(error, "%s covers no time: energy takes two power readings at different times",
                     import->path);
-    int64_t lost_ns = (all.to_ns - all.from_ns) - (shared.to_ns - shared.from_ns);
+
+    int64_t lost_ns = (all.to_ns - all.from_ns) - (recording->exit_ns - recording->start_ns);
     if (lost_ns > (all.to_ns - all.from_ns) / 100)
         import_note(import, "%s at the log's ends are left out, because power was not read there",
                     show_seconds(seconds_of(lost_ns)).text);
-    recording->start_ns = shared.from_ns;
-    recording->exit_ns = shared.to_ns;
     return true;
 }
 
@@ -225,8 +292,8 @@ bool import_read(const char *path, const struct import_options *options, struct 
     *import = (struct import){.options = options,
                               .recording = {.exit_code = NAN},
                               .why_undated = "its rows carry no date"};
-    bool ok = find_log(path, import, error) && load_lines(import, error) &&
-              read_kind(import, error) && set_total(import, error);
+    bool ok = find_log(path, import, error) && check_is_text(import, error) &&
+              load_lines(import, error) && read_kind(import, error) && set_total(import, error);
     strings_free(&import->lines);
     import->zero_unix_ns += import_offset_ns(options);
     if (!import->why_undated && import->zero_unix_ns < 0)

@@ -6,6 +6,7 @@
 // What a log may not say about itself, as typed. NULL, empty or 0 when not given.
 struct import_options {
     char *time_column, *time_unit, *date_order, *zone, *offset, *power_unit, *decimal;
+    char *device_column;
     struct strings power_columns, rails;
     int64_t interval_ns;
     char *into;

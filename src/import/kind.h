@@ -19,6 +19,9 @@ struct log_kind {
 extern const struct log_kind kind_penguinburner, kind_nvidia_smi, kind_tegrastats, kind_ptdaemon,
     kind_powermetrics, kind_csv;
 
+// For a file that people take for a power log: what it is and what to do. Else NULL.
+const char *import_name_lookalike(const struct import *import);
+
 PRINTF_LIKE(2, 3) void import_note(struct import *import, const char *format, ...);
 void import_note_torn(struct import *import);
 PRINTF_LIKE(4, 5)

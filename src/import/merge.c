@@ -54,9 +54,11 @@ static bool align(struct merge *merge, struct error *error) {
     return true;
 }
 
-static bool may_overlap(enum component a, enum component b) {
-    if (a == COMPONENT_SYSTEM || b == COMPONENT_SYSTEM) // such a rail is never added to another
-        return false;
+static bool may_overlap(const struct channel *own, const struct channel *added) {
+    enum component a = own->component, b = added->component;
+    // A whole-system rail is never added to another, but it must not displace an earlier meter.
+    if (a == COMPONENT_SYSTEM || b == COMPONENT_SYSTEM)
+        return a == b && (own->has_other_clock || string_equal(own->rail, "wall"));
     return a == b || a == COMPONENT_BOARD || b == COMPONENT_BOARD || a == COMPONENT_NONE ||
            b == COMPONENT_NONE;
 }
@@ -70,10 +72,10 @@ static bool admit_rail(const struct merge *merge, struct channel *added, struct 
             const struct channel *own = &channels->items[column];
             if (string_equal(own->rail, added->rail) || string_equal(own->name, added->name))
                 return FAIL(error,
-                            "%s already has the rail '%s'; another meter's log can take another "
-                            "name with --rail",
+                            "%s already has the rail '%s'; a plain CSV of another meter can take "
+                            "another name with --rail",
                             merge->folder, added->rail);
-            if (own->rail && !own->on_request && may_overlap(own->component, added->component))
+            if (own->rail && !own->on_request && may_overlap(own, added))
                 rival = own->rail;
         }
     }

@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "import/columns.h"
-#include "import/times.h"
-#include "util/units.h"
+#include "import/devices.h"
 
 // Of several fields for one channel, the first that has readings is taken.
 static const char *const FIELDS[][2] = {
@@ -22,7 +21,7 @@ static const char *const FIELDS[][2] = {
     {"clocks_throttle_reasons.active", "throttle_mask"},
 };
 
-static bool is_header(const struct import *import, const struct strings *cells) {
+static int is_header(const struct import *import, const struct strings *cells) {
     (void)import;
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
         if (sheet_find(cells, FIELDS[i][0]) != NO_COLUMN)
@@ -37,26 +36,18 @@ static bool recognises(const struct import *import) {
 static size_t find_identity(const struct sheet *sheet) {
     static const char *const fields[] = {"index", "uuid", "pci.bus_id", "serial", "name"};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        size_t column = sheet_find(&sheet->header, fields[i]);
+        size_t column = sheet_find(&sheet->csv.header, fields[i]);
         if (!quantity_is_absent(row_cell(&sheet->rows.items[0], column)))
             return column;
     }
     return NO_COLUMN;
 }
 
-static bool check_is_one_gpu(const struct sheet *sheet, struct error *error) {
-    size_t size = times_burst_size(sheet);
-    return size == 1 ||
-           FAIL_AT(sheet->import, sheet->header_line, error,
-                   "the rows come %zu at a time, as from %zu GPUs, and no column tells them "
-                   "apart; log again with index among the --query-gpu fields",
-                   size, size);
-}
-
 static bool add_gpu(struct sheet *own, const char *gpu, struct error *error) {
     struct columns columns = {0};
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        columns_add_gpu(&columns, own, sheet_find(&own->header, FIELDS[i][0]), gpu, FIELDS[i][1]);
+        columns_add_gpu(&columns, own, sheet_find(&own->csv.header, FIELDS[i][0]), gpu,
+                        FIELDS[i][1]);
     if (columns.count == 0 || !columns.items[0].channel.rail)
         ARRAY_PUSH(&own->import->recording.absences,
                    (struct absence){string_copy("nvidia-smi"), string_copy(gpu),
@@ -69,56 +60,30 @@ static bool add_gpu(struct sheet *own, const char *gpu, struct error *error) {
     return ok;
 }
 
-static bool read_gpu(const struct sheet *sheet, size_t identity, const struct row *first,
-                     size_t nth, struct error *error) {
-    const char *value = row_cell(first, identity);
-    struct sheet own = *sheet; // borrows the cells
-    own.rows.items = NULL;
-    own.rows.count = own.rows.capacity = 0;
-    for (size_t i = 0; i < sheet->rows.count; i++)
-        if (string_equal(row_cell(&sheet->rows.items[i], identity), value))
-            ARRAY_PUSH(&own.rows, sheet->rows.items[i]);
-    double index = (double)nth;
-    bool has_index = identity != NO_COLUMN && identity == sheet_find(&sheet->header, "index");
-    bool may_be_several = identity == NO_COLUMN || identity == sheet_find(&sheet->header, "name");
-    bool is_timed = sheet_find(&sheet->header, "timestamp") != NO_COLUMN;
-    bool ok = !has_index || parse_count(value, &index) ||
-              FAIL_AT(sheet->import, first->line, error, "'%s' is no GPU index", value);
-    char *gpu = string_format("gpu%.0f", index);
-    if (may_be_several && !is_timed)
-        import_note(sheet->import, "the log has no index, so %zu rows are all taken to be of %s",
-                    own.rows.count, gpu);
-    ok = ok && (is_timed || times_read(&own, (struct time_format){.column = NO_COLUMN}, error)) &&
-         (!may_be_several || check_is_one_gpu(&own, error)) && add_gpu(&own, gpu, error);
-    free(gpu);
-    free(own.rows.items);
-    return ok;
-}
-
 static bool read_gpus(struct sheet *sheet, struct error *error) {
-    enum { MOST_GPUS = 64 };
+    struct time_format format = {sheet_find(&sheet->csv.header, "timestamp"),
+                                 .repeats = REPEATS_KEPT};
     size_t identity = find_identity(sheet);
-    struct time_format format = {sheet_find(&sheet->header, "timestamp"), .repeats = REPEATS_KEPT};
-    struct strings seen = {0};
-    bool ok = format.column == NO_COLUMN || times_read(sheet, format, error);
-    for (size_t i = 0; ok && i < sheet->rows.count; i++) {
-        const char *value = row_cell(&sheet->rows.items[i], identity);
-        if (strings_contain(&seen, value))
-            continue;
-        ok = seen.count < MOST_GPUS
-                 ? read_gpu(sheet, identity, &sheet->rows.items[i], seen.count, error)
-                 : FAIL_AT(sheet->import, sheet->rows.items[i].line, error,
-                           "the log names more than %d GPUs", MOST_GPUS);
-        strings_add(&seen, value);
+    struct devices devices = {.are_gpus = true};
+    bool ok = devices_read(sheet, format, identity, &devices, error);
+    if (ok && format.column == NO_COLUMN &&
+        (identity == NO_COLUMN || identity == sheet_find(&sheet->csv.header, "name")))
+        import_note(sheet->import, "the log has neither times nor an index, so GPUs of one model "
+                                   "are taken to be one GPU");
+
+    for (size_t i = 0; ok && i < devices.count; i++) {
+        char *gpu = string_format("gpu%ld", devices.items[i].number);
+        ok = add_gpu(&devices.items[i].sheet, gpu, error);
+        free(gpu);
     }
-    strings_free(&seen);
+    devices_free(&devices);
     return ok;
 }
 
 static bool read_log(struct import *import, struct error *error) {
     struct sheet sheet;
     sheet_open(import, is_header, &sheet);
-    bool ok = sheet_read_rows(&sheet, true, error) && read_gpus(&sheet, error);
+    bool ok = sheet_read_rows(&sheet, error) && read_gpus(&sheet, error);
     sheet_free(&sheet);
     return ok;
 }

@@ -24,7 +24,7 @@ static const char *const FIELDS[][2] = {
     {"throttle_mask", "throttle_mask"},
 };
 
-static bool is_header(const struct import *import, const struct strings *cells) {
+static int is_header(const struct import *import, const struct strings *cells) {
     (void)import;
     return sheet_find(cells, "elapsed_s") != NO_COLUMN &&
            sheet_find(cells, "graphics_mhz") != NO_COLUMN &&
@@ -58,7 +58,8 @@ static bool load_json(const struct import *import, const char *name, json_t **js
 // t = 0 stays the script's, so that times compare with its events.
 static bool read_times(struct sheet *sheet, struct error *error) {
     struct import *import = sheet->import;
-    struct time_format format = {sheet_find(&sheet->header, "elapsed_s"), .repeats = REPEATS_KEPT};
+    struct time_format format = {sheet_find(&sheet->csv.header, "elapsed_s"),
+                                 .repeats = REPEATS_KEPT};
     if (!times_read(sheet, format, error))
         return false;
     int64_t first_ns = import->zero_unix_ns;
@@ -68,7 +69,7 @@ static bool read_times(struct sheet *sheet, struct error *error) {
         sheet->rows.items[i].t_ns += first_ns;
     // A spreadsheet rounds it to 1.79E+18, which is no use.
     char *end;
-    const char *reply = row_cell(&sheet->rows.items[0], sheet_find(&sheet->header, "unix_ns"));
+    const char *reply = row_cell(&sheet->rows.items[0], sheet_find(&sheet->csv.header, "unix_ns"));
     int64_t reply_ns = strtoll(reply, &end, 10);
     if (!*end && reply_ns > LONGEST_NS && reply_ns < 4 * LONGEST_NS) {
         import->zero_unix_ns = reply_ns - first_ns;
@@ -80,7 +81,7 @@ static bool read_times(struct sheet *sheet, struct error *error) {
 // unix_ns does not fit a double, so it takes two columns, as in a live recording.
 static void add_reply_times(struct sheet *sheet, struct columns *columns) {
     static const char *const quantities[] = {"unix_s", "unix_nanos"};
-    size_t whole = sheet_find(&sheet->header, "unix_ns"), first = sheet->header.count;
+    size_t whole = sheet_find(&sheet->csv.header, "unix_ns"), first = sheet->csv.header.count;
     for (size_t i = 0; i < sheet->rows.count; i++) {
         struct row *row = &sheet->rows.items[i];
         const char *digits = row_cell(row, whole);
@@ -91,7 +92,7 @@ static void add_reply_times(struct sheet *sheet, struct columns *columns) {
         strings_add(&row->cells, digits + 10);
     }
     for (size_t i = 0; i < COUNT_OF(quantities); i++) {
-        strings_add(&sheet->header, "unix_ns");
+        strings_add(&sheet->csv.header, "unix_ns");
         struct channel *channel =
             columns_add(columns, sheet, first + i, "penguinburner", quantities[i], COMPONENT_NONE);
         if (channel)
@@ -103,11 +104,11 @@ static bool read_telemetry(struct import *import, int64_t period_ns, struct erro
     struct sheet sheet;
     struct columns columns = {0};
     sheet_open(import, is_header, &sheet);
-    bool ok = sheet_read_rows(&sheet, true, error) && read_times(&sheet, error);
+    bool ok = sheet_read_rows(&sheet, error) && read_times(&sheet, error);
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        columns_add_gpu(&columns, &sheet, sheet_find(&sheet.header, FIELDS[i][0]), "gpu0",
+        columns_add_gpu(&columns, &sheet, sheet_find(&sheet.csv.header, FIELDS[i][0]), "gpu0",
                         FIELDS[i][1]);
-    columns_add(&columns, &sheet, sheet_find(&sheet.header, "request_ms"), "penguinburner",
+    columns_add(&columns, &sheet, sheet_find(&sheet.csv.header, "request_ms"), "penguinburner",
                 "request_ms", COMPONENT_NONE);
     add_reply_times(&sheet, &columns);
     ok = ok && columns_make_table(&columns, &sheet, "penguinburner", period_ns, error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "import/columns.h"
+#include "import/meters.h"
 #include "import/times.h"
 #include "parse/csv_row.h"
 
@@ -13,7 +14,7 @@ static bool is_entry(const struct strings *cells) {
            isdigit((unsigned char)*cells->items[TIME_AT]);
 }
 
-static bool is_reading(const struct import *import, const struct strings *cells) {
+static int is_reading(const struct import *import, const struct strings *cells) {
     (void)import;
     return is_entry(cells) && string_equal(cells->items[WATTS_AT - 1], "Watts");
 }
@@ -25,12 +26,12 @@ static bool recognises(const struct import *import) {
 static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
     struct import *import = sheet->import;
     struct row row = {.line = line};
-    csv_split(import->lines.items[line - 1], sheet->delimiter, '"', &row.cells);
+    csv_split(import->lines.items[line - 1], sheet->csv.delimiter, '"', &row.cells);
     bool is_cut = import->is_torn && line == import->lines.count && row.cells.count <= WATTS_AT + 1;
     if (!is_cut && is_reading(import, &row.cells)) {
         if (*row.cells.items[WATTS_AT] == '-') // its mark for a failed read is -1
             *row.cells.items[WATTS_AT] = '\0';
-        ARRAY_PUSH(&sheet->rows, row);
+        sheet_add_row(sheet, row);
         return true;
     }
     // An entry without watts is a notice or an error of the daemon's.
@@ -47,14 +48,14 @@ static bool read_log(struct import *import, struct error *error) {
     struct sheet sheet;
     struct columns columns = {0};
     sheet_open(import, is_reading, &sheet);
-    strings_free(&sheet.header);
-    strings_add_split(&sheet.header, "key Time key Watts", " ");
+    strings_free(&sheet.csv.header);
+    strings_add_split(&sheet.csv.header, "key Time key Watts", " ");
     bool ok = true;
     for (size_t i = 0; ok && i < import->lines.count; i++)
-        ok = sheet_is_filler(import->lines.items[i]) || take_line(&sheet, i + 1, error);
-    columns_add_meter(&columns, &sheet, WATTS_AT,
-                      options->rails.count ? options->rails.items[0] : "wall",
-                      unit_watts(options->power_unit ? options->power_unit : "W"));
+        ok = csv_is_filler(import->lines.items[i]) || take_line(&sheet, i + 1, error);
+    const char *rail = options->rails.count ? options->rails.items[0] : "wall";
+    if (columns_add(&columns, &sheet, WATTS_AT, rail, "power_w", meter_component_of_rail(rail)))
+        ARRAY_LAST(&columns)->scale = unit_watts(options->power_unit ? options->power_unit : "W");
     ok = ok && (columns.count || FAIL(error, "%s holds no power reading", import->path)) &&
          times_read(&sheet, (struct time_format){TIME_AT, DATE_MONTH_FIRST, REPEATS_KEPT}, error) &&
          columns_make_table(&columns, &sheet, "ptdaemon", 0, error);

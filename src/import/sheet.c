@@ -5,49 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parse/csv_row.h"
-
-// A row that starts with a spreadsheet's #N/A or #DIV/0! is none.
-static bool is_comment(const char *line) {
-    if (*line != '#')
-        return false;
-    char after = line[1 + strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")];
-    return after != '/' && after != '!' && after != '?';
-}
-
-bool sheet_is_filler(const char *line) {
-    return is_comment(string_skip_blanks(line)) || string_starts(line, "```") ||
-           !line[strspn(line, " \t;|,\"\r\x1a")];
-}
-
-static bool is_word_byte(char byte) {
-    return isalnum((unsigned char)byte) || (unsigned char)byte >= 0x80;
-}
-
-void sheet_words(const char *name, struct strings *words) {
-    char *lower = string_copy(name);
-    string_lower(lower);
-    for (char *at = lower; *at; at++)
-        if (!is_word_byte(*at))
-            *at = ' ';
-    strings_add_split(words, lower, " ");
-    free(lower);
-}
-
-double sheet_unit_in(const char *name, double (*size_of)(const char *unit)) {
-    struct strings words = {0};
-    sheet_words(name, &words);
-    double size = NAN;
-    for (size_t i = words.count; i-- > 0 && isnan(size);) {
-        // A prefix may stand apart, as in "milli watts", or in power_m_w made from powerMW.
-        char *joined = string_format("%s%s", i ? words.items[i - 1] : "", words.items[i]);
-        size = size_of(words.items[i]);
-        size = isnan(size) || isnan(size_of(joined)) ? size : size_of(joined);
-        free(joined);
-    }
-    strings_free(&words);
-    return size;
-}
+#include "import/words.h"
+#include "util/units.h"
 
 size_t sheet_find(const struct strings *header, const char *name) {
     size_t without_unit = NO_COLUMN;
@@ -63,10 +22,30 @@ size_t sheet_find(const struct strings *header, const char *name) {
     return without_unit;
 }
 
-static void split(const char *line, char delimiter, struct strings *cells) {
-    csv_split(line, delimiter, '"', cells);
-    for (size_t i = 0; i < cells->count; i++)
-        string_trim(cells->items[i]);
+bool sheet_find_typed(const struct sheet *sheet, const char *typed, const char *option,
+                      size_t *column, struct error *error) {
+    const struct strings *header = &sheet->csv.header;
+    double number;
+    *column = sheet_find(header, typed);
+    if (*column == NO_COLUMN && parse_count(typed, &number) && number >= 1 &&
+        number <= (double)header->count)
+        *column = (size_t)number - 1;
+    if (*column != NO_COLUMN)
+        return true;
+
+    char *names = strings_join(header, "', '");
+    error_set(error, "--%s: %s has no column '%s'; its columns are '%.1200s'", option,
+              sheet->import->path, typed, names);
+    free(names);
+    return false;
+}
+
+const char *sheet_name(const struct sheet *sheet, size_t column) {
+    return sheet->csv.header.items[column];
+}
+
+const char *row_cell(const struct row *row, size_t column) {
+    return column < row->cells.count ? row->cells.items[column] : "";
 }
 
 // A time and a reading, or a reading alone.
@@ -84,123 +63,99 @@ static bool is_units_row(const struct strings *cells, const struct strings *head
         const char *cell = cells->items[i];
         if (strpbrk(cell, "0123456789 _"))
             return false;
-        has_unit |=
-            !isnan(sheet_unit_in(cell, unit_watts)) || !isnan(sheet_unit_in(cell, unit_seconds));
+        has_unit |= !isnan(words_unit(cell, unit_watts)) || !isnan(words_unit(cell, unit_seconds));
     }
     return has_unit && cells->count == header->count;
 }
 
-// Splits the first line after `*index` that holds anything, and moves there.
-static void split_next(const struct strings *lines, size_t *index, char delimiter,
-                       struct strings *cells) {
-    do
-        ++*index;
-    while (*index < lines->count && sheet_is_filler(lines->items[*index]));
-    strings_free(cells);
-    split(*index < lines->count ? lines->items[*index] : "", delimiter, cells);
+struct header_search {
+    const struct import *import;
+    header_test *test;
+};
+
+// A title can use a header's words, but only the header stands above figures.
+static int score_header(const void *context, const struct strings *cells,
+                        const struct strings *below) {
+    const struct header_search *search = context;
+    if (cells->count == 1 && (!has_figures(below) || strpbrk(cells->items[0], CSV_DELIMITERS)))
+        return 0;
+    int fit = search->test(search->import, cells);
+    return fit ? 2 * fit + (has_figures(below) || is_units_row(below, cells)) : 0;
 }
 
-// Tells a header from a title that uses the same words.
-static bool is_above_figures(const struct strings *lines, size_t index, char delimiter,
-                             const struct strings *header) {
-    struct strings cells = {0};
-    split_next(lines, &index, delimiter, &cells);
-    if (header->count > 1 && is_units_row(&cells, header))
-        split_next(lines, &index, delimiter, &cells);
-    bool is_above = has_figures(&cells);
-    strings_free(&cells);
-    return is_above;
-}
-
-static bool find_header(const struct import *import, header_test *test, bool needs_figures,
-                        struct sheet *sheet) {
-    for (size_t i = 0; i < import->lines.count && i < OPENING_LINES; i++) {
-        for (const char *delimiter = SHEET_DELIMITERS; *delimiter; delimiter++) {
-            const char *line = import->lines.items[i];
-            split(line + strspn(line, "#"), *delimiter, &sheet->header); // as NumPy writes it
-            if ((sheet->header.count > 1 || !strpbrk(line, SHEET_DELIMITERS)) &&
-                test(import, &sheet->header) &&
-                ((!needs_figures && sheet->header.count > 1) ||
-                 is_above_figures(&import->lines, i, *delimiter, &sheet->header))) {
-                sheet->delimiter = (char)(sheet->header.count > 1 ? *delimiter : ';');
-                sheet->header_line = i + 1;
-                return true;
-            }
-            strings_free(&sheet->header);
-        }
-    }
-    return false;
+static bool find_header(const struct import *import, header_test *test, struct csv_reader *csv) {
+    *csv = (struct csv_reader){&import->lines, .has_comments = true};
+    return csv_find_header(csv, OPENING_LINES, score_header, &(struct header_search){import, test});
 }
 
 bool sheet_exists(const struct import *import, header_test *test) {
-    struct sheet sheet = {0};
-    bool exists = find_header(import, test, false, &sheet);
-    sheet_free(&sheet);
+    struct csv_reader csv;
+    bool exists = find_header(import, test, &csv);
+    strings_free(&csv.header);
     return exists;
+}
+
+static void trim_cells(struct strings *cells) {
+    for (size_t i = 0; i < cells->count; i++)
+        string_trim(cells->items[i]);
 }
 
 bool sheet_open(struct import *import, header_test *test, struct sheet *sheet) {
     *sheet = (struct sheet){.import = import};
-    return find_header(import, test, true, sheet) || find_header(import, test, false, sheet);
+    bool exists = find_header(import, test, &sheet->csv);
+    trim_cells(&sheet->csv.header);
+    return exists;
 }
 
-const char *row_cell(const struct row *row, size_t column) {
-    return column < row->cells.count ? row->cells.items[column] : "";
+// A cell that was cut has lost decimals or its unit, or else digits, against the one above it.
+static bool looks_whole(const char *cell, const char *above) {
+    const char *tail = cell + strspn(cell, "+-0123456789");
+    const char *tail_above = above + strspn(above, "+-0123456789");
+    if (*cell == '[')
+        return string_ends(cell, "]");
+    return *tail_above ? strlen(tail) >= strlen(tail_above) : strlen(cell) >= strlen(above);
 }
 
-// A logger that is started again repeats its title and header.
-static bool repeats_opening(const struct sheet *sheet, const char *line) {
-    for (size_t i = 0; i < sheet->header_line; i++)
-        if (string_equal(line, sheet->import->lines.items[i]))
-            return true;
-    return false;
-}
-
-// A number that was cut has fewer decimals than the one above it, or has lost its unit.
-static bool ends_alike(const char *cell, const char *above) {
-    const char *end = cell + strspn(cell, "+-0123456789");
-    const char *end_above = above + strspn(above, "+-0123456789");
-    if (end == cell && *cell)
-        return *cell == '[' ? string_ends(cell, "]") : strlen(cell) >= strlen(above);
-    if (string_starts(above, "0x"))
-        return strlen(cell) == strlen(above);
-    return *end && strlen(end) >= strlen(end_above);
-}
-
-static bool is_cut(const struct sheet *sheet, const struct row *row) {
-    if (!sheet->import->is_torn || row->line < sheet->import->lines.count)
+static bool is_cut(const struct sheet *sheet, const struct csv_row *row) {
+    size_t width = sheet->csv.header.count;
+    if (!sheet->import->is_torn || sheet->csv.next < sheet->import->lines.count)
         return false;
-    size_t last = sheet->header.count - 1;
-    if (row->cells.count != sheet->header.count || sheet->rows.count == 0)
-        return row->cells.count <= sheet->header.count;
-    return !ends_alike(row_cell(row, last), row_cell(ARRAY_LAST(&sheet->rows), last));
-}
-
-static void number_columns(struct sheet *sheet) {
-    for (size_t i = 0; i < sheet->header.count; i++) {
-        free(sheet->header.items[i]);
-        sheet->header.items[i] = string_format("%zu", i + 1);
-    }
-    sheet->header_line--;
+    if (row->cells.count != width || sheet->rows.count == 0)
+        return row->cells.count <= width;
+    return !looks_whole(row->cells.items[width - 1], row_cell(ARRAY_LAST(&sheet->rows), width - 1));
 }
 
 // Adds the units to the names, unless one says otherwise than its name.
-static bool take_units(struct sheet *sheet, const struct row *row) {
-    bool is_units = is_units_row(&row->cells, &sheet->header);
-    for (size_t i = 0; is_units && i < row->cells.count; i++) {
-        const char *unit = row->cells.items[i], *name = sheet->header.items[i];
-        is_units =
-            !(fabs(sheet_unit_in(unit, unit_watts) - sheet_unit_in(name, unit_watts)) > 0 ||
-              fabs(sheet_unit_in(unit, unit_seconds) - sheet_unit_in(name, unit_seconds)) > 0);
+static bool take_units(struct strings *header, const struct strings *units) {
+    if (!is_units_row(units, header))
+        return false;
+    for (size_t i = 0; i < units->count; i++) {
+        const char *unit = units->items[i], *name = header->items[i];
+        if (fabs(words_unit(unit, unit_watts) - words_unit(name, unit_watts)) > 0 ||
+            fabs(words_unit(unit, unit_seconds) - words_unit(name, unit_seconds)) > 0)
+            return false;
     }
-    for (size_t i = 0; is_units && i < row->cells.count; i++) {
-        char *name = sheet->header.items[i];
-        if (!quantity_is_absent(row->cells.items[i])) {
-            sheet->header.items[i] = string_format("%s [%s]", name, row->cells.items[i]);
+
+    for (size_t i = 0; i < units->count; i++) {
+        char *name = header->items[i];
+        if (!quantity_is_absent(units->items[i])) {
+            header->items[i] = string_format("%s [%s]", name, units->items[i]);
             free(name);
         }
     }
-    return is_units;
+    return true;
+}
+
+void sheet_add_row(struct sheet *sheet, struct row row) {
+    for (size_t i = 0; i < row.cells.count; i++) {
+        struct quantity quantity;
+        if (!strpbrk(row.cells.items[i], ".,") ||
+            !quantity_parse(row.cells.items[i], 0, &quantity) || quantity.is_ambiguous)
+            continue;
+        sheet->has_decimal_point |= quantity.decimal_mark == '.';
+        sheet->has_decimal_comma |= quantity.decimal_mark == ',';
+    }
+    ARRAY_PUSH(&sheet->rows, row);
 }
 
 // Totals and remarks under the rows, which start with a word where the rows start with a figure.
@@ -218,75 +173,54 @@ static void drop_footer(struct sheet *sheet) {
         strings_free(&sheet->rows.items[--sheet->rows.count].cells);
 }
 
-static bool check_widths(const struct sheet *sheet, struct error *error) {
-    size_t width = strings_filled_count(&sheet->header);
-    for (size_t i = 0; i < sheet->rows.count; i++) {
-        const struct row *row = &sheet->rows.items[i];
-        if (row->cells.count < width || strings_filled_count(&row->cells) > width)
-            return FAIL_AT(sheet->import, row->line, error, "expected %zu cells, and found %zu%s",
-                           width, row->cells.count,
-                           row->cells.count > width && sheet->delimiter == ','
-                               ? "; a cell with a comma in it needs quotes"
-                               : "");
-    }
-    return true;
-}
-
-bool sheet_read_rows(struct sheet *sheet, bool has_header, struct error *error) {
-    const struct strings *lines = &sheet->import->lines;
-    if (!has_header)
-        number_columns(sheet);
-    for (size_t i = sheet->header_line; i < lines->count; i++) {
-        if (sheet_is_filler(lines->items[i]) || repeats_opening(sheet, lines->items[i]))
-            continue;
-        struct row row = {.line = i + 1};
-        split(lines->items[i], sheet->delimiter, &row.cells);
+bool sheet_read_rows(struct sheet *sheet, struct error *error) {
+    struct csv_reader *csv = &sheet->csv;
+    struct csv_row row = {0};
+    struct error cause;
+    while (csv_next_row(csv, &row)) {
+        trim_cells(&row.cells);
         if (is_cut(sheet, &row)) {
             import_note_torn(sheet->import);
+        } else if (row.is_broken && !csv_check_row(csv, &row, &cause)) {
             strings_free(&row.cells);
-        } else if (has_header && sheet->rows.count == 0 && take_units(sheet, &row)) {
-            strings_free(&row.cells);
-        } else {
-            ARRAY_PUSH(&sheet->rows, row);
+            return FAIL_AT(sheet->import, row.line, error, "%s", cause.message);
+        } else if (!csv->header_line || sheet->rows.count ||
+                   !take_units(&csv->header, &row.cells)) {
+            sheet_add_row(sheet, (struct row){row.line, row.cells});
+            continue;
         }
+        strings_free(&row.cells);
     }
+
     drop_footer(sheet);
-    if (sheet->rows.count == 0)
-        return FAIL(error, "%s has no rows under its header", sheet->import->path);
-    return check_widths(sheet, error);
-}
-
-static void learn_marks(struct sheet *sheet) {
     for (size_t i = 0; i < sheet->rows.count; i++) {
-        const struct strings *cells = &sheet->rows.items[i].cells;
-        for (size_t column = 0; column < cells->count; column++) {
-            struct quantity quantity;
-            if (!quantity_parse(cells->items[column], 0, &quantity) || quantity.is_ambiguous)
-                continue;
-            sheet->has_decimal_point |= quantity.decimal_mark == '.';
-            sheet->has_decimal_comma |= quantity.decimal_mark == ',';
-        }
+        row = (struct csv_row){sheet->rows.items[i].line, sheet->rows.items[i].cells};
+        if (!csv_check_row(csv, &row, &cause))
+            return FAIL_AT(sheet->import, row.line, error, "%s", cause.message);
     }
-    sheet->has_decimal_point |= sheet->delimiter == ',' && !sheet->has_decimal_comma;
-    sheet->knows_marks = true;
+    return sheet->rows.count > 0 ||
+           FAIL(error, "%s has no rows under its header", sheet->import->path);
 }
 
-static bool is_only_decimal_mark(struct sheet *sheet, char mark) {
-    if (!sheet->knows_marks)
-        learn_marks(sheet);
-    return sheet->has_decimal_point == (mark == '.') && sheet->has_decimal_comma == (mark == ',');
+static bool is_only_decimal_mark(const struct sheet *sheet, char mark) {
+    if (mark == ',')
+        return sheet->has_decimal_comma && !sheet->has_decimal_point;
+    return !sheet->has_decimal_comma && (sheet->has_decimal_point || sheet->csv.delimiter == ',');
 }
 
-bool sheet_quantity(struct sheet *sheet, const struct row *row, size_t column,
+bool sheet_quantity(const struct sheet *sheet, const struct row *row, size_t column,
                     struct quantity *quantity, struct error *error) {
     const char *cell = row_cell(row, column), *decimal = sheet->import->options->decimal;
-    char mark = (char)(!decimal ? 0 : string_equal(decimal, "comma") ? ',' : '.');
+    char mark = 0;
+    if (decimal)
+        mark = string_equal(decimal, "comma") ? ',' : '.';
+
     *quantity = (struct quantity){.value = NAN, .unit = ""};
     if (quantity_is_absent(cell))
         return true;
     if (!quantity_parse(cell, mark, quantity))
         return FAIL_AT(sheet->import, row->line, error, "'%s' in column '%s' is not a number", cell,
-                       sheet->header.items[column]);
+                       sheet_name(sheet, column));
     return !quantity->is_ambiguous || is_only_decimal_mark(sheet, quantity->decimal_mark) ||
            FAIL_AT(sheet->import, row->line, error,
                    "the '%c' in '%s' may mark decimals or thousands; say which is the decimal mark "
@@ -298,5 +232,5 @@ void sheet_free(struct sheet *sheet) {
     for (size_t i = 0; i < sheet->rows.count; i++)
         strings_free(&sheet->rows.items[i].cells);
     free(sheet->rows.items);
-    strings_free(&sheet->header);
+    strings_free(&sheet->csv.header);
 }

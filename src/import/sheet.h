@@ -2,10 +2,8 @@
 #pragma once
 
 #include "import/kind.h"
+#include "parse/csv_table.h"
 #include "parse/quantity.h"
-
-// The comma is last, because files with any other delimiter have commas in their cells.
-#define SHEET_DELIMITERS "\t;|,"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -17,36 +15,34 @@ struct row {
 
 struct sheet {
     struct import *import;
-    char delimiter;
-    size_t header_line; // 0 when the columns are only numbered
-    struct strings header;
+    struct csv_reader csv; // has the header
     struct {
         ARRAY_OF(struct row);
     } rows;
-    bool knows_marks, has_decimal_point, has_decimal_comma;
+    bool has_decimal_point, has_decimal_comma; // in a number that leaves no doubt
 };
 
-typedef bool header_test(const struct import *import, const struct strings *cells);
+// How well the cells fit as a header, from 0 for not at all to 2.
+typedef int header_test(const struct import *import, const struct strings *cells);
 
 // Whether one of the opening lines, split at some delimiter, passes the test.
 bool sheet_exists(const struct import *import, header_test *test);
 // Finds that line and its delimiter. Free the sheet whatever this returns.
 bool sheet_open(struct import *import, header_test *test, struct sheet *sheet);
-// Reads the rows under the header. Without `has_header`, that line is the first of them.
-bool sheet_read_rows(struct sheet *sheet, bool has_header, struct error *error);
+bool sheet_read_rows(struct sheet *sheet, struct error *error);
+// Takes over the row's cells.
+void sheet_add_row(struct sheet *sheet, struct row row);
 void sheet_free(struct sheet *sheet);
 
-// Empty, a comment, or nothing but delimiters.
-bool sheet_is_filler(const char *line);
-// The lower-case words of a column's name: "Power_0 (W)" has power, 0 and w.
-void sheet_words(const char *name, struct strings *words);
-// The size of the last unit among those words, or NaN.
-double sheet_unit_in(const char *name, double (*size_of)(const char *unit));
 // Ignores case, and a unit in square brackets that `name` lacks.
 size_t sheet_find(const struct strings *header, const char *name);
+// The column that the user gave to --`option`, by name or by number from 1.
+bool sheet_find_typed(const struct sheet *sheet, const char *typed, const char *option,
+                      size_t *column, struct error *error);
+const char *sheet_name(const struct sheet *sheet, size_t column);
 
 // Empty where the row has none.
 const char *row_cell(const struct row *row, size_t column);
 // The value is NaN for a failed read.
-bool sheet_quantity(struct sheet *sheet, const struct row *row, size_t column,
+bool sheet_quantity(const struct sheet *sheet, const struct row *row, size_t column,
                     struct quantity *quantity, struct error *error);

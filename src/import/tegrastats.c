@@ -31,10 +31,10 @@ static void put(struct sheet *sheet, struct row *row, const char *label, const c
     char *name = string_format("%s.%s", label, quantity);
     for (size_t i = 0; label[i]; i++)
         name[i] = (char)(isalnum((unsigned char)label[i]) ? tolower((unsigned char)label[i]) : '-');
-    size_t column = sheet_find(&sheet->header, name);
-    if (column == NO_COLUMN && sheet->header.count <= MOST_COLUMNS) {
-        column = sheet->header.count;
-        strings_add(&sheet->header, name);
+    size_t column = sheet_find(&sheet->csv.header, name);
+    if (column == NO_COLUMN && sheet->csv.header.count <= MOST_COLUMNS) {
+        column = sheet->csv.header.count;
+        strings_add(&sheet->csv.header, name);
     }
     free(name);
     if (column == NO_COLUMN)
@@ -101,11 +101,11 @@ static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
     if (fields && holds_two(fields))
         return FAIL_AT(import, line, error, "two readings have run together; remove the line");
     struct row row = fields ? parse_row(sheet, line, text) : (struct row){0};
-    if (sheet->header.count > MOST_COLUMNS) {
+    if (sheet->csv.header.count > MOST_COLUMNS) {
         strings_free(&row.cells);
         return FAIL_AT(import, line, error, "the log has over %d sensors", MOST_COLUMNS - 1);
     }
-    if (may_be_cut && row.cells.count < sheet->header.count) {
+    if (may_be_cut && row.cells.count < sheet->csv.header.count) {
         import_note_torn(import);
         strings_free(&row.cells);
     } else if (fields) {
@@ -124,8 +124,8 @@ static enum component component_of(const char *device) {
 
 static bool make_table(struct sheet *sheet, struct error *error) {
     struct columns columns = {0};
-    for (size_t i = TIME_AT + 1; i < sheet->header.count; i++) {
-        const char *name = sheet->header.items[i];
+    for (size_t i = TIME_AT + 1; i < sheet->csv.header.count; i++) {
+        const char *name = sheet_name(sheet, i);
         char *device = string_slice(name, strcspn(name, "."));
         struct channel *channel = columns_add(&columns, sheet, i, device, name + strlen(device) + 1,
                                               component_of(device));
@@ -140,11 +140,11 @@ static bool make_table(struct sheet *sheet, struct error *error) {
 }
 
 static bool read_log(struct import *import, struct error *error) {
-    struct sheet sheet = {.import = import, .knows_marks = true, .has_decimal_point = true};
-    strings_add(&sheet.header, "time");
+    struct sheet sheet = {.import = import, .has_decimal_point = true};
+    strings_add(&sheet.csv.header, "time");
     bool ok = true;
     for (size_t i = 0; ok && i < import->lines.count; i++)
-        ok = sheet_is_filler(import->lines.items[i]) || take_line(&sheet, i + 1, error);
+        ok = csv_is_filler(import->lines.items[i]) || take_line(&sheet, i + 1, error);
     ok = ok && (sheet.rows.count || FAIL(error, "%s holds no power reading", import->path));
     bool is_timed = ok && *row_cell(&sheet.rows.items[0], TIME_AT);
     struct time_format format = {is_timed ? TIME_AT : NO_COLUMN, DATE_MONTH_FIRST, REPEATS_SPREAD};

@@ -5,15 +5,24 @@
 #include <string.h>
 #include <time.h>
 
+#include "import/words.h"
+#include "util/stats.h"
 #include "util/units.h"
 
-static const int64_t DAY_NS = 86400 * SECOND;
+enum { DAY_S = 86400, SPREADSHEET_DAYS_IN_1970 = 25569 };
+static const int64_t DAY_NS = DAY_S * SECOND;
+
+static const char NO_ZONE[] =
+    "its times have no zone; give it with --zone local, UTC or such as +02:00";
 
 static bool count_intervals(struct sheet *sheet, struct error *error) {
     int64_t interval_ns = sheet->import->options->interval_ns;
     if (interval_ns == 0)
-        return FAIL(error, "%s has no times; say how far apart its rows are, as in --interval 1s",
-                    sheet->import->path);
+        return FAIL(
+            error,
+            "%s has no times. If its rows were read at a steady pace, and are of one device or "
+            "name theirs, give the time between two readings of one device as the --interval",
+            sheet->import->path);
     if (interval_ns > LONGEST_NS / (int64_t)sheet->rows.count)
         return FAIL(error, "--interval is too long for %zu rows", sheet->rows.count);
     for (size_t i = 0; i < sheet->rows.count; i++)
@@ -26,20 +35,63 @@ static bool is_unix_time(double seconds) {
     return seconds >= 1e9 && seconds < 4e9;
 }
 
-// The seconds in one unit of a column of numbers, or NaN.
-static double find_unit(struct sheet *sheet, size_t column, const struct quantity *first) {
+double times_parse_unit(const char *unit) {
+    bool is_days = string_among(unit, (const char *const[]){"d", "day", "days", NULL});
+    return is_days ? DAY_S : unit_seconds(unit);
+}
+
+// From 2000 to 2099, in days since the last day but one of 1899.
+static bool is_spreadsheet_date(double days) {
+    return days >= 36526 && days < 73051;
+}
+
+// The usual step between the column's numbers, or NaN.
+static double usual_step(const struct numbers *times) {
+    struct numbers steps = {0};
+    for (size_t i = 1; i < times->count; i++)
+        if (times->items[i] != times->items[i - 1])
+            ARRAY_PUSH(&steps, fabs(times->items[i] - times->items[i - 1]));
+    double step = numbers_median(&steps);
+    free(steps.items);
+    return step;
+}
+
+static bool is_nearly_whole(double number, double slack) {
+    return number > 0.5 && fabs(number - round(number)) < slack;
+}
+
+// A spreadsheet's 46095.5 could also be seconds since boot, but the steps tell them apart. A logger
+// steps by round seconds or minutes, which are odd fractions of a day. Its steps as seconds would
+// be under a millisecond, or not round.
+static bool counts_days(const struct numbers *times, bool needs_round_step) {
+    double step = usual_step(times), step_s = step * DAY_S;
+    bool is_date = is_spreadsheet_date(times->items[0]);
+    if (is_nearly_whole(step * 1e4, 1e-4) || (!is_date && !(*ARRAY_LAST(times) < 2)))
+        return false;
+    if (step >= 1e-3)
+        return is_date && step_s <= 3601 && is_nearly_whole(step_s / 60, 1e-3);
+    return (is_date && !needs_round_step) || is_nearly_whole(step_s, 0.03) ||
+           (step_s > 0.09 && is_nearly_whole(1 / step_s, 0.03));
+}
+
+// The seconds in one unit of a column of bare numbers, or NaN.
+static double find_unit(struct import *import, const char *name, const struct numbers *times) {
     static const char *const units[] = {"s", "ms", "us", "ns"};
-    const char *name = sheet->header.items[column], *option = sheet->import->options->time_unit;
-    double unit_s = option ? unit_seconds(option) : sheet_unit_in(name, unit_seconds);
-    if (*first->unit || !isnan(unit_s))
-        return *first->unit ? unit_seconds(first->unit) : unit_s;
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (is_unix_time(first->value * unit_seconds(units[i]))) {
-            import_note(sheet->import, "column '%s' is read as Unix time in %s", name, units[i]);
-            return unit_seconds(units[i]);
+    const char *option = import->options->time_unit;
+    double unit_s = option ? times_parse_unit(option) : words_unit(name, times_parse_unit);
+    bool may_be_days = isnan(unit_s) || (unit_s != DAY_S && is_spreadsheet_date(times->items[0]));
+    if (may_be_days && counts_days(times, !isnan(unit_s))) {
+        import_note(import, "column '%s' is read as days, as a spreadsheet counts them", name);
+        return DAY_S;
+    }
+
+    for (size_t i = 0; isnan(unit_s) && i < COUNT_OF(units); i++) {
+        if (is_unix_time(times->items[0] * unit_seconds(units[i]))) {
+            import_note(import, "column '%s' is read as Unix time in %s", name, units[i]);
+            unit_s = unit_seconds(units[i]);
         }
     }
-    return NAN;
+    return unit_s;
 }
 
 static bool refuse_time(const struct sheet *sheet, const struct row *row, size_t column,
@@ -47,40 +99,98 @@ static bool refuse_time(const struct sheet *sheet, const struct row *row, size_t
     return FAIL_AT(sheet->import, row->line, error,
                    "'%s' in column '%s' is not a time like 2024-03-01 14:30:00.5, 14:30:00 or a "
                    "number, in the same form on every row",
-                   row_cell(row, column), sheet->header.items[column]);
+                   row_cell(row, column), sheet_name(sheet, column));
 }
 
-static bool read_numbers(struct sheet *sheet, size_t column, struct error *error) {
-    double unit_s = NAN;
+// `clock_ns` is what a clock in the zone showed, counted as if that were UTC.
+static int64_t leave_zone(const char *zone, int64_t clock_ns) {
+    int64_t zone_ns;
+    if (stamp_parse_zone(zone, &zone_ns))
+        return clock_ns - zone_ns;
+    time_t seconds = (time_t)(clock_ns / SECOND);
+    struct tm fields = *gmtime(&seconds);
+    fields.tm_isdst = -1;
+    return (int64_t)mktime(&fields) * SECOND + clock_ns % SECOND;
+}
+
+// A time of day that falls back by most of a day has passed midnight. Rows that are grouped by
+// device pass it in both directions.
+static void pass_midnights(struct sheet *sheet) {
+    int64_t days = 0, previous_ns = sheet->rows.items[0].t_ns, most_ns = DAY_NS - DAY_NS / 24;
     for (size_t i = 0; i < sheet->rows.count; i++) {
         struct row *row = &sheet->rows.items[i];
+        days += days < 10000 && previous_ns - row->t_ns > most_ns;
+        days -= days > 0 && row->t_ns - previous_ns > most_ns;
+        previous_ns = row->t_ns;
+        row->t_ns += days * DAY_NS;
+    }
+}
+
+static bool parse_numbers(const struct sheet *sheet, size_t column, struct numbers *times,
+                          struct numbers *units_s, struct error *error) {
+    for (size_t i = 0; i < sheet->rows.count; i++) {
+        const struct row *row = &sheet->rows.items[i];
         struct quantity time;
         if (!quantity_parse(row_cell(row, column), 0, &time) ||
             (*time.unit && isnan(unit_seconds(time.unit))))
             return refuse_time(sheet, row, column, error);
         if (!sheet_quantity(sheet, row, column, &time, error))
             return false;
-        if (i == 0 && isnan(unit_s = find_unit(sheet, column, &time)))
-            return FAIL_AT(sheet->import, row->line, error,
-                           "the unit of column '%s' is unknown; give it, as in --time-unit s",
-                           sheet->header.items[column]);
-        double seconds = time.value * (*time.unit ? unit_seconds(time.unit) : unit_s);
-        if (!(fabs(seconds) < 4e9))
-            return FAIL_AT(sheet->import, row->line, error,
-                           "the time '%s' is out of range; is --time-unit needed?",
-                           row_cell(row, column));
+        ARRAY_PUSH(times, time.value);
+        ARRAY_PUSH(units_s, unit_seconds(time.unit));
+    }
+    return true;
+}
+
+// `units_s` has the units that the cells carry themselves.
+static bool place_numbers(struct sheet *sheet, size_t column, const struct numbers *times,
+                          const struct numbers *units_s, struct error *error) {
+    struct import *import = sheet->import;
+    const char *name = sheet_name(sheet, column), *zone = import->options->zone;
+    double unit_s = isnan(units_s->items[0]) ? find_unit(import, name, times) : units_s->items[0];
+    bool is_date = unit_s == DAY_S && is_spreadsheet_date(times->items[0]);
+    for (size_t i = 0; i < times->count; i++) {
+        struct row *row = &sheet->rows.items[i];
+        double time = times->items[i] - (is_date ? SPREADSHEET_DAYS_IN_1970 : 0);
+        double seconds = time * (isnan(units_s->items[i]) ? unit_s : units_s->items[i]);
+        if (!(fabs(seconds) < 4e9) || (is_date && seconds < 0))
+            return FAIL_AT(
+                import, row->line, error,
+                "the unit of column '%s' is %s. Does '%s' count ns, us, ms, s, min, h or "
+                "d (days)? Give that as the --time-unit",
+                name, isnan(unit_s) ? "unknown" : "wrong, or this time is out of range",
+                row_cell(row, column));
+
         // A double holds today's Unix time to a quarter of a microsecond.
         row->t_ns = is_unix_time(seconds) ? llround(seconds * 1e6) * US : llround(seconds * 1e9);
+        if (unit_s == DAY_S) // spreadsheets keep milliseconds
+            row->t_ns = llround(seconds * 1e3) * MS;
+        if (is_date && zone)
+            row->t_ns = leave_zone(zone, row->t_ns);
     }
-    if (is_unix_time(seconds_of(sheet->rows.items[0].t_ns)))
-        sheet->import->why_undated = NULL;
+
+    if (is_date)
+        import->why_undated = zone ? NULL : NO_ZONE;
+    else if (is_unix_time(seconds_of(sheet->rows.items[0].t_ns)))
+        import->why_undated = NULL;
+    else if (unit_s == DAY_S && times->items[0] < 1)
+        pass_midnights(sheet);
     return true;
+}
+
+static bool read_numbers(struct sheet *sheet, size_t column, struct error *error) {
+    struct numbers times = {0}, units_s = {0};
+    bool ok = parse_numbers(sheet, column, &times, &units_s, error) && times.count > 0 &&
+              place_numbers(sheet, column, &times, &units_s, error);
+    free(times.items);
+    free(units_s.items);
+    return ok;
 }
 
 // The date may have a column of its own.
 static bool parse_row_stamp(const struct sheet *sheet, const struct row *row, size_t column,
                             struct stamp *stamp) {
-    size_t date_column = sheet_find(&sheet->header, "date");
+    size_t date_column = sheet_find(&sheet->csv.header, "date");
     bool ok = stamp_parse(row_cell(row, column), stamp);
     if (date_column == NO_COLUMN || (ok && stamp->has_date))
         return ok;
@@ -125,29 +235,15 @@ static bool do_without_order(const struct sheet *sheet, const struct stamp *stam
     return true;
 }
 
-// `clock_ns` is what a clock in the zone showed, counted as if that were UTC.
-static int64_t leave_zone(const char *zone, int64_t clock_ns) {
-    int64_t zone_ns;
-    if (stamp_parse_zone(zone, &zone_ns))
-        return clock_ns - zone_ns;
-    time_t seconds = (time_t)(clock_ns / SECOND);
-    struct tm fields = *gmtime(&seconds);
-    fields.tm_isdst = -1;
-    return (int64_t)mktime(&fields) * SECOND + clock_ns % SECOND;
-}
-
 static bool place_stamps(struct sheet *sheet, struct time_format format, const struct stamp *stamps,
                          struct error *error) {
     const char *zone = sheet->import->options->zone;
     enum date_order order = find_order(sheet, stamps, format.order);
     if (stamps[0].has_date)
-        sheet->import->why_undated =
-            zone || stamps[0].has_zone
-                ? NULL
-                : "its times have no zone; give it with --zone local, UTC or such as +02:00";
+        sheet->import->why_undated = zone || stamps[0].has_zone ? NULL : NO_ZONE;
     if (order == DATE_UNKNOWN && !do_without_order(sheet, stamps, error))
         return false;
-    int64_t days = 0;
+
     for (size_t i = 0; i < sheet->rows.count; i++) {
         struct row *row = &sheet->rows.items[i];
         if (!stamp_unix_ns(&stamps[i], order, &row->t_ns))
@@ -155,12 +251,9 @@ static bool place_stamps(struct sheet *sheet, struct time_format format, const s
                            stamps[i].date[0], stamps[i].date[1], stamps[i].date[2]);
         if (stamps[i].has_date && !stamps[i].has_zone && zone)
             row->t_ns = leave_zone(zone, row->t_ns);
-        // A time of day that falls back this far has passed midnight.
-        if (!stamps[i].has_date && i > 0 && days < 10000 &&
-            stamps[i - 1].day_ns - stamps[i].day_ns > DAY_NS - DAY_NS / 24)
-            days++;
-        row->t_ns += days * DAY_NS;
     }
+    if (!stamps[0].has_date)
+        pass_midnights(sheet);
     return true;
 }
 
@@ -172,28 +265,57 @@ static bool read_stamps(struct sheet *sheet, struct time_format format, struct e
     return ok;
 }
 
-static bool count_from_first(struct sheet *sheet, struct time_format format, struct error *error) {
+static bool count_from_earliest(struct sheet *sheet, size_t column, struct error *error) {
     struct import *import = sheet->import;
     import->zero_unix_ns = sheet->rows.items[0].t_ns;
+    for (size_t i = 0; i < sheet->rows.count; i++)
+        import->zero_unix_ns = min_ns(import->zero_unix_ns, sheet->rows.items[i].t_ns);
+
     for (size_t i = 0; i < sheet->rows.count; i++) {
         struct row *row = &sheet->rows.items[i];
-        const char *time = row_cell(row, format.column);
         row->t_ns -= import->zero_unix_ns;
-        if (i > 0 && row->t_ns < row[-1].t_ns)
-            return FAIL_AT(import, row->line, error,
-                           "the time goes back from '%s' to '%s'; sort the rows, or split the log "
-                           "where its clock was set",
-                           row_cell(row - 1, format.column), time);
         if (row->t_ns >= LONGEST_NS / 2)
-            return FAIL_AT(import, row->line, error, "the time '%s' is years after the first",
-                           time);
-        if (i > 0 && row->t_ns == row[-1].t_ns && format.repeats == REPEATS_REFUSED)
-            return FAIL_AT(import, row->line, error,
-                           "the time '%s' repeats. If the rows are of several meters, give each a "
-                           "column; if one was read faster than its clock shows, give --interval",
-                           time);
+            return FAIL_AT(import, row->line, error, "the time '%s' is years after the earliest",
+                           row_cell(row, column));
     }
     return true;
+}
+
+bool times_parse(struct sheet *sheet, struct time_format format, struct error *error) {
+    if (format.column == NO_COLUMN)
+        return true;
+    struct stamp stamp;
+    const char *first = row_cell(&sheet->rows.items[0], format.column);
+    bool has_stamps = strchr(first, ':') || stamp_parse(first, &stamp);
+    return (has_stamps ? read_stamps(sheet, format, error)
+                       : read_numbers(sheet, format.column, error)) &&
+           count_from_earliest(sheet, format.column, error);
+}
+
+void times_put_oldest_first(struct sheet *sheet) {
+    struct row *rows = sheet->rows.items;
+    size_t count = sheet->rows.count, falls = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (rows[i].t_ns > rows[i - 1].t_ns)
+            return;
+        falls += rows[i].t_ns < rows[i - 1].t_ns;
+    }
+    for (size_t i = 0; falls > 1 && i < count / 2; i++) {
+        struct row newer = rows[i];
+        rows[i] = rows[count - 1 - i];
+        rows[count - 1 - i] = newer;
+    }
+}
+
+double times_usual_gap_ns(const struct sheet *sheet, size_t rows_apart) {
+    struct numbers gaps = {0};
+    const struct row *rows = sheet->rows.items;
+    for (size_t i = rows_apart; i < sheet->rows.count; i++)
+        if (rows[i].t_ns > rows[i - rows_apart].t_ns)
+            ARRAY_PUSH(&gaps, (double)(rows[i].t_ns - rows[i - rows_apart].t_ns));
+    double gap_ns = numbers_median(&gaps);
+    free(gaps.items);
+    return gap_ns;
 }
 
 static size_t end_of_repeats(const struct sheet *sheet, size_t first) {
@@ -211,8 +333,10 @@ static void spread_repeats(struct sheet *sheet) {
         end = end_of_repeats(sheet, first);
         most = end - first > most ? end - first : most;
     }
-    int64_t interval_ns = sheet->import->options->interval_ns;
-    int64_t tick_ns = interval_ns ? ns_of(seconds_of(interval_ns) * (double)most) : SECOND;
+    double interval_ns = (double)sheet->import->options->interval_ns;
+    double tick_s =
+        (interval_ns > 0 ? interval_ns * (double)most : times_usual_gap_ns(sheet, 1)) / 1e9;
+    int64_t tick_ns = isnan(tick_s) ? SECOND : ns_of(tick_s);
     for (size_t first = 0, end; most > 1 && first < count; first = end) {
         struct row *rows = sheet->rows.items;
         end = end_of_repeats(sheet, first);
@@ -225,34 +349,23 @@ static void spread_repeats(struct sheet *sheet) {
     }
 }
 
-bool times_read(struct sheet *sheet, struct time_format format, struct error *error) {
+bool times_settle(struct sheet *sheet, struct time_format format, struct error *error) {
     if (format.column == NO_COLUMN)
         return count_intervals(sheet, error);
-    bool has_stamps = strchr(row_cell(&sheet->rows.items[0], format.column), ':');
-    if (!(has_stamps ? read_stamps(sheet, format, error)
-                     : read_numbers(sheet, format.column, error)) ||
-        !count_from_first(sheet, format, error))
-        return false;
+    for (size_t i = 1; i < sheet->rows.count; i++) {
+        const struct row *row = &sheet->rows.items[i];
+        if (row->t_ns < row[-1].t_ns)
+            return FAIL_AT(sheet->import, row->line, error,
+                           "the time goes back from '%s' to '%s'. If another device's rows start "
+                           "here, give the column that names it as the --device-column. If another "
+                           "run starts or the clock was set, split the log here",
+                           row_cell(row - 1, format.column), row_cell(row, format.column));
+    }
     if (format.repeats == REPEATS_SPREAD)
         spread_repeats(sheet);
     return true;
 }
 
-// Whether the rows come in bursts of this size, with a longer pause after each.
-static bool comes_in_bursts(const struct sheet *sheet, size_t size) {
-    const struct row *rows = sheet->rows.items;
-    size_t polls = 0, bursts = 0;
-    for (size_t first = 0; first + size < sheet->rows.count; first += size, polls++) {
-        int64_t inside_ns = rows[first + size - 1].t_ns - rows[first].t_ns;
-        int64_t pause_ns = rows[first + size].t_ns - rows[first + size - 1].t_ns;
-        bursts += pause_ns * (int64_t)(size - 1) > 2 * inside_ns;
-    }
-    return polls >= 2 && 10 * bursts >= 8 * polls;
-}
-
-size_t times_burst_size(const struct sheet *sheet) {
-    for (size_t size = 2; size <= 16; size++)
-        if (comes_in_bursts(sheet, size))
-            return size;
-    return 1;
+bool times_read(struct sheet *sheet, struct time_format format, struct error *error) {
+    return times_parse(sheet, format, error) && times_settle(sheet, format, error);
 }

@@ -80,10 +80,29 @@ bool stamp_parse_zone(const char *text, int64_t *zone_ns) {
     return !*text && hours <= 14 && minutes < 60;
 }
 
+// "20240301143000", or with a T, a dash or the like before the time.
+static bool take_compact(const char **at, struct stamp *stamp) {
+    const char *rest = *at;
+    int date[3], hours, minutes, seconds;
+    if (!string_starts(rest, "20") || !take_digits(&rest, 4, 4, &date[0]) ||
+        !take_digits(&rest, 2, 2, &date[1]) || !take_digits(&rest, 2, 2, &date[2]))
+        return false;
+    take_one_of(&rest, "T_- ");
+    if (!take_digits(&rest, 2, 2, &hours) || !take_digits(&rest, 2, 2, &minutes) ||
+        !take_digits(&rest, 2, 2, &seconds) || date[1] < 1 || date[1] > 12 || hours > 23 ||
+        minutes > 59 || seconds > 60)
+        return false;
+
+    *stamp = (struct stamp){.has_date = true, .date = {date[0], date[1], date[2]}};
+    stamp->day_ns = ((hours * 60 + minutes) * 60 + seconds) * SECOND + take_fraction_ns(&rest);
+    *at = rest;
+    return true;
+}
+
 bool stamp_parse(const char *text, struct stamp *stamp) {
     *stamp = (struct stamp){0};
     stamp->has_date = take_date(&text, stamp->date);
-    if (!take_time(&text, stamp))
+    if ((stamp->has_date || !take_compact(&text, stamp)) && !take_time(&text, stamp))
         return false;
     text = string_skip_blanks(text);
     stamp->has_zone = *text;

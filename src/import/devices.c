@@ -1,0 +1,378 @@
+#include "import/devices.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "import/words.h"
+#include "util/units.h"
+
+enum { MOST_DEVICES = 256, LARGEST_BURST = 16 };
+
+#define HOST_WORDS "host hostname node machine server instance"
+#define DEVICE_WORDS                                                                               \
+    "device dev card uuid bus bdf pci serial socket package zone domain rail component sensor "    \
+    "meter plug outlet psu channel entity accelerator npu " HOST_WORDS
+// Alone, these can also name a load, a row or a phase.
+#define VAGUE_WORDS "gpu cpu index idx id name number num no nr label source model minor"
+
+static bool looks_like_gpu(const char *cell) {
+    return words_mention(cell, "gpu card cuda nvidia geforce rtx tesla radeon instinct") &&
+           !names_other_quantity(cell);
+}
+
+enum clue { CLUE_NONE, CLUE_VAGUE, CLUE_CLEAR };
+
+// Whether the column's name or first cell says that it names a device.
+static enum clue clue_of(const struct sheet *sheet, size_t column) {
+    const char *name = sheet_name(sheet, column), *cell = row_cell(&sheet->rows.items[0], column);
+    if (string_starts(cell, "GPU-") || string_starts(cell, "00000000:"))
+        return CLUE_CLEAR;
+    if (!words_all_among(name, DEVICE_WORDS " " VAGUE_WORDS) || strchr(name, '%') || !*cell)
+        return CLUE_NONE;
+    bool is_clear = words_mention(name, DEVICE_WORDS) || looks_like_gpu(cell) ||
+                    (words_mention(name, "gpu") && !words_all_among(name, "gpu"));
+    return is_clear ? CLUE_CLEAR : CLUE_VAGUE;
+}
+
+// Whether a pause follows the `size` rows from `first` that is much longer than those among them.
+static bool ends_in_pause(const struct sheet *sheet, size_t first, size_t size) {
+    const struct row *rows = &sheet->rows.items[first];
+    double inside_ns = (double)(rows[size - 1].t_ns - rows[0].t_ns);
+    double pause_ns = (double)(rows[size].t_ns - rows[size - 1].t_ns);
+    return pause_ns * (double)(size - 1) > 2 * inside_ns;
+}
+
+// How many rows each poll seems to have written; `is_regular` if every poll wrote as many.
+static size_t burst_size(const struct sheet *sheet, bool *is_regular) {
+    size_t count = sheet->rows.count;
+    for (size_t size = 2; size <= LARGEST_BURST && 2 * size < count; size++) {
+        size_t bursts = 0, in_step = 0, polls = (count - 1) / size;
+        for (size_t first = 0; first + size < count; first++) {
+            bool is_burst =
+                ends_in_pause(sheet, first, size) &&
+                (first == 0 || first % size == 0 ||
+                 sheet->rows.items[first].t_ns - sheet->rows.items[first - 1].t_ns >
+                     sheet->rows.items[first + size - 1].t_ns - sheet->rows.items[first].t_ns);
+            bursts += is_burst;
+            in_step += is_burst && first % size == 0;
+            first += is_burst ? size - 1 : 0;
+        }
+        *is_regular = 100 * in_step >= 95 * polls;
+        if (10 * bursts >= (polls < 10 ? 8 : 7) * polls)
+            return size;
+    }
+    *is_regular = false;
+    return 1;
+}
+
+// The first row that has the time of the one before it, or 0.
+static size_t first_repeat(const struct sheet *sheet) {
+    for (size_t i = 1; i < sheet->rows.count; i++)
+        if (sheet->rows.items[i].t_ns == sheet->rows.items[i - 1].t_ns)
+            return i;
+    return 0;
+}
+
+enum disorder { IN_ORDER, CROWDED, GOES_BACK };
+
+static enum disorder disorder_of(const struct sheet *sheet) {
+    for (size_t i = 1; i < sheet->rows.count; i++)
+        if (sheet->rows.items[i].t_ns < sheet->rows.items[i - 1].t_ns)
+            return GOES_BACK;
+    bool is_regular;
+    return first_repeat(sheet) || burst_size(sheet, &is_regular) > 1 ? CROWDED : IN_ORDER;
+}
+
+// Without rows.
+static struct device device_like(const struct device *model) {
+    struct device device = {model->sheet, string_copy(model->column), string_copy(model->label),
+                            string_copy(model->host), model->number};
+    device.sheet.rows.items = NULL;
+    device.sheet.rows.count = device.sheet.rows.capacity = 0;
+    return device;
+}
+
+static void device_free(struct device *device) {
+    free(device->sheet.rows.items);
+    free(device->column);
+    free(device->label);
+    free(device->host);
+}
+
+// "3", "gpu3" and "cuda:3" have the index 3. A model's or a bus's number is none.
+static long index_in(const char *cell) {
+    const char *digits = cell + strcspn(cell, "0123456789");
+    size_t count = strspn(digits, "0123456789");
+    bool is_whole = !digits[count] || string_equal(digits + count, ".0");
+    return count > 0 && count < 3 && is_whole ? strtol(digits, NULL, 10) : -1;
+}
+
+static void replace(char **string, const char *with) {
+    free(*string);
+    *string = string_copy(with);
+}
+
+static void name_device(struct device *device, size_t column) {
+    const char *name = sheet_name(&device->sheet, column);
+    const char *cell = row_cell(&device->sheet.rows.items[0], column);
+    if (words_mention(name, HOST_WORDS)) {
+        replace(&device->host, cell);
+    } else {
+        replace(&device->column, name);
+        replace(&device->label, cell);
+        device->number = index_in(cell);
+    }
+}
+
+struct split {
+    struct devices parts;
+    size_t changes, turns; // rows of another device than the last; and of the one expected next
+};
+
+// False when there are too many parts.
+static bool split_by(const struct device *whole, size_t column, struct split *split) {
+    struct devices *parts = &split->parts;
+    size_t follower[MOST_DEVICES] = {0}, previous = 0;
+    for (size_t i = 0; i < whole->sheet.rows.count; i++) {
+        const struct row *row = &whole->sheet.rows.items[i];
+        size_t part = 0;
+        while (part < parts->count &&
+               !string_equal(row_cell(row, column),
+                             row_cell(parts->items[part].sheet.rows.items, column)))
+            part++;
+        if (part == MOST_DEVICES)
+            return false;
+
+        bool is_new = part == parts->count;
+        if (is_new)
+            ARRAY_PUSH(parts, device_like(whole));
+        ARRAY_PUSH(&parts->items[part].sheet.rows, *row);
+        split->changes += part != previous;
+        split->turns += part != previous && (is_new || follower[previous] == part);
+        follower[previous] = part;
+        previous = part;
+    }
+
+    for (size_t i = 0; i < parts->count; i++) {
+        name_device(&parts->items[i], column);
+        times_put_oldest_first(&parts->items[i].sheet);
+    }
+    return true;
+}
+
+// A column with the right name may still count rows, or label stretches of one device's log.
+static bool shows_devices(const struct device *whole, size_t column, const struct split *split,
+                          bool is_timed) {
+    const struct sheet *sheet = &whole->sheet;
+    size_t rows = sheet->rows.count, count = split->parts.count;
+    bool is_clear = clue_of(sheet, column) == CLUE_CLEAR;
+    if (count < 2 || rows < 2 * count - 1)
+        return false;
+    if (is_clear ? !is_timed || (split->changes > count && 10 * split->changes >= rows)
+                 : 10 * split->turns >= 8 * (rows - 1))
+        return true;
+
+    // Runs that each count their time from 0 look like devices whose rows are grouped.
+    enum disorder before = disorder_of(sheet), after = IN_ORDER;
+    if (before == GOES_BACK && !is_clear && sheet->import->zero_unix_ns < 60 * SECOND &&
+        !words_mention(sheet_name(sheet, column), "gpu index idx"))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        enum disorder own = disorder_of(&split->parts.items[i].sheet);
+        after = own > after ? own : after;
+    }
+    return is_timed ? after < before : split->changes < count || 10 * split->changes >= 8 * rows;
+}
+
+// Puts the parts in the place of the device at `index`.
+static void take_parts(struct devices *devices, size_t index, struct devices *parts) {
+    ARRAY_RESERVE(devices, devices->count + parts->count);
+    struct device *place = &devices->items[index];
+    device_free(place);
+    memmove(place + parts->count, place + 1, (devices->count - index - 1) * sizeof *place);
+    memcpy(place, parts->items, parts->count * sizeof *place);
+    devices->count += parts->count - 1;
+    parts->count = 0;
+}
+
+// By the first column that shows several devices in this one. A host's GPUs take two such splits.
+static bool split_once(struct devices *devices, size_t index, struct time_format format) {
+    const struct device *whole = &devices->items[index];
+    for (enum clue clue = CLUE_CLEAR; clue > CLUE_NONE; clue--) {
+        for (size_t column = 0; column < whole->sheet.csv.header.count; column++) {
+            struct split split = {0};
+            bool is_split = column != format.column && clue_of(&whole->sheet, column) == clue &&
+                            split_by(whole, column, &split) &&
+                            shows_devices(whole, column, &split, format.column != NO_COLUMN);
+            if (is_split)
+                take_parts(devices, index, &split.parts);
+            devices_free(&split.parts);
+            if (is_split)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void deal_rows(struct devices *devices, size_t index, size_t count) {
+    const struct device *whole = &devices->items[index];
+    struct devices parts = {0};
+    for (size_t i = 0; i < whole->sheet.rows.count; i++) {
+        if (i < count)
+            ARRAY_PUSH(&parts, device_like(whole));
+        ARRAY_PUSH(&parts.items[i % count].sheet.rows, whole->sheet.rows.items[i]);
+    }
+    import_note(whole->sheet.import, "the rows come %zu at a time, and are read as %zu devices",
+                count, count);
+    take_parts(devices, index, &parts);
+    devices_free(&parts);
+}
+
+// How many rows are written in one --interval.
+static double rows_per_interval(const struct sheet *sheet, size_t size) {
+    size_t ticks = 1;
+    for (size_t i = 1; i < sheet->rows.count; i++)
+        ticks += sheet->rows.items[i].t_ns != sheet->rows.items[i - 1].t_ns;
+    double rows = size > 1 ? (double)size : (double)sheet->rows.count / (double)ticks;
+    return (double)sheet->import->options->interval_ns * rows / times_usual_gap_ns(sheet, size);
+}
+
+static bool has_fine_clock(const struct sheet *sheet) {
+    for (size_t i = 0; i < sheet->rows.count; i++)
+        if ((sheet->import->zero_unix_ns + sheet->rows.items[i].t_ns) % SECOND)
+            return true;
+    return false;
+}
+
+// Whether some column has a GPU's model, which all of a machine's GPUs may share.
+static bool names_model(const struct sheet *sheet) {
+    for (size_t i = 0; i < sheet->csv.header.count; i++)
+        if (clue_of(sheet, i) && words_mention(sheet_name(sheet, i), "name model") &&
+            looks_like_gpu(row_cell(&sheet->rows.items[0], i)))
+            return true;
+    return false;
+}
+
+static bool refuse_crowd(const struct sheet *sheet, struct time_format format, size_t size,
+                         bool are_gpus, struct error *error) {
+    const struct row *row = &sheet->rows.items[size > 1 ? 1 : first_repeat(sheet)];
+    char *seen = size > 1 ? string_format("the rows come %zu at a time, as from %zu %s", size, size,
+                                          are_gpus ? "GPUs" : "devices")
+                          : string_format("the time '%s' repeats", row_cell(row, format.column));
+    import_blame(
+        sheet->import, row->line, error,
+        "%s, and no column is known to tell them apart. If one does, give it as the "
+        "--device-column. %s",
+        seen,
+        sheet->import->options->interval_ns
+            ? "The --interval does not settle it, because the polls differ in their number "
+              "of rows or do not fit it"
+            : "If none does, give the time between two readings of one device as the "
+              "--interval");
+    free(seen);
+    return false;
+}
+
+// Rows that share a time or come in bursts are of one device with a coarse clock, or of several
+// without names. The --interval tells which: it says how many rows one device accounts for.
+static bool settle_crowd(struct devices *devices, size_t index, struct time_format format,
+                         struct error *error) {
+    const struct sheet *sheet = &devices->items[index].sheet;
+    bool is_regular;
+    size_t size = burst_size(sheet, &is_regular);
+    if (!sheet->import->options->interval_ns) {
+        if (size == 1 && format.repeats == REPEATS_KEPT)
+            return true;
+        if (!is_regular || !names_model(sheet) || !has_fine_clock(sheet))
+            return refuse_crowd(sheet, format, size, devices->are_gpus, error);
+        deal_rows(devices, index, size);
+        return true;
+    }
+
+    double count = rows_per_interval(sheet, size);
+    if (!(count >= 1.5))
+        return true;
+    if (!is_regular || count > LARGEST_BURST + 1 || fabs(count / round(count) - 1) > 0.2 ||
+        size % (size_t)round(count))
+        return refuse_crowd(sheet, format, size, devices->are_gpus, error);
+    deal_rows(devices, index, (size_t)round(count));
+    return true;
+}
+
+// An index or a UUID is one device's. A model's name is not.
+static bool is_one_device(const struct device *device) {
+    return (*device->column && !words_mention(device->column, "name model label source")) ||
+           device->number >= 0;
+}
+
+static bool split_all(struct devices *devices, struct time_format format, struct error *error) {
+    for (size_t i = 0; i < devices->count && devices->count <= MOST_DEVICES;)
+        i += !split_once(devices, i, format);
+
+    // From the end, so that the parts of a crowd are not looked at again.
+    for (size_t i = devices->count; format.column != NO_COLUMN && i-- > 0;)
+        if (!is_one_device(&devices->items[i]) &&
+            disorder_of(&devices->items[i].sheet) == CROWDED &&
+            !settle_crowd(devices, i, format, error))
+            return false;
+    return true;
+}
+
+static void number_devices(struct devices *devices) {
+    bool is_unique = true;
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *device = &devices->items[i];
+        is_unique &= device->number >= 0 || words_mention(device->label, "total all sum");
+        for (size_t j = 0; j < i; j++)
+            is_unique &= devices->items[j].number != device->number;
+    }
+    for (size_t i = 0; !is_unique && i < devices->count; i++)
+        devices->items[i].number = (long)i;
+}
+
+static bool says_gpus(const struct sheet *sheet) {
+    for (size_t i = 0; i < sheet->csv.header.count; i++)
+        if (string_starts(sheet_name(sheet, i), "power.draw") ||
+            (clue_of(sheet, i) && words_mention(sheet_name(sheet, i), "gpu card uuid bus bdf pci")))
+            return true;
+    return names_model(sheet);
+}
+
+bool devices_read(struct sheet *sheet, struct time_format format, size_t identity,
+                  struct devices *devices, struct error *error) {
+    const char *typed = sheet->import->options->device_column;
+    if ((typed && !sheet_find_typed(sheet, typed, "device-column", &identity, error)) ||
+        !times_parse(sheet, format, error))
+        return false;
+    times_put_oldest_first(sheet);
+    devices->are_gpus |= says_gpus(sheet);
+
+    ARRAY_PUSH(devices, device_like(&(struct device){*sheet, "", "", "", -1}));
+    for (size_t i = 0; i < sheet->rows.count; i++)
+        ARRAY_PUSH(&devices->items[0].sheet.rows, sheet->rows.items[i]);
+    struct split split = {0};
+    bool are_few = identity == NO_COLUMN || split_by(&devices->items[0], identity, &split);
+    if (split.parts.count)
+        take_parts(devices, 0, &split.parts);
+    devices_free(&split.parts);
+    if (are_few && !split_all(devices, format, error))
+        return false;
+    if (!are_few || devices->count > MOST_DEVICES)
+        return FAIL(error, "%s names more than %d devices", sheet->import->path, MOST_DEVICES);
+
+    number_devices(devices);
+    if (sheet->import->options->interval_ns)
+        format.repeats = REPEATS_SPREAD;
+    for (size_t i = 0; i < devices->count; i++)
+        if (!times_settle(&devices->items[i].sheet, format, error))
+            return false;
+    return true;
+}
+
+void devices_free(struct devices *devices) {
+    for (size_t i = 0; i < devices->count; i++)
+        device_free(&devices->items[i]);
+    free(devices->items);
+}

@@ -85,8 +85,8 @@ def test_an_intel_card_and_its_package_are_never_both_summed(board, card, rail):
         ("gpu-amd-vangogh", ["amdgpu0"], {"amdgpu0.average_power_w": 3.218}),
         (
             "gpu-intel-a380-i915",
-            ["intelgpu0"],
-            {"intelgpu0.energy_uj": 25637161804, "intelgpu0.clock_mhz": 600},
+            ["intelgpu0-package"],
+            {"intelgpu0-package.energy_uj": 25637161804, "intelgpu0.clock_mhz": 600},
         ),
         (
             "gpu-intel-b580-6.16",

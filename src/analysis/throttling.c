@@ -27,6 +27,8 @@ static const struct reason REASONS[] = {
     {"nvidia", 0x20, "thermal slowdown", CAUSE_HEAT, COOL_IT, "thermal_slowdown_s"},
     {"nvidia", 0x8, "hardware slowdown", CAUSE_NONE, "Check its cooling and its power supply."},
     {"nvidia", 0x4, "power cap", CAUSE_POWER_CAP, NULL, "power_cap_s"},
+    {"nvidia", 0x200, "board limit"},
+    {"nvidia", 0x400, "reliability limit"},
     {"nvidia", 0x2, "clock setting"},
     {"nvidia", 0x10, "sync boost"},
     {"nvidia", 0x100, "display clock"},

@@ -10,6 +10,7 @@ enum {
     NVML_OK = 0,
     NVML_NOT_SUPPORTED = 3,
     NVML_NO_PERMISSION = 4,
+    NVML_NOT_FOUND = 6,
     NVML_DRIVER_NOT_LOADED = 9,
     NVML_FUNCTION_NOT_FOUND = 13,
     NVML_VERSION_MISMATCH = 18,
@@ -19,9 +20,12 @@ enum {
     NVML_FIELD_POWER_CAP_NS = 74,
     NVML_FIELD_AVERAGE_MW = 185,
     NVML_FIELD_INSTANT_MW = 186,
-    NVML_FIELD_THERMAL_NS = 269,
-    NVML_FIELD_HARDWARE_THERMAL_NS = 270,
-    NVML_FIELD_POWER_BRAKE_NS = 271,
+    // The first of three: thermal slowdown, hardware thermal slowdown and power brake.
+    NVML_FIELD_SLOWDOWN_NS = 269,
+    NVML_FIELD_EARLY_SLOWDOWN_NS = 251,
+    NVML_GPU_SCOPE = 0,
+    NVML_MODULE_SCOPE = 1,
+    NVML_AMPERE = 7,
     NVML_GRAPHICS_DOMAIN = 0,
     NVML_MEMORY_DOMAIN = 2,
 };
@@ -56,6 +60,18 @@ struct nvml_memory {
     unsigned long long total_bytes, free_bytes, used_bytes;
 };
 
+// Unlike the older one, its `used_bytes` leaves out what the driver reserves.
+struct nvml_memory_v2 {
+    unsigned version;
+    unsigned long long total_bytes, reserved_bytes, free_bytes, used_bytes;
+};
+
+struct nvml_process_load {
+    unsigned pid;
+    unsigned long long timestamp_us;
+    unsigned gpu_pct, memory_pct, encoder_pct, decoder_pct;
+};
+
 struct nvml_process {
     unsigned pid;
     unsigned long long used_bytes; // all ones where the driver does not know
@@ -81,10 +97,17 @@ struct nvml {
     int (*old_temperature)(nvml_device, int sensor, unsigned *);
     int (*fan_pct)(nvml_device, unsigned *);
     int (*utilization)(nvml_device, struct nvml_utilization *);
-    int (*memory)(nvml_device, struct nvml_memory *);
+    int (*memory)(nvml_device, struct nvml_memory_v2 *);
+    int (*old_memory)(nvml_device, struct nvml_memory *);
     int (*reasons)(nvml_device, unsigned long long *);
     int (*compute_processes)(nvml_device, unsigned *count, struct nvml_process *);
     int (*graphics_processes)(nvml_device, unsigned *count, struct nvml_process *);
+    int (*process_loads)(nvml_device, struct nvml_process_load *, unsigned *count,
+                         unsigned long long since_us);
+    int (*architecture)(nvml_device, unsigned *);
+    int (*compute_capability)(nvml_device, int *major, int *minor);
+    int (*most_mig_devices)(nvml_device, unsigned *count);
+    int (*mig_device)(nvml_device, unsigned index, nvml_device *slice);
     // For the guardian alone.
     int (*max_clock_mhz)(nvml_device, int domain, unsigned *);
     int (*graphics_clocks)(nvml_device, unsigned memory_mhz, unsigned *count, unsigned *mhz);
@@ -99,7 +122,9 @@ enum nvml_metric {
     NVML_ENERGY,
     NVML_INSTANT_POWER,
     NVML_AVERAGE_POWER,
-    NVML_POWER, // one or the other, by model and driver
+    NVML_POWER,        // one or the other, by model and driver
+    NVML_MODULE_POWER, // of a Grace Hopper module: its GPU, its CPU and their memory
+    NVML_MODULE_AVERAGE_POWER,
     NVML_CLOCK,
     NVML_MEMORY_CLOCK,
     NVML_TEMPERATURE,
@@ -117,3 +142,5 @@ enum nvml_metric {
 
 // Sets `value`, in the unit of the metric's channel, only when it returns NVML_OK.
 int nvml_read(const struct nvml *nvml, nvml_device device, enum nvml_metric metric, double *value);
+// Whether this GPU's NVML_POWER is a mean over a second.
+bool nvml_averages_power(const struct nvml *nvml, nvml_device device);

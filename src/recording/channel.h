@@ -30,12 +30,14 @@ struct channel {
     double range;      // where a counter wraps, or 0
     int64_t update_ns; // how often the sensor has a new value, or 0 if unknown
     int64_t window_ns; // how long the sensor averages, or 0
+    bool decays;       // its average forgets exponentially, and `window_ns` is the time constant
 
     char *bits; // whose bits a mask holds: "nvidia", "raspberrypi" or "macos"
 
     // Energy and power channels only. Of several for one rail, a counter is preferred.
     char *rail;
     char *within;         // the rail that contains this one
+    double limit_w;       // the device's own power limit where it is not read as a channel, or 0
     bool may_rest;        // can really draw nothing for a while
     bool on_request;      // summed only when --scope names it
     bool has_other_clock; // not the events' own, so its readings may be early or late
@@ -58,6 +60,9 @@ struct absences {
 // Its absences of a GPU are graphics cards that are there and that nothing measures.
 #define SOURCE_NAME_WINDOWS "windows"
 
+// The absence of every package's counter. Another sensor of the CPU can make up for it.
+#define SUBJECT_CPU_ENERGY "CPU energy"
+
 // The channels that the analysis knows by name.
 #define CHANNEL_PROCESS_CPU "process.cpu_s"
 #define CHANNEL_PROCESS_FAULTS "process.major_faults"
@@ -72,6 +77,11 @@ struct absences {
 #define CHANNEL_SYSTEM_CPU "system.cpu_s"
 #define CHANNEL_SYSTEM_CACHED "system.cached_bytes"
 #define CHANNEL_MODEL_RESIDENT "model.resident_bytes"
+
+// Of one GPU, whose name fills the gap: how many of the subject's processes have it open, and how
+// busy they keep it.
+#define CHANNEL_PROCESSES_ON_GPU "process.%s_processes"
+#define CHANNEL_PROCESS_LOAD_ON_GPU "process.%s_share_pct"
 
 // 0 while the device sleeps. Its table's other cells are then empty, and it draws next to nothing.
 #define QUANTITY_AWAKE "awake"

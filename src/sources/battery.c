@@ -12,12 +12,10 @@ struct battery {
 
 struct batteries {
     ARRAY_OF(struct battery);
+    struct {
+        ARRAY_OF(int);
+    } chargers; // their `online` files
 };
-
-static double read_number(int fd) {
-    char text[32];
-    return os_read_text(fd, text, sizeof text) ? sysfs_parse(text) : NAN;
-}
 
 static bool is_discharging(const struct battery *battery) {
     char status[32];
@@ -28,12 +26,24 @@ static bool is_discharging(const struct battery *battery) {
 // Drivers disagree on the sign, so the direction comes from the status alone.
 static double watts_of(const struct battery *battery) {
     if (battery->power_fd >= 0)
-        return fabs(read_number(battery->power_fd)) / 1e6;
-    return fabs(read_number(battery->current_fd) * read_number(battery->voltage_fd)) / 1e12;
+        return fabs(sysfs_read_number(battery->power_fd)) / 1e6;
+    return fabs(sysfs_read_number(battery->current_fd) * sysfs_read_number(battery->voltage_fd)) /
+           1e12;
+}
+
+// A weak charger lets the battery discharge too, but then that is not all of the draw.
+static bool is_plugged_in(const struct batteries *batteries) {
+    for (size_t i = 0; i < batteries->chargers.count; i++)
+        if (sysfs_read_number(batteries->chargers.items[i]) > 0)
+            return true;
+    return false;
 }
 
 static bool read_batteries(void *state, double *values) {
     const struct batteries *batteries = state;
+    if (is_plugged_in(batteries))
+        return true;
+
     size_t discharging = 0;
     for (size_t i = 0; i < batteries->count; i++)
         if (is_discharging(&batteries->items[i]))
@@ -49,6 +59,9 @@ static void close_batteries(void *state) {
         os_close(batteries->items[i].current_fd);
         os_close(batteries->items[i].voltage_fd);
     }
+    for (size_t i = 0; i < batteries->chargers.count; i++)
+        os_close(batteries->chargers.items[i]);
+    free(batteries->chargers.items);
     free(batteries->items);
     free(batteries);
 }
@@ -67,23 +80,22 @@ static void discover(struct discovery *discovery) {
 
     struct sysfs_text class = sysfs_root(discovery, "/sys/class/power_supply");
     struct strings supplies = {0};
-    bool any_discharges = false, is_plugged_in = false;
+    bool any_discharges = false;
     sysfs_list(class.text, "", &supplies);
     for (size_t i = 0; i < supplies.count; i++) {
         const char *folder = supplies.items[i];
-        struct sysfs_text type = sysfs_read(folder, "type");
-        // A weak charger lets the battery discharge too, but then that is not all of the draw.
-        is_plugged_in |= string_equal(type.text, "Mains") &&
-                         string_equal(sysfs_read(folder, "online").text, "1");
-        if (!string_equal(type.text, "Battery") ||
-            string_equal(sysfs_read(folder, "scope").text, "Device"))
-            continue; // a mouse has one too
+        if (string_equal(sysfs_read(folder, "scope").text, "Device"))
+            continue; // a mouse has a battery too
+        if (!string_equal(sysfs_read(folder, "type").text, "Battery")) { // Mains, USB or Wireless
+            ARRAY_PUSH(&batteries->chargers, open_in(folder, "online"));
+            continue;
+        }
         ARRAY_PUSH(batteries, (struct battery){
                                   open_in(folder, "status"), open_in(folder, "power_now"),
                                   open_in(folder, "current_now"), open_in(folder, "voltage_now")});
         any_discharges |= is_discharging(ARRAY_LAST(batteries));
     }
-    if (any_discharges && !is_plugged_in) {
+    if (any_discharges && !is_plugged_in(batteries)) {
         struct channel *channel =
             discovery_add_channel(discovery, probe, "battery", "power_w", class.text);
         channel->component = COMPONENT_SYSTEM;

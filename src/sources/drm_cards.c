@@ -49,7 +49,8 @@ void drm_each_card(struct discovery *discovery, const char *const *drivers, cons
         if (!find_chips(discovery, &card, drivers))
             continue;
         *newline = '\0';
-        snprintf(card.name, sizeof card.name, "%s%zu", prefix, rank++);
+        card.rank = rank++;
+        snprintf(card.name, sizeof card.name, "%s%zu", prefix, card.rank);
         if (strchr(path_basename(cards.items[i]), ':'))
             discovery_describe(discovery, card.name, "bus", path_basename(cards.items[i]));
         add(discovery, &card);

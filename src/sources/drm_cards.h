@@ -6,7 +6,8 @@
 struct drm_card {
     struct sysfs_text folder, device; // cardN and cardN/device
     struct sysfs_text hwmon;          // the whole card's chip, or empty
-    char name[32];                    // the prefix, then its rank by bus address
+    size_t rank;                      // among the driver's cards, by bus address
+    char name[32];                    // the prefix, then its rank
 };
 
 // Calls `add` for each card of one of these drivers, whose hwmon chips it claims.

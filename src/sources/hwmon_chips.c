@@ -1,5 +1,6 @@
 #include "sources/hwmon_chips.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,6 +71,16 @@ void hwmon_free_chips(struct hwmon_chips *chips) {
     free(chips->items);
 }
 
+// The highest of the limits that the chip states for powerN, or 0.
+static double power_limit_w(const char *folder, unsigned long number) {
+    static const char *const limits[] = {"max", "cap", "crit", "rated_max"};
+    double highest_uw = 0;
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        highest_uw = fmax(highest_uw,
+                          sysfs_parse(sysfs_read(folder, "power%lu_%s", number, limits[i]).text));
+    return highest_uw / 1e6;
+}
+
 void hwmon_add_sensors(struct discovery *discovery, struct probe *probe, const char *folder,
                        const char *device, const struct hwmon_kind *kind,
                        enum component component) {
@@ -83,9 +94,12 @@ void hwmon_add_sensors(struct discovery *discovery, struct probe *probe, const c
         struct sysfs_text label = sysfs_read(folder, "%.*s_label", length, file);
         char *quantity = *label.text ? string_format("%s_%s", label.text, kind->unit)
                                      : string_format("%.*s_%s", length, file, kind->unit);
-        sysfs_add(discovery, probe,
-                  (struct sysfs_channel){paths.items[i], device, quantity, kind->scale, component},
-                  NULL);
+        struct channel *channel = sysfs_add(
+            discovery, probe,
+            (struct sysfs_channel){paths.items[i], device, quantity, kind->scale, component}, NULL);
+        if (channel && kind != &HWMON_TEMPERATURE && kind != &HWMON_FAN)
+            channel->limit_w =
+                power_limit_w(folder, strtoul(file + strlen(kind->prefix), NULL, 10));
         free(quantity);
     }
     strings_free(&paths);

@@ -1,6 +1,12 @@
 // NVIDIA Jetson: the INA3221 power monitors and the GPU's load. Its clock is in devfreq.
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/file.h"
 #include "recording/jetson_rails.h"
 #include "sources/hwmon_chips.h"
+
+#define THOR_CPU_CHANNEL "vdd-cpu-soc-mss.power_w"
 
 static bool is_connected(const char *label) {
     return *label && !string_equal(label, "NC");
@@ -78,17 +84,70 @@ static void add_gpu_load(struct discovery *discovery) {
     strings_free(&clocks);
 }
 
+static bool has_channel(const struct probe *probe, const char *const *names) {
+    for (size_t i = 0; i < probe->channels.count; i++)
+        if (string_among(probe->channels.items[i].name, names))
+            return true;
+    return false;
+}
+
+// Other boards have INA3221s too. A container hides the device tree, so there the names decide.
+static bool is_jetson(const struct discovery *discovery, const struct probe *probe) {
+    static const char *const own_rails[] = {
+        "vdd-in.power_w",      "pom-5v-in.power_w",   "vdd-gpu-soc.power_w",
+        "vin-sys-5v0.power_w", "vdd-sys-gpu.power_w", "vdd-cpu-gpu-cv.power_w",
+        "vddrq.power_w",       THOR_CPU_CHANNEL,      NULL};
+    struct sysfs_text tree = sysfs_root(discovery, "/sys/firmware/devicetree/base");
+    struct text identity = {0};
+    os_read_file(sysfs_path(tree.text, "compatible").text, 4096, &identity);
+    for (size_t i = 0; i < identity.length; i++) // a list, with a NUL after each item
+        if (!identity.data[i])
+            identity.data[i] = ' ';
+    text_add(&identity, sysfs_read(tree.text, "model").text);
+    string_lower(identity.data);
+
+    bool is_nvidia = strstr(identity.data, "nvidia") || strstr(identity.data, "jetson");
+    bool is_one = identity.length ? is_nvidia : has_channel(probe, own_rails);
+    free(identity.data);
+    return is_one;
+}
+
+// Thor's carrier board measures its input with an INA238, which has no label.
+static void add_thor_input(struct discovery *discovery, struct probe *probe) {
+    struct hwmon_chips chips = {0};
+    hwmon_list_chips(discovery, &chips);
+    for (size_t i = 0; i < chips.count; i++) {
+        struct sysfs_text path = sysfs_path(chips.items[i].folder, "power1_input");
+        if (string_equal(chips.items[i].driver, "ina238") &&
+            sysfs_add(discovery, probe, (struct sysfs_channel){path.text, "vin", "power_w", 1e-6},
+                      NULL)) {
+            hwmon_claim(discovery, chips.items[i].real_path);
+            break;
+        }
+    }
+    hwmon_free_chips(&chips);
+}
+
 static void discover(struct discovery *discovery) {
     struct probe *probe = sysfs_add_probe(discovery, "jetson");
     probe->shortest_period_ns = probe->rest_factor = 0;
     add_hwmon_rails(discovery, probe);
     if (probe->channels.count == 0)
         add_iio_rails(discovery, probe);
-    for (size_t i = 0; i < probe->channels.count; i++)
-        channel_make_rail(&probe->channels.items[i]);
-    jetson_describe_rails(&probe->channels);
-    if (probe->channels.count)
+    bool is_ours = probe->channels.count && is_jetson(discovery, probe);
+    if (is_ours && has_channel(probe, (const char *const[]){THOR_CPU_CHANNEL, NULL}))
+        add_thor_input(discovery, probe);
+
+    // Nothing says what another board's rails cover, so they are summed only on request.
+    for (size_t i = 0; i < probe->channels.count; i++) {
+        struct channel *channel = &probe->channels.items[i];
+        channel_make_rail(channel);
+        channel->on_request = channel->may_rest = !is_ours;
+    }
+    if (is_ours) {
+        jetson_describe_rails(&probe->channels);
         discovery_describe(discovery, "jetson", "monitor", "INA3221");
+    }
     add_gpu_load(discovery);
 }
 

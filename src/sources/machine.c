@@ -48,7 +48,7 @@ static void describe_power_source(struct discovery *discovery) {
         if (string_equal(sysfs_read(folder, "scope").text, "Device"))
             continue;
         struct sysfs_text status = sysfs_read(folder, "status");
-        is_plugged_in |= string_equal(sysfs_read(folder, "online").text, "1") &&
+        is_plugged_in |= sysfs_parse(sysfs_read(folder, "online").text) > 0 &&
                          !string_equal(sysfs_read(folder, "type").text, "Battery");
         is_plugged_in |= string_equal(status.text, "Charging");
         discharges |= string_equal(status.text, "Discharging");

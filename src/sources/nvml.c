@@ -1,15 +1,12 @@
 // NVIDIA GPUs. Each has a probe for its energy, so that no other query can delay that, and one for
-// the rest. A third kind follows the GPU memory of the command's processes.
-#include <math.h>
+// the rest.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "os/process.h"
-#include "os/tree.h"
+#include "sources/nvml_processes.h"
 #include "sources/nvml_session.h"
 #include "util/units.h"
-
-enum { MOST_PROCESSES = 256 };
 
 static const struct {
     const char *quantity;
@@ -19,6 +16,8 @@ static const struct {
     [NVML_INSTANT_POWER] = {"power_w"},
     [NVML_AVERAGE_POWER] = {"average_power_w"},
     [NVML_POWER] = {"power_w"},
+    [NVML_MODULE_POWER] = {"power_w"},
+    [NVML_MODULE_AVERAGE_POWER] = {"average_power_w"},
     [NVML_CLOCK] = {"clock_mhz"},
     [NVML_MEMORY_CLOCK] = {"memory_clock_mhz"},
     [NVML_TEMPERATURE] = {"temperature_c"},
@@ -38,7 +37,6 @@ struct reader {
     size_t gpu, count;
     enum nvml_metric metrics[NVML_METRICS];
     bool tells_sleep;
-    struct os_tree *tree;
 };
 
 static bool read_metrics(void *state, double *values) {
@@ -56,54 +54,6 @@ static bool read_metrics(void *state, double *values) {
     return true;
 }
 
-// A process that both computes and draws is in both lists, with the same memory.
-static void add_tree_memory(const struct reader *reader, nvml_device device, double *sum_bytes) {
-    const struct nvml *api = &reader->session->api;
-    struct nvml_process processes[2 * MOST_PROCESSES];
-    unsigned computing = MOST_PROCESSES, drawing = MOST_PROCESSES;
-    if (!api->compute_processes || api->compute_processes(device, &computing, processes) != NVML_OK)
-        computing = 0;
-    if (!api->graphics_processes ||
-        api->graphics_processes(device, &drawing, processes + computing) != NVML_OK)
-        drawing = 0;
-    for (unsigned i = 0; i < computing + drawing; i++) {
-        bool is_counted = processes[i].used_bytes == ~0ULL;
-        for (unsigned j = 0; j < i; j++)
-            is_counted |= processes[j].pid == processes[i].pid;
-        if (!is_counted && os_tree_contains(reader->tree, (int)processes[i].pid))
-            *sum_bytes = fmax(0, *sum_bytes) + (double)processes[i].used_bytes;
-    }
-}
-
-// Stays unknown without a match: in a container the driver reports the host's process ids.
-static bool read_tree_memory(void *state, double *values) {
-    const struct reader *reader = state;
-    for (size_t gpu = 0; gpu < reader->session->count; gpu++) {
-        nvml_device device = nvml_session_device(reader->session, gpu);
-        if (device)
-            add_tree_memory(reader, device, values);
-    }
-    return true;
-}
-
-static void take_snapshot(void *state, const char *moment, struct snapshots *snapshots) {
-    const struct reader *reader = state;
-    for (size_t gpu = 0; gpu < reader->session->count; gpu++)
-        if (nvml_session_is_asleep(reader->session, gpu))
-            return;
-    struct strings arguments = {0}, environment = {0};
-    struct text output = {0};
-    strings_add_split(&arguments, "nvidia-smi -q", " ");
-    os_environment(&environment);
-    if (os_capture(&arguments, &environment, 15 * SECOND, &output) >= 0)
-        ARRAY_PUSH(snapshots,
-                   (struct snapshot){string_format("nvidia-smi-%s.txt", moment), output});
-    else
-        free(output.data);
-    strings_free(&arguments);
-    strings_free(&environment);
-}
-
 static void close_reader(void *state) {
     nvml_session_release(((struct reader *)state)->session);
     free(state);
@@ -112,7 +62,7 @@ static void close_reader(void *state) {
 static struct probe *add_probe(struct discovery *discovery, struct nvml_session *session,
                                size_t gpu, const char *name) {
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
-    *reader = (struct reader){.session = session, .gpu = gpu, .tree = discovery->options.tree};
+    *reader = (struct reader){.session = session, .gpu = gpu};
     session->users++;
     struct probe *probe = discovery_add_probe(discovery, name);
     probe->state = reader;
@@ -134,9 +84,13 @@ static bool add_metric(struct discovery *discovery, struct probe *probe, const c
     struct channel *channel =
         discovery_add_channel(discovery, probe, name, METRICS[metric].quantity, "NVML");
     channel->kind = METRICS[metric].kind;
-    channel->component = COMPONENT_GPU;
-    channel->rail = metric <= NVML_POWER ? string_copy(name) : NULL;
-    channel->window_ns = metric == NVML_AVERAGE_POWER ? SECOND : 0;
+    bool is_module = metric == NVML_MODULE_POWER || metric == NVML_MODULE_AVERAGE_POWER;
+    bool is_averaged =
+        metric == NVML_AVERAGE_POWER || metric == NVML_MODULE_AVERAGE_POWER ||
+        (metric == NVML_POWER && device && nvml_averages_power(&reader->session->api, device));
+    channel->component = is_module ? COMPONENT_BOARD : COMPONENT_GPU;
+    channel->rail = metric < NVML_CLOCK ? string_copy(name) : NULL;
+    channel->window_ns = is_averaged ? SECOND : 0;
     channel->bits = metric == NVML_REASONS ? string_copy("nvidia") : NULL;
     return true;
 }
@@ -147,6 +101,47 @@ static void add_sleep(struct discovery *discovery, struct probe *probe) {
     if (reader->tells_sleep)
         discovery_add_channel(discovery, probe, probe->name, QUANTITY_AWAKE,
                               "power/runtime_status");
+}
+
+// CUDA_VISIBLE_DEVICES names a slice of a GPU by a UUID of its own.
+static void describe_mig(struct discovery *discovery, const struct nvml *api, nvml_device device,
+                         const char *name) {
+    unsigned most = 0;
+    if (!device || !api->most_mig_devices || !api->mig_device || !api->uuid ||
+        api->most_mig_devices(device, &most) != NVML_OK)
+        return;
+
+    struct text uuids = {0};
+    for (unsigned i = 0; i < most; i++) {
+        nvml_device slice;
+        char uuid[96];
+        if (api->mig_device(device, i, &slice) == NVML_OK &&
+            api->uuid(slice, uuid, sizeof uuid) == NVML_OK)
+            text_add_item(&uuids, ",", uuid);
+    }
+    if (uuids.length)
+        discovery_describe(discovery, name, "mig_uuids", uuids.data);
+    free(uuids.data);
+}
+
+// A GH200 is a GPU and a CPU on one module. The GPUs of later modules share theirs, so that it
+// would be summed twice.
+static void add_module(struct discovery *discovery, struct probe *energy, struct probe *rest,
+                       const char *name) {
+    const char *model = json_text_at(json_object_get(discovery->devices, name), "model");
+    if (!model || !strstr(model, "GH200"))
+        return;
+
+    char *module = string_format("%s-module", name);
+    size_t own_count = rest->channels.count;
+    if (add_metric(discovery, rest, module, NVML_MODULE_POWER) ||
+        add_metric(discovery, rest, module, NVML_MODULE_AVERAGE_POWER)) {
+        for (size_t i = 0; i < energy->channels.count; i++)
+            energy->channels.items[i].within = string_copy(module);
+        for (size_t i = 0; i < own_count; i++)
+            rest->channels.items[i].within = string_copy(module);
+    }
+    free(module);
 }
 
 static void describe_gpu(struct discovery *discovery, struct nvml_session *session, size_t gpu,
@@ -160,6 +155,7 @@ static void describe_gpu(struct discovery *discovery, struct nvml_session *sessi
     discovery_describe(discovery, name, "model", model);
     discovery_describe(discovery, name, "uuid", session->gpus[gpu].uuid);
     discovery_describe(discovery, name, "driver", driver);
+    describe_mig(discovery, &session->api, device, name);
 }
 
 static void add_gpu(struct discovery *discovery, struct nvml_session *session, size_t gpu) {
@@ -169,21 +165,24 @@ static void add_gpu(struct discovery *discovery, struct nvml_session *session, s
     struct probe *energy = add_probe(discovery, session, gpu, energy_name),
                  *rest = add_probe(discovery, session, gpu, name);
     energy->reads_at_edges = true;
+    describe_gpu(discovery, session, gpu, name);
+
     add_metric(discovery, energy, name, NVML_ENERGY);
     if (!add_metric(discovery, rest, name, NVML_INSTANT_POWER))
         add_metric(discovery, rest, name, NVML_POWER);
     add_metric(discovery, rest, name, NVML_AVERAGE_POWER);
+    add_module(discovery, energy, rest, name);
     // A Jetson lists its GPU here and answers nothing, but its rails have it covered.
     if (!discovery_find_rail(discovery, name))
         discovery_add_absence(
             discovery,
             json_object_get(discovery->devices, "jetson") ? COMPONENT_NONE : COMPONENT_GPU, name,
             "NVIDIA's driver gives no power reading for it", "measure at the wall with --meter");
+
     for (enum nvml_metric metric = NVML_CLOCK; metric < NVML_METRICS; metric++)
         add_metric(discovery, rest, name, metric);
     add_sleep(discovery, energy);
     add_sleep(discovery, rest);
-    describe_gpu(discovery, session, gpu, name);
 }
 
 static void discover(struct discovery *discovery) {
@@ -192,14 +191,8 @@ static void discover(struct discovery *discovery) {
         return;
     for (size_t gpu = 0; gpu < session->count; gpu++)
         add_gpu(discovery, session, gpu);
-    if (discovery->options.tree) {
-        struct probe *probe = add_probe(discovery, session, 0, "gpu-memory");
-        probe->shortest_period_ns = 100 * MS;
-        probe->rest_factor = 100;
-        probe->read = read_tree_memory;
-        probe->snapshot = take_snapshot;
-        discovery_add_channel(discovery, probe, "process", "gpu_memory_bytes", "NVML");
-    }
+    if (discovery->options.tree)
+        nvml_add_processes(discovery, session);
     nvml_session_release(session);
 }
 

@@ -53,8 +53,8 @@ static const char *rapl_domain(const char *instance, char socket[static 8]) {
     return NULL;
 }
 
-// Nothing says what another maker's rail contains, so it is summed only on request. AMD's rail for
-// each core is left out, as on Linux.
+// Nothing says what another maker's rail contains, so it is summed only on request. AMD's rails
+// for single cores are left out.
 static void add_rail(struct discovery *discovery, struct probe *probe, const char *instance) {
     char *lower = string_copy(instance), socket[8];
     string_lower(lower);
@@ -84,7 +84,7 @@ static void add_energy(struct discovery *discovery, const struct pdh_api *api) {
         add_rail(discovery, probe, instances.items[i]);
     if (!discovery_find_rail(discovery, "package-0"))
         discovery_add_absence(
-            discovery, COMPONENT_CPU, "CPU energy",
+            discovery, COMPONENT_CPU, SUBJECT_CPU_ENERGY,
             "Windows' Energy Meter counters list no processor package (virtual machines and most "
             "PCs with Windows 10 have none)",
             probe->channels.count ? "name the rails to sum with --scope, or use --meter"
@@ -120,54 +120,55 @@ static void add_thermal(struct discovery *discovery, const struct pdh_api *api) 
     add_zones(discovery, api, ZONES "% Passive Limit", cooling_state_of, COMPONENT_CPU);
 }
 
-struct clock_counters {
-    struct pdh_reader *nominal_mhz, *performance_pct;
+struct cpu_clock {
+    struct pdh_reader *counter;
+    double mhz_per_unit;
 };
 
-// The percentage passes 100 in turbo.
 static bool read_clock(void *state, double *values) {
-    const struct clock_counters *counters = state;
-    double nominal_mhz = NAN, performance_pct = NAN;
-    pdh_reader_read(counters->nominal_mhz, &nominal_mhz);
-    pdh_reader_read(counters->performance_pct, &performance_pct);
-    values[0] = round(nominal_mhz * performance_pct / 100);
+    const struct cpu_clock *clock = state;
+    pdh_reader_read(clock->counter, values);
+    values[0] = round(values[0] * clock->mhz_per_unit);
     return true;
 }
 
 static void close_clock(void *state) {
-    struct clock_counters *counters = state;
-    pdh_reader_close(counters->nominal_mhz);
-    pdh_reader_close(counters->performance_pct);
-    free(counters);
+    pdh_reader_close(((struct cpu_clock *)state)->counter);
+    free(state);
 }
 
-static void add_clock(struct discovery *discovery, const struct pdh_api *api) {
-    struct clock_counters *counters = alloc_zeroed(1, sizeof *counters);
-    struct strings others = {0};
-    *counters = (struct clock_counters){
-        pdh_reader_open(api, PROCESSORS "Processor Frequency", false, if_positive, &others),
-        pdh_reader_open(api, PROCESSORS "% Processor Performance", true, if_positive, &others)};
-    strings_free(&others);
+// Newer versions of Windows give the clock itself. Older ones give a percentage of the nominal
+// clock, which passes 100 in turbo. Their Processor Frequency is neither: it follows what Windows
+// has asked for.
+static void add_clock(struct discovery *discovery, const struct pdh_api *api, double nominal_mhz) {
+    struct strings instances = {0};
+    struct cpu_clock *clock = alloc_zeroed(1, sizeof *clock);
+    *clock = (struct cpu_clock){
+        pdh_reader_open(api, PROCESSORS "Actual Frequency", true, if_positive, &instances), 1};
+    if (!clock->counter && nominal_mhz > 0)
+        *clock = (struct cpu_clock){pdh_reader_open(api, PROCESSORS "% Processor Performance", true,
+                                                    if_positive, &instances),
+                                    nominal_mhz / 100};
+    strings_free(&instances);
+
     struct probe *probe = discovery_add_probe(discovery, "cpu-clock");
     probe->shortest_period_ns = 100 * MS;
-    probe->state = counters;
+    probe->state = clock;
     probe->read = read_clock;
     probe->close = close_clock;
-    if (!counters->nominal_mhz || !counters->performance_pct) {
+    if (!clock->counter) {
         discovery_add_absence(discovery, COMPONENT_NONE, "CPU clocks",
                               "Windows has no Processor Information counters",
                               "rebuild them as an administrator with: lodctr /R");
         return;
     }
-    strings_add(&counters->nominal_mhz->instances, "_Total");
-    strings_add(&counters->performance_pct->instances, "_Total");
-    discovery_add_channel(discovery, probe, "cpu", "clock_mhz",
-                          PROCESSORS "% Processor Performance x Processor Frequency")
-        ->component = COMPONENT_CPU;
+    strings_add(&clock->counter->instances, "_Total");
+    discovery_add_channel(discovery, probe, "cpu", "clock_mhz", clock->counter->path)->component =
+        COMPONENT_CPU;
 }
 
-void pdh_discover(struct discovery *discovery, const struct pdh_api *api) {
+void pdh_discover(struct discovery *discovery, const struct pdh_api *api, double nominal_mhz) {
     add_energy(discovery, api);
     add_thermal(discovery, api);
-    add_clock(discovery, api);
+    add_clock(discovery, api, nominal_mhz);
 }

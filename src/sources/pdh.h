@@ -4,4 +4,5 @@
 #include "os/pdh.h"
 #include "sources/source.h"
 
-void pdh_discover(struct discovery *discovery, const struct pdh_api *api);
+// `nominal_mhz` is the processor's base clock, or 0 if it is unknown.
+void pdh_discover(struct discovery *discovery, const struct pdh_api *api, double nominal_mhz);

@@ -4,18 +4,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/stats.h"
+
 struct visit {
     const struct pdh_reader *reader;
     struct strings *found, repeated;
+    struct numbers first_values; // of those in `found`
     double *values;
 };
 
-// _Total adds up rails that contain each other. Two of one name could not be told apart later.
+// _Total adds up rails that contain each other. Two of one name could not be told apart later,
+// which is harmless only if they are one counter, as when each die repeats its package's.
 static void note_instance(void *context, const char *instance, double value) {
     struct visit *visit = context;
-    if (!isnan(visit->reader->convert(value)) && !string_equal(instance, "_Total"))
-        strings_add(strings_contain(visit->found, instance) ? &visit->repeated : visit->found,
-                    instance);
+    if (isnan(visit->reader->convert(value)) || string_equal(instance, "_Total"))
+        return;
+
+    for (size_t i = 0; i < visit->first_values.count; i++) {
+        if (!string_equal(visit->found->items[i], instance))
+            continue;
+        if (fabs(value - visit->first_values.items[i]) > 1e-4 * value)
+            strings_add(&visit->repeated, instance);
+        return;
+    }
+    strings_add(visit->found, instance);
+    ARRAY_PUSH(&visit->first_values, value);
 }
 
 struct pdh_reader *pdh_reader_open(const struct pdh_api *api, const char *path, bool is_rate,
@@ -32,6 +45,7 @@ struct pdh_reader *pdh_reader_open(const struct pdh_api *api, const char *path, 
         if (!strings_contain(&visit.repeated, found.items[i]))
             strings_add(instances, found.items[i]);
     strings_sort_natural(instances);
+    free(visit.first_values.items);
     strings_free(&visit.repeated);
     strings_free(&found);
     return reader;

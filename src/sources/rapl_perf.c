@@ -69,10 +69,13 @@ static int add_socket(struct discovery *discovery, struct probe *probe, const ch
         int fd =
             os_perf_open((uint32_t)type, strtoull(config.text + strlen("event="), NULL, 0), cpu);
         status = status == 0 || fd >= 0 ? 0 : fd;
-        if (fd < 0)
-            continue;
-        ARRAY_PUSH(counters, (struct counter){fd, joules * 1e6});
         char *device = rapl_device(domain, is_platform ? "" : socket);
+        if (fd < 0 || discovery_find_rail(discovery, device)) { // powercap may have given it
+            os_close(fd);
+            free(device);
+            continue;
+        }
+        ARRAY_PUSH(counters, (struct counter){fd, joules * 1e6});
         struct sysfs_text origin = sysfs_path(pmu, "events/energy-%s", event);
         rapl_describe(discovery_add_channel(discovery, probe, device, "energy_uj", origin.text),
                       domain, socket);

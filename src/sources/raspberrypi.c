@@ -119,16 +119,29 @@ static void add_rails(struct discovery *discovery, const char *path) {
     }
 }
 
-// Vendor kernels show the bits to everyone, in hex without its 0x.
+static double read_hexadecimal(int fd) {
+    char text[32];
+    return os_read_text(fd, text, sizeof text) ? (double)strtoul(text, NULL, 16) : NAN;
+}
+
+// Vendor kernels show the bits to everyone, in hex without its 0x. The firmware's bus is called
+// soc, soc@107c000000 or axi, by model and kernel.
 static void add_throttle_file(struct discovery *discovery) {
-    struct sysfs_text path =
-        sysfs_root(discovery, "/sys/devices/platform/soc/soc:firmware/get_throttled");
-    struct channel *channel = sysfs_add(
-        discovery, sysfs_add_probe(discovery, "raspberrypi"),
-        (struct sysfs_channel){path.text, "soc", "throttle_mask", 1, COMPONENT_CPU, .is_hex = true},
-        NULL);
-    if (channel)
-        describe_throttle_mask(channel);
+    struct probe *probe = sysfs_add_probe(discovery, "raspberrypi");
+    struct strings buses = {0};
+    sysfs_list(sysfs_root(discovery, "/sys/devices/platform").text, "", &buses);
+    for (size_t i = 0; i < buses.count && probe->channels.count == 0; i++) {
+        struct sysfs_text path =
+            sysfs_path(buses.items[i], "%s:firmware/get_throttled", path_basename(buses.items[i]));
+        struct channel *channel =
+            sysfs_add(discovery, probe,
+                      (struct sysfs_channel){path.text, "soc", "throttle_mask", 1, COMPONENT_CPU,
+                                             .read = read_hexadecimal},
+                      NULL);
+        if (channel)
+            describe_throttle_mask(channel);
+    }
+    strings_free(&buses);
 }
 
 static int try_open(const char *path) {

@@ -11,7 +11,7 @@
 struct sensor_file {
     int fd, times_fd;
     double scale;
-    bool is_hex;
+    double (*read)(int fd);
 };
 
 struct sensor_files {
@@ -82,13 +82,15 @@ bool sysfs_is_asleep(int fd) {
     return os_read_text(fd, status, sizeof status) && string_starts(status, "suspend");
 }
 
-static double read_file(const struct sensor_file *file) {
+double sysfs_read_number(int fd) {
     char text[64];
-    if (!os_read_text(file->fd, text, sizeof text))
-        return NAN;
-    double value = file->is_hex ? (double)strtoul(text, NULL, 16) : sysfs_parse(text);
+    return os_read_text(fd, text, sizeof text) ? sysfs_parse(text) : NAN;
+}
+
+static double read_file(const struct sensor_file *file) {
+    double value = file->read ? file->read(file->fd) : sysfs_read_number(file->fd);
     if (file->times_fd >= 0)
-        value *= os_read_text(file->times_fd, text, sizeof text) ? sysfs_parse(text) : NAN;
+        value *= sysfs_read_number(file->times_fd);
     return value * file->scale;
 }
 
@@ -139,7 +141,7 @@ struct channel *sysfs_add(struct discovery *discovery, struct probe *probe,
     }
     struct sensor_files *files = probe->state;
     ARRAY_PUSH(files,
-               (struct sensor_file){fd, times_fd, file.scale != 0 ? file.scale : 1, file.is_hex});
+               (struct sensor_file){fd, times_fd, file.scale != 0 ? file.scale : 1, file.read});
     struct channel *channel =
         discovery_add_channel(discovery, probe, file.device, file.quantity, file.path);
     channel->component = file.component;

@@ -15,6 +15,8 @@ PRINTF_LIKE(2, 3) struct sysfs_text sysfs_read(const char *folder, const char *f
 bool sysfs_has(const char *folder, const char *name);
 // NaN when it is not an integer.
 double sysfs_parse(const char *text);
+// The integer in an open file, or NaN.
+double sysfs_read_number(int fd);
 // Adds the paths of the entries that start with `prefix`, in natural order.
 void sysfs_list(const char *folder, const char *prefix, struct strings *paths);
 
@@ -25,7 +27,8 @@ struct sysfs_channel {
     double scale; // from the file's unit to the channel's; 0 means 1
     enum component component;
     const char *times_path; // optional: multiply by this file, as current by voltage
-    bool is_hex;
+    // Optional: reads the open file, where that is not one decimal number. NaN for no reading.
+    double (*read)(int fd);
 };
 
 // NULL when the file cannot be opened, with the reason in `status` if that is given.

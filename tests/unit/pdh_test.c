@@ -17,7 +17,7 @@ struct pdh_counter {
 static struct pdh_counter *machine; // ends with an empty one
 
 static struct pdh_counter *open_counter(const char *path, bool is_rate) {
-    assert_int_equal(is_rate, string_ends(path, "% Processor Performance"));
+    assert_int_equal(is_rate, string_starts(path, PROCESSORS));
     for (struct pdh_counter *counter = machine; counter->path; counter++)
         if (string_equal(counter->path, path))
             return counter;
@@ -38,7 +38,7 @@ static struct discovery discover(struct pdh_counter *counters) {
     static const struct pdh_api api = {open_counter, read_counter, close_counter};
     struct discovery discovery = {.options.sysroot = "", .source = "pdh"};
     machine = counters;
-    pdh_discover(&discovery, &api);
+    pdh_discover(&discovery, &api, 2400);
     return discovery;
 }
 
@@ -132,12 +132,29 @@ TEST(zones_are_in_kelvin_and_those_without_a_sensor_are_left_out) {
 TEST(the_clock_is_the_nominal_one_times_the_performance) {
     struct pdh_counter counters[] = {{PROCESSORS "% Processor Performance", "_Total", NAN},
                                      {PROCESSORS "% Processor Performance", "0,0", 10},
-                                     {PROCESSORS "Processor Frequency", "_Total", 2400},
+                                     {PROCESSORS "Processor Frequency", "_Total", 1497},
                                      {0}};
     struct discovery discovery = discover(counters);
     assert_true(isnan(reading(&discovery, "cpu.clock_mhz")));
     counters[0].value = 162.5;
     assert_near(reading(&discovery, "cpu.clock_mhz"), 3900, 0);
+    discovery_free(&discovery);
+}
+
+TEST(the_actual_frequency_is_preferred) {
+    struct pdh_counter counters[] = {{PROCESSORS "% Processor Performance", "_Total", 150},
+                                     {PROCESSORS "Actual Frequency", "_Total", 4321},
+                                     {0}};
+    struct discovery discovery = discover(counters);
+    assert_near(reading(&discovery, "cpu.clock_mhz"), 4321, 0);
+    discovery_free(&discovery);
+}
+
+TEST(a_package_that_each_die_repeats_counts_once) {
+    struct pdh_counter dies[] = {
+        {ENERGY, "RAPL_Package0_PKG", 1e12}, {ENERGY, "RAPL_Package0_PKG", 1e12 + 1e5}, {0}};
+    struct discovery discovery = discover(dies);
+    assert_rails(&discovery, "+package-0");
     discovery_free(&discovery);
 }
 
@@ -156,6 +173,8 @@ int run_pdh_tests(void) {
         cmocka_unit_test(an_instance_that_fails_or_goes_has_no_value_and_shifts_no_other),
         cmocka_unit_test(zones_are_in_kelvin_and_those_without_a_sensor_are_left_out),
         cmocka_unit_test(the_clock_is_the_nominal_one_times_the_performance),
+        cmocka_unit_test(the_actual_frequency_is_preferred),
+        cmocka_unit_test(a_package_that_each_die_repeats_counts_once),
         cmocka_unit_test(a_machine_without_counters_says_what_is_missing),
     };
     return cmocka_run_group_tests_name("performance counters", tests, NULL, NULL);

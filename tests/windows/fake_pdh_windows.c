@@ -8,7 +8,7 @@
 
 #include "load.h"
 
-enum { ENERGY, TEMPERATURE, LIMIT, FREQUENCY, PERFORMANCE, COUNTERS, MOST_INSTANCES = 4 };
+enum { ENERGY, TEMPERATURE, LIMIT, FREQUENCY, COUNTERS, MOST_INSTANCES = 4 };
 
 static const struct {
     const wchar_t *path, *instances[MOST_INSTANCES + 1];
@@ -21,8 +21,7 @@ static const struct {
      {L"\\_TZ.TZ00", L"\\_TZ.TZ01"},
      {3347, -3500}},
     {L"\\Thermal Zone Information(*)\\% Passive Limit", {L"\\_TZ.TZ00"}, {100}},
-    {L"\\Processor Information(*)\\Processor Frequency", {L"0,0", L"_Total"}, {1800, 2400}},
-    {L"\\Processor Information(*)\\% Processor Performance", {L"0,0", L"_Total"}, {50, 150}},
+    {L"\\Processor Information(*)\\Actual Frequency", {L"0,0", L"_Total"}, {1800, 3600}},
 };
 
 struct query {
@@ -77,7 +76,7 @@ PDH_FUNCTION PdhGetRawCounterArrayW(PDH_HCOUNTER handle, LPDWORD size_bytes, LPD
         items[i] = (PDH_RAW_COUNTER_ITEM_W){
             (wchar_t *)TABLE[query->counter].instances[i],
             {.CStatus = value < 0 ? PDH_CSTATUS_INVALID_DATA : PDH_CSTATUS_NEW_DATA,
-             .FirstValue = query->counter == PERFORMANCE ? 987654321 : (LONGLONG)fabs(value)}};
+             .FirstValue = query->counter == FREQUENCY ? 987654321 : (LONGLONG)fabs(value)}};
     }
     return ERROR_SUCCESS;
 }

@@ -94,7 +94,7 @@ def test_a_report_that_runs_out_of_memory_says_so(home):
     for second in range(3, 30_000):
         recording.phase("decode", second, second + 0.5, 1)
     folder, outcomes = recording.write(), set()
-    for limit_mib in range(8, 100, 8):
+    for limit_mib in range(4, 100, 4):
 
         def limit(size=limit_mib * MIB):
             resource.setrlimit(resource.RLIMIT_DATA, (size, size))
@@ -104,6 +104,19 @@ def test_a_report_that_runs_out_of_memory_says_so(home):
         if not done.stderr:
             break
     assert outcomes == {"infermeter: out of memory\n", 29_997}
+
+
+def test_a_tenth_of_a_million_marks_take_a_tenth_of_the_cap(home):
+    recording = Recording(home / "r", exit_s=1e5)
+    recording.lines(*((n, f"@infermeter begin p{n % 2} tokens=1") for n in range(100_000)))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (51 * MIB, 51 * MIB))
+
+    folder = recording.write()
+    for _ in "first", "with the summary already saved":
+        done = infermeter("report", folder, "-f", "json", preexec_fn=limit)
+        assert [len(phase["spans"]) for phase in json.loads(done.stdout)["phases"]] == [50_000] * 2
 
 
 def test_phases_past_the_limit_count_as_other(board):

@@ -39,6 +39,11 @@ def test_the_documented_names_have_their_roles(home):
     assert summary["total"]["tokens"] == 7
 
 
+def test_two_counts_without_roles_give_no_total_and_say_why(home):
+    summary = Recording(home).phase("prompt", 1, 2, 512).phase("answer", 2, 3, 7).report()
+    assert summary["total"]["tokens"] is None and "role=output" in summary.message("no_role")
+
+
 def test_a_mark_states_its_role(home):
     summary = (
         Recording(home)

@@ -187,6 +187,7 @@ bool marks_read(const struct recording *recording, struct timeline *timeline, st
     if (reading.is_open && (known_ns < LONGEST_NS || !recording_has_succeeded(recording)))
         ARRAY_LAST(&timeline->spans)->tokens = NAN; // a count given up front was not met
     end_span(&reading, min_ns(known_ns, timeline->command.to_ns));
+    ARRAY_TRIM(&timeline->spans);
     if (ok)
         report_unmatched(recording, &patterns, &reading);
     patterns_free(&patterns);

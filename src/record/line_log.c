@@ -50,9 +50,11 @@ static void add_needed(struct line_log *log, const char *type, const struct text
         add_event(log, type, line->data, line->length);
 }
 
-static void announce(const struct line_log *log, const struct line_verdict *verdict) {
-    if (verdict->is_edge)
+static void announce(struct line_log *log, const struct line_verdict *verdict) {
+    if (verdict->is_edge && log->edge_ns != log->t_ns) { // lines that came together share a reading
+        log->edge_ns = log->t_ns;
         sampler_edge(log->sinks.sampler);
+    }
     if (verdict->names_phase)
         console_set_phase(log->sinks.console, verdict->phase);
 }
@@ -79,7 +81,7 @@ static bool judge(struct line_log *log, const char *line, struct line_verdict *v
     return verdict->is_edge;
 }
 
-static struct line_verdict match(const struct line_log *log, const char *line) {
+static struct line_verdict match(struct line_log *log, const char *line) {
     struct line_verdict verdict = {0};
     if (!string_starts(line, MARK_PREFIX))
         log->sinks.rules->match(log->sinks.rules->context, line, &verdict);

@@ -29,6 +29,7 @@ struct line_log {
     struct keywords keywords;
     struct text plain;
     int64_t t_ns;
+    int64_t edge_ns;    // of the last line that asked for a reading
     int64_t matched_ns; // when the unfinished line first matched a pattern, or 0
     bool is_late;
     double budget_bytes; // for lines that nothing needs

@@ -176,6 +176,7 @@ bool recording_read(const char *folder, struct recording *recording, struct erro
     if (!read_run(folder, recording, error) || !read_events(folder, recording, error))
         return false;
     read_snapshots(folder, recording);
+    ARRAY_TRIM(&recording->lines);
     if (recording->lines.count) // each stream has its own thread
         qsort(recording->lines.items, recording->lines.count, sizeof(struct output_line),
               compare_lines);

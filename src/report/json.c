@@ -4,6 +4,7 @@
 
 #include "analysis/model_reading.h"
 #include "recording/format.h"
+#include "report/json_spans.h"
 #include "report/report.h"
 #include "report/soak.h"
 #include "util/units.h"
@@ -84,25 +85,11 @@ static json_t *put_figures(json_t *json, const struct summary *summary,
 }
 
 static json_t *phase_to_json(const struct summary *summary, const struct phase *phase) {
-    json_t *json = json_object(), *spans = json_array();
+    json_t *json = json_object();
     json_put_text(json, "name", phase_given_name(phase->name));
     json_put_text(json, "role", role_name(phase->role));
     put_figures(json, summary, &phase->figures);
-    // A soak can have millions, and events.jsonl has them all.
-    size_t most_spans = summary->soak ? 10000 : SIZE_MAX;
-    if (phase->spans.count > most_spans)
-        json_put_number(json, "spans_left_out", (double)(phase->spans.count - most_spans));
-    for (size_t i = 0; i < phase->spans.count && i < most_spans; i++) {
-        const struct span *span = &phase->spans.items[i];
-        json_t *item = json_object();
-        json_put_number(item, "start_s", span->is_placed ? seconds_of(span->window.from_ns) : NAN);
-        json_put_number(item, "duration_s", span->duration_s);
-        json_put_number(item, "tokens", span->tokens);
-        json_put_number(item, "energy_j",
-                        rails_energy_j(&summary->rails, &span->window, span->is_placed));
-        json_array_append_new(spans, item);
-    }
-    json_put(json, "spans", spans);
+    json_spans_put(json, summary, phase);
     return json;
 }
 
@@ -188,5 +175,5 @@ void report_json(const struct summary *summary, struct style style, struct text 
     json_put(json, "warnings", warnings_to_json(&summary->warnings));
     json_put(json, "recorder", recorder_to_json(recording->run));
     json_put(json, "soak", soak_to_json(summary));
-    json_add_document(out, json);
+    json_spans_add_document(out, json, summary);
 }

@@ -20,6 +20,11 @@
     ((array)->items =                                                                              \
          alloc_reserve((array)->items, needed, &(array)->capacity, sizeof *(array)->items))
 
+// Gives back the room that a finished array did not need.
+#define ARRAY_TRIM(array)                                                                          \
+    ((array)->capacity = (array)->count + 1,                                                       \
+     (array)->items = alloc_resize((array)->items, (array)->capacity, sizeof *(array)->items))
+
 #define ARRAY_LAST(array) (&(array)->items[(array)->count - 1])
 
 // These end the program when memory runs out.

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/options.h"
-#include "os/signals.h"
+#include "os/supervisor.h"
 #include "os/terminal.h"
 
 static void write_overview(struct style style, struct text *out) {
@@ -22,6 +22,18 @@ static void write_overview(struct style style, struct text *out) {
                   "Each subcommand has its own --help.\n");
 }
 
+static int run_supervised(const struct command *command, struct arguments *arguments) {
+    if (!command->wraps_command && !arguments->meter_command)
+        return command->run(arguments);
+
+    // Under sudo, a sweep's runs start as root to open their sensors.
+    struct error error;
+    if (!supervisor_open(arguments->keeps_root || command == &command_sweep, &error))
+        return complain(command->passes_exit_code ? EXIT_RECORDER_FAILED : EXIT_FAILED, "%s",
+                        error.message);
+    return supervisor_close(command->run(arguments));
+}
+
 static int run_command(const struct command *command, int argc, char **argv) {
     struct arguments arguments;
     struct error error;
@@ -29,7 +41,7 @@ static int run_command(const struct command *command, int argc, char **argv) {
     int exit_code;
     switch (options_parse(command, argc, argv, &arguments, &error)) {
     case PARSED:
-        exit_code = command->run(&arguments);
+        exit_code = run_supervised(command, &arguments);
         break;
     case WANTS_HELP:
         options_write_help(command, style_of(OS_STDOUT), &help);

@@ -149,7 +149,7 @@ bool guardian_start(const struct guardian_plan *plan, struct guardian *guardian,
                     struct error *error) {
     *guardian = (struct guardian){.plan = *plan};
     bool is_gone;
-    int status = os_companion_start(serve, &guardian->plan, &guardian->process);
+    int status = os_companion_start("im-guardian", serve, &guardian->plan, &guardian->process);
     return status < 0 ? FAIL(error, "cannot start the clocks' guardian: %s", os_error_text(status))
                       : order(guardian, CHECK, &is_gone, error);
 }

@@ -7,8 +7,9 @@ struct os_companion {
 };
 
 // Call before any thread starts. The copy runs `serve`, with stderr and its own end of the socket,
-// and then exits. It ignores every signal that can be ignored.
-int os_companion_start(void (*serve)(void *context, int fd), void *context,
+// and then exits. It ignores every signal that can be ignored. `name` is for ps, and has at most 15
+// characters.
+int os_companion_start(const char *name, void (*serve)(void *context, int fd), void *context,
                        struct os_companion *companion);
 // Closes the socket and waits for it to exit.
 void os_companion_finish(struct os_companion *companion);

@@ -1,11 +1,7 @@
 #include "os/foreground.h"
 
-#include <errno.h>
-#include <sys/wait.h>
-#include <uv.h>
-
 #include "os/file.h"
-#include "os/process.h"
+#include "os/supervisor.h"
 #include "os/terminal.h"
 
 bool os_can_prompt(void) {
@@ -17,13 +13,13 @@ bool os_can_prompt(void) {
 
 int os_run_in_foreground(const char *path, const struct strings *arguments,
                          const struct strings *environment) {
-    struct os_process process;
-    int status =
-        os_spawn(&(struct os_launch){path, arguments, environment, OS_STDERR, OS_STDERR}, &process);
+    const struct os_launch launch = {OS_COMMAND,  path,      arguments,
+                                     environment, OS_STDERR, OS_STDERR};
+    struct child *child;
+    int status = supervisor_start(&launch, NULL, &child);
     if (status < 0)
         return status;
-    while (waitpid(process.pid, &status, 0) < 0)
-        if (errno != EINTR)
-            return uv_translate_sys_error(errno);
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+
+    supervisor_await(child, INT64_MAX, NULL);
+    return supervisor_end(child, 0);
 }

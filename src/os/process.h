@@ -1,26 +1,39 @@
-// Starting programs.
+// Finding programs, and saying how to start them. supervisor.h starts them.
 #pragma once
 
 #include <stdint.h>
 
 #include "util/text.h"
 
+enum os_role {
+    // Shares our input and our terminal, with its keys and job control. Without a terminal it has
+    // a process group of its own.
+    OS_COMMAND,
+    // A soak's worker or server. It reads `stdin_fd`, and the soak decides when it ends.
+    OS_ENGINE,
+    // A sweep's run. It reads nothing, and passes signals on to its own children.
+    OS_RECORDER,
+    // A meter or a probe. It reads nothing, and neither keys nor our signals reach it.
+    OS_HELPER,
+};
+
 struct os_launch {
+    enum os_role role;
     const char *path; // from os_find_program
     const struct strings *arguments, *environment;
-    int stdout_fd, stderr_fd;
-    // A helper reads no input and always has a process group of its own. The measured command has
-    // one only when there is no terminal, whose keys and job control it must share with us.
-    bool is_helper;
-    // A worker or server never outlives us, and reads `stdin_fd` (-1: nothing), not our input.
-    bool is_driven;
-    int stdin_fd;
+    int stdout_fd, stderr_fd, stdin_fd; // -1 for the null device
 };
+
+static inline int os_launch_input_fd(const struct os_launch *launch) {
+    if (launch->role == OS_COMMAND)
+        return 0;
+    return launch->role == OS_ENGINE ? launch->stdin_fd : -1;
+}
 
 struct os_process {
     int pid;
     bool leads_group;
-    void *handle, *job; // Windows' own; the tree that gets them, or os_end_helper, closes them
+    void *handle, *job; // Windows' own
 };
 
 // Our own, as NAME=value.
@@ -31,10 +44,6 @@ bool os_is_same_variable(const char *a, const char *b, size_t name_length);
 void os_shell_command(const char *line, struct strings *arguments);
 // Looks `name` up as a shell would, in that environment. The caller frees `path`.
 int os_find_program(const char *name, const struct strings *environment, char **path);
-// Returns once the program is running, or with the reason why it is not.
-int os_spawn(const struct os_launch *launch, struct os_process *process);
-// Ends a helper and all that it started, and returns its exit code.
-int os_end_helper(const struct os_process *process, int64_t grace_ns);
 
 enum { OS_CAPTURE_MIB = 16 };
 // Runs a helper and collects both its outputs. Returns its exit code, or a negative code such as

@@ -11,13 +11,11 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "os/capture.h"
-#include "os/clock.h"
 #include "os/file.h"
+#include "os/keeper.h"
+#include "os/lineage.h"
 #include "os/process_table.h"
 #include "os/signals.h"
-#include "os/stream.h"
-#include "util/units.h"
 
 extern char **environ; // NOLINT(readability-redundant-declaration): only glibc declares it
 
@@ -81,21 +79,25 @@ static bool has_terminal(void) {
     return fd >= 0;
 }
 
+static bool connect_stream(int fd, int target_fd) {
+    return dup2(fd < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : fd, target_fd) >= 0;
+}
+
 // Other threads may hold locks here, so nothing allocates.
-static _Noreturn void become(const struct os_launch *launch, bool leads_group, const sigset_t *mask,
-                             int report_fd) {
-    if (leads_group)
+static _Noreturn void become(const struct os_launch *launch, const struct os_family *family,
+                             const sigset_t *mask, int report_fd) {
+    lineage_tag_self(family->tag);
+    if (family->first.leads_group)
         setpgid(0, 0);
-    if (leads_group || launch->is_driven)
-        process_end_with_parent(launch->is_driven ? SIGTERM : SIGHUP);
+    process_end_with_parent(SIGTERM); // in case the keeper is killed with us
+
     os_signals_reset();
-    if (launch->is_helper) // even if we inherited it ignored: it ends one that we may not signal
+    if (launch->role == OS_HELPER) // even if we inherited it ignored: it ends one that is root's
         signal(SIGPIPE, SIG_DFL);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    int input_fd = launch->is_driven ? launch->stdin_fd : launch->is_helper ? -1 : 0;
-    input_fd = input_fd < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) : input_fd;
-    if (dup2(input_fd, 0) >= 0 && dup2(launch->stdout_fd, 1) >= 0 &&
-        dup2(launch->stderr_fd, 2) >= 0) {
+
+    if (connect_stream(os_launch_input_fd(launch), 0) && connect_stream(launch->stdout_fd, 1) &&
+        connect_stream(launch->stderr_fd, 2)) {
         char *nothing[] = {NULL};
         environ = launch->environment->count ? launch->environment->items : nothing;
         execvp(launch->path, launch->arguments->items); // the p: scripts without #! run too
@@ -104,69 +106,51 @@ static _Noreturn void become(const struct os_launch *launch, bool leads_group, c
     _exit(write(report_fd, &reason, sizeof reason) < 0 ? 125 : 126);
 }
 
-int os_spawn(const struct os_launch *launch, struct os_process *process) {
+static int fork_and_exec(const struct os_launch *launch, struct os_family *family) {
     uv_file report[2];
     int status = uv_pipe(report, 0, 0);
     if (status < 0)
         return status;
-    process->leads_group = launch->is_helper || !has_terminal();
+
     sigset_t all, mask;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
-    process->pid = fork();
-    if (process->pid == 0)
-        become(launch, process->leads_group, &mask, report[1]);
-    int reason = process->pid < 0 ? errno : 0;
-    if (launch->is_helper && process->pid > 0)
-        os_signals_add_helper(process->pid);
+    int pid = fork();
+    if (pid == 0)
+        become(launch, family, &mask, report[1]);
+    int reason = pid < 0 ? errno : 0;
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
+
+    struct lineage_entry entry = {0};
+    lineage_describe(pid, &entry); // before a program such as sudo can hide itself
+    family->first.pid = pid;
+    family->started_s = entry.relative.started_s;
+
     close(report[1]);
-    if (process->pid > 0 && read(report[0], &reason, sizeof reason) > 0) {
-        os_signals_drop_helper(process->pid);
-        waitpid(process->pid, NULL, 0);
-    }
+    if (pid > 0 && read(report[0], &reason, sizeof reason) > 0)
+        waitpid(pid, NULL, 0);
     close(report[0]);
     return reason ? uv_translate_sys_error(reason) : 0;
 }
 
-// Leaves it unreaped, so that its id stays ours to signal.
-static bool wait_for_exit(int pid, int64_t deadline_ns) {
-    for (;; uv_sleep(1)) {
-        if (process_has_exited(pid) != 0)
-            return true;
-        if (os_now_ns() >= deadline_ns)
-            return false;
-    }
-}
+int os_family_start(const struct os_launch *launch, struct os_family *family) {
+    unsigned long random;
+    int status = uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
+    if (status < 0)
+        return status;
+    family->tag = (TAG_BASE + random % TAG_BASE) & ~TAG_SPARED;
+    family->first.leads_group = launch->role == OS_HELPER || !has_terminal();
+    os_keeper_tell(family);
 
-int os_end_helper(const struct os_process *process, int64_t grace_ns) {
-    kill(-process->pid, SIGTERM);
-    wait_for_exit(process->pid, os_now_ns() + grace_ns);
-    kill(-process->pid, SIGKILL);
-    os_signals_drop_helper(process->pid);
-    int status = 0;
-    if (!wait_for_exit(process->pid, os_now_ns() + SECOND)) // stuck in a driver
-        return 128 + SIGKILL;
-    waitpid(process->pid, &status, 0);
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
+    struct strings environment = {0};
+    strings_add_all(&environment, launch->environment);
+    lineage_tag_environment(family->tag, &environment);
+    struct os_launch tagged = *launch;
+    tagged.environment = &environment;
+    status = fork_and_exec(&tagged, family);
+    strings_free(&environment);
 
-int capture_until_exit(int fd, const struct os_process *helper, int64_t deadline_ns,
-                       struct text *output) {
-    char buffer[4096];
-    for (bool exited = false; os_now_ns() < deadline_ns;) {
-        if (!os_wait_readable(fd, -1, exited ? 0 : 20 * MS)) {
-            if (exited)
-                return 0;
-            exited = wait_for_exit(helper->pid, 0);
-            continue;
-        }
-        int count = os_read_at(fd, buffer, sizeof buffer, -1);
-        if (count <= 0)
-            return wait_for_exit(helper->pid, deadline_ns) ? 0 : UV_ETIMEDOUT;
-        text_add_bytes(output, buffer, (size_t)count);
-        if (output->length > (size_t)OS_CAPTURE_MIB << 20)
-            return UV_EFBIG;
-    }
-    return UV_ETIMEDOUT;
+    family->is_over = status < 0;
+    os_keeper_tell(family);
+    return status;
 }

@@ -1,13 +1,13 @@
 // Not uv_spawn: a process must be in its job before it runs, or its first children would escape.
 #include "os/process.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/capture.h"
-#include "os/clock.h"
 #include "os/file.h"
-#include "os/pipe_windows.h"
+#include "os/keeper.h"
+#include "os/native_windows.h"
 #include "parse/command_line.h"
 #include "util/units.h"
 
@@ -49,8 +49,8 @@ static HANDLE lend(int fd) {
 // Only its three streams are inherited: a stray end would keep another child's pipe open.
 static int create_suspended(const struct os_launch *launch, const char *path, const char *line,
                             DWORD flags, PROCESS_INFORMATION *created) {
-    int input_fd = launch->is_driven ? launch->stdin_fd : launch->is_helper ? -1 : 0;
-    HANDLE streams[] = {lend(input_fd), lend(launch->stdout_fd), lend(launch->stderr_fd)};
+    HANDLE streams[] = {lend(os_launch_input_fd(launch)), lend(launch->stdout_fd),
+                        lend(launch->stderr_fd)};
     SIZE_T size = 0;
     InitializeProcThreadAttributeList(NULL, 1, 0, &size);
     STARTUPINFOEXW startup = {{.cb = sizeof startup,
@@ -79,11 +79,11 @@ static int create_suspended(const struct os_launch *launch, const char *path, co
     return status;
 }
 
-static int run_in_job(const PROCESS_INFORMATION *created, bool is_ours,
+static int run_in_job(const PROCESS_INFORMATION *created, bool leads_group,
                       struct os_process *process) {
     HANDLE job = CreateJobObjectW(NULL, NULL);
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
-        .BasicLimitInformation.LimitFlags = is_ours ? JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE : 0};
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
+                                                       JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE};
     bool ok =
         job &&
         SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits) &&
@@ -92,7 +92,8 @@ static int run_in_job(const PROCESS_INFORMATION *created, bool is_ours,
     int status = ok ? 0 : native_status();
     CloseHandle(created->hThread);
     if (ok) {
-        *process = (struct os_process){(int)created->dwProcessId, is_ours, created->hProcess, job};
+        *process =
+            (struct os_process){(int)created->dwProcessId, leads_group, created->hProcess, job};
     } else {
         TerminateProcess(created->hProcess, 128 + SIGNAL_KILL);
         CloseHandle(created->hProcess);
@@ -101,52 +102,102 @@ static int run_in_job(const PROCESS_INFORMATION *created, bool is_ours,
     return status;
 }
 
+static void CALLBACK on_exit_of_child(void *context, BOOLEAN timed_out) {
+    (void)context, (void)timed_out;
+    native_post_child_event();
+}
+
+static double start_time_s(HANDLE process) {
+    FILETIME created = {0}, unused;
+    GetProcessTimes(process, &created, &unused, &unused, &unused);
+    return (double)(((uint64_t)created.dwHighDateTime << 32) + created.dwLowDateTime) / 1e7;
+}
+
 // What we must end ourselves gets a group of its own: Ctrl-C spares it, and Ctrl-Break can be sent
 // to it alone.
-int os_spawn(const struct os_launch *launch, struct os_process *process) {
+int os_family_start(const struct os_launch *launch, struct os_family *family) {
     char *line = command_line_make(launch->path, launch->arguments);
     if (!line)
         return OS_UNSAFE_ARGUMENT;
     struct strings shell = {0};
     os_shell_command("", &shell);
     const char *path = command_line_is_batch_file(launch->path) ? shell.items[0] : launch->path;
-    bool is_ours = launch->is_helper || launch->is_driven;
+    bool is_ours = launch->role == OS_HELPER || launch->role == OS_ENGINE;
     PROCESS_INFORMATION created = {0};
     int status =
         create_suspended(launch, path, line, is_ours ? CREATE_NEW_PROCESS_GROUP : 0, &created);
     strings_free(&shell);
     free(line);
-    return status < 0 ? status : run_in_job(&created, is_ours, process);
+    if (status == 0)
+        status = run_in_job(&created, is_ours, &family->first);
+    if (status < 0)
+        return status;
+
+    family->started_s = start_time_s(created.hProcess);
+    if (!RegisterWaitForSingleObject(&family->exit_watch, created.hProcess, on_exit_of_child, NULL,
+                                     INFINITE, WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD))
+        abort(); // out of memory
+    return 0;
 }
 
-int os_end_helper(const struct os_process *process, int64_t grace_ns) {
-    native_end(process, grace_ns == 0);
-    native_has_exited(process->handle, native_timeout_ms(grace_ns));
-    native_end(process, true);
-    int code = native_has_exited(process->handle, native_timeout_ms(SECOND))
-                   ? native_exit_code(process->handle)
-                   : 128 + SIGNAL_KILL;
-    CloseHandle(process->handle);
-    CloseHandle(process->job);
-    return code < 0 ? 255 : code; // a crash; our callers take a negative code for our own failure
+bool os_family_has_exited(const struct os_family *family, struct os_exit *exit) {
+    if (!native_has_exited(family->first.handle, 0))
+        return false;
+    *exit = (struct os_exit){native_exit_code(family->first.handle)};
+    return true;
 }
 
-int capture_until_exit(int fd, const struct os_process *helper, int64_t deadline_ns,
-                       struct text *output) {
-    char buffer[4096];
-    for (int64_t left_ns; (left_ns = deadline_ns - os_now_ns()) > 0;) {
-        bool has_exited = native_has_exited(helper->handle, 0);
-        if (!pipes_wait((int[]){fd, -1}, helper->handle, has_exited ? 0 : left_ns)) {
-            if (has_exited)
-                return 0;
-            continue;
-        }
-        int count = pipe_read(fd, buffer, sizeof buffer);
-        if (count < 0)
-            return native_has_exited(helper->handle, native_timeout_ms(left_ns)) ? 0 : UV_ETIMEDOUT;
-        text_add_bytes(output, buffer, (size_t)count);
-        if (output->length > (size_t)OS_CAPTURE_MIB << 20)
-            return UV_EFBIG;
-    }
-    return UV_ETIMEDOUT;
+static void add_if_living(struct os_family *family, DWORD pid) {
+    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE, FALSE, pid);
+    if (!process)
+        return;
+
+    wchar_t wide[1024] = L"";
+    QueryFullProcessImageNameW(process, 0, wide, &(DWORD){COUNT_OF(wide)});
+    char *path = native_utf8(wide);
+    struct os_relative relative = {(int)pid, start_time_s(process) - family->started_s,
+                                   native_cpu_s(process)};
+    snprintf(relative.name, sizeof relative.name, "%s", path_basename(path));
+    if (!native_has_exited(process, 0))
+        ARRAY_PUSH(&family->living, relative);
+    free(path);
+    CloseHandle(process);
+}
+
+void os_family_refresh(struct os_family *family) {
+    struct { // JOBOBJECT_BASIC_PROCESS_ID_LIST, with room. The job itself ends any beyond that.
+        DWORD assigned, listed;
+        ULONG_PTR pids[1024];
+    } list = {0};
+    QueryInformationJobObject(family->first.job, JobObjectBasicProcessIdList, &list, sizeof list,
+                              NULL);
+    family->living.count = 0;
+    for (DWORD i = 0; i < list.listed; i++)
+        add_if_living(family, (DWORD)list.pids[i]);
+}
+
+// Our only events are the console's, which the child gets from it.
+void os_family_signal(struct os_family *family, int signal, bool whole_group) {
+    (void)family, (void)signal, (void)whole_group;
+}
+
+bool os_family_end(const struct os_family *family, bool by_force) {
+    native_end(&family->first, by_force);
+    return true;
+}
+
+void os_family_release(struct os_family *family, bool has_tree) {
+    UnregisterWaitEx(family->exit_watch, INVALID_HANDLE_VALUE);
+    if (has_tree)
+        return;
+    CloseHandle(family->first.handle);
+    CloseHandle(family->first.job);
+}
+
+int os_keeper_start(bool keeps_root) {
+    (void)keeps_root;
+    return 0;
+}
+
+void os_keeper_finish(void) {
 }

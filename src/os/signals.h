@@ -26,6 +26,7 @@ void os_prepare_process(void);
 // Signals that we were started ignoring, as under nohup, stay ignored here and in children.
 bool os_events_open(void);
 struct os_event os_events_wait(int64_t timeout_ns);
+bool os_events_are_pending(void);
 // From any thread: makes the current or next wait return.
 void os_events_wake(void);
 int os_resize_signal(void);
@@ -33,8 +34,8 @@ int os_resume_signal(void);
 
 // Stops this process as Ctrl-Z would have, and returns when it is continued.
 void os_stop_self(void);
-// Until the events are open, a signal that ends us then ends that process group too.
-void os_signals_add_helper(int group);
-void os_signals_drop_helper(int group);
+// Ends this process by INT, TERM, HUP, QUIT or PIPE. Returns for any other signal, since a crash of
+// the command must not pass for ours, and where the system does not allow it.
+void os_die_of(int number);
 // For a child between fork and exec: undoes our handlers.
 void os_signals_reset(void);

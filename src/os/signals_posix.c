@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -52,6 +53,7 @@ static bool is_handled_by(int signal, void (*handler)(int)) {
 static void handle(int signal) {
     struct sigaction action = {.sa_sigaction = enqueue,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
+    sigfillset(&action.sa_mask); // or the exit that a key causes could be queued before the key
     if (signal == SIGCHLD || !is_handled_by(signal, SIG_IGN))
         sigaction(signal, &action, NULL);
 }
@@ -89,31 +91,19 @@ void os_events_wake(void) {
     post((struct os_event){OS_EVENT_NONE});
 }
 
-// Groups that neither the keyboard nor our own death would reach, beyond their leaders.
-static atomic_int helper_groups[8];
-
-static void end_with_helpers(int signal) {
-    for (size_t i = 0; i < COUNT_OF(helper_groups); i++) {
-        int group = helper_groups[i];
-        if (group)
-            kill(-group, SIGTERM);
-    }
-    raise(signal);
+bool os_events_are_pending(void) {
+    return queue[0] >= 0 && os_wait_readable(queue[0], -1, 0);
 }
 
-void os_signals_add_helper(int group) {
-    for (size_t i = 0; i < COUNT_OF(helper_groups); i++)
-        if (atomic_compare_exchange_strong(&helper_groups[i], &(int){0}, group))
-            break;
-    const struct sigaction action = {.sa_handler = end_with_helpers, .sa_flags = (int)SA_RESETHAND};
-    for (size_t i = 0; i < COUNT_OF(WATCHED); i++)
-        if (WATCHED[i].kind == OS_EVENT_END && is_handled_by(WATCHED[i].signal, SIG_DFL))
-            sigaction(WATCHED[i].signal, &action, NULL);
-}
+void os_die_of(int number) {
+    if (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT &&
+        number != SIGPIPE)
+        return;
 
-void os_signals_drop_helper(int group) {
-    for (size_t i = 0; i < COUNT_OF(helper_groups); i++)
-        atomic_compare_exchange_strong(&helper_groups[i], &(int){group}, 0);
+    fflush(NULL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); // ours would overwrite the command's
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
 void os_signals_reset(void) {

@@ -2,6 +2,7 @@
 // the times that it takes.
 #pragma once
 
+#include "os/supervisor.h"
 #include "record/recorder.h"
 #include "record/relay.h"
 #include "record/status.h"
@@ -44,9 +45,12 @@ struct driver_parts {
     struct relay *const *relays;
 };
 
+// Starts the plan's command on the relays, or on `stdout_fd` unless that is -1. Returns 0, or the
+// exit code that a shell would give.
+int launch_command(const struct run_plan *plan, struct relay *const *relays, int stdin_fd,
+                   int stdout_fd, struct child **command, struct error *error);
+
 struct driver *driver_start(const struct driver_parts *parts, struct error *error);
-// Some child may have ended.
-void driver_reap(struct driver *driver);
 // `reason` must last.
 void driver_interrupt(struct driver *driver, const char *reason);
 // Wakes os_events_wait when it becomes true.

@@ -7,9 +7,9 @@
 #include "os/clock.h"
 #include "os/descriptors.h"
 #include "os/file.h"
-#include "os/signals.h"
 #include "os/tree.h"
 #include "record/driver.h"
+#include "record/leftovers.h"
 #include "record/run_files.h"
 #include "util/units.h"
 
@@ -20,6 +20,7 @@ static const int64_t FIRST_READING_NS = 5 * SECOND, LONGEST_TAIL_NS = 3 * SECOND
 static const int64_t UNKNOWN_LAG_NS = SECOND;
 // Once told to end, how long we wait for a reader that takes no more output.
 static const int64_t STUCK_READER_NS = 2 * SECOND;
+static const int64_t LEFTOVER_WATCH_NS = SECOND, POLL_NS = 50 * MS;
 
 struct recorder {
     const struct run_plan *plan;
@@ -30,14 +31,14 @@ struct recorder {
     struct status *status;
     struct relay *relays[STREAM_COUNT];
     struct driver *driver; // while it runs
+    struct child *command; // of a run without a driver
+    struct leftovers leftovers;
 
     int64_t flushed_ns, start_ns, exit_ns;
     enum { BEFORE, RUNNING, AFTER } stage;
     struct os_exit exit;
-    int64_t timed_out_ns;     // or 0
-    int end_signal;           // the last INT, TERM, HUP or QUIT that we got
-    bool was_hurried;         // one came after the command had exited
-    bool shares_our_terminal; // and so gets the keyboard's signals without us
+    bool has_timed_out;
+    bool was_hurried; // we were told to end after the command had exited
 };
 
 static int64_t now_ns(const struct recorder *recorder) {
@@ -77,30 +78,13 @@ static void note_exit(struct recorder *recorder, int64_t t_ns) {
                      json_pack("{s:i}", "code", recorder->exit.code));
 }
 
-static void on_child(struct recorder *recorder) {
-    int64_t t_ns = now_ns(recorder);
-    if (recorder->stage != RUNNING)
-        return;
-    sampler_edge(recorder->sampler);
-    if (recorder->driver)
-        driver_reap(recorder->driver);
-    else if (os_tree_reap(recorder->tree, &recorder->exit))
-        note_exit(recorder, t_ns);
-}
-
-// A second Ctrl-C makes many engines quit without their timings, so a key is not delivered twice.
-static void forward(struct recorder *recorder, struct os_event event) {
-    if (!(event.from_keyboard && recorder->shares_our_terminal))
-        os_tree_signal(recorder->tree, event.signal);
-}
-
 // The command heard of the new size when we did, perhaps before its own terminal had it.
 static void on_resize(struct recorder *recorder) {
     bool changed = false;
     for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++)
         changed |= relay_resize(recorder->relays[stream]);
     if (changed)
-        os_tree_signal(recorder->tree, os_resize_signal());
+        supervisor_signal(os_resize_signal());
 }
 
 static void flush(struct recorder *recorder) {
@@ -111,19 +95,17 @@ static void flush(struct recorder *recorder) {
     recorder->flushed_ns = now_ns(recorder);
 }
 
-static void on_stop(struct recorder *recorder, struct os_event event) {
-    forward(recorder, event);
+static void on_stop(struct recorder *recorder) {
     console_pause_status(recorder->console, true);
     flush(recorder);
-    os_stop_self();
+    supervisor_suspend();
     console_pause_status(recorder->console, false);
-    os_tree_signal(recorder->tree, os_resume_signal());
     on_resize(recorder);
 }
 
 // The reading ends the pause, however far off the next tick is.
 static void on_resume(struct recorder *recorder) {
-    if (recorder->end_signal) // timeout and systemd send CONT after TERM, stopped or not
+    if (supervisor_end_signal()) // timeout and systemd send CONT after TERM, stopped or not
         return;
     writer_add_event(recorder->files.writer, now_ns(recorder), "resumed", NULL);
     sampler_edge(recorder->sampler);
@@ -132,28 +114,24 @@ static void on_resume(struct recorder *recorder) {
 // Handles at most one event, and keeps the files flushed.
 static void step(struct recorder *recorder, int64_t timeout_ns) {
     int64_t until_flush_ns = recorder->flushed_ns + FLUSH_NS - now_ns(recorder);
-    struct os_event event = os_events_wait(max_ns(0, min_ns(timeout_ns, until_flush_ns)));
+    struct os_event event = supervisor_wait(max_ns(0, min_ns(timeout_ns, until_flush_ns)));
     switch (event.kind) {
     case OS_EVENT_NONE:
+    case OS_EVENT_USER:
         break;
     case OS_EVENT_CHILD:
-        on_child(recorder);
+        if (recorder->stage == RUNNING)
+            sampler_edge(recorder->sampler);
         break;
     case OS_EVENT_END:
-        recorder->end_signal = event.signal;
         recorder->was_hurried = recorder->stage == AFTER;
         if (recorder->driver)
             driver_interrupt(recorder->driver, "it was interrupted");
-        else
-            forward(recorder, event);
         writer_add_event(recorder->files.writer, now_ns(recorder), "signal",
                          json_pack("{s:i}", "number", event.signal));
         break;
-    case OS_EVENT_USER:
-        forward(recorder, event);
-        break;
     case OS_EVENT_STOP:
-        on_stop(recorder, event);
+        on_stop(recorder);
         break;
     case OS_EVENT_RESUME:
         on_resume(recorder);
@@ -162,6 +140,10 @@ static void step(struct recorder *recorder, int64_t timeout_ns) {
         on_resize(recorder);
         break;
     }
+
+    if (recorder->command && recorder->stage == RUNNING &&
+        supervisor_await(recorder->command, 0, &recorder->exit))
+        note_exit(recorder, supervisor_exit_ns(recorder->command) - recorder->files.origin_ns);
     if (now_ns(recorder) >= recorder->flushed_ns + FLUSH_NS)
         flush(recorder);
 }
@@ -173,7 +155,7 @@ static void wait_for_first_readings(struct recorder *recorder) {
         const struct channel *rail = scope->items[i].channel;
         while ((scope->items[i].in_scope || rail->component == COMPONENT_SYSTEM) &&
                sampler_latest(recorder->sampler, rail).t_ns == 0 &&
-               now_ns(recorder) < FIRST_READING_NS && !recorder->end_signal)
+               now_ns(recorder) < FIRST_READING_NS && !supervisor_end_signal())
             step(recorder, MS);
     }
 }
@@ -186,7 +168,7 @@ static void idle(struct recorder *recorder) {
     console_set_phase(recorder->console, "idle baseline");
     do
         step(recorder, until_ns - now_ns(recorder));
-    while (now_ns(recorder) < until_ns && !recorder->end_signal);
+    while (now_ns(recorder) < until_ns && !supervisor_end_signal());
     console_set_phase(recorder->console, "");
 }
 
@@ -204,41 +186,25 @@ static void note_start(struct recorder *recorder) {
 }
 
 static bool start_command(struct recorder *recorder, struct error *error) {
-    const struct run_plan *plan = recorder->plan;
-    const struct os_launch launch = {.path = plan->program_path,
-                                     .arguments = plan->arguments,
-                                     .environment = plan->environment,
-                                     .stdout_fd = relay_child_fd(recorder->relays[STREAM_STDOUT]),
-                                     .stderr_fd = relay_child_fd(recorder->relays[STREAM_STDERR])};
-    struct os_process command;
     note_start(recorder);
-    int status = os_spawn(&launch, &command);
-    if (status < 0) {
-        recorder->exit.code = status == UV_ENOENT ? 127 : 126;
+    recorder->exit.code =
+        launch_command(recorder->plan, recorder->relays, -1, -1, &recorder->command, error);
+    if (!recorder->command) {
         note_exit(recorder, now_ns(recorder));
-        return FAIL(error, "cannot run %s: %s%s", plan->program_path, os_error_text(status),
-                    status == UV_ENOENT ? " (its interpreter or loader is missing)" : "");
+        return false;
     }
-    os_tree_start(recorder->tree, &command);
+
     recorder->stage = RUNNING;
-    recorder->shares_our_terminal = !command.leads_group;
     os_thread_wake_promptly(); // only now, or the command would inherit it
     flush(recorder);
     return true;
 }
 
-// What ignores TERM, or outlives the command, is killed once the grace period is over.
-static void end_tree(struct recorder *recorder) {
-    recorder->timed_out_ns = now_ns(recorder);
-    os_tree_end(recorder->tree, false);
-    while (recorder->stage == RUNNING || os_tree_has_survivors(recorder->tree)) {
-        int64_t overdue_ns = now_ns(recorder) - recorder->timed_out_ns - recorder->plan->grace_ns;
-        if (overdue_ns > SECOND && recorder->stage == AFTER) // it is not ours to kill
-            break;
-        if (overdue_ns >= 0)
-            os_tree_end(recorder->tree, true);
-        step(recorder, 20 * MS);
-    }
+static void end_command(struct recorder *recorder) {
+    int64_t grace_ns = recorder->plan->grace_ns;
+    while (!supervisor_try_end(recorder->command, recorder->was_hurried ? 0 : grace_ns) ||
+           recorder->stage == RUNNING)
+        step(recorder, POLL_NS);
 }
 
 static int64_t time_left_ns(const struct recorder *recorder) {
@@ -249,8 +215,20 @@ static int64_t time_left_ns(const struct recorder *recorder) {
 static void wait_for_exit(struct recorder *recorder) {
     while (recorder->stage == RUNNING && time_left_ns(recorder) > 0)
         step(recorder, time_left_ns(recorder));
-    if (recorder->stage == RUNNING)
-        end_tree(recorder);
+
+    recorder->has_timed_out = recorder->stage == RUNNING;
+    if (recorder->has_timed_out)
+        end_command(recorder);
+}
+
+// A filter such as tee needs a moment to finish. For the rest, that moment shows whether they work.
+static void watch_leftovers(struct recorder *recorder) {
+    double ran_s = seconds_of(recorder->exit_ns - recorder->start_ns);
+    for (int64_t after_ns = 0;
+         leftovers_look(&recorder->leftovers, recorder->command, ran_s, seconds_of(after_ns)) &&
+         after_ns < LEFTOVER_WATCH_NS && !recorder->was_hurried;
+         after_ns = now_ns(recorder) - recorder->exit_ns)
+        step(recorder, POLL_NS);
 }
 
 static bool drive(struct recorder *recorder, struct error *error) {
@@ -268,7 +246,6 @@ static bool drive(struct recorder *recorder, struct error *error) {
         if (left_ns <= 0)
             driver_interrupt(recorder->driver, "--timeout was reached");
         step(recorder, left_ns > 0 ? left_ns : FLUSH_NS);
-        driver_reap(recorder->driver); // ThreadSanitizer can lose the signal of an early exit
     }
     int64_t exit_ns = driver_free(recorder->driver, &recorder->exit.code);
     recorder->driver = NULL;
@@ -307,7 +284,7 @@ static bool wait_for_relay(struct recorder *recorder, struct relay *relay) {
     int64_t since_ns = now_ns(recorder);
     while (!relay_wait(relay, 50 * MS)) {
         step(recorder, 0);
-        if (recorder->end_signal && now_ns(recorder) - since_ns > STUCK_READER_NS)
+        if (supervisor_end_signal() && now_ns(recorder) - since_ns > STUCK_READER_NS)
             return false;
     }
     return true;
@@ -341,7 +318,8 @@ static json_t *describe_exit(const struct recorder *recorder) {
     json_put_number(exit, "signal", recorder->exit.signal ? (double)recorder->exit.signal : NAN);
     json_put_number(exit, "start_ns", (double)recorder->start_ns);
     json_put_number(exit, "exit_ns", (double)recorder->exit_ns);
-    json_put(exit, "timed_out", json_boolean(recorder->timed_out_ns));
+    json_put(exit, "timed_out", json_boolean(recorder->has_timed_out));
+    json_put(exit, "leftovers", leftovers_to_json(&recorder->leftovers));
     return exit;
 }
 
@@ -361,15 +339,25 @@ static bool record(struct recorder *recorder, struct error *error) {
     bool ok = start_threads(recorder, error) && os_has_spare_descriptors(error);
     if (ok)
         idle(recorder);
-    if (ok && !recorder->end_signal)
+    if (ok && !supervisor_end_signal())
         ok = recorder->plan->drive ? drive(recorder, error) : start_command(recorder, error);
     for_each_relay(recorder, relay_hand_over);
     wait_for_exit(recorder);
-    for_each_relay(recorder, relay_drain);
+
     if (recorder->stage == AFTER) {
         sampler_read_and_wait(recorder->sampler);
+        if (recorder->command)
+            watch_leftovers(recorder);
         wait_for_rails(recorder);
     }
+
+    if (recorder->command) {
+        end_command(recorder);
+        leftovers_check_ended(&recorder->leftovers, recorder->command);
+        supervisor_end(recorder->command, 0);
+        recorder->command = NULL;
+    }
+    for_each_relay(recorder, relay_drain);
     return ok;
 }
 
@@ -387,9 +375,10 @@ bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct
         if (is_whole && recorder.stage == AFTER)
             outcome->exit_code = recorder.exit.code;
         else if (is_whole && has_run)
-            outcome->exit_code = 128 + recorder.end_signal;
+            outcome->exit_code = 128 + supervisor_end_signal();
         ok = has_run && is_whole;
     }
     run_files_free(&recorder.files, plan);
+    leftovers_free(&recorder.leftovers);
     return ok;
 }

@@ -10,11 +10,11 @@
 
 // How long the start of what may be a mark is held back.
 static const int64_t HOLD_NS = SECOND;
-// After the command's exit, for filters such as tee that outlive it by a moment.
+// After the end, for a writer that is not ours to end, such as a shared ssh connection.
 static const int64_t LINGER_NS = 250 * MS;
 // No pipe holds more, so this much after the exit includes all that the command wrote.
 static const uint64_t PIPE_BYTES = 1 << 20;
-// A run is worth finishing after `| head` has gone, but `yes | head` must not fill the disk.
+// The log goes on when our output fails, as on a terminal that is gone, but must not fill the disk.
 static const uint64_t UNREAD_LIMIT_BYTES = 1 << 30;
 
 struct relay {
@@ -35,6 +35,10 @@ struct relay {
     char buffer[1 << 16];
 };
 
+static bool has_reader_left(int status) {
+    return status == UV_EPIPE || status == UV_ECONNRESET || status == UV_EOF;
+}
+
 static void show(struct relay *relay) {
     struct text *shown = &relay->lines.filter.shown;
     if (relay->show_status < 0) {
@@ -46,6 +50,8 @@ static void show(struct relay *relay) {
                                    shown->length);
         uv_mutex_lock(&relay->lock);
         relay->show_status = status;
+        if (has_reader_left(status)) // log what is under way, and then close the command's pipe too
+            relay->drain_deadline_ns = os_now_ns();
         relay->was_blocked = os_now_ns() - began_ns > LATE_NS;
     }
     shown->length = 0;

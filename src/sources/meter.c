@@ -5,8 +5,8 @@
 #include <uv.h>
 
 #include "os/file.h"
-#include "os/process.h"
 #include "os/stream.h"
+#include "os/supervisor.h"
 #include "recording/appender.h"
 #include "sources/source.h"
 #include "util/unicode.h"
@@ -16,7 +16,7 @@ enum { WAIT_MS = 100, LOG_LIMIT_BYTES = 16 << 20 };
 
 struct meter {
     const struct probe *probe;
-    struct os_process process;
+    struct child *child;
     int output_fd, errors_fd; // -1 once they have ended
     bool has_read; // until then, a line that is no number is a greeting, not a failed read
     size_t length, logged_bytes;
@@ -83,8 +83,7 @@ static bool read_meter(void *state, double *values) {
 
 static void close_meter(void *state) {
     struct meter *meter = state;
-    if (meter->process.pid > 0)
-        os_end_helper(&meter->process, 500 * MS);
+    supervisor_end(meter->child, 500 * MS);
     os_close(meter->output_fd);
     os_close(meter->errors_fd);
     free(meter);
@@ -98,11 +97,10 @@ static int start(struct meter *meter, const char *command) {
     strings_add(&environment, "PYTHONUNBUFFERED=1"); // most plugs' clients are Python
     int status = os_pipe(output);
     status = status < 0 ? status : os_pipe(errors);
-    const struct os_launch launch = {arguments.items[0], &arguments, &environment,
-                                     output[1],          errors[1],  true};
-    struct os_process process;
-    if (status == 0 && (status = os_spawn(&launch, &process)) == 0)
-        meter->process = process;
+    const struct os_launch launch = {OS_HELPER,    arguments.items[0], &arguments,
+                                     &environment, output[1],          errors[1]};
+    if (status == 0)
+        status = supervisor_start(&launch, NULL, &meter->child);
     os_close(output[1]);
     os_close(errors[1]);
     meter->output_fd = output[0];

@@ -55,12 +55,11 @@ bool powermetrics_read(struct powermetrics_process *running, struct powermetrics
 // ends powermetrics at its next write, and the pipe closes however we end.
 void powermetrics_stop(struct powermetrics_process *running) {
     os_close(running->output_fd);
-    if (running->process.pid > 0)
-        os_end_helper(&running->process, running->interval_ns + SECOND);
+    supervisor_end(running->child, running->interval_ns + SECOND);
     take_errors(running);
     os_close(running->errors_fd);
     running->output_fd = running->errors_fd = -1;
-    running->process.pid = 0;
+    running->child = NULL;
     free(text_take(&running->unsaved));
 }
 
@@ -78,14 +77,15 @@ static int spawn(struct powermetrics_process *running, const struct strings *arg
     int output[2] = {-1, -1}, errors[2] = {-1, -1};
     int status = os_pipe(output);
     status = status < 0 ? status : os_pipe(errors);
-    const struct os_launch launch = {arguments->items[0], arguments, environment,
-                                     output[1],           errors[1], .is_helper = true};
-    struct os_process process = {0};
-    status = status < 0 ? status : os_spawn(&launch, &process);
+    const struct os_launch launch = {OS_HELPER,   arguments->items[0], arguments,
+                                     environment, output[1],           errors[1]};
+    struct child *child = NULL;
+    if (status == 0)
+        status = supervisor_start(&launch, NULL, &child);
     os_close(output[1]);
     os_close(errors[1]);
     *running = (struct powermetrics_process){.interval_ns = running->interval_ns,
-                                             .process.pid = status < 0 ? 0 : process.pid,
+                                             .child = child,
                                              .output_fd = output[0],
                                              .errors_fd = errors[0]};
     return status;

@@ -1,12 +1,12 @@
 // A running powermetrics: the only part of a run that needs root.
 #pragma once
 
-#include "os/process.h"
+#include "os/supervisor.h"
 #include "parse/powermetrics.h"
 
 struct powermetrics_process {
     int64_t interval_ns;
-    struct os_process process;
+    struct child *child;
     int output_fd, errors_fd; // -1 once they have ended
     struct powermetrics_parser parser;
     char errors[1024]; // the start of its stderr, and sudo's

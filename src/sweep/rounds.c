@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/repeat.h"
-#include "os/signals.h"
+#include "os/supervisor.h"
 #include "os/user.h"
 #include "parse/secrets.h"
 #include "recording/format.h"
@@ -24,8 +24,7 @@ enum { SHOWN_LINES = 4, MOST_SHOWN_LINES = 16 };
 struct rounds {
     const struct sweep_job *job;
     struct sweep_folder folder;
-    char *program;
-    bool was_interrupted;
+    char program[4096];
 };
 
 // Ours go first, so that the user's own --label wins.
@@ -47,25 +46,45 @@ static void make_arguments(const struct rounds *rounds, const struct attempt *at
     strings_free(&command);
 }
 
+static void handle_event(int64_t timeout_ns) {
+    if (supervisor_wait(timeout_ns).kind == OS_EVENT_STOP)
+        supervisor_suspend();
+}
+
+static bool was_interrupted(void) {
+    while (os_events_are_pending())
+        handle_event(0);
+    return supervisor_end_signal();
+}
+
 static bool execute(struct rounds *rounds, struct attempt *attempt, const char *path,
                     struct error *error) {
-    struct strings arguments = {0};
-    struct os_repeat run;
+    struct strings arguments = {0}, environment = {0};
     make_arguments(rounds, attempt, path, &arguments);
-    if (rounds->job->shows_progress)
-        progress_show(&rounds->folder.ledger, 0);
+    os_environment(&environment);
+    const struct os_launch launch = {OS_RECORDER, rounds->program,      &arguments, &environment,
+                                     -1,          rounds->folder.log_fd};
+    struct child *run;
     int64_t began_ns = os_now_ns();
-    int status = os_repeat_start(rounds->program, &arguments, rounds->folder.log_fd, &run);
-    while (status == 0 && !os_repeat_wait(&run, SECOND))
+    int status = supervisor_start(&launch, NULL, &run);
+    strings_free(&arguments);
+    strings_free(&environment);
+    if (status < 0)
+        return FAIL(error, "cannot run %s: %s", rounds->program, os_error_text(status));
+
+    struct os_exit exit;
+    while (!supervisor_await(run, 0, &exit)) {
         if (rounds->job->shows_progress)
             progress_show(&rounds->folder.ledger, seconds_of(os_now_ns() - began_ns));
+        handle_event(SECOND);
+    }
+    supervisor_end(run, SECOND);
     if (rounds->job->shows_progress)
         progress_clear();
-    strings_free(&arguments);
+
     attempt->wall_s = seconds_of(os_now_ns() - began_ns);
-    attempt->exit_code = run.exit_code;
-    rounds->was_interrupted = run.was_interrupted;
-    return status == 0 || FAIL(error, "cannot run %s: %s", rounds->program, os_error_text(status));
+    attempt->exit_code = exit.code;
+    return true;
 }
 
 // The run's own last word on why it did not start. The caller frees it.
@@ -119,10 +138,10 @@ static bool check_written(const struct rounds *rounds, struct error *error) {
 static void judge(const struct rounds *rounds, struct attempt *attempt, const char *path,
                   bool is_written) {
     char *run_json = string_format("%s/" FILE_RUN, path);
-    attempt->state = rounds->was_interrupted || !is_written ? ATTEMPT_INTERRUPTED
-                     : attempt->exit_code == 0              ? ATTEMPT_DONE
-                     : os_exists(run_json)                  ? ATTEMPT_FAILED
-                                                            : ATTEMPT_REFUSED;
+    attempt->state = was_interrupted() || !is_written ? ATTEMPT_INTERRUPTED
+                     : attempt->exit_code == 0        ? ATTEMPT_DONE
+                     : os_exists(run_json)            ? ATTEMPT_FAILED
+                                                      : ATTEMPT_REFUSED;
     if (attempt->state == ATTEMPT_FAILED || attempt->state == ATTEMPT_REFUSED)
         report_failure(rounds, attempt, path);
     free(run_json);
@@ -166,10 +185,9 @@ static bool run_all(struct rounds *rounds, struct error *error) {
         size_t round = i / plan->arm_count + 1;
         if (is_settled(ledger, order[i], round))
             continue;
-        rounds->was_interrupted = os_repeat_is_interrupted();
-        ok = rounds->was_interrupted || run_once(rounds, order[i], round, error);
+        ok = was_interrupted() || run_once(rounds, order[i], round, error);
         size_t recorded = ledger_count(ledger, ATTEMPT_DONE) + ledger_count(ledger, ATTEMPT_FAILED);
-        if (ok && rounds->was_interrupted)
+        if (ok && was_interrupted())
             ok = FAIL(error, "stopped after %zu of %zu runs. " RESUME_ADVICE, recorded,
                       ledger_planned(ledger));
         else if (ok && recorded == 0 && ledger_count(ledger, ATTEMPT_REFUSED) == plan->arm_count)
@@ -183,8 +201,10 @@ bool rounds_run(const struct sweep_job *job, size_t *failed_runs, struct error *
     struct rounds rounds = {.job = job, .folder = {job->folder, .log_fd = -1}};
     bool ok = os_user_borrow(error) &&
               folder_open(&rounds.folder, job->plan, job->resumes, job->on_wait, error);
-    int status = ok ? os_repeat_prepare(&rounds.program) : 0;
-    if (status < 0)
+    int status = uv_exepath(rounds.program, &(size_t){sizeof rounds.program});
+    if (status == 0 && ok && !os_events_open())
+        status = UV_EMFILE;
+    if (ok && status < 0)
         ok = FAIL(error, "cannot prepare to start the runs: %s", os_error_text(status));
     ok = ok && run_all(&rounds, error);
     *failed_runs = ledger_count(&rounds.folder.ledger, ATTEMPT_FAILED) +
@@ -192,6 +212,5 @@ bool rounds_run(const struct sweep_job *job, size_t *failed_runs, struct error *
     folder_close(&rounds.folder);
     os_user_return();
     os_signals_reset();
-    free(rounds.program);
     return ok;
 }

@@ -1,0 +1,49 @@
+#include <stdlib.h>
+
+#include "analysis/checks.h"
+#include "recording/background.h"
+
+enum { MOST_NAMES = 5 };
+
+static void add_name(struct strings *names, const json_t *leftover) {
+    const char *name = json_text_at(leftover, "name");
+    name = name && *name ? name : "a process";
+    if (!strings_contain(names, name) && names->count < MOST_NAMES)
+        strings_add(names, name);
+}
+
+// Takes over `names`.
+static void warn_of(struct summary *summary, const char *code, struct strings *names,
+                    const char *consequence) {
+    char *list = strings_join(names, ", ");
+    if (names->count)
+        warn(&summary->warnings, code, "total", "The command exited and left %s running. %s", list,
+             consequence);
+    free(list);
+    strings_free(names);
+}
+
+void check_background(struct summary *summary) {
+    struct strings working = {0}, ended = {0}, surviving = {0};
+    size_t index;
+    const json_t *leftover;
+    json_array_foreach (background_leftovers(summary->recording), index, leftover) {
+        if (json_true_at(leftover, "survived"))
+            add_name(&surviving, leftover);
+        if (background_is_work(summary->recording, leftover))
+            add_name(&working, leftover);
+        else if (json_true_at(leftover, "stayed") && !json_true_at(leftover, "survived"))
+            add_name(&ended, leftover);
+    }
+
+    warn_of(summary, "work_left_running", &working,
+            "The figures stop at that exit and miss the rest of the work, so tokens that were not "
+            "counted by then are left out. What still runs a second later is ended. Start it in "
+            "the foreground, or end the script with `wait`.");
+    warn_of(summary, "left_running", &ended,
+            "It was idle, so the figures stand, and infermeter ended it. To keep a server, start "
+            "it before infermeter.");
+    warn_of(summary, "still_running", &surviving,
+            "infermeter could not end it, because it belongs to another user or is stuck. End it "
+            "yourself before the next run.");
+}

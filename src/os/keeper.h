@@ -1,0 +1,11 @@
+// A process that does nothing until we are killed, and then ends all that we had started. Windows
+// needs none, since its jobs end with the process that holds them.
+#pragma once
+
+#include "os/family.h"
+
+// Call before any thread starts. Under sudo it gives up root, unless `keeps_root`.
+int os_keeper_start(bool keeps_root);
+// Call before a family starts, once it has, and when it is over.
+void os_keeper_tell(const struct os_family *family);
+void os_keeper_finish(void);

@@ -118,11 +118,9 @@ def test_we_die_of_the_signal_that_asked_the_command_to_end(board, home, name, c
     assert summary["exit_code"] == 128 + signal.Signals[f"SIG{name}"] and summary["complete"]
 
 
-@pytest.mark.parametrize("script", ["yes", "while echo y; do sleep 0.02; done"])
+@pytest.mark.parametrize("script", ["exec yes", "while echo y; do sleep 0.02; done"])
 def test_a_closed_pipe_reaches_the_command(board, script):
-    with board.start(
-        "--", "sh", "-c", f"exec sh -c '{script}'", stdout=subprocess.PIPE
-    ) as recorder:
+    with board.start("--", "sh", "-c", script, stdout=subprocess.PIPE) as recorder:
         recorder.stdout.readline()
         recorder.stdout.close()
     assert recorder.returncode == -signal.SIGPIPE

@@ -73,11 +73,13 @@ static bool execute(struct rounds *rounds, struct attempt *attempt, const char *
         return FAIL(error, "cannot run %s: %s", rounds->program, os_error_text(status));
 
     struct os_exit exit;
-    while (!supervisor_await(run, 0, &exit)) {
+    int64_t elapsed_ns = 0;
+    do {
         if (rounds->job->shows_progress)
-            progress_show(&rounds->folder.ledger, seconds_of(os_now_ns() - began_ns));
+            progress_show(&rounds->folder.ledger, seconds_of(elapsed_ns));
         handle_event(SECOND);
-    }
+        elapsed_ns = os_now_ns() - began_ns;
+    } while (!supervisor_await(run, 0, &exit));
     supervisor_end(run, SECOND);
     if (rounds->job->shows_progress)
         progress_clear();

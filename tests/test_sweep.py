@@ -290,9 +290,11 @@ def test_a_slip_is_refused_before_anything_runs(home, args, said):
 def test_on_a_terminal_progress_is_one_line_and_ctrl_c_stops(terminal, board, home):  # noqa: F811
     command = argv(*arguments(board, PLAN, "sh", "-c", HELD))
     write_script(home / "start", f"cd {home}; exec {shlex.join(command)}")
-    terminal.type(f"clear; {home}/start; echo exit=$?")
+    terminal.type(f"clear; {home}/start")
     wait_until((home / "held").exists)
     assert terminal.expect("Run 3 of 6 for ").count("Run ") == 1
     terminal.tmux("send-keys", "C-c")
-    screen = terminal.expect("exit=1")
+    terminal.expect("stopped after")
+    terminal.type("echo exit=$?")
+    screen = terminal.expect("exit=130")
     assert "stopped after 2 of 6 runs" in screen and "Run 3" not in screen

@@ -113,6 +113,7 @@ static void check_models(struct summary *summary) {
 void check_recording(struct summary *summary) {
     check_whole(summary);
     check_pauses(summary);
+    check_background(summary);
     check_temperatures(summary);
     check_tokens(summary);
     check_models(summary);

@@ -5,6 +5,8 @@
 
 // Whether it is whole, and whether the cache was in the state that was asked for.
 void check_recording(struct summary *summary);
+// What the command left running.
+void check_background(struct summary *summary);
 // Rails that stalled, spiked or went unread.
 void check_rails(struct summary *summary);
 // Counters that differ from their gauges. Needs the figures.

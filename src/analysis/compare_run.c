@@ -185,6 +185,8 @@ static void judge_ending(const struct summary *summary, struct compared_run *run
         run->left_out = string_copy("its recording is incomplete");
     else if (warnings_have(&summary->warnings, "timed_out", "total"))
         run->left_out = string_copy("it timed out");
+    else if (warnings_have(&summary->warnings, "work_left_running", "total"))
+        run->left_out = string_copy("its command exited while its work went on in the background");
     else if (run->has_failed && recording->exit_code > 0)
         run->left_out = string_format("it failed with exit code %.0f", recording->exit_code);
     else if (run->has_failed)

@@ -11,6 +11,7 @@
 #include "control/cache.h"
 #include "os/descriptors.h"
 #include "os/file.h"
+#include "os/supervisor.h"
 #include "os/terminal.h"
 #include "os/tree.h"
 #include "os/user.h"
@@ -203,7 +204,7 @@ int measurement_finish(struct measurement *run, int exit_code) {
     bool is_stuck = discovery_is_stuck(&run->discovery);
     discovery_free(&run->discovery);
     if (is_stuck) // its thread may still use what it was given, or hold a driver's library
-        _Exit(exit_code);
+        _Exit(supervisor_close(exit_code));
     os_tree_free(run->discovery.options.tree);
     workload_free(&run->workload);
     free(run->scope.items);

@@ -51,7 +51,7 @@ int os_cache_evict(int fd) {
 void os_cache_stop_readahead(int fd) {
 }
 
-int os_companion_start(void (*serve)(void *context, int fd), void *context,
+int os_companion_start(const char *name, void (*serve)(void *context, int fd), void *context,
                        struct os_companion *companion) {
     return OS_NOT_ON_WINDOWS;
 }

@@ -1,6 +1,10 @@
 #include "os/lock.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
+#include <uv.h>
 
 #include "os/file.h"
 
@@ -10,4 +14,21 @@ int os_lock_folder(const char *path) {
         return fd;
     os_close(fd);
     return -1;
+}
+
+int os_claim_file(const char *path, bool waits) {
+    int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return uv_translate_sys_error(errno);
+    // A file system without locks is no reason to refuse.
+    if (flock(fd, LOCK_EX | (waits ? 0 : LOCK_NB)) == 0 || errno != EWOULDBLOCK)
+        return fd;
+    close(fd);
+    return UV_EAGAIN;
+}
+
+void os_empty_file(int fd) {
+    uv_fs_t request;
+    uv_fs_ftruncate(NULL, &request, fd, 0, NULL);
+    uv_fs_req_cleanup(&request);
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "os/native_windows.h"
-#include "os/repeat.h"
 
 enum { RETRY_MS = 100 };
 

@@ -39,10 +39,4 @@ bool os_tree_contains(struct os_tree *tree, int pid);
 // Collects the members that ended in our care. True when the command was one; the totals then
 // stand.
 bool os_tree_reap(struct os_tree *tree, struct os_exit *exit);
-// Signals the command's process group, without us or our pipeline if we share it.
-void os_tree_signal(struct os_tree *tree, int signal);
-// Sends TERM, or KILL, to every member, whatever its group and even after the command has exited.
-void os_tree_end(struct os_tree *tree, bool by_force);
-// For after the exit: collects the dead, and says whether any member lives.
-bool os_tree_has_survivors(struct os_tree *tree);
 void os_tree_free(struct os_tree *tree);

@@ -4,7 +4,6 @@
 #include "os/tree.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -295,50 +294,6 @@ bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
     }
     uv_mutex_unlock(&tree->lock);
     return ended;
-}
-
-// Also drops the members that are gone, whose ids may be reused.
-static void refresh(struct os_tree *tree) {
-    struct os_tree_usage final = tree->latest, unused;
-    scan(tree);
-    take_reading(tree, &unused);
-    if (tree->state != RUNNING)
-        tree->latest = final;
-}
-
-void os_tree_signal(struct os_tree *tree, int signal) {
-    uv_mutex_lock(&tree->lock);
-    pid_t group =
-        tree->state == RUNNING && !tree->is_only_watched ? getpgid(tree->command.pid) : -1;
-    if (group == getpgrp()) {
-        refresh(tree);
-        for (size_t i = 0; i < tree->members.count; i++)
-            if (getpgid(tree->members.items[i].process.pid) == group)
-                kill(tree->members.items[i].process.pid, signal);
-    } else if (group > 0) {
-        kill(group == tree->command.pid ? -group : tree->command.pid, signal);
-    }
-    uv_mutex_unlock(&tree->lock);
-}
-
-void os_tree_end(struct os_tree *tree, bool by_force) {
-    uv_mutex_lock(&tree->lock);
-    refresh(tree);
-    for (size_t i = 0; i < tree->members.count && !tree->is_only_watched; i++) {
-        kill(tree->members.items[i].process.pid, by_force ? SIGKILL : SIGTERM);
-        kill(tree->members.items[i].process.pid, SIGCONT); // a stopped one could not act on it
-    }
-    uv_mutex_unlock(&tree->lock);
-}
-
-bool os_tree_has_survivors(struct os_tree *tree) {
-    uv_mutex_lock(&tree->lock);
-    refresh(tree);
-    for (size_t i = 0; i < tree->members.count;)
-        i += reap_member(tree, &tree->members.items[i]) < 0;
-    bool has_survivors = tree->members.count > 0;
-    uv_mutex_unlock(&tree->lock);
-    return has_survivors;
 }
 
 void os_tree_free(struct os_tree *tree) {

@@ -14,7 +14,6 @@ struct os_tree {
     struct {
         ARRAY_OF(struct os_process);
     } commands; // a soak starts its engine again after a failure; none if we only watch
-    HANDLE exit_watch;
     struct members members;
     int64_t scanned_ns;
     struct os_tree_usage departed, final;
@@ -66,27 +65,11 @@ void os_tree_prepare(struct os_tree *tree) {
     (void)tree; // a new job is empty
 }
 
-static void CALLBACK on_exit_of_command(void *context, BOOLEAN timed_out) {
-    (void)context;
-    (void)timed_out;
-    native_post_child_event();
-}
-
-static void stop_exit_watch(struct os_tree *tree) {
-    if (tree->exit_watch)
-        UnregisterWaitEx(tree->exit_watch, INVALID_HANDLE_VALUE);
-    tree->exit_watch = NULL;
-}
-
 void os_tree_start(struct os_tree *tree, const struct os_process *command) {
     uv_mutex_lock(&tree->lock);
-    stop_exit_watch(tree);
     ARRAY_PUSH(&tree->commands, *command);
     members_add(&tree->members, (DWORD)command->pid);
     tree->state = RUNNING;
-    if (!RegisterWaitForSingleObject(&tree->exit_watch, command->handle, on_exit_of_command, NULL,
-                                     INFINITE, WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD))
-        abort(); // out of memory
     uv_mutex_unlock(&tree->lock);
 }
 
@@ -144,30 +127,9 @@ bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
     return has_ended;
 }
 
-void os_tree_signal(struct os_tree *tree, int signal) {
-    (void)tree; // our only events are the console's, which the command gets from it
-    (void)signal;
-}
-
-void os_tree_end(struct os_tree *tree, bool by_force) {
-    uv_mutex_lock(&tree->lock);
-    for (size_t i = 0; i < tree->commands.count; i++)
-        native_end(&tree->commands.items[i], by_force);
-    uv_mutex_unlock(&tree->lock);
-}
-
-bool os_tree_has_survivors(struct os_tree *tree) {
-    struct os_tree_usage usage;
-    uv_mutex_lock(&tree->lock);
-    take_reading(tree, &usage);
-    uv_mutex_unlock(&tree->lock);
-    return usage.members > 0;
-}
-
 void os_tree_free(struct os_tree *tree) {
     if (!tree)
         return;
-    stop_exit_watch(tree);
     for (size_t i = 0; i < tree->commands.count; i++) {
         CloseHandle(tree->commands.items[i].handle);
         CloseHandle(tree->commands.items[i].job);

@@ -7,6 +7,7 @@
 
 #include "os/file.h"
 #include "parse/ansi.h"
+#include "recording/background.h"
 #include "recording/format.h"
 #include "recording/pauses.h"
 #include "recording/samples_reader.h"
@@ -186,5 +187,6 @@ bool recording_read(const char *folder, struct recording *recording, struct erro
         if (!read_table(folder, source, recording, error))
             return false;
     pauses_find(recording);
+    background_drop_late_lines(recording);
     return true;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "recording/background.h"
+
 struct table *recording_add_table(struct recording *recording, const char *name, int64_t period_ns,
                                   const struct channels *channels) {
     struct table table = {.name = string_copy(name),
@@ -105,7 +107,8 @@ size_t series_seek(const struct series *series, int64_t t_ns) {
 
 bool recording_has_succeeded(const struct recording *recording) {
     return recording->has_exited && !(recording->exit_code > 0) &&
-           !json_true_at(json_object_get(recording->run, "exit"), "timed_out");
+           !json_true_at(json_object_get(recording->run, "exit"), "timed_out") &&
+           !background_has_work(recording);
 }
 
 double recording_given_tokens(const struct recording *recording) {

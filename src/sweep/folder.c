@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "os/file.h"
-#include "os/repeat.h"
+#include "os/lock.h"
 #include "parse/ansi.h"
 #include "util/unicode.h"
 

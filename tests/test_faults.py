@@ -22,6 +22,7 @@ from support import (
     processes_naming,
     report,
     wait_until,
+    write_script,
 )
 from synthetic import Recording
 
@@ -60,6 +61,21 @@ def test_a_disk_that_is_full_from_the_start_runs_nothing(board, home, file):
     (home / "notes").write_text("kept")
     done = board.run("--attach", home / "notes", *around(":"), env={"FAKE_FULL": file}, code=125)
     assert file in done.stderr and NO_SPACE in done.stderr and not done.stdout
+    assert not board.out.exists()
+
+
+def test_a_refused_start_can_be_tried_again(board, home):
+    script = write_script(home / "engine", "#!/absent\n")
+    (home / "mine").mkdir()
+    board.run("-o", home / "mine", "--", script, code=127)
+    assert not list((home / "mine").iterdir())
+
+    sweep = "sweep -L a 1 --rounds 1 -o s run --sysroot root --idle 0 --".split()
+    env = {**board.env, "FAKE_FULL": "run.json"}
+    assert NO_SPACE in infermeter(*sweep, "true", "{a}", env=env, cwd=home, code=1).stderr
+    infermeter(*sweep, script, "{a}", env=board.env, cwd=home, code=1)
+    infermeter(*sweep, "true", "{a}", env=board.env, cwd=home)
+    assert "holds a sweep" in infermeter(*sweep, "true", "{a}", cwd=home, code=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -186,6 +202,16 @@ def test_a_short_stop_shows_at_any_interval(board):
     )
     summary = board.measure("-i", "5s", "--", "sh", "-c", script)
     assert "stopped" in summary.message("gap") and summary.subjects("inferred") == ["cut"]
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.4])
+def test_a_phase_that_was_stopped_has_no_rates(board, seconds):
+    stop = f"kill -STOP $PPID; sleep {seconds}; kill -CONT $PPID"
+    phase = f"echo @infermeter begin held tokens=9 >&2; sleep 0.3; {stop}; sleep 0.3"
+    summary = board.measure(*around(phase))
+    held = summary.phase("held")
+    assert (held["tokens"], held["tokens_per_s"], held["j_per_token"]) == (9, None, None)
+    assert "held" in summary.subjects("stopped") and summary.phase("before")["tokens_per_s"] > 0
 
 
 @pytest.mark.parametrize("state", ["=fail", "=slow 1000 0"], ids=["vanishes", "blocks"])

@@ -12,7 +12,16 @@ import termios
 
 import pytest
 from clock_board import ClockBoard, is_gone
-from support import PYTHON, argv, report, run_json, wait_until, write_script
+from support import (
+    PYTHON,
+    argv,
+    infermeter,
+    processes_naming,
+    report,
+    run_json,
+    wait_until,
+    write_script,
+)
 from synthetic import Recording
 
 pytestmark = pytest.mark.native
@@ -40,7 +49,20 @@ def subcommand(board, name):
     """The words before `--`."""
     options = ["--sysroot", board.root, "--idle", "0"]
     if name == "sweep":
-        return ["sweep", "-L", "a", "1,2", "-o", "out", "run", "--label", "b={a}", *options]
+        return [
+            "sweep",
+            "-L",
+            "a",
+            "1,2",
+            "--rounds",
+            "1",
+            "-o",
+            "out",
+            "run",
+            "--label",
+            "b={a}",
+            *options,
+        ]
     return [name, "-o", "out", *options]
 
 
@@ -72,7 +94,7 @@ def test_a_kill_of_our_whole_group_ends_all_that_we_started(board, home, name):
     with subprocess.Popen(argv(*words), cwd=home, start_new_session=True) as recorder:
         pids = read_pids(home, FAMILY_SIZE)
         os.killpg(recorder.pid, signal.SIGKILL)
-    wait_until(lambda: all(map(is_gone, pids)))
+    wait_until(lambda: all(map(is_gone, pids)) and not processes_naming(home))
 
 
 def test_a_kill_in_a_terminal_spares_the_rest_of_our_pipeline(board, home):
@@ -94,8 +116,8 @@ def test_a_killed_sweep_lets_its_run_restore_the_clocks(home):
         (command,) = read_pids(home, 1)
         assert board.state() != before
         sweep.kill()
-    wait_until(lambda: is_gone(command) and not board.journal.exists())
-    assert board.state() == before
+    wait_until(lambda: is_gone(command) and not processes_naming(home))
+    assert board.state() == before and not board.journal.exists()
 
 
 @pytest.mark.parametrize("name", ["run", "soak", "sweep"])
@@ -177,3 +199,9 @@ def test_what_counts_as_work(home, age_s, outlived_s, cpu_s, code):
 def test_the_keeper_is_in_no_figure(board):
     summary = board.measure("--", PYTHON, "-Sc", "import time; time.sleep(0.25)")
     assert summary["total"]["channels"]["process.count"]["max"] == 1
+
+
+def test_a_sweep_keeps_its_runs_output_in_no_file_of_its_own(board, home):
+    script = "echo spo''ken >&2; sleep 0.1; grep -rl spoke[n] out | grep -v round >>found; true"
+    infermeter(*subcommand(board, "sweep"), "--", "sh", "-c", script, cwd=home)
+    assert (home / "found").read_text() == ""

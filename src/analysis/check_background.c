@@ -2,6 +2,7 @@
 
 #include "analysis/checks.h"
 #include "recording/background.h"
+#include "recording/quote.h"
 
 enum { MOST_NAMES = 5 };
 
@@ -17,8 +18,8 @@ static void warn_of(struct summary *summary, const char *code, struct strings *n
                     const char *consequence) {
     char *list = strings_join(names, ", ");
     if (names->count)
-        warn(&summary->warnings, code, "total", "The command exited and left %s running. %s", list,
-             consequence);
+        warn(&summary->warnings, code, "total", "The command exited and left %s running. %s",
+             recording_quote(summary->recording, list), consequence);
     free(list);
     strings_free(names);
 }

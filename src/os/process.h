@@ -11,7 +11,7 @@ enum os_role {
     OS_COMMAND,
     // A soak's worker or server. It reads `stdin_fd`, and the soak decides when it ends.
     OS_ENGINE,
-    // A sweep's run. It reads nothing, and passes signals on to its own children.
+    // A sweep's run. It reads `stdin_fd`, and passes signals on to its own children.
     OS_RECORDER,
     // A meter or a probe. It reads nothing, and neither keys nor our signals reach it.
     OS_HELPER,
@@ -27,7 +27,7 @@ struct os_launch {
 static inline int os_launch_input_fd(const struct os_launch *launch) {
     if (launch->role == OS_COMMAND)
         return 0;
-    return launch->role == OS_ENGINE ? launch->stdin_fd : -1;
+    return launch->role == OS_HELPER ? -1 : launch->stdin_fd;
 }
 
 struct os_process {

@@ -97,6 +97,7 @@ static void flush(struct recorder *recorder) {
 
 static void on_stop(struct recorder *recorder) {
     console_pause_status(recorder->console, true);
+    sampler_read_and_wait(recorder->sampler); // the pause starts with this reading
     flush(recorder);
     supervisor_suspend();
     console_pause_status(recorder->console, false);
@@ -366,9 +367,9 @@ bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct
     *outcome = (struct run_outcome){.exit_code = 125};
     if (!os_events_open())
         return FAIL(error, "cannot watch for signals: too many open files");
-    bool ok = run_files_open(&recorder.files, plan, error);
+    bool has_run = false, ok = run_files_open(&recorder.files, plan, error);
     if (ok) {
-        bool has_run = record(&recorder, error);
+        has_run = record(&recorder, error);
         bool is_whole = stop_output(&recorder, error);
         is_whole = close_recording(&recorder, error) && is_whole;
         outcome->has_recording = has_run && recorder.stage == AFTER;
@@ -378,7 +379,7 @@ bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct
             outcome->exit_code = 128 + supervisor_end_signal();
         ok = has_run && is_whole;
     }
-    run_files_free(&recorder.files, plan);
+    run_files_free(&recorder.files, plan, !has_run);
     leftovers_free(&recorder.leftovers);
     return ok;
 }

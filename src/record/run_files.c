@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "os/clock.h"
+#include "os/file.h"
 #include "os/user.h"
 #include "record/sampler.h"
+#include "recording/store.h"
 #include "util/units.h"
 
 static void take_snapshots(const struct discovery *discovery, const char *moment,
@@ -27,6 +29,7 @@ static void save_snapshots(struct writer *writer, struct snapshots *snapshots) {
 }
 
 static bool create(struct run_files *files, const struct run_plan *plan, struct error *error) {
+    files->made_folder = !os_exists(plan->folder);
     files->writer = writer_create(plan->folder, plan->run, error);
     if (!files->writer)
         return false;
@@ -74,8 +77,17 @@ bool run_files_close(struct run_files *files, const struct run_plan *plan, struc
     return has_ended_well ? ok : FAIL(error, "%s", last_step.message);
 }
 
-void run_files_free(struct run_files *files, const struct run_plan *plan) {
+void run_files_free(struct run_files *files, const struct run_plan *plan, bool was_refused) {
     if (!discovery_is_stuck(plan->discovery)) // or a stuck probe could still reach its log
         writer_free(files->writer);
     free(files->tables);
+    if (!was_refused || !files->writer) // without a writer, the folder may be another run's
+        return;
+
+    if (os_user_borrow(&(struct error){""})) {
+        store_discard(plan->folder);
+        if (files->made_folder)
+            os_remove_folder(plan->folder);
+    }
+    os_user_return();
 }

@@ -62,8 +62,9 @@ static bool execute(struct rounds *rounds, struct attempt *attempt, const char *
     struct strings arguments = {0}, environment = {0};
     make_arguments(rounds, attempt, path, &arguments);
     os_environment(&environment);
-    const struct os_launch launch = {OS_RECORDER, rounds->program,      &arguments, &environment,
-                                     -1,          rounds->folder.log_fd};
+    const struct os_launch launch = {
+        OS_RECORDER,           rounds->program,       &arguments, &environment, -1,
+        rounds->folder.log_fd, rounds->folder.lock_fd};
     struct child *run;
     int64_t began_ns = os_now_ns();
     int status = supervisor_start(&launch, NULL, &run);
@@ -200,7 +201,7 @@ static bool run_all(struct rounds *rounds, struct error *error) {
 }
 
 bool rounds_run(const struct sweep_job *job, size_t *failed_runs, struct error *error) {
-    struct rounds rounds = {.job = job, .folder = {job->folder, .log_fd = -1}};
+    struct rounds rounds = {.job = job, .folder = {job->folder, .lock_fd = -1, .log_fd = -1}};
     bool ok = os_user_borrow(error) &&
               folder_open(&rounds.folder, job->plan, job->resumes, job->on_wait, error);
     int status = uv_exepath(rounds.program, &(size_t){sizeof rounds.program});

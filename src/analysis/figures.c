@@ -6,6 +6,7 @@
 #include "analysis/checks.h"
 #include "analysis/energy_error.h"
 #include "analysis/readings.h"
+#include "analysis/stops.h"
 #include "analysis/throttling.h"
 #include "util/stats.h"
 #include "util/units.h"
@@ -129,6 +130,7 @@ void figures_measure(struct summary *summary, struct phase *phase) {
     }
     measure_speed(summary, phase);
     measure_energy(summary, phase, &phase->windows, &counted);
+    stops_withhold_rates(summary, phase);
     measure_resources(summary, &phase->figures, &phase->windows, &counted);
     throttling_measure(summary, phase, &phase->windows);
     readings_describe(summary, &phase->windows, &phase->figures);

@@ -96,6 +96,14 @@ int os_file_info(const char *path, struct os_file_info *info) {
     return finish(&request, status);
 }
 
+uint64_t os_size_bytes(int fd) {
+    uv_fs_t request;
+    int status = uv_fs_fstat(NULL, &request, fd, NULL);
+    uint64_t size_bytes = status == 0 ? request.statbuf.st_size : 0;
+    uv_fs_req_cleanup(&request);
+    return size_bytes;
+}
+
 bool os_exists(const char *path) {
     struct os_file_info info;
     return os_file_info(path, &info) == 0;

@@ -31,6 +31,8 @@ bool os_read_text(int fd, char *text, size_t size);
 int os_write_all(int fd, const char *bytes, size_t size);
 
 int os_file_info(const char *path, struct os_file_info *info);
+// Of an open file, or 0.
+uint64_t os_size_bytes(int fd);
 bool os_exists(const char *path);
 // Without links or dots, or NULL. The caller frees it.
 char *os_real_path(const char *path);

@@ -5,14 +5,16 @@
 // On waking, the threads that read output and those that read sensors start in any order.
 static const int64_t WAKING_NS = 100 * MS;
 
-// Too short a stop to show in a figure, or a signal to continue that came without one.
-static const int64_t SHORTEST_NS = 200 * MS;
+// Sources that are read on the same tick lie this close together.
+static const int64_t SHORTEST_NS = 10 * MS;
 
 // Moves `next` past the resumes that are too early for this and every later reading.
-static bool is_at_resume(const struct recording *recording, size_t *next, int64_t t_ns) {
+static bool is_at_resume(const struct recording *recording, size_t *next, int64_t from_ns,
+                         int64_t t_ns) {
     while (*next < recording->resumes.count && recording->resumes.items[*next] < t_ns - WAKING_NS)
         ++*next;
-    return *next < recording->resumes.count && recording->resumes.items[*next] < t_ns + WAKING_NS;
+    return *next < recording->resumes.count && recording->resumes.items[*next] < t_ns + WAKING_NS &&
+           from_ns < recording->resumes.items[*next];
 }
 
 static void flag_late_lines(struct recording *recording) {
@@ -42,7 +44,7 @@ void pauses_find(struct recording *recording) {
                 next++;
             to_ns = min_ns(system.t_ns[i], next < process.count ? process.t_ns[next] : INT64_MAX);
             if (to_ns - from_ns >
-                (is_at_resume(recording, &resume, to_ns) ? SHORTEST_NS : limit_ns))
+                (is_at_resume(recording, &resume, from_ns, to_ns) ? SHORTEST_NS : limit_ns))
                 ARRAY_PUSH(&recording->pauses, (struct pause){from_ns, to_ns});
         }
     }

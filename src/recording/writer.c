@@ -84,7 +84,11 @@ struct writer *writer_create(const char *folder, json_t *run, struct error *erro
     // Of two recorders that both found the folder empty, only one can make samples/.
     int status = os_make_folders(folder);
     status = status < 0 ? status : make_subfolder(folder, "samples");
-    status = status < 0 ? status : make_subfolder(folder, "raw");
+    if (status == 0 && (status = make_subfolder(folder, "raw")) < 0) {
+        char *samples = string_format("%s/samples", folder);
+        os_remove_folder(samples); // or it would block the next try
+        free(samples);
+    }
     if (status < 0) {
         error_set(error, "cannot create the recording in %s: %s", folder, os_error_text(status));
         return NULL;

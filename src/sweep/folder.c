@@ -10,11 +10,26 @@
 #include "util/unicode.h"
 
 #define FILE_LOG "running.log"
+#define FILE_SCRATCH "running.tmp"
 #define SET_ASIDE "interrupted"
+
+// A sweep none of whose runs could start has nothing to lose, and must not block the next try.
+static bool has_no_runs(const char *path) {
+    struct ledger ledger = {0};
+    bool has_none = ledger_read(path, &ledger, &(struct error){""});
+    for (size_t i = 0; has_none && i < ledger.attempts.count; i++) {
+        char *run = string_format("%s/%s", path, ledger.attempts.items[i].folder);
+        enum attempt_state state = ledger.attempts.items[i].state;
+        has_none = (state == ATTEMPT_REFUSED || state == ATTEMPT_INTERRUPTED) && !os_exists(run);
+        free(run);
+    }
+    ledger_free(&ledger);
+    return has_none;
+}
 
 static bool check_free(const char *path, bool resumes, struct error *error) {
     if (ledger_exists(path))
-        return resumes ||
+        return resumes || has_no_runs(path) ||
                FAIL(error, "%s holds a sweep; add --resume to finish it, or name another folder",
                     path);
     struct strings names = {0};
@@ -38,7 +53,12 @@ static bool claim(struct sweep_folder *folder, void (*on_wait)(const char *path)
         os_close(os_claim_file(path, true));
         status = os_claim_file(path, false);
     }
-    folder->log_fd = status;
+    folder->lock_fd = status;
+    free(path);
+
+    path = string_format("%s/" FILE_SCRATCH, folder->path);
+    if (status >= 0 && (status = folder->log_fd = os_claim_file(path, false)) >= 0)
+        os_remove_file(path);
     free(path);
     return status >= 0 ||
            FAIL(error, "cannot sweep into %s: %s", folder->path, os_error_text(status));
@@ -71,12 +91,12 @@ static bool resume(struct sweep_folder *folder, struct error *error) {
 
 bool folder_open(struct sweep_folder *folder, const struct sweep_plan *plan, bool resumes,
                  void (*on_wait)(const char *path), struct error *error) {
-    folder->log_fd = -1;
+    folder->lock_fd = folder->log_fd = -1;
     ledger_begin(plan, &folder->ledger);
     if (!check_free(folder->path, resumes, error) || !claim(folder, on_wait, error))
         return false;
     if (ledger_exists(folder->path) &&
-        !(check_free(folder->path, resumes, error) && resume(folder, error)))
+        !(check_free(folder->path, resumes, error) && (!resumes || resume(folder, error))))
         return false;
     return ledger_write_whole(folder->path, &folder->ledger, error);
 }
@@ -127,24 +147,23 @@ bool folder_make_room(struct sweep_folder *folder, const char *run_folder, struc
 }
 
 void folder_read_log(const struct sweep_folder *folder, struct strings *lines) {
-    char *path = string_format("%s/" FILE_LOG, folder->path), tail[4096];
-    struct os_file_info info;
-    os_file_info(path, &info);
-    uint64_t from = info.size_bytes > sizeof tail ? info.size_bytes - sizeof tail : 0;
+    char tail[4096];
+    uint64_t size_bytes = os_size_bytes(folder->log_fd);
+    uint64_t from = size_bytes > sizeof tail ? size_bytes - sizeof tail : 0;
     int count = os_read_at(folder->log_fd, tail, sizeof tail, (int64_t)from);
     char *text = unicode_repair(tail, count > 0 ? (size_t)count : 0);
     ansi_strip(text);
     strings_add_split(lines, text, "\r\n");
     free(text);
-    free(path);
 }
 
 void folder_close(struct sweep_folder *folder) {
     char *path = string_format("%s/" FILE_LOG, folder->path);
     if (folder->ledger.appended) // if this fails, the changes stay in their own file
         ledger_write_whole(folder->path, &folder->ledger, &(struct error){""});
-    if (folder->log_fd >= 0)
+    if (folder->lock_fd >= 0)
         os_remove_file(path);
+    os_close(folder->lock_fd);
     os_close(folder->log_fd);
     ledger_free(&folder->ledger);
     free(path);

@@ -7,9 +7,10 @@
 struct sweep_folder {
     const char *path;
     struct ledger ledger;
-    // The stderr of the current run. It is locked, and the run inherits the lock, so that no sweep
-    // resumes beside a run that outlived the last one.
-    int log_fd;
+    // An empty file that is locked. The run inherits it as its input, so that no sweep resumes
+    // beside a run that outlived the last one.
+    int lock_fd;
+    int log_fd; // the stderr of the current run; the file has no name, since it may hold a key
 };
 
 // `on_wait` is told when another sweep or its last run must end first. Close the folder whatever

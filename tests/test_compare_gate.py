@@ -11,7 +11,7 @@ from compare_support import compare, engine_run, repeats, sweep_of
 from pytest import approx
 from soak_support import Soak, questions
 from support import infermeter, words
-from synthetic import Recording
+from synthetic import Recording, times
 
 SPEEDS = [49.9, 50, 50.1, 50]
 GATE = "--fail-if-worse=5%"
@@ -50,6 +50,18 @@ def test_other_rails_are_no_matter_where_energy_is_not_compared(home, before):
     after = repeats(home / "after", SPEEDS, rail="psys")
     gate(before, after, "--only", "speed", passes=True)
     assert not compare(before, after, "--only", "speed").unfair
+
+
+def test_memory_that_was_counted_another_way_has_no_ratio(home):
+    def with_processes(count):
+        column = {"name": "process.count"}, lambda t: count
+        return lambda recording: recording.table("tree", times(5), [column])
+
+    new = repeats(home / "new", SPEEDS, with_processes(4), subject={"kind": "tree"})
+    for count, verdict in (1, "no_clear_difference"), (4, "other_scope"):
+        result = compare(repeats(home / f"old{count}", SPEEDS, with_processes(count)), new)
+        assert result.figure("new", "total", "peak_rss_bytes")["verdict"] == verdict
+        assert ("memory_scope" in result.unfair) == (count > 1)
 
 
 def fail(recording):

@@ -103,6 +103,15 @@ static double top_clock_mhz(const struct summary *summary, enum component compon
     return isnan(measured_mhz) ? requested_mhz : measured_mhz;
 }
 
+// A recording that names no subject summed the memory of its processes as it came.
+static bool counts_shared_pages_twice(const struct recording *recording) {
+    struct series processes = recording_series(recording, "process.count");
+    bool has_several = false;
+    for (size_t i = 0; i < processes.count; i++)
+        has_several |= processes.values[i] > 1;
+    return has_several && !json_object_get(recording->run, "subject");
+}
+
 static void read_answers(const struct soak *soak, struct conditions *conditions) {
     double count = (double)soak->whole.count, failed = (double)soak->whole.failed;
     conditions->is_soak = true;
@@ -123,6 +132,7 @@ void conditions_read(const struct summary *summary, struct conditions *condition
         .start_c = json_number_at(json_object_get(run, "machine"), "start_temperature_c"),
         .cpu_mhz = top_clock_mhz(summary, COMPONENT_CPU),
         .gpu_mhz = top_clock_mhz(summary, COMPONENT_GPU),
+        .counts_shared_pages_twice = counts_shared_pages_twice(summary->recording),
         .exact_pct = NAN,
         .failed_pct = NAN,
         .answer_tokens = NAN,

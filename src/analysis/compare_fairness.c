@@ -30,6 +30,13 @@ static void check_scope(const struct pair *pair, struct text *seen) {
         text_addf(seen, "%s against %s", ours ? ours : "none", theirs ? theirs : "none");
 }
 
+static void check_memory_scope(const struct pair *pair, struct text *seen) {
+    bool ours = pair->arm->counts_shared_pages_twice;
+    if (ours != pair->baseline->counts_shared_pages_twice &&
+        compares_topic(pair->comparison, "memory"))
+        text_add(seen, ours ? pair->arm->short_name : pair->baseline->short_name);
+}
+
 static void add_percentages(struct text *seen, struct extent pct) {
     if (round(pct.min) < round(pct.max))
         text_addf(seen, "%.0f to ", pct.min);
@@ -190,6 +197,10 @@ static const struct {
 } CHECKS[] = {
     {"energy_scope", check_scope, "Energy was measured on other rails than the baseline's",
      "So energy has no ratio. Use --scope to choose rails that both sides have."},
+    {"memory_scope", check_memory_scope,
+     "One side was recorded by an older infermeter, which counted the memory that processes share "
+     "once for each of them",
+     "So memory has no ratio. Record that side again."},
     {"machine", check_machine, "The machine differs from the baseline's",
      "So the ratios compare the machines too."},
     {"clocks", check_clocks, "The clocks differ from the baseline's",

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // A pass says that every figure is within the limit, so each must be shown to be, with 95%
 // confidence on the side of the loss. One wrong pass is as unlikely among many figures as for one,
@@ -92,7 +93,8 @@ static bool judge_figure(const struct comparison *comparison, const struct row *
     if (figure->verdict == VERDICT_TOO_FEW)
         add_blind_spot(findings, arm->short_name, "too few runs to tell");
     else if (figure->verdict == VERDICT_OTHER_SCOPE)
-        add_blind_spot(findings, arm->short_name, "another energy scope than the baseline's");
+        add_blind_spot(findings, arm->short_name, "another %s scope than the baseline's",
+                       METRICS[row->metric].topic);
     else if (figure->verdict == VERDICT_OTHER_WORK)
         add_blind_spot(findings, arm->short_name,
                        "other work than the baseline's, so its %s has no ratio",
@@ -141,10 +143,15 @@ static void judge_fairness(const struct comparison *comparison, const struct arm
     const struct strings *allowed = comparison->gate.allowed;
     for (size_t i = 0; i < arm->unfair_count; i++) {
         const struct warning *unfair = &comparison->unfair.items[arm->first_unfair + i];
-        if (!allowed || !strings_contain(allowed, unfair->code))
-            add_blind_spot(findings, arm->short_name,
-                           "the comparison is unfair. %s To accept that, add --allow-unfair %s",
-                           unfair->message, unfair->code);
+        if (allowed && strings_contain(allowed, unfair->code))
+            continue;
+
+        // The finding, without the advice that follows it.
+        const char *end = strstr(unfair->message, "). ");
+        size_t length = end ? (size_t)(end + 2 - unfair->message) : strlen(unfair->message);
+        add_blind_spot(findings, arm->short_name,
+                       "the comparison is unfair. %.*s To accept that, add --allow-unfair %s",
+                       (int)length, unfair->message, unfair->code);
     }
 }
 

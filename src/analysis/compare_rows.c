@@ -118,6 +118,8 @@ static bool refuse_word(const struct rows *rows, const char *word, struct error 
               "--only: these runs have no figure for '%s'. Their kinds of figure are: %s. Their "
               "phases %s: %s",
               word, topic_list, phases.count < MOST_NAMED_PHASES ? "are" : "include", phase_list);
+    if (string_equal(word, METRICS[METRIC_ACCURACY].topic))
+        error_set(error, "%s. Accuracy needs a soak whose --data has targets", error->message);
     free(topic_list);
     free(phase_list);
     strings_free(&topics);

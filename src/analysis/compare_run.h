@@ -66,6 +66,7 @@ struct conditions {
     double cached_pct, start_c, cpu_mhz, gpu_mhz;
     double exact_pct, failed_pct, answer_tokens, scored_answers; // of a soak's answers
     bool is_soak, was_throttled;
+    bool counts_shared_pages_twice;
 };
 
 // A number for the text of each prompt that a soak asked, in rising order.

@@ -17,6 +17,7 @@ static const double FINEST_RESOLUTION = 0.005;
 void arm_add_run(struct arm *arm, struct compared_run run) {
     struct compared_runs *runs = run.left_out ? &arm->left_out : &arm->runs;
     ARRAY_PUSH(runs, run);
+    arm->counts_shared_pages_twice |= run.conditions.counts_shared_pages_twice;
 
     // A resumed sweep may have made an earlier round later.
     for (size_t i = runs->count - 1; i > 0 && runs->items[i - 1].round > run.round; i--) {
@@ -156,6 +157,9 @@ static enum verdict relate(const struct comparison *comparison, struct row *row,
     if (row->arms[arm->baseline].runs == 0)
         return VERDICT_NO_BASELINE;
     if (metric_is_energy(row->metric) && !string_equal(arm->scope, baseline->scope))
+        return VERDICT_OTHER_SCOPE;
+    if (row->metric == METRIC_MEMORY &&
+        arm->counts_shared_pages_twice != baseline->counts_shared_pages_twice)
         return VERDICT_OTHER_SCOPE;
     if (!work_is_alike(comparison, row, index))
         return VERDICT_OTHER_WORK;

@@ -16,7 +16,7 @@ static const struct {
     [VERDICT_WORSE] = {"worse"},
     [VERDICT_UNCLEAR] = {"no_clear_difference", "no clear difference"},
     [VERDICT_TOO_FEW] = {"too_few_runs", "too few runs to tell"},
-    [VERDICT_OTHER_SCOPE] = {"other_scope", "not the same rails"},
+    [VERDICT_OTHER_SCOPE] = {"other_scope", "not measured alike"},
     [VERDICT_OTHER_WORK] = {"other_work", "not the same work"},
     [VERDICT_ZERO_BASELINE] = {"baseline_is_zero", "the baseline has none"},
     [VERDICT_NO_BASELINE] = {"not_in_baseline", "not in the baseline"},

@@ -12,6 +12,8 @@
 #include "report/setup.h"
 #include "sweep/ledger.h"
 
+#define NO_LABEL "?"
+
 struct gatherer {
     const struct gathering *gathering;
     struct comparison *comparison;
@@ -78,10 +80,10 @@ static struct arm *arm_by_label(struct gatherer *gatherer, struct compared_run *
         run->left_out = string_format("it has no label '%s'", label);
     run->round = 0;
 
-    size_t index = string_index_number(&gatherer->labels, value ? value : "?");
+    size_t index = string_index_number(&gatherer->labels, value ? value : NO_LABEL);
     if (index == comparison->arms.count) {
         json_t *values = json_object();
-        json_put_text(values, label, value ? value : "?");
+        json_put_text(values, label, value ? value : NO_LABEL);
         ARRAY_PUSH(&comparison->arms, (struct arm){.name = arm_name_of(values), .values = values});
     }
     return &comparison->arms.items[index];
@@ -236,6 +238,20 @@ static bool list_folders(const struct strings *given, struct strings *folders,
     return folders->count || refuse_folder(given->items[0], error);
 }
 
+static bool check_label_is_used(const struct gatherer *gatherer) {
+    const char *label = gatherer->gathering->label;
+    const struct comparison *comparison = gatherer->comparison;
+    for (size_t i = 0; label && i < comparison->arms.count; i++) {
+        const struct arm *arm = &comparison->arms.items[i];
+        if (arm->runs.count || !string_equal(json_text_at(arm->values, label), NO_LABEL))
+            return true;
+    }
+    return !label || FAIL(gatherer->error,
+                          "no run gave a figure, because none has the label '%s'. A run gets it "
+                          "from --label %s=VALUE, or from a sweep's -L",
+                          label, label);
+}
+
 bool gather_arms(const struct gathering *gathering, struct comparison *comparison,
                  struct error *error) {
     struct strings folders = {0};
@@ -249,6 +265,7 @@ bool gather_arms(const struct gathering *gathering, struct comparison *compariso
         if (!arm->sweep && arm->runs.count)
             strings_add_all(&arm->command, &arm->runs.items[0].command);
     }
+    ok = ok && (comparison->arms.count == 0 || check_label_is_used(&gatherer));
     string_index_free(&gatherer.real_paths);
     string_index_free(&gatherer.labels);
     strings_free(&folders);

@@ -340,7 +340,7 @@ def test_a_soaks_sustained_speed_and_its_throttling(home):
         ("before --only sped", 1, "no figure for 'sped'"),
         ("before --only accuracy", 1, "Their kinds of figure are: speed, energy, time, memory"),
         ("before --only speed,load", 1, "have no figure of the kind 'speed'"),
-        ("before --allow-unfair clock", 2, "It takes: energy_scope, machine, clocks"),
+        ("before --allow-unfair clock", 2, "It takes: energy_scope, memory_scope, machine"),
         ("before --by quant", 1, "no run gave a figure"),
         ("before -o absent/file", 1, "cannot write absent/file"),
     ],

@@ -165,19 +165,19 @@ static void check_throttling(const struct pair *pair, struct text *seen) {
                   pair->baseline->runs.count);
 }
 
-// The latest start if `sign` is 1, and the earliest if it is -1. NULL if a run has no date.
-static const char *outermost_start(const struct arm *arm, int sign) {
+// The latest start or the earliest. NULL if a run has no date.
+static const char *outermost_start(const struct arm *arm, bool is_latest) {
     const char *outermost = arm->runs.items[0].start_utc;
     for (size_t i = 1; outermost && i < arm->runs.count; i++) {
         const char *start = arm->runs.items[i].start_utc;
-        if (!start || sign * strcmp(start, outermost) > 0)
+        if (!start || (strcmp(start, outermost) > 0) == is_latest)
             outermost = start;
     }
     return outermost;
 }
 
 static bool ran_wholly_before(const struct arm *first, const struct arm *second) {
-    const char *last = outermost_start(first, 1), *next = outermost_start(second, -1);
+    const char *last = outermost_start(first, true), *next = outermost_start(second, false);
     return last && next && strcmp(last, next) < 0;
 }
 

@@ -53,7 +53,7 @@ def test_a_sweep_over_threads(board, home):
         assert {str(case["n_threads"]) for case in cases} == {arm["values"]["threads"]}
         speeds = [2 * 16e9 / sum(case["samples_ns"]) for case in cases]
         assert result.figure(arm["name"], "tg16")["by_run"] == approx(speeds)
-    assert result.figure("threads=2", "tg16", "j_per_token")["ratio_high"] > 0
+    assert result.figure("threads=2", "tg16", "j_per_token")["ratio"] > 0
 
 
 def test_a_soak_agrees_with_llama_servers_own_timings(board, port):

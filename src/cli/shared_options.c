@@ -89,8 +89,5 @@ bool sensors_open(const struct arguments *arguments, struct discovery *discovery
 }
 
 bool model_paths(const struct strings *names, struct strings *paths, struct error *error) {
-    for (size_t i = 0; i < names->count; i++)
-        if (!model_files_add(paths, names->items[i], error))
-            return false;
-    return true;
+    return model_files_add_all(paths, names, error);
 }

@@ -1,22 +1,33 @@
 #include "control/model_files.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "os/file.h"
+#include "util/string_index.h"
 
-static bool add_file(struct strings *paths, const char *path, struct error *error) {
-    struct os_file_info info, listed;
+struct listing {
+    struct strings *paths;
+    struct string_index files; // by device and inode, since one file can have many names
+};
+
+static bool is_new(struct listing *listing, const struct os_file_info *info) {
+    char *key = string_format("%" PRIu64 " %" PRIu64, info->device, info->inode);
+    bool was_added = string_index_add(&listing->files, key);
+    free(key);
+    return was_added;
+}
+
+static bool add_file(struct listing *listing, const char *path, struct error *error) {
+    struct os_file_info info;
     int status = os_file_info(path, &info);
     if (status < 0)
         return FAIL(error, "cannot open %s: %s", path, os_error_text(status));
     if (!info.is_regular)
         return FAIL(error, "%s is not a regular file", path);
-    for (size_t i = 0; i < paths->count; i++)
-        if (os_file_info(paths->items[i], &listed) == 0 && listed.device == info.device &&
-            listed.inode == info.inode)
-            return true;
-    strings_add(paths, path);
+    if (is_new(listing, &info))
+        strings_add(listing->paths, path);
     return true;
 }
 
@@ -34,19 +45,19 @@ static const char *find_shard_number(const char *path) {
     return start + 1;
 }
 
-static bool add_shards(struct strings *paths, const char *path, struct error *error) {
+static bool add_shards(struct listing *listing, const char *path, struct error *error) {
     const char *number = find_shard_number(path);
     long count = number && os_exists(path) ? strtol(number + strlen("00001-of-"), NULL, 10) : 0;
     bool ok = true;
     for (long i = 1; ok && i <= count; i++) {
         char *shard = string_format("%.*s%05ld%s", (int)(number - path), path, i, number + 5);
-        ok = add_file(paths, shard, error);
+        ok = add_file(listing, shard, error);
         free(shard);
     }
-    return add_file(paths, path, error) && ok;
+    return add_file(listing, path, error) && ok;
 }
 
-static bool add_folder(struct strings *paths, const char *folder, struct error *error) {
+static bool add_folder(struct listing *listing, const char *folder, struct error *error) {
     static const char *const weights[] = {".gguf", ".safetensors", ".bin",  ".npz",   ".pt",
                                           ".pth",  ".onnx",        ".rknn", ".rkllm", NULL};
     struct strings names = {0};
@@ -56,7 +67,7 @@ static bool add_folder(struct strings *paths, const char *folder, struct error *
         if (!string_among(strrchr(names.items[i], '.'), weights))
             continue;
         char *path = string_format("%s/%s", folder, names.items[i]);
-        ok = add_file(paths, path, error) && ok;
+        ok = add_file(listing, path, error) && ok;
         found = true;
         free(path);
     }
@@ -65,20 +76,42 @@ static bool add_folder(struct strings *paths, const char *folder, struct error *
                  : FAIL(error, "the folder %s holds no weights (.gguf, .safetensors, ...)", folder);
 }
 
-static bool add_one(struct strings *paths, const char *path, struct error *error) {
+static bool add_one(struct listing *listing, const char *path, struct error *error) {
     struct os_file_info info;
-    return os_file_info(path, &info) == 0 && info.is_folder ? add_folder(paths, path, error)
-                                                            : add_shards(paths, path, error);
+    return os_file_info(path, &info) == 0 && info.is_folder ? add_folder(listing, path, error)
+                                                            : add_shards(listing, path, error);
 }
 
-bool model_files_add(struct strings *paths, const char *name, struct error *error) {
+static bool add_name(struct listing *listing, const char *name, struct error *error) {
     if (os_exists(name) || !strchr(name, ',')) // a file's own name may hold a comma
-        return add_one(paths, name, error);
+        return add_one(listing, name, error);
     struct strings parts = {0};
     strings_add_split(&parts, name, ",");
     bool ok = true;
     for (size_t i = 0; i < parts.count; i++)
-        ok = add_one(paths, parts.items[i], error) && ok;
+        ok = add_one(listing, parts.items[i], error) && ok;
     strings_free(&parts);
+    return ok;
+}
+
+bool model_files_add_all(struct strings *paths, const struct strings *names, struct error *error) {
+    struct listing listing = {paths};
+    struct os_file_info info;
+    for (size_t i = 0; i < paths->count; i++)
+        if (os_file_info(paths->items[i], &info) == 0)
+            is_new(&listing, &info);
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++)
+        ok = add_name(&listing, names->items[i], error);
+    string_index_free(&listing.files);
+    return ok;
+}
+
+bool model_files_add(struct strings *paths, const char *name, struct error *error) {
+    struct strings names = {0};
+    strings_add(&names, name);
+    bool ok = model_files_add_all(paths, &names, error);
+    strings_free(&names);
     return ok;
 }

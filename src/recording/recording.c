@@ -68,10 +68,12 @@ bool recording_series_at(const struct recording *recording, size_t index, struct
 }
 
 struct series recording_series(const struct recording *recording, const char *channel_name) {
-    struct series series;
-    for (size_t i = 0; recording_series_at(recording, i, &series); i++)
-        if (string_equal(series.channel->name, channel_name))
-            return series;
+    for (size_t i = 0; i < recording->tables.count; i++) {
+        const struct table *table = &recording->tables.items[i];
+        for (size_t column = 0; column < table->channels.count; column++)
+            if (string_equal(table->channels.items[column].name, channel_name))
+                return table_series(table, column);
+    }
     return (struct series){0};
 }
 

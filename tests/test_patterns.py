@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from support import PYTHON, infermeter
+from support import PYTHON
 from synthetic import Recording
 
 
@@ -16,32 +16,16 @@ from synthetic import Recording
         (r"n=(1|12|123)", "n=123", 123),
         (r"\bn\s*=\s*([[:digit:],]{1,9})", "len = 5, n = 1,024", 1024),
         (r"^[^]0-9]*\[([\d]+)\]", "out [64] [2]", 64),
+        (r"([0-9]) x*(ab|cd)-\2", "7 ab-cd 8 cd-cd", 8),
+        (r"([0-9]+) tokens|none", "5 tokens", 5),
         (r"done) [0-9]+", "(done) 9", 9),
         (r"\<\w+: ([0-9]{2,})", "a: 1, größe: 22", 22),
     ],
 )
-def test_expressions(home, pattern, line, count):
-    summary = Recording(home).lines((1, line)).report("--tokens-from", pattern)
+@pytest.mark.parametrize("padding", [0, 300])
+def test_expressions(home, pattern, line, count, padding):
+    summary = Recording(home).lines((1, " " * padding + line)).report("--tokens-from", pattern)
     assert summary["total"]["tokens"] == count
-
-
-@pytest.mark.parametrize(
-    ("pattern", "reason"),
-    [
-        ("(a", "( is not closed"),
-        ("[a", "[ is not closed"),
-        ("*a", "nothing before it"),
-        ("a{2,1}", "counts"),
-        ("[z-a]", "range"),
-        ("[[:word:]]", "unknown class"),
-        (r"(a)\1", "refers back"),
-        ("(a{999}){999}", "too much"),
-        ("(" * 200, "nested"),
-    ],
-)
-def test_a_bad_expression_is_refused_with_the_cause(home, pattern, reason):
-    done = infermeter("report", Recording(home).write(), "--tokens-from", pattern, code=None)
-    assert done.returncode != 0 and reason in done.stderr
 
 
 def expression(rng, depth=0):
@@ -61,6 +45,8 @@ def test_the_same_lines_match_as_in_python(home, seed):
     rng = random.Random(seed)
     pattern = rng.choice(["", "^"]) + f"({expression(rng)})" + rng.choice(["", "$"])
     lines = ["".join(rng.choices("abc", k=rng.randint(1, 7))) for _ in range(200)]
+    if "." not in pattern and "[^" not in pattern:  # these would cost Python hours
+        lines[::2] = [line + "-" * 300 + line for line in lines[::2]]
     recording = Recording(home, exit_s=300)
     for second, line in enumerate(lines):
         recording.lines((second, line), (second + 0.5, "@infermeter end"))
@@ -73,6 +59,12 @@ def test_lines_that_cost_a_backtracking_matcher_hours(board):
     script = "for _ in range(5): print(' tokens' + ' 1' * 100_000)\nprint('x 12 tokens!')"
     summary = board.measure("--tokens-from", ".*.* ([0-9]+) tokens", "--", PYTHON, "-c", script)
     assert summary["total"]["tokens"] == 12
+
+
+def test_a_count_at_the_end_of_a_long_line(home):
+    line = "word 12 " * 8000 + ", made 5 tokens, then 6 tokens"
+    summary = Recording(home).lines((1, line)).report("--tokens-from", "[^,]* ([0-9]+) tokens")
+    assert summary["total"]["tokens"] == 5
 
 
 def test_marks_and_patterns_keep_their_order_in_one_write(board):

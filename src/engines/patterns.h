@@ -1,7 +1,7 @@
 // The user's --phase and --tokens-from, compiled.
 #pragma once
 
-#include "parse/pattern.h"
+#include "os/pattern.h"
 #include "recording/settings.h"
 
 struct phase_pattern {

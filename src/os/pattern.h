@@ -1,5 +1,4 @@
-// Users' regular expressions: POSIX extended, plus \d, \w, \s and \b. The C libraries can take
-// minutes over one long line. Here the time is at most the text's length times the expression's.
+// Users' regular expressions: POSIX extended, plus \d.
 #pragma once
 
 #include "util/error.h"

@@ -1,0 +1,12 @@
+// A user's regular expression, which need not be valid.
+#include <string.h>
+
+#include "fuzz.h"
+#include "parse/expression.h"
+
+void fuzz(const char *bytes, size_t size) {
+    (void)size;
+    struct expression_shape shape = expression_inspect(bytes);
+    REQUIRE(strstr(bytes, shape.literal) && !strpbrk(shape.literal, "\\[.^$()|*+?{"));
+    free(shape.literal);
+}

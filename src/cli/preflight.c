@@ -8,9 +8,9 @@
 #include "cli/cooldown.h"
 #include "cli/glance.h"
 #include "os/file.h"
+#include "os/pattern.h"
 #include "os/process.h"
 #include "parse/ansi.h"
-#include "parse/pattern.h"
 #include "util/unicode.h"
 #include "util/units.h"
 

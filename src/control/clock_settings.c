@@ -8,7 +8,7 @@
 
 #include "os/beneath.h"
 #include "os/file.h"
-#include "parse/pattern.h"
+#include "os/pattern.h"
 #include "util/units.h"
 
 #define NAME "[A-Za-z0-9_-]+"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "parse/pattern.h"
+#include "os/pattern.h"
 
 #define FOLDER "[^/\\ :;,\"']+"
 

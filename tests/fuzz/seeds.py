@@ -116,7 +116,7 @@ def seeds(scratch):
             *llama_bench(),
             *test_benchmarks.SAMPLES,
         ],
-        "pattern": ["^(a|[[:digit:],]+){1,3}\\b.*$\n1,024 tokens"],
+        "expression": ["^(a|[[:digit:],]+){1,3}\\b.*$\n1,024 tokens"],
         "powermetrics": POWERMETRICS,
         "event_stream": event_streams(),
         "import": logs(scratch),

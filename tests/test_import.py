@@ -68,7 +68,8 @@ SAME = {
     "fenced in prose": ["Here it is:\n\n```\n" + PLAIN + "```\nIt has 4 rows, in all.\n"],
     "markdown": ["| s | W |\n|--:|---|\n| 0 | 10 |\n| 1 | 20.5 |\n| 2 | 30 |\n| 3 | 40.25 |\n"],
     "quoted line ends": [
-        '"time\n(s)","power\n(W)",note\n0,10,"a\n\n# b\n1,2,3"\n1,20.5,"5"" fan"\n2,30,\n3,40.25,"x,\n"\n'
+        '"time\n(s)","power\n(W)",note\n0,10,"a\n\n# b\n1,2,3"\n'
+        '1,20.5,"5"" fan"\n2,30,\n3,40.25,"x,\n"\n'
     ],
     "stray quote": ['s,W,note\n0,10,5" fan\n1,20.5,\n2,30,a "b"\n3,40.25,\n'],
     "newest first": ["s,W\n3,40.25\n2,30\n1,20.5\n0,10\n"],

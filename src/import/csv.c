@@ -131,9 +131,10 @@ static const char *first_reading(const struct sheet *sheet, size_t column) {
     return NULL;
 }
 
+// Such as a flag that is named after power, beside the column that holds it.
 static bool holds_words(const struct sheet *sheet, size_t column) {
     const char *cell = first_reading(sheet, column);
-    return cell && isalpha((unsigned char)*cell);
+    return cell && isalpha((unsigned char)*cell) && count_named(&sheet->csv.header, names_rail) > 1;
 }
 
 static bool is_average(const char *name) {

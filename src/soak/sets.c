@@ -3,42 +3,30 @@
 #include <uv.h>
 
 #include "os/file.h"
+#include "parse/file_type.h"
 #include "soak/set_file.h"
 #include "util/unicode.h"
 
-enum { LARGEST_SET_MIB = 256, LONGEST_ROW_BYTES = 1 << 21, DEEPEST_FOLDER = 16 };
+enum { LARGEST_SET_MIB = 256, DEEPEST_FOLDER = 16 };
 
 static const char *const USUAL_FIELDS[FIELD_COUNT] = {"text", "target", "action"};
 
-bool set_add_row(const struct set_file *file, size_t line, char *values[FIELD_COUNT],
-                 struct error *error) {
-    ARRAY_PUSH(file->prompts, (struct prompt){string_copy(file->name), line, values[FIELD_TEXT],
-                                              values[FIELD_TARGET], values[FIELD_ACTION]});
-    size_t length = 0;
-    if (values[FIELD_TEXT])
-        unicode_first_word(values[FIELD_TEXT], &length);
-    if (length == 0)
-        return FAIL_IN_SET(file, line, error, "'%s' is empty", file->fields[FIELD_TEXT]);
-    length = 0;
-    for (enum set_field field = 0; field < FIELD_COUNT; field++)
-        length += values[field] ? strlen(values[field]) : 0;
-    return length <= LONGEST_ROW_BYTES ||
-           FAIL_IN_SET(file, line, error, "%s", "the row is over 2 MiB");
-}
-
 enum set_format { FORMAT_UNKNOWN, FORMAT_JSON, FORMAT_CSV };
 
-static enum set_format format_by_name(const char *path) {
-    static const char *const json[] = {".jsonl", ".ndjson", ".json", NULL}, *const csv[] = {".csv",
-                                                                                            ".tsv",
-                                                                                            NULL};
+// `extensions` ends with NULL.
+static bool has_extension(const char *path, const char *const *extensions) {
     char *extension = string_copy(strrchr(path, '.') ? strrchr(path, '.') : "");
     string_lower(extension);
-    enum set_format format = string_among(extension, json)  ? FORMAT_JSON
-                             : string_among(extension, csv) ? FORMAT_CSV
-                                                            : FORMAT_UNKNOWN;
+    bool has = string_among(extension, extensions);
     free(extension);
-    return format;
+    return has;
+}
+
+static enum set_format format_by_name(const char *path) {
+    if (has_extension(path, (const char *const[]){".jsonl", ".ndjson", ".json", NULL}))
+        return FORMAT_JSON;
+    return has_extension(path, (const char *const[]){".csv", ".tsv", NULL}) ? FORMAT_CSV
+                                                                            : FORMAT_UNKNOWN;
 }
 
 // Returns the number of lines that it ended.
@@ -56,6 +44,10 @@ static size_t unify_line_ends(char *content) {
 }
 
 static bool parse_set(struct set_file *file, struct text *content, struct error *error) {
+    const char *refusal = file_type_refusal(content->data, content->length);
+    if (refusal)
+        return FAIL_IN_SET(file, 1, error, "%s", refusal);
+
     size_t valid = unicode_valid_length(content->data, content->length),
            before = file->prompts->count;
     content->data[valid] = '\0';
@@ -64,8 +56,9 @@ static bool parse_set(struct set_file *file, struct text *content, struct error 
         return FAIL_IN_SET(file, lines + 1, error, "%s",
                            "this is not UTF-8 text, or holds a NUL; save the file as UTF-8 (in "
                            "Excel, \"CSV UTF-8\")");
-    file->content = unicode_skip_bom(content->data);
-    char first = file->content[strspn(file->content, " \t\n")];
+
+    file->content = content->data + (unicode_skip_bom(content->data) - content->data);
+    char first = *set_skip_fences(file->content);
     enum set_format format = format_by_name(file->path);
     bool is_json = format == FORMAT_JSON || (format == FORMAT_UNKNOWN && strchr("{[", first));
     return (!first || (is_json ? set_read_json(file, error) : set_read_csv(file, error))) &&
@@ -116,36 +109,41 @@ static int compare_names(const void *a, const void *b) {
     return order;
 }
 
-// A mistyped option would otherwise leave everything unscored.
-static bool check_named_fields(const struct sets_plan *plan, const struct prompts *prompts,
-                               struct error *error) {
-    for (enum set_field field = FIELD_TARGET; field < FIELD_COUNT; field++) {
-        bool is_present = !plan->fields[field];
-        for (size_t i = 0; i < prompts->count; i++)
-            is_present |= (field == FIELD_TARGET ? prompts->items[i].target
-                                                 : prompts->items[i].action) != NULL;
-        if (!is_present)
-            return FAIL(error, "--%s-field: no row has '%s'", USUAL_FIELDS[field],
-                        plan->fields[field]);
+// A folder that has nothing else may have a set that is packed, and reading that says so.
+static bool find_sets(const char *path, struct strings *files, struct strings *notes,
+                      struct error *error) {
+    static const char *const packed[] = {".gz",   ".zst", ".xz",      ".bz2",   ".zip",
+                                         ".xlsx", ".xls", ".parquet", ".arrow", NULL};
+    struct strings skipped = {0};
+    size_t before = files->count;
+    bool ok = find_files(path, 0, files, &skipped, error);
+    for (size_t i = 0; i < skipped.count; i++) {
+        if (files->count == before && has_extension(skipped.items[i], packed))
+            strings_add(files, skipped.items[i]);
+        else
+            strings_add_owned(
+                notes,
+                string_format("%s is left out: a set's name ends in .jsonl, .json, .csv or .tsv",
+                              skipped.items[i]));
     }
-    return true;
+    strings_free(&skipped);
+    return ok && (files->count > before ||
+                  FAIL(error, "%s holds no .jsonl, .json, .csv or .tsv file", path));
 }
 
-bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct strings *skipped,
+bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct strings *notes,
                struct error *error) {
     struct strings files = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < plan->paths->count; i++) {
-        size_t before = files.count;
-        ok = find_files(plan->paths->items[i], 0, &files, skipped, error) &&
-             (files.count > before ||
-              FAIL(error, "%s holds no .jsonl, .json, .csv or .tsv file", plan->paths->items[i]));
-    }
+    for (size_t i = 0; ok && i < plan->paths->count; i++)
+        ok = find_sets(plan->paths->items[i], &files, notes, error);
     if (ok && files.count)
         qsort(files.items, files.count, sizeof(char *), compare_names);
+
+    struct set_findings findings = {notes};
     for (size_t i = 0; ok && i < files.count; i++) {
         char *name = set_name(files.items[i]);
-        struct set_file file = {files.items[i], name, .prompts = prompts};
+        struct set_file file = {files.items[i], name, .prompts = prompts, .findings = &findings};
         for (enum set_field field = 0; field < FIELD_COUNT; field++)
             file.fields[field] = plan->fields[field] ? plan->fields[field] : USUAL_FIELDS[field];
         if (i > 0 && compare_names(&files.items[i - 1], &files.items[i]) == 0)
@@ -154,6 +152,13 @@ bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct str
         ok = ok && read_set(&file, error);
         free(name);
     }
+
+    // A mistyped option would otherwise leave everything unscored.
+    for (enum set_field field = FIELD_TARGET; ok && field < FIELD_COUNT; field++)
+        if (plan->fields[field] && !findings.has_field[field])
+            ok = FAIL(error, "--%s-field: no row has '%s' (the first has: %s)", USUAL_FIELDS[field],
+                      plan->fields[field], findings.first_keys);
+    free(findings.first_keys);
     strings_free(&files);
-    return ok && check_named_fields(plan, prompts, error);
+    return ok;
 }

@@ -10,9 +10,9 @@ struct sets_plan {
     const char *fields[FIELD_COUNT]; // NULL for the usual name
 };
 
-// In an order that depends only on the sets' names and rows. `skipped` gets the files in a folder
-// that are not sets. Free both whatever this returns.
-bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct strings *skipped,
+// In an order that depends only on the sets' names and rows. `notes` gets a sentence for what was
+// left out or rearranged. Free both whatever this returns.
+bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct strings *notes,
                struct error *error);
 // Nothing in them is scored.
 void sets_add_built_in(struct prompts *prompts);

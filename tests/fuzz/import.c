@@ -5,13 +5,16 @@
 
 void fuzz(const char *bytes, size_t size) {
     static const struct import_options options[] = {
-        {0}, {0}, {.interval_ns = 1000000, .zone = "UTC", .date_order = "dmy"}};
+        {0},
+        {0},
+        {.device_column = "2", .time_unit = "d"},
+        {.interval_ns = 1000000, .zone = "UTC", .date_order = "dmy"}};
     struct import import;
     struct error error;
-    if (import_read(fuzz_file("log", bytes, size), &options[size % 3], &import, &error)) {
+    if (import_read(fuzz_file("log", bytes, size), &options[size % 4], &import, &error)) {
         import.recording.run = json_object();
         import.recording.has_started = import.recording.has_exited = true;
-        fuzz_report(&import.recording, size / 3);
+        fuzz_report(&import.recording, size / 4);
     }
     import_free(&import);
 }

@@ -38,8 +38,7 @@ static bool read_prompts(const struct arguments *arguments, struct prompts *prom
     struct strings skipped = {0};
     bool ok = sets_read(&plan, prompts, &skipped, error);
     for (size_t i = 0; ok && i < skipped.count; i++)
-        complain(0, "%s is left out: a set's name ends in .jsonl, .json, .csv or .tsv",
-                 skipped.items[i]);
+        complain(0, "%s", skipped.items[i]);
     strings_free(&skipped);
     return ok;
 }

@@ -14,6 +14,7 @@ import mac_support
 import test_benchmarks
 import test_conditions
 import test_import
+import test_import_rails
 import test_llama_bench
 import test_soak_sets
 import test_timing_lines
@@ -67,6 +68,11 @@ def logs(scratch):
     return [
         *(text for text, *_ in test_import.SAME.values()),
         *test_import.REFUSED.values(),
+        *(
+            test_import_rails.log_of(head, rows[:16])
+            for head, rows in test_import_rails.ROWS.values()
+        ),
+        *(f"s,{head}\n0,{row}\n1,{row}\n" for head, (row, *_) in test_import_rails.COLUMNS.items()),
         *POWERMETRICS,
         test_import.NVIDIA,
         "".join(test_import.tegrastats(f"03-01-2024 12:00:0{second}") for second in range(4)),
@@ -120,7 +126,10 @@ def seeds(scratch):
         "powermetrics": POWERMETRICS,
         "event_stream": event_streams(),
         "import": logs(scratch),
-        "eval_set": test_soak_sets.SAVED.values(),
+        "eval_set": [
+            *test_soak_sets.SAVED.values(),
+            *(text for text, *_ in test_soak_sets.KNOWN.values()),
+        ],
         "gguf": [
             test_conditions.gguf(("general.name", "a"), ("x", ["b"]), ("general.file_type", 7))
         ],

@@ -282,19 +282,70 @@ def test_a_burst_of_chunks_is_no_decode(home, wait_s, decode_s, told, itl_ms):
     assert ("decode" in summary.names, "inferred" in summary.codes) == (bool(itl_ms), not itl_ms)
 
 
-def test_a_cached_prompt_counts_only_what_was_processed(home):
+@pytest.mark.parametrize("processed, speed", [(200, 20000), (1, None)])
+def test_a_cached_prompt_counts_only_what_was_processed(home, processed, speed):
     fields = {"first_token_ns": 0.01, "last_token_ns": 1, "tokens": 8, "chunks": 8}
-    summary = streamed(home, 1, prompt_tokens=1, cached_tokens=511, **fields).finish().report()
-    assert summary.phase("prefill")["tokens_per_s"] == approx(100)
+    soak = streamed(home, 1, prompt_tokens=processed, cached_tokens=511, **fields)
+    summary = soak.finish().report()
+    assert summary.phase("prefill")["tokens_per_s"] == approx(speed)
     assert summary.subjects("prompt_cache") == ["prefill"]
 
 
-def test_a_cache_that_the_server_does_not_report_shows_in_ttft(home):
+@pytest.mark.parametrize("repeat_s, ttft_ms", [(0.02, 500), (0.48, 490)])
+def test_a_cache_that_the_server_does_not_report_is_in_no_figure(home, repeat_s, ttft_ms):
     fields = {"last_token_ns": 1, "tokens": 8, "chunks": 8, "prompt_tokens": 512}
+    fields |= {"server_prefill_s": 0.01, "server_decode_s": 0.5}
     soak = streamed(home, 1, 4, first_token_ns=0.5, **fields)
     for _ in range(4):
-        soak.ask(1, is_from_server=True, first_token_ns=0.02, **fields)
-    assert "seems to cache" in soak.finish().report().message("prompt_cache")
+        soak.ask(1, is_from_server=True, first_token_ns=repeat_s, **fields)
+    soak.table("rapl", times(12), [(counter("package"), microjoules([(0, 20)]))])
+    summary = soak.finish().report()
+    prefill, soak = summary.phase("prefill"), summary["soak"]
+    assert prefill["tokens_per_s"] is prefill["j_per_token"] is None
+    assert soak["server_prefill_tokens_per_s"] is None
+    assert soak["ttft_ms"]["mean"] == approx(ttft_ms)
+    assert "does not say how much" in summary.message("prompt_cache")
+
+
+def test_every_decode_speed_is_of_the_steps_after_the_first_token_and_leads(home):
+    fields = {"first_token_ns": 0.7, "last_token_ns": 1, "tokens": 4, "chunks": 4}
+    fields |= {"prompt_tokens": 140, "cached_tokens": 0, "server_decode_s": 0.3}
+    summary = streamed(home, 1, 4, **fields).finish().report()
+    soak = summary["soak"]
+    assert [soak["server_decode_tokens_per_s"], soak["decode_tokens_per_s"]] == approx([10, 10])
+    assert soak["sustained"]["sentence"].startswith(
+        "Decode ran at 10.0 tokens/s, and prefill at 200. "
+        "Whole requests, prefill included, gave 4.00 tokens/s"
+    )
+
+
+def test_the_soaks_own_questions_cost_a_request_nothing(home):
+    soak = Soak(home / "r", questions(4), kind="server")
+    for _ in range(8):
+        soak.now_s += 1
+        soak.ask(1, is_from_server=True, tokens=50, upkeep_s=1)
+    soak.table("rapl", times(20), [(counter("package"), microjoules([(0, 20)]))])
+    whole = soak.finish().report()["soak"]
+    rates = [whole[key] for key in ("requests_per_s", "tokens_per_s", "j_per_request", "power_w")]
+    assert rates == approx([1, 50, 20, 20])
+
+
+@pytest.mark.parametrize("says_ready", [True, False])
+def test_without_a_warm_up_the_first_requests_spans_are_no_load(home, says_ready):
+    soak = Soak(home / "r", questions(2), start_s=0)
+    if says_ready:
+        soak.load(2).ask(1)
+    else:
+        soak.event("launch").ask(3, includes_load=True)
+    soak.ask(1).phase("weights", 0.5, 1.9)
+    for start_s in 1.99, 3:
+        soak.phase("prefill", start_s, start_s + 0.008, 80)
+        soak.phase("decode", start_s + 0.01, start_s + 0.91, 30)
+    summary = soak.finish().report()
+    assert (summary.phase("prefill")["tokens"], summary.phase("decode")["tokens"]) == (160, 60)
+    assert summary.phase("prefill")["tokens_per_s"] == approx(10000)
+    assert summary["soak"]["load_s"] == summary.phase("load")["duration_s"] == approx(1.99)
+    assert "inferred" not in summary.codes
 
 
 def test_a_remote_server_gives_no_joules_per_token(home):

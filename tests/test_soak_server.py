@@ -9,7 +9,7 @@ import time
 import pytest
 from board import rapl
 from clock_board import ClockBoard
-from fakes.server import CUT, DONE, Server, echo, event, usage
+from fakes.server import CUT, DONE, echo, event, usage
 from pytest import approx
 from soak_support import write_set
 from support import CAPTURES, MIB, PYTHON, TESTS, capture, events, run_json, words
@@ -18,21 +18,6 @@ pytestmark = pytest.mark.native
 
 PROGRAM = [PYTHON, TESTS / "fakes/server.py"]
 KEY = "correct-horse-battery"
-
-
-@pytest.fixture
-def server(board):
-    with Server().start() as server:
-        server.soak = lambda *args, texts=("hi",), **options: board.soak(
-            "--url",
-            server.url,
-            "--data",
-            write_set(board.home / "s.jsonl", texts),
-            *args,
-            **options,
-        )
-        yield server
-        server.shutdown()
 
 
 def only_request(server, board, script, **options):
@@ -69,7 +54,6 @@ def test_options_shape_the_request(server):
     assert body["messages"][0] == {"role": "system", "content": "Be brief."}
     assert (body["model"], body["temperature"], body["top_p"]) == ("mine", 0.7, 0.9)
     assert not {"max_tokens", "cache_prompt"} & set(body)
-    assert server.paths == ["/v1/chat/completions"]
 
 
 @pytest.mark.parametrize("form", ["{}", "http://{}/", "http://{}/v1/", "{}/v1/chat/completions"])
@@ -159,7 +143,7 @@ def test_prefill_and_decode_are_phases_with_their_energy(server, board):
     board.add(rapl("intel-rapl:0", "package-0"))
     tokens = [item for _ in range(5) for item in (event({"content": "ab"}), 0.04)]
     server.script = lambda _: [0.2, *tokens, usage(5, prompt=30), DONE]
-    summary = server.soak("--requests", 3)
+    summary = server.soak("--requests", 3, texts=[{"text": "Tell me about the sea. " * 5}])
     prefill, decode = summary.phase("prefill"), summary.phase("decode")
     assert (prefill["tokens"], decode["tokens"], summary["total"]["tokens"]) == (90, 12, 15)
     assert decode["j_per_token"] == approx(10 / decode["tokens_per_s"], rel=0.1)
@@ -253,11 +237,12 @@ def test_real_streams(server, board, name, line_end):
         prompt,
         cached,
     ]
-    assert ("prompt_cache" in summary.codes) == (prompt == 1)
+    assert ("prompt_cache" in summary.codes) == (prompt == 1 or cached is None)
     if name.endswith(".json"):
         assert request["output"] == " and" * 8 and summary["soak"]["ttft_ms"]["p50"] is None
     else:
-        assert request["output"] == "".join(d.get("content") or "" for d in chunks_of(content))
+        text = "".join(delta.get("content") or "" for delta in chunks_of(content))
+        assert request["output"] == (text.lstrip() if request.get("has_reasoning") else text)
 
 
 def test_every_captured_stream_is_tested():

@@ -36,7 +36,16 @@ static void check_outcome(struct summary *summary) {
     if (soak->whole.failed)
         warn(&summary->warnings, "failed_requests", "total",
              "%zu of %zu requests failed. They are left out of latency%s.", soak->whole.failed,
-             soak->whole.count, soak->sets.count ? " and scored as wrong" : "");
+             soak->whole.count,
+             soak->sets.count
+                 ? " and, unless an outage or the context was to blame, scored as wrong"
+                 : "");
+    if (soak->unanswered_prompts)
+        warn(
+            &summary->warnings, "outage", "total",
+            "%zu prompts were asked only while the server was unavailable, so they are not scored. "
+            "A longer soak would ask them again.",
+            soak->unanswered_prompts);
     if (summary->recording->requests.was_out_of_step)
         warn(&summary->warnings, "out_of_step", "total",
              "The worker gave more answers than it had requests, so some may have been taken for "
@@ -79,45 +88,111 @@ static void check_streams(struct summary *summary) {
              unseen);
 }
 
-// The median of each prompt's second time to a token over its first, or NaN for too few.
-static double repeat_ratio(const struct requests *requests) {
-    double *first_s = alloc_zeroed(requests->prompts.count, sizeof(double));
-    struct numbers ratios = {0};
-    for (size_t i = 1; i < requests->count; i++) { // the very first may have loaded the model
+// What the server's cache did to the counted answers, or may have done.
+struct cache_effect {
+    size_t answers, without_rate, without_ttft;
+    double cached_tokens, processed_tokens; // where the server counts both
+};
+
+static struct cache_effect find_cache_effect(const struct summary *summary) {
+    const struct requests *requests = &summary->recording->requests;
+    struct cache_effect effect = {0};
+    for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
-        double seconds = seconds_of(request->first_token_ns - request->sent_ns);
-        double *first = &first_s[request->prompt];
-        if (request->error || seconds <= 0)
+        if (request->error || !request->is_from_server)
             continue;
-        if (*first > 0.02)
-            ARRAY_PUSH(&ratios, seconds / *first);
-        *first = *first == 0 ? seconds : NAN;
+        effect.answers++;
+        effect.without_rate += !isnan(request->prompt_tokens) &&
+                               isnan(request_prefill_tokens(request)) &&
+                               (request->first_token_ns || !isnan(request->server_prefill_s));
+        effect.without_ttft +=
+            request->first_token_ns && !soak_first_token_counts(summary->soak, request);
+        if (!isnan(request->cached_tokens + request->prompt_tokens)) {
+            effect.cached_tokens += request->cached_tokens;
+            effect.processed_tokens += request->prompt_tokens;
+        }
     }
-    double median = ratios.count >= 3 ? numbers_median(&ratios) : NAN;
-    free(ratios.items);
-    free(first_s);
-    return median;
+    return effect;
 }
 
 static void check_prompt_cache(struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    struct cache_effect effect = find_cache_effect(summary);
+    bool is_counted = effect.cached_tokens > 0.05 * effect.processed_tokens;
+    if (!is_counted && !effect.without_rate && !effect.without_ttft)
+        return;
+
+    struct text message = {0};
+    if (is_counted)
+        text_addf(&message, "The server took %.0f%% of the prompts' tokens from its cache.",
+                  100 * effect.cached_tokens / (effect.cached_tokens + effect.processed_tokens));
+    else
+        text_add(&message, "The server may have taken part of the prompts from its cache, and it "
+                           "does not say how much.");
+    if (effect.without_rate)
+        text_addf(&message, " Prefill's speed and J/token leave out %zu of %zu answers.",
+                  effect.without_rate, effect.answers);
+    if (effect.without_ttft)
+        text_addf(&message, " TTFT leaves out %zu of %zu answers.", effect.without_ttft,
+                  effect.answers);
+
+    if (soak->allows_prompt_cache)
+        text_add(&message, " TTFT may be shorter than for a new prompt, as --prompt-cache allows.");
+    else if (soak->sets.count)
+        text_add(&message, " Scored prompts are never changed to defeat a cache. To measure "
+                           "prefill, soak long prompts that have no targets.");
+    else if (effect.without_rate)
+        text_add(&message, " Longer prompts would outweigh the chat template, which stays cached.");
+    warn(&summary->warnings, "prompt_cache", "prefill", "%s", message.data);
+    free(message.data);
+}
+
+static void check_context(struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    const struct prompts *prompts = &summary->recording->requests.prompts;
+    size_t cut = 0;
+    for (size_t i = 0; i < prompts->count; i++)
+        cut += soak->prompts[i].is_cut;
+    if (cut == 0)
+        return;
+
+    char *size = isnan(soak->context_tokens)
+                     ? string_copy("")
+                     : string_format(" of %.0f tokens", soak->context_tokens);
+    bool is_ollama = string_equal(summary->timeline.engine, "ollama");
+    warn(&summary->warnings, "truncated_prompt", "total",
+         "%zu of %zu prompts did not fit the server's context%s, so it cut or refused them.%s "
+         "Give it a larger context%s.",
+         cut, prompts->count, size, soak->sets.count ? " They are not scored." : "",
+         is_ollama ? ", as with --body '{\"options\": {\"num_ctx\": 16384}}'" : "");
+    free(size);
+}
+
+static void check_other_users(struct summary *summary) {
     const struct requests *requests = &summary->recording->requests;
-    double cached = 0, processed = 0;
+    size_t looks = 0, crowded = 0, queued = 0;
+    double most = 0, queue_s = 0;
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
-        cached += requests->items[i].error ? 0 : requests->items[i].cached_tokens;
-        processed += requests->items[i].error ? 0 : requests->items[i].prompt_tokens;
+        const struct request *request = &requests->items[i];
+        looks += request->other_requests >= 0;
+        crowded += request->other_requests > 0;
+        most = fmax(most, request->other_requests);
+        queued += request_was_queued(request);
+        queue_s += request_was_queued(request) ? request->server_queue_s : 0;
     }
-    double ratio = isnan(cached) ? repeat_ratio(requests) : NAN;
-    if (cached > 0.05 * processed)
-        warn(&summary->warnings, "prompt_cache", "prefill",
-             "The server took %.0f%% of the prompts' tokens from its cache. Prefill's rates count "
-             "only those that it processed, but TTFT is shorter than for a new prompt.",
-             100 * cached / (cached + processed));
-    else if (ratio < 0.5)
-        warn(&summary->warnings, "prompt_cache", "prefill",
-             "A repeated prompt got its first token in %.0f%% of the time, so the server seems to "
-             "cache prompts without saying so. TTFT and prefill are then too good; turn its cache "
-             "off.",
-             100 * ratio);
+
+    static const char *const effect = "They slow the soak's requests, and their energy counts as "
+                                      "the soak's; run it when the server is free.";
+    if (crowded)
+        warn(&summary->warnings, "other_users", "total",
+             "Other users had up to %.0f request%s on the server, in %zu of %zu checks. %s", most,
+             most == 1 ? "" : "s", crowded, looks, effect);
+    else if (queued > 1 && 20 * queued >= summary->soak->whole.count) // a few may be hiccups
+        warn(&summary->warnings, "other_users", "total",
+             "Other users were on the server: %zu of %zu requests waited in its queue, for %s on "
+             "average. %s",
+             queued, summary->soak->whole.count, show_seconds(queue_s / (double)queued).text,
+             effect);
 }
 
 static double median_length(const struct requests *requests, size_t first) {
@@ -164,5 +239,7 @@ void check_soak(struct summary *summary) {
     check_speed(summary);
     check_streams(summary);
     check_prompt_cache(summary);
+    check_context(summary);
+    check_other_users(summary);
     check_lengths(summary);
 }

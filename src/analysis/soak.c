@@ -5,6 +5,7 @@
 
 #include "analysis/checks.h"
 #include "analysis/energy_error.h"
+#include "analysis/readings.h"
 #include "analysis/soak_gauges.h"
 #include "analysis/throttling.h"
 #include "engines/requests.h"
@@ -41,6 +42,23 @@ static double resolved_energy_j(const struct rails *rails, struct window window)
     return joules;
 }
 
+// The soak's own questions to a server are no part of what a request costs.
+static void list_upkeep(const struct requests *requests, const struct stretch *stretch,
+                        struct windows *upkeep) {
+    for (size_t i = stretch->first; i <= stretch->first + stretch->count && i < requests->count;
+         i++) {
+        const struct request *request = &requests->items[i];
+        if (!(request->upkeep_s > 0))
+            continue;
+        struct window window = {
+            max_ns(request->sent_ns - ns_of(request->upkeep_s), stretch->window.from_ns),
+            min_ns(request->sent_ns, stretch->window.to_ns)};
+        window.from_ns = max_ns(window.from_ns, i ? request[-1].done_ns : 0);
+        if (window.to_ns > window.from_ns)
+            ARRAY_PUSH(upkeep, window);
+    }
+}
+
 static void measure_rates(const struct summary *summary, struct stretch *stretch) {
     const struct requests *requests = &summary->recording->requests;
     struct window window = stretch->window;
@@ -57,7 +75,16 @@ static void measure_rates(const struct summary *summary, struct stretch *stretch
         tokens += share * request_tokens(request);
     }
     tokens = isnan(summary->soak->output_tokens) ? NAN : tokens;
+
+    struct windows upkeep = {0};
     double joules = resolved_energy_j(&summary->rails, window);
+    list_upkeep(requests, stretch, &upkeep);
+    if (upkeep.count) {
+        length_s -= windows_length_s(&upkeep);
+        joules -= rails_energy_j(&summary->rails, upkeep.items, upkeep.count);
+    }
+    free(upkeep.items);
+
     double work_j = summary->scope_did_work && joules > 0 ? joules : NAN;
     stretch->requests_per_s = ratio(answers, length_s);
     stretch->tokens_per_s = ratio(tokens, length_s);
@@ -82,12 +109,20 @@ static void measure_machine(struct summary *summary, struct stretch *stretch) {
 
 static void measure_stretch(struct summary *summary, struct stretch *stretch) {
     struct numbers latencies = {0};
+    double decoded_tokens = 0, decode_s = 0;
     for (size_t i = stretch->first; i < stretch->first + stretch->count; i++) {
         const struct request *request = &summary->recording->requests.items[i];
         stretch->failed += request->error != NULL;
         if (request_is_timed(request))
             ARRAY_PUSH(&latencies, milliseconds(request->sent_ns, request->done_ns));
+
+        struct decoding decoding = request_decoding(request);
+        if (decoding.state != DECODING_UNSEEN) {
+            decoded_tokens += decoding.tokens;
+            decode_s += seconds_of(decoding.window.to_ns - decoding.window.from_ns);
+        }
     }
+    stretch->decode_tokens_per_s = ratio(decoded_tokens, decode_s);
     stretch->latency_ms = spread_of(&latencies);
     measure_rates(summary, stretch);
     measure_machine(summary, stretch);
@@ -148,10 +183,15 @@ static void count_tokens(const struct requests *requests, struct soak *soak) {
         has_answer = true;
         soak->output_tokens += request_tokens(request);
         soak->tokens_are_inferred |= isnan(request->tokens) && !isnan(request->chunks);
-        prompt_tokens += request->prompt_tokens;
-        prefill_s += request->server_prefill_s;
-        timed_tokens += request->tokens;
-        decode_s += request->server_decode_s;
+        if (!isnan(request_prefill_tokens(request) + request->server_prefill_s)) {
+            prompt_tokens += request->prompt_tokens;
+            prefill_s += request->server_prefill_s;
+        }
+        // The prefill makes the first token, and the server's time is for the steps after it.
+        if (request->tokens > 1 && request->server_decode_s > 0) {
+            timed_tokens += request_tokens(request) - 1;
+            decode_s += request->server_decode_s;
+        }
     }
     soak->output_tokens = has_answer ? soak->output_tokens : NAN;
     soak->server_prefill_tokens_per_s = ratio(prompt_tokens, prefill_s);
@@ -165,9 +205,10 @@ static void measure_streams(const struct requests *requests, struct soak *soak) 
         struct decoding decoding = request_decoding(request);
         if (!request_is_timed(request))
             continue;
-        if (request->first_token_ns)
+        bool counts = soak_first_token_counts(soak, request);
+        if (request->first_token_ns && counts)
             ARRAY_PUSH(&to_token, milliseconds(request->sent_ns, request->first_token_ns));
-        if (request->first_answer_ns)
+        if (request->first_answer_ns && counts)
             ARRAY_PUSH(&to_answer, milliseconds(request->sent_ns, request->first_answer_ns));
         if (decoding.state != DECODING_UNSEEN && decoding.tokens > 0)
             ARRAY_PUSH(&between, milliseconds(decoding.window.from_ns, decoding.window.to_ns) /
@@ -183,6 +224,12 @@ static void measure_start(const struct summary *summary, struct soak *soak) {
     const struct load *load = requests->loads.count ? &requests->loads.items[0] : NULL;
     struct window idle = {0, summary->window.from_ns};
     soak->load_s = load && load->state >= LOAD_SEEN ? seconds_of(load->to_ns - load->from_ns) : NAN;
+    for (size_t i = 0; !isnan(soak->load_s) && i < summary->timeline.spans.count; i++) {
+        const struct span *span = &summary->timeline.spans.items[i];
+        if (span->role == ROLE_LOAD &&
+            span->window.from_ns == load->from_ns) // marks may end it early
+            soak->load_s = span->duration_s;
+    }
     soak->restarts = load ? requests->loads.count - 1 : 0;
     soak->idle_temperature_c = gauge_range(&soak->gauges.temperature, idle).mean;
     soak->idle_clock_mhz = gauges_clock_mhz(&soak->gauges, idle);
@@ -203,6 +250,7 @@ void soak_measure(struct summary *summary) {
     soak->whole.is_complete = !requests->stop_reason && recording_is_complete(summary->recording);
     gauges_choose(summary->recording, soak->whole.window, &soak->gauges);
     measure_start(summary, soak);
+    soak_judge_prompts(summary->recording, soak);
     count_tokens(requests, soak);
     measure_streams(requests, soak);
     measure_stretch(summary, &soak->whole);
@@ -228,6 +276,7 @@ void soak_free(struct soak *soak) {
     free_stretches(&soak->passes);
     free(soak->gauges.clocks.items);
     free(soak->sustained.sentence);
+    free(soak->prompts);
     free(soak->sets.items);
     free(soak->wrong.items);
     free(soak->changed.items);

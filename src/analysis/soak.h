@@ -20,6 +20,7 @@ struct stretch {
     struct spread latency_ms;
     // A request that crosses an edge counts by the share of its time that lies inside.
     double requests_per_s, tokens_per_s, j_per_request, j_per_token, power_w;
+    double decode_tokens_per_s;                              // of the requests that ended in it
     double min_temperature_c, temperature_c, clock_mhz, fan; // the highest, the mean, the highest
     struct strings limits;                                   // what held the clock down
 };
@@ -79,6 +80,12 @@ struct sustained {
     char *sentence;
 };
 
+struct asked_prompt {
+    const struct request *first_asked;
+    bool is_cut;         // it did not fit the server's context
+    bool shares_opening; // with other prompts, and so much of one that a cache would matter
+};
+
 struct soak {
     struct stretch whole;
     struct stretches windows, passes; // of very many passes, an even sample
@@ -88,6 +95,10 @@ struct soak {
     double server_prefill_tokens_per_s, server_decode_tokens_per_s; // by its own timings
     double load_s, idle_temperature_c, idle_clock_mhz;
     size_t restarts;
+    struct asked_prompt *prompts; // as many as the recording has
+    double context_tokens;
+    bool allows_prompt_cache, repeats_are_as_slow;
+    size_t unanswered_prompts; // not scored, because the server was unavailable
     struct soak_gauges gauges;
     struct sustained sustained;
 
@@ -111,6 +122,9 @@ void soak_measure(struct summary *summary);
 void soak_free(struct soak *soak);
 
 // The steps of soak_measure, a file each.
+void soak_judge_prompts(const struct recording *recording, struct soak *soak);
+// False where the server's cache may have hastened it, and the user did not ask for that.
+bool soak_first_token_counts(const struct soak *soak, const struct request *request);
 void soak_score(const struct requests *requests, struct soak *soak);
 void soak_judge_speed(struct summary *summary);
 void soak_explain_speed(struct summary *summary);

@@ -51,6 +51,23 @@ static int compare_asked(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+// One request that finds the server unavailable may have its prompt to blame, but not two in a row.
+static bool met_outage(const struct requests *requests, size_t index) {
+    const struct request *request = &requests->items[index];
+    return request->was_unavailable &&
+           ((index > 0 && request[-1].was_unavailable) ||
+            (index + 1 < requests->count && request[1].was_unavailable));
+}
+
+// Each prompt's request in the first pass, or after an outage in the first pass that got through.
+static const struct request *request_to_score(const struct requests *requests, size_t index) {
+    size_t prompt = requests->items[index].prompt;
+    while (index < requests->count && met_outage(requests, index))
+        index += requests->prompts.count;
+    bool is_asked_again = index < requests->count && requests->items[index].prompt == prompt;
+    return is_asked_again ? &requests->items[index] : NULL;
+}
+
 static void score_first_pass(const struct requests *requests, struct soak *soak) {
     struct {
         ARRAY_OF(struct asked);
@@ -58,21 +75,26 @@ static void score_first_pass(const struct requests *requests, struct soak *soak)
     for (size_t i = soak->whole.first; i < requests->count && requests->items[i].pass == 1; i++) {
         const struct prompt *prompt = &requests->prompts.items[requests->items[i].prompt];
         if (prompt->target || prompt->action)
-            ARRAY_PUSH(&list, (struct asked){prompt, &requests->items[i]});
+            ARRAY_PUSH(&list, (struct asked){prompt, request_to_score(requests, i)});
     }
     if (list.count)
         qsort(list.items, list.count, sizeof *list.items, compare_asked);
     for (size_t i = 0; i < list.count; i++) {
         const struct prompt *prompt = list.items[i].prompt;
-        const char *output = list.items[i].request->output;
+        const struct request *request = list.items[i].request;
         if (i == 0 || !string_equal(prompt->set, list.items[i - 1].prompt->set))
             ARRAY_PUSH(&soak->sets, (struct accuracy){prompt->set});
+        soak->unanswered_prompts += !request;
+        if (!request || soak->prompts[request->prompt].is_cut)
+            continue;
+
+        const char *output = request->output;
         add_answer(&soak->accuracy, prompt, output);
         if (add_answer(ARRAY_LAST(&soak->sets), prompt, output))
             continue;
         bool nearly = output && prompt->target && !string_equal(output, prompt->target) &&
                       string_equal_loosely(output, prompt->target);
-        ARRAY_PUSH(&soak->wrong, (struct wrong_answer){list.items[i].request, nearly});
+        ARRAY_PUSH(&soak->wrong, (struct wrong_answer){request, nearly});
     }
     free(list.items);
 }
@@ -82,7 +104,7 @@ static void find_changes(const struct requests *requests, struct soak *soak) {
     for (size_t i = soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         struct changed_answer *seen = &by_prompt[request->prompt];
-        if (request->error || seen->later)
+        if (request->error || request->is_tagged || seen->later)
             continue;
         if (!seen->first) {
             seen->first = request;

@@ -185,10 +185,39 @@ static void describe_no_change(const struct soak *soak, struct text *out) {
     add_temperature(soak, out);
 }
 
+static double phase_speed(const struct summary *summary, enum phase_role role) {
+    const struct phase *found = NULL;
+    for (size_t i = 0; i < summary->phases.count; i++) {
+        if (summary->phases.items[i].role != role)
+            continue;
+        if (found)
+            return NAN;
+        found = &summary->phases.items[i];
+    }
+    return found ? found->figures.tokens_per_s : NAN;
+}
+
+// People quote the first speed that they read as that of decoding.
+static void name_speeds(const struct summary *summary, struct text *out) {
+    double decode = phase_speed(summary, ROLE_OUTPUT), prefill = phase_speed(summary, ROLE_INPUT);
+    const struct request *first = &summary->recording->requests.items[0];
+    if (!isnan(decode)) {
+        text_addf(out, "Decode ran at %s%s tokens/s",
+                  summary->soak->tokens_are_inferred ? "about " : "", show_number(decode).text);
+        if (!isnan(prefill))
+            text_addf(out, ", and prefill at %s", show_number(prefill).text);
+        text_add(out, ". ");
+    }
+    if (!isnan(decode) || first->is_from_server)
+        text_add(out, "Whole requests, prefill included, gave ");
+}
+
 void soak_explain_speed(struct summary *summary) {
     struct soak *soak = summary->soak;
     struct sustained *sustained = &soak->sustained;
     struct text out = {0};
+    if (!isnan(sustained->speed))
+        name_speeds(summary, &out);
     if (isnan(sustained->speed)) {
         text_add(&out, "No counted request was answered and timed, so there is no speed");
     } else if (sustained->trend >= TREND_FELL) {

@@ -5,18 +5,22 @@
 
 #include "cli/measurement.h"
 #include "cli/soak_options.h"
+#include "control/model_files.h"
+#include "os/file.h"
 #include "os/lines.h"
 #include "os/tree.h"
 #include "os/user.h"
 #include "parse/ansi.h"
 #include "parse/secrets.h"
+#include "soak/keys.h"
 #include "soak/loop.h"
+#include "soak/prompt_cache.h"
 #include "soak/server.h"
 #include "soak/sets.h"
 #include "soak/worker.h"
 #include "util/unicode.h"
 
-enum { SHOWN_LOG_LINES = 8 };
+enum { SHOWN_LOG_LINES = 8, USUAL_MOST_FAILURES = 10 };
 
 struct soak_job {
     struct measurement run;
@@ -60,6 +64,18 @@ static bool find_key(struct soak_job *job, struct error *error) {
            FAIL(error, "--api-key-env takes the name of a variable, and that one is not set");
 }
 
+// The file may be in a container, or another user's. It is then not watched.
+static void watch_served_model(struct soak_job *job) {
+    const char *path = json_text_at(job->endpoint.info, "model_file");
+    struct strings *paths = &job->run.workload.model_paths;
+    struct error unshown;
+    int fd = path && job->endpoint.is_local && paths->count == 0 ? os_open_read(path) : -1;
+    if (fd < 0)
+        return;
+    os_close(fd);
+    model_files_add(paths, path, &unshown);
+}
+
 static bool connect_server(struct soak_job *job, struct patience patience, struct error *error) {
     const struct arguments *arguments = job->run.arguments;
     if (arguments->soak.pid > 0 &&
@@ -67,11 +83,17 @@ static bool connect_server(struct soak_job *job, struct patience patience, struc
         return FAIL(error, "--pid: there is no process %.0f", arguments->soak.pid);
     job->body = soak_request_body(arguments, error);
     job->endpoint.model = string_copy(arguments->soak.served_model);
-    return find_key(job, error) && endpoint_parse(arguments->soak.url, &job->endpoint, error) &&
-           server_create(&(struct server_plan){&job->endpoint, job->key, job->body,
-                                               arguments->operands.count > 0,
-                                               arguments->soak.allows_prompt_cache, patience},
-                         &job->loop.transport, error);
+    if (!find_key(job, error) || !endpoint_parse(arguments->soak.url, &job->endpoint, error))
+        return false;
+    job->endpoint.key = job->loop.key = job->key;
+    prompt_cache_find_overlaps(&job->loop.prompts);
+
+    const struct server_plan plan = {&job->endpoint, job->body, arguments->operands.count > 0,
+                                     arguments->soak.allows_prompt_cache, patience};
+    if (!server_create(&plan, &job->loop.transport, error))
+        return false;
+    watch_served_model(job);
+    return true;
 }
 
 static bool prepare_loop(struct soak_job *job, struct error *error) {
@@ -84,6 +106,11 @@ static bool prepare_loop(struct soak_job *job, struct error *error) {
                                    .warmup_requests = (size_t)arguments->soak.warmup,
                                    .most_failures = (size_t)arguments->soak.most_failures,
                                    .requests = (size_t)arguments->soak.requests};
+    job->loop.longest_outage_ns = patience.load_ns;
+    job->loop.is_failure_limit_strict = job->loop.most_failures > 0;
+    if (!job->loop.is_failure_limit_strict)
+        job->loop.most_failures = USUAL_MOST_FAILURES;
+
     if (!read_prompts(arguments, &job->loop.prompts, error))
         return false;
     if (arguments->soak.url)
@@ -115,6 +142,16 @@ static json_t *count_by_set(const struct prompts *prompts) {
     return sets;
 }
 
+static void describe_request(const struct soak_job *job, json_t *plan) {
+    const struct arguments *arguments = job->run.arguments;
+    const char *system = arguments->soak.system ? arguments->soak.system : "";
+    json_put(plan, "prompt_cache",
+             json_boolean(arguments->soak.allows_prompt_cache ||
+                          json_true_at(job->body, "cache_prompt")));
+    json_put_number(plan, "system_bytes", (double)strlen(system));
+    json_put_number(plan, "system_words", prompt_count_words(system));
+}
+
 static void describe_plan(const struct soak_job *job) {
     const struct arguments *arguments = job->run.arguments;
     const struct strings *environment = &job->run.workload.environment;
@@ -137,6 +174,8 @@ static void describe_plan(const struct soak_job *job) {
     json_put_number(plan, "seed", arguments->soak.seed);
     json_put_number(plan, "max_tokens", json_number_at(job->body, "max_tokens"));
     json_put_number(plan, "temperature", json_number_at(job->body, "temperature"));
+    if (url)
+        describe_request(job, plan);
     json_put_number(plan, "prompts", (double)job->loop.prompts.count);
     json_put(plan, "sets", count_by_set(&job->loop.prompts));
     json_put(plan, "options", json_of_strings(&masked));
@@ -199,7 +238,7 @@ static int soak_main(struct arguments *arguments) {
     if (arguments->is_dry_run)
         return clocks_dry_run(arguments) ? EXIT_FAILED : 0;
     bool is_prepared = measurement_prepare(&job.run) == 0 && prepare_loop(&job, error);
-    char *message = is_prepared ? NULL : secret_mask_value(error->message, job.key);
+    char *message = is_prepared ? NULL : key_mask(error->message, job.key);
     int exit_code = is_prepared ? record(&job) : complain(EXIT_FAILED, "%s", message);
     if (job.loop.transport.free)
         job.loop.transport.free(job.loop.transport.state);
@@ -216,8 +255,7 @@ const struct command command_soak = {
     .summary = "Keep a model busy, and report how fast, how hot and how right it stays.",
     .usage = "[OPTIONS] (--url URL [-- SERVER...] | -- WORKER...)",
     .examples = "  infermeter soak --url http://127.0.0.1:8080/v1 -- llama-server -m model.gguf\n"
-                "  infermeter soak --url http://127.0.0.1:11434/v1 --served-model qwen3 \\\n"
-                "      --pid \"$(pgrep -o ollama)\" --duration 30m\n"
+                "  infermeter soak --url http://127.0.0.1:11434/v1 --served-model qwen3\n"
                 "  infermeter soak --data sets/ -- python worker.py my_model:predict\n"
                 "\nA worker answers each line on its stdin with one on its stdout:\n"
                 "  {\"text\": \"Turn on the fan.\"}\n"

@@ -24,7 +24,8 @@ const struct option_group LOOP_OPTIONS = {
         {"load-timeout", 0, OPTION_DURATION, AT(soak.load_timeout_ns), "TIME",
          "for a worker or server to get ready (default 10m)"},
         {"max-failures", 0, OPTION_COUNT, AT(soak.most_failures), "N",
-         "this many in a row end the soak (default 10)"},
+         "this many in a row end the soak (default: 10, but an outage may last as long as "
+         "--load-timeout)"},
         {0}}};
 
 const struct option_group SET_OPTIONS = {
@@ -64,7 +65,6 @@ void soak_set_defaults(struct arguments *arguments) {
     arguments->soak.window_ns = 60 * SECOND;
     arguments->soak.request_timeout_ns = 300 * SECOND;
     arguments->soak.warmup = 20;
-    arguments->soak.most_failures = 10;
     arguments->soak.max_tokens = 256;
 }
 

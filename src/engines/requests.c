@@ -7,6 +7,8 @@
 
 // How late a busy machine may read a first token.
 static const double DELIVERY_SLACK_S = 0.1;
+// A prompt this long is read at about an engine's full speed.
+enum { FULL_SPEED_TOKENS = 128 };
 
 double request_tokens(const struct request *request) {
     if (request->error)
@@ -14,8 +16,24 @@ double request_tokens(const struct request *request) {
     if (isnan(request->tokens))
         return request->chunks;
     // Most servers count reasoning within the completion, but some beside it.
-    return request->tokens +
-           (request->reasoning_tokens > request->tokens ? request->reasoning_tokens : 0);
+    double beside = request->reasoning_tokens > request->tokens ? request->reasoning_tokens : 0;
+    return fmax(request->tokens + beside, request->chunks);
+}
+
+double request_prefill_tokens(const struct request *request) {
+    if (isnan(request->cached_tokens))
+        return request->is_uncached ? request->prompt_tokens : NAN;
+    // The time for a few tokens after a cached start is that of any request, whatever their number.
+    bool is_remainder = request->prompt_tokens < fmin(request->cached_tokens, FULL_SPEED_TOKENS);
+    return is_remainder ? NAN : request->prompt_tokens;
+}
+
+bool request_was_queued(const struct request *request) {
+    double wait_s =
+               seconds_of(request->first_token_ns - request->sent_ns) - request->server_prefill_s,
+           longest_usual_s =
+               DELIVERY_SLACK_S + (request->server_prefill_s + request->server_decode_s) / 10;
+    return request->server_queue_s > longest_usual_s && wait_s > longest_usual_s;
 }
 
 bool request_is_timed(const struct request *request) {
@@ -92,6 +110,13 @@ static void extend(struct builder *builder, const char *phase, enum phase_role r
     builder->pass = request->pass;
 }
 
+// Ollama's time to a first token also holds its queue, and tens of milliseconds to find the model.
+static int64_t prefill_start_ns(const struct request *request) {
+    if (isnan(request->server_queue_s + request->server_prefill_s))
+        return request->sent_ns;
+    return max_ns(request->sent_ns, request->first_token_ns - ns_of(request->server_prefill_s));
+}
+
 static void place_request(struct builder *builder, const struct request *request) {
     struct decoding decoding = request_decoding(request);
     if (request->pass == 0) {
@@ -104,22 +129,52 @@ static void place_request(struct builder *builder, const struct request *request
         bool is_prefill = decoding.state == DECODING_SEEN;
         place(builder, is_prefill ? "prefill" : "prefill+reasoning",
               is_prefill ? ROLE_INPUT : ROLE_REQUEST,
-              (struct window){request->sent_ns, decoding.window.from_ns},
-              is_prefill ? request->prompt_tokens : NAN);
+              (struct window){prefill_start_ns(request), decoding.window.from_ns},
+              is_prefill ? request_prefill_tokens(request) : NAN);
         if (decoding.tokens > 0)
             place(builder, "decode", ROLE_OUTPUT, decoding.window, decoding.tokens);
     }
 }
 
-static void place_load(struct builder *builder, const struct load *load, bool is_first) {
+// The first counted request waits in the pipe while a worker loads, so its first span may begin
+// before we know that the load is over: just before we read the ready line, or long before the
+// answer that stands in for one. Returns when that span began, or else the load's end.
+static int64_t load_end_ns(const struct load *load, const struct request *next,
+                           const struct timeline *marked) {
+    int64_t from_ns = load->from_ns;
+    if (load->state == LOAD_SEEN)
+        from_ns = max_ns(from_ns, load->to_ns - ns_of(DELIVERY_SLACK_S));
+
+    for (size_t i = 0; next && next->pass > 0 && i < marked->spans.count; i++) {
+        const struct span *span = &marked->spans.items[i];
+        bool is_work = span->tokens > 0 || span->role == ROLE_INPUT || span->role == ROLE_OUTPUT;
+        if (span->window.from_ns >= load->to_ns)
+            break;
+        if (is_work && span->role != ROLE_LOAD && span->role != ROLE_WARMUP &&
+            span->window.from_ns >= from_ns)
+            return span->window.from_ns;
+    }
+    return load->to_ns;
+}
+
+static void place_load(struct builder *builder, const struct load *load, bool is_first,
+                       const struct request *next, const struct timeline *marked) {
     const char *phase = is_first ? "load" : "restart";
-    int64_t to_ns = load->state == LOAD_OPEN ? builder->timeline->command.to_ns : load->to_ns;
+    int64_t to_ns = load->state == LOAD_OPEN ? builder->timeline->command.to_ns
+                                             : load_end_ns(load, next, marked);
     place(builder, phase, is_first ? ROLE_LOAD : ROLE_OVERHEAD,
           (struct window){load->from_ns, to_ns}, NAN);
-    if (load->state == LOAD_INFERRED && is_first)
+    if (load->state == LOAD_INFERRED && is_first && to_ns == load->to_ns)
         warn(builder->timeline->warnings, "inferred", phase,
              "It includes the first answer, because the worker did not print {\"ready\": true} "
              "when it had loaded.");
+}
+
+static void name_server(const json_t *info, struct timeline *timeline) {
+    if (!json_text_at(info, "server"))
+        return;
+    timeline->engine = json_text_at(info, "server");
+    timeline->engine_version = string_copy(json_text_at(info, "version"));
 }
 
 static double count_tokens(const struct requests *requests) {
@@ -141,9 +196,11 @@ void requests_read(const struct recording *recording, struct timeline *timeline)
         for (; next_load < requests->loads.count &&
                (!request || requests->loads.items[next_load].from_ns <= request->sent_ns);
              next_load++)
-            place_load(&builder, &requests->loads.items[next_load], next_load == 0);
+            place_load(&builder, &requests->loads.items[next_load], next_load == 0, request,
+                       &marked);
         follows_marks = request && request->pass > 0 && marked.spans.count &&
-                        ARRAY_LAST(&marked.spans)->window.from_ns >= request->sent_ns;
+                        ARRAY_LAST(&marked.spans)->window.from_ns >=
+                            min_ns(request->sent_ns, builder.cursor_ns);
         if (request && !request->includes_load && !follows_marks)
             place_request(&builder, request);
     }
@@ -154,5 +211,7 @@ void requests_read(const struct recording *recording, struct timeline *timeline)
             place(&builder, span->phase, span->role, span->window, span->tokens);
     }
     timeline->generated_tokens = count_tokens(requests);
+    if (requests->count && requests->items[0].is_from_server)
+        name_server(requests->info, timeline);
     timeline_free(&marked);
 }

@@ -5,6 +5,10 @@
 
 // The generated tokens of an answer, counted from its chunks if need be. NaN where unknown.
 double request_tokens(const struct request *request);
+// The prompt's tokens that the server read in the prefill. NaN where they would not give its rate.
+double request_prefill_tokens(const struct request *request);
+// By the server's own timings, it waited for other requests before its first token.
+bool request_was_queued(const struct request *request);
 // Answered, and with nothing in its time but the answering.
 bool request_is_timed(const struct request *request);
 

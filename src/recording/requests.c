@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/units.h"
 
@@ -20,7 +21,9 @@ static const struct field {
     FIELD(TIME, first_token_ns),     FIELD(TIME, first_answer_ns),   FIELD(TIME, last_token_ns),
     FIELD(TIME, finish_ns),          FIELD(NUMBER, chunks),          FIELD(NUMBER, text_bytes),
     FIELD(NUMBER, reasoning_tokens), FIELD(NUMBER, prompt_tokens),   FIELD(NUMBER, cached_tokens),
-    FIELD(NUMBER, server_prefill_s), FIELD(NUMBER, server_decode_s),
+    FIELD(NUMBER, server_prefill_s), FIELD(NUMBER, server_decode_s), FIELD(NUMBER, server_queue_s),
+    FIELD(NUMBER, other_requests),   FIELD(NUMBER, upkeep_s),        FIELD(FLAG, is_tagged),
+    FIELD(FLAG, is_uncached),        FIELD(FLAG, exceeds_context),   FIELD(FLAG, was_unavailable),
 };
 
 // Also sets the fields that the event lacks. A time outside the request is no time.
@@ -71,6 +74,17 @@ json_t *prompt_to_json(const struct prompt *prompt) {
     return json;
 }
 
+double prompt_count_words(const char *text) {
+    enum { LONGEST_WORD_BYTES = 12 };
+    size_t words = 0;
+    for (const char *at = text; *(at += strspn(at, " \t\r\n"));) {
+        size_t length = strcspn(at, " \t\r\n");
+        words += length < LONGEST_WORD_BYTES ? 1 : length / LONGEST_WORD_BYTES;
+        at += length;
+    }
+    return (double)words;
+}
+
 void prompts_free(struct prompts *prompts) {
     for (size_t i = 0; i < prompts->count; i++) {
         free(prompts->items[i].set);
@@ -89,7 +103,10 @@ static bool take_prompt(struct requests *requests, const json_t *event, struct e
                                (size_t)fmin(fmax(0, json_number_at(event, "line")), INT32_MAX),
                                string_copy(json_text_at(event, "text")),
                                string_copy(json_text_at(event, "target")),
-                               string_copy(json_text_at(event, "action"))});
+                               string_copy(json_text_at(event, "action")),
+                               (double)strlen(json_text_at(event, "text")),
+                               prompt_count_words(json_text_at(event, "text")),
+                               fmax(0, json_number_at(event, "shared_bytes"))});
     return true;
 }
 
@@ -136,7 +153,7 @@ bool requests_take_event(struct requests *requests, const json_t *event, int64_t
         return take_request(requests, event, t_ns, error);
     if (string_equal(type, "prompt"))
         return take_prompt(requests, event, error);
-    if (string_equal(type, "launch")) {
+    if (string_equal(type, "launch") || string_equal(type, "loading")) {
         end_load(requests, t_ns, LOAD_FAILED);
         ARRAY_PUSH(&requests->loads, (struct load){t_ns, t_ns, LOAD_OPEN});
     } else if (string_equal(type, "ready")) {

@@ -10,6 +10,8 @@ struct prompt {
     size_t line; // in the set's file
     char *text;
     char *target, *action; // NULL where the set has none
+    double bytes, words;   // of its text, once it has been read back
+    double shared_bytes;   // at its start, with another prompt
 };
 
 struct prompts {
@@ -28,11 +30,16 @@ struct request {
     // Of a server's reply only.
     bool is_from_server, has_reasoning;
     bool has_stopped, was_capped; // by the model's own choice; by the limit on tokens
+    bool is_tagged, is_uncached;  // digits went before the prompt; no cache can have helped
+    bool exceeds_context;         // the server said so
+    bool was_unavailable;         // its failure says nothing about the prompt
     int64_t first_token_ns, first_answer_ns, last_token_ns, finish_ns;
     double chunks, text_bytes; // of all that held text
     double reasoning_tokens;
     double prompt_tokens, cached_tokens; // those processed, and those taken from a cache instead
-    double server_prefill_s, server_decode_s;
+    double server_prefill_s, server_decode_s, server_queue_s;
+    double other_requests; // that the server held just before
+    double upkeep_s;       // spent just before it on asking that, and on evicting the cache
 };
 
 // From a worker's or server's start until it could answer.
@@ -57,6 +64,8 @@ struct requests {
 struct request request_blank(void);
 json_t *request_to_json(const struct request *request);
 json_t *prompt_to_json(const struct prompt *prompt);
+// A tokenizer makes at least about as many tokens. A long word counts as several.
+double prompt_count_words(const char *text);
 void prompts_free(struct prompts *prompts);
 
 // Ignores the events that are not a soak's.

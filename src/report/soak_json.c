@@ -24,6 +24,7 @@ static void put_stretch(json_t *json, const struct stretch *stretch) {
     json_put(json, "latency_ms", spread_to_json(stretch->latency_ms));
     json_put_number(json, "requests_per_s", stretch->requests_per_s);
     json_put_number(json, "tokens_per_s", stretch->tokens_per_s);
+    json_put_number(json, "decode_tokens_per_s", stretch->decode_tokens_per_s);
     json_put_number(json, "j_per_request", stretch->j_per_request);
     json_put_number(json, "j_per_token", stretch->j_per_token);
     json_put_number(json, "power_w", stretch->power_w);
@@ -142,6 +143,7 @@ json_t *soak_to_json(const struct summary *summary) {
     json_put_number(json, "server_prefill_tokens_per_s", soak->server_prefill_tokens_per_s);
     json_put_number(json, "server_decode_tokens_per_s", soak->server_decode_tokens_per_s);
     json_put_number(json, "load_s", soak->load_s);
+    json_put_number(json, "context_tokens", soak->context_tokens);
     json_put_number(json, "restarts", (double)soak->restarts);
     json_put_number(json, "idle_temperature_c", soak->idle_temperature_c);
     json_put(json, "gauges", gauges_to_json(&soak->gauges));

@@ -37,7 +37,8 @@ static void add_stretch(struct grid *grid, const struct soak *soak, const struct
     grid_add(grid, show_number(stretch->latency_ms.p50).text);
     grid_add(grid, show_number(stretch->latency_ms.p95).text);
     grid_add(grid, show_number(stretch->requests_per_s).text);
-    const double per_token[] = {stretch->tokens_per_s, stretch->j_per_token};
+    const double per_token[] = {stretch->decode_tokens_per_s, stretch->tokens_per_s,
+                                stretch->j_per_token};
     for (size_t i = 0; i < COUNT_OF(per_token); i++)
         add_cell(grid, "%s%s", soak->tokens_are_inferred && !isnan(per_token[i]) ? "~" : "",
                  show_number(per_token[i]).text);
@@ -70,22 +71,24 @@ static void add_stretches(struct grid *grid, const struct soak *soak, const stru
 
 static void write_stretches(const struct soak *soak, struct style style, struct text *out) {
     const char *fan_unit = soak->gauges.fan.channel ? channel_unit(soak->gauges.fan.channel) : "";
-    const struct grid_column columns[] = {{"", true},
-                                          {"n"},
-                                          {"failed"},
-                                          {"mean ms"},
-                                          {"p50"},
-                                          {"p95"},
-                                          {"req/s"},
-                                          {"tokens/s"},
-                                          {"J/token"},
-                                          {"J/req"},
-                                          {"°C"},
-                                          {soak->gauges.clock_is_requested ? "MHz asked" : "MHz"},
-                                          {string_equal(fan_unit, "rpm") ? "fan rpm"
-                                           : *fan_unit                   ? "fan %"
-                                                                         : "fan"},
-                                          {"limited by", true}};
+    const struct grid_column columns[] = {
+        {"", true},
+        {"n"},
+        {"failed"},
+        {"mean ms"},
+        {"p50"},
+        {"p95"},
+        {"req/s"},
+        {"decode tok/s"},
+        {isnan(soak->whole.decode_tokens_per_s) ? "tokens/s" : "overall"},
+        {"J/token"},
+        {"J/req"},
+        {"°C"},
+        {soak->gauges.clock_is_requested ? "MHz asked" : "MHz"},
+        {string_equal(fan_unit, "rpm") ? "fan rpm"
+         : *fan_unit                   ? "fan %"
+                                       : "fan"},
+        {"limited by", true}};
     struct grid grid = {columns, COUNT_OF(columns), .last_row_is_total = true};
     if (soak->windows.count > 1)
         add_stretches(&grid, soak, &soak->windows, MOST_WINDOWS);
@@ -220,20 +223,37 @@ static void write_lists(const struct summary *summary, struct style style, struc
     free(line.data);
 }
 
+static void describe_server(const struct summary *summary, struct text *line) {
+    const char *version = summary->timeline.engine_version,
+               *quantization = json_text_at(summary->recording->requests.info, "quantization");
+    if (json_text_at(summary->recording->requests.info, "server") && summary->timeline.engine)
+        text_addf(line, "; %s%s%s", summary->timeline.engine, version ? " " : "",
+                  version ? version : "");
+    if (quantization)
+        text_addf(line, "; %s", quantization);
+    if (!isnan(summary->soak->context_tokens))
+        text_addf(line, "; a context of %.0f tokens", summary->soak->context_tokens);
+}
+
 static void describe_engine(const struct summary *summary, struct text *line) {
     const struct soak *soak = summary->soak;
     const char *url = json_text_at(recording_soak_plan(summary->recording), "url"),
                *model = json_text_at(summary->recording->requests.info, "model");
     text_clear(line);
     text_add(line, model ? model : "");
-    if (url)
+    if (url) {
         text_addf(line, "%s%s", model ? " at " : "", url);
+        describe_server(summary, line);
+    }
     if (soak->restarts)
         text_addf(line, "%srestarts: %zu", line->length ? "; " : "", soak->restarts);
-    if (!isnan(soak->server_prefill_tokens_per_s + soak->server_decode_tokens_per_s))
-        text_addf(line, "; by its own timings, %s tokens/s in prefill and %s in decode",
-                  show_number(soak->server_prefill_tokens_per_s).text,
-                  show_number(soak->server_decode_tokens_per_s).text);
+
+    if (isnan(soak->server_decode_tokens_per_s))
+        return;
+    text_addf(line, "; by its own timings, %s tokens/s in decode",
+              show_number(soak->server_decode_tokens_per_s).text);
+    if (!isnan(soak->server_prefill_tokens_per_s))
+        text_addf(line, " and %s in prefill", show_number(soak->server_prefill_tokens_per_s).text);
 }
 
 void soak_write_details(const struct summary *summary, struct style style, struct text *out) {

@@ -8,7 +8,6 @@
 #include "os/clock.h"
 #include "os/dialect.h"
 #include "os/system.h"
-#include "parse/secrets.h"
 #include "util/units.h"
 
 enum { LONGEST_KEPT_BODY_BYTES = 1 << 22 };
@@ -28,7 +27,6 @@ struct http {
     CURLM *multi; // holds the connection
     CURL *easy;
     struct curl_slist *headers;
-    char *key;
     bool skips_proxy;
 
     const struct http_call *call;
@@ -82,7 +80,6 @@ struct http *http_open(const char *key, bool skips_proxy, struct error *error) {
         http->headers = http->curl.slist_append(http->headers, headers[i]);
     free(authorization);
     http->multi = http->curl.multi_init();
-    http->key = string_copy(key);
     http->skips_proxy = skips_proxy;
     return http;
 }
@@ -133,12 +130,6 @@ struct http_result http_perform(struct http *http, const struct http_call *call)
     http->curl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &http->result.status);
     http->curl.multi_remove_handle(http->multi, http->easy);
     http->curl.easy_cleanup(http->easy);
-    if (!http_is_success(http->result.status)) { // a refusal may quote the key
-        char *masked = secret_mask_value(http->result.body.data, http->key);
-        text_clear(&http->result.body);
-        text_add(&http->result.body, masked);
-        free(masked);
-    }
     return http->result;
 }
 
@@ -147,6 +138,5 @@ void http_close(struct http *http) {
         return;
     http->curl.multi_cleanup(http->multi);
     http->curl.slist_free_all(http->headers);
-    free(http->key);
     free(http);
 }

@@ -7,7 +7,7 @@
 
 struct http;
 
-// `key` is sent as a bearer token, is masked in refusals, and may be NULL.
+// `key` is sent as a bearer token, and may be NULL.
 struct http *http_open(const char *key, bool skips_proxy, struct error *error);
 
 struct http_call {

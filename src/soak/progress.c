@@ -17,6 +17,12 @@ static void learn_speed(struct progress *progress, const struct request *request
            kept = exp(-seconds / MEMORY_S);
     double tokens = isnan(request->tokens) ? request->chunks : request->tokens;
     progress->tokens = progress->tokens * kept + fmax(0, tokens);
+    progress->decoded_tokens *= kept;
+    progress->decode_s *= kept;
+    if (seconds_of(request->last_token_ns - request->first_token_ns) > request->chunks / 1000) {
+        progress->decoded_tokens += fmax(tokens, request->chunks) - 1;
+        progress->decode_s += seconds_of(request->last_token_ns - request->first_token_ns);
+    }
     progress->answers = progress->answers * kept + 1;
     progress->seconds = progress->seconds * kept + seconds;
 }
@@ -32,7 +38,10 @@ void progress_count(struct progress *progress, const struct request *request, in
         return;
     struct text note = {0};
     text_clear(&note);
-    if (progress->seconds > 0)
+    if (progress->decode_s > 0)
+        text_addf(&note, "decode %s tokens/s",
+                  show_number(progress->decoded_tokens / progress->decode_s).text);
+    else if (progress->seconds > 0)
         text_addf(&note, "%s %s/s",
                   show_number((progress->tokens > 0 ? progress->tokens : progress->answers) /
                               progress->seconds)

@@ -9,6 +9,7 @@ struct progress {
     size_t prompts;
 
     double tokens, answers, seconds; // sums in which the past fades
+    double decoded_tokens, decode_s; // the same, of streams that did not come in a burst
     size_t failed;
     int64_t shown_ns, printed_windows;
 };

@@ -5,14 +5,16 @@
 #include <string.h>
 
 #include "parse/json_text.h"
+#include "soak/keys.h"
 #include "soak/transport.h"
 
 #define BLANKS " \t\r\n"
 #define OPEN_THOUGHTS "<think>"
 #define CLOSE_THOUGHTS "</think>"
 
-static void fail(struct reply *reply, const char *reason, const json_t *detail) {
+static void fail(struct reply *reply, const char *reason, json_t *detail) {
     struct error words = {""};
+    key_mask_json(detail, reply->key); // before the words are cut short
     if (detail)
         json_describe_error(detail, &words);
     error_set(&reply->failure, "%s%s%s", reason, detail ? ": " : "", words.message);
@@ -38,7 +40,7 @@ static void skip_thoughts(struct reply *reply) {
 static void find_answer(struct reply *reply) {
     if (!reply->has_left_thoughts)
         skip_thoughts(reply);
-    if (reply->has_left_thoughts)
+    if (reply->has_left_thoughts || reply->has_reasoning_field)
         reply->answer_at += strspn(reply->content.data + reply->answer_at, BLANKS);
     if (reply->answer_at == reply->content.length)
         reply->request->first_answer_ns = 0;
@@ -51,28 +53,66 @@ static void add_content(struct reply *reply, const char *text) {
 }
 
 // A call reads `name {"arguments": ...}`, so that its name is the answer's action.
-static void add_tool_calls(struct reply *reply, const json_t *calls) {
+static void add_tool_call(struct reply *reply, const json_t *function) {
+    const char *name = json_text_at(function, "name");
+    const json_t *arguments = json_object_get(function, "arguments");
+    if (name && *name) {
+        if (!reply->content
+                 .data[reply->answer_at + strspn(reply->content.data + reply->answer_at, BLANKS)])
+            reply->answer_at = reply->content.length;
+        text_addf(&reply->content, "%s%s ", reply->content.length > reply->answer_at ? "\n" : "",
+                  name);
+    }
+
+    char *written = json_dumps(arguments, JSON_COMPACT | JSON_REAL_PRECISION(15)); // of an object
+    add_content(reply, written ? written : json_string_value(arguments));
+    free(written);
+}
+
+// Some servers send one call without the list around it, or under its older name.
+static void add_tool_calls(struct reply *reply, const json_t *delta) {
+    const json_t *calls = json_object_get(delta, "tool_calls");
     size_t index;
     json_t *call;
-    json_array_foreach (calls, index, call) {
-        const json_t *function = json_object_get(call, "function");
-        const char *name = json_text_at(function, "name");
-        if (name && *name)
-            text_addf(&reply->content, "%s%s ",
-                      reply->content.length > reply->answer_at ? "\n" : "", name);
-        add_content(reply, json_text_at(function, "arguments"));
+    json_array_foreach (calls, index, call)
+        add_tool_call(reply, json_object_get(call, "function"));
+    add_tool_call(reply, json_object_get(calls, "function"));
+    if (json_array_size(calls) == 0 && !json_is_object(calls))
+        add_tool_call(reply, json_object_get(delta, "function_call"));
+}
+
+// The length of the reasoning that comes apart from the answer.
+static size_t take_reasoning(struct reply *reply, const json_t *delta) {
+    static const char *const names[] = {"reasoning_content", "reasoning", "thinking"};
+    size_t bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(names) && bytes == 0; i++) {
+        const json_t *field = json_object_get(delta, names[i]);
+        reply->has_reasoning_field |= json_is_string(field);
+        bytes = json_string_length(field);
     }
+    return bytes;
+}
+
+// Content may be a list of parts. Returns the length of those that are reasoning.
+static size_t add_parts(struct reply *reply, const json_t *parts) {
+    size_t index, reasoning_bytes = 0;
+    json_t *part;
+    json_array_foreach (parts, index, part) {
+        add_content(reply, json_text_at(part, "text"));
+        reasoning_bytes += take_reasoning(reply, part);
+    }
+    return reasoning_bytes;
 }
 
 static void take_text(struct reply *reply, const json_t *choice) {
     struct request *request = reply->request;
     const json_t *delta = json_object_get(choice, reply->form == REPLY_WHOLE ? "message" : "delta");
     size_t before = reply->content.length;
-    size_t reasoning = json_string_length(json_object_get(delta, "reasoning_content"));
-    reasoning = reasoning ? reasoning : json_string_length(json_object_get(delta, "reasoning"));
+    size_t reasoning =
+        take_reasoning(reply, delta) + add_parts(reply, json_object_get(delta, "content"));
     add_content(reply, delta ? json_text_at(delta, "content") : json_text_at(choice, "text"));
     add_content(reply, json_text_at(delta, "refusal"));
-    add_tool_calls(reply, json_object_get(delta, "tool_calls"));
+    add_tool_calls(reply, delta);
     size_t bytes = reasoning + reply->content.length - before;
     if (bytes == 0)
         return;
@@ -119,10 +159,20 @@ static void take_counts(struct request *request, const json_t *chunk) {
     take_count(&request->prompt_tokens, json_number_at(timings, "prompt_n"));
     take_count(&request->server_prefill_s, json_number_at(timings, "prompt_ms") / 1000);
     take_count(&request->server_decode_s, json_number_at(timings, "predicted_ms") / 1000);
+    take_count(&request->server_queue_s, json_number_at(timings, "queue_ms") / 1000);
+}
+
+static json_t *parse_chunk(const struct reply *reply, const struct text *data) {
+    json_t *json = json_parse_leniently(data->data, data->length);
+    if (!reply->native || !json_is_object(json))
+        return json;
+    json_t *chunk = reply->native->translate_line(json);
+    json_decref(json);
+    return chunk;
 }
 
 static void take_chunk(struct reply *reply, const struct text *data, bool is_error) {
-    json_t *chunk = json_parse_leniently(data->data, data->length), *choice;
+    json_t *chunk = parse_chunk(reply, data), *choice;
     const json_t *error = json_object_get(chunk, "error");
     size_t index;
     if (is_error || (error && !json_is_null(error)) ||
@@ -149,6 +199,20 @@ static void on_event(void *context, const struct text *data, bool is_error) {
         take_chunk(reply, data, is_error);
 }
 
+// The last line is the one that gives a reason for finishing.
+static void feed_lines(struct reply *reply, const char *bytes, size_t length) {
+    for (const char *at = bytes, *end = bytes + length; at < end && !reply->is_over;) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        text_add_bytes(&reply->pending, at, (size_t)((newline ? newline : end) - at));
+        if (!newline)
+            return;
+        on_event(reply, &reply->pending, false);
+        reply->is_over |= reply->request->finish_ns != 0;
+        text_clear(&reply->pending);
+        at = newline + 1;
+    }
+}
+
 void reply_init(struct reply *reply, struct request *request) {
     *reply = (struct reply){.request = request, .events = {on_event, reply}};
     text_clear(&reply->content);
@@ -156,19 +220,26 @@ void reply_init(struct reply *reply, struct request *request) {
     request->chunks = request->text_bytes = 0;
 }
 
+void reply_expect(struct reply *reply, const struct native_api *native, bool is_streamed) {
+    reply->native = native;
+    reply->form = is_streamed ? REPLY_LINES : REPLY_WHOLE;
+}
+
 void reply_feed(struct reply *reply, int64_t t_ns, const char *bytes, size_t length) {
     if (reply->is_over)
         return;
     for (size_t i = 0; i < length && reply->form == REPLY_EMPTY; i++)
         if (!strchr(BLANKS, bytes[i]))
-            reply->form = bytes[i] == '{' ? REPLY_WHOLE : REPLY_STREAM;
+            reply->form = bytes[i] == '{' ? REPLY_WHOLE : REPLY_EVENTS;
     reply->t_ns = t_ns;
     if (reply->form == REPLY_WHOLE)
-        text_add_bytes(&reply->whole, bytes, length);
+        text_add_bytes(&reply->pending, bytes, length);
+    else if (reply->form == REPLY_LINES)
+        feed_lines(reply, bytes, length);
     else
         sse_feed(&reply->events, bytes, length);
     if (reply->content.length > LONGEST_ANSWER_BYTES ||
-        reply->whole.length > LONGEST_ANSWER_BYTES ||
+        reply->pending.length > LONGEST_ANSWER_BYTES ||
         sse_pending_bytes(&reply->events) > LONGEST_ANSWER_BYTES)
         fail(reply, "the answer, or one event of it, is over 1 MiB", NULL);
 }
@@ -176,7 +247,7 @@ void reply_feed(struct reply *reply, int64_t t_ns, const char *bytes, size_t len
 // A reply that is not streamed shows nothing of when its tokens were made.
 static void take_whole(struct reply *reply) {
     struct request *request = reply->request;
-    take_chunk(reply, &reply->whole, false);
+    take_chunk(reply, &reply->pending, false);
     if (!reply->has_failed && !request->finish_ns && request->chunks == 0)
         fail(reply, "the reply is JSON, but no chat completion", NULL);
     request->first_token_ns = request->first_answer_ns = request->last_token_ns = 0;
@@ -188,7 +259,9 @@ void reply_finish(struct reply *reply, const char *cut) {
     struct request *request = reply->request;
     if (!reply->is_over && cut)
         fail(reply, cut, NULL);
-    if (!reply->is_over && reply->form == REPLY_WHOLE)
+    if (!reply->is_over && reply->form == REPLY_LINES && request->chunks > 0)
+        feed_lines(reply, "\n", 1);
+    else if (!reply->is_over && reply->pending.length > 0) // one object, and no line end
         take_whole(reply);
     if (!reply->is_over && !request->finish_ns) // llama-box gives only the finish reason
         fail(reply,
@@ -200,6 +273,10 @@ void reply_finish(struct reply *reply, const char *cut) {
         request->tokens = NAN;
     if (request->prompt_tokens == 0 && !(request->cached_tokens > 0))
         request->prompt_tokens = NAN;
+    // Reasoning that was not sent leaves its blank lines behind too.
+    if (request->reasoning_tokens > 0)
+        reply->answer_at += strspn(reply->content.data + reply->answer_at, BLANKS);
+
     if (reply->has_failed)
         request->error = reply->failure.message;
     else
@@ -208,6 +285,6 @@ void reply_finish(struct reply *reply, const char *cut) {
 
 void reply_free(struct reply *reply) {
     sse_free(&reply->events);
-    free(reply->whole.data);
+    free(reply->pending.data);
     free(reply->content.data);
 }

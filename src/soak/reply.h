@@ -3,21 +3,26 @@
 
 #include "parse/sse.h"
 #include "recording/requests.h"
+#include "soak/dialect.h"
 
 struct reply {
     struct request *request;
-    bool is_over; // the stream said so, or it has failed
+    const struct native_api *native; // or NULL for OpenAI's
+    const char *key;                 // to be masked in errors, or NULL
+    bool is_over;                    // the stream said so, or it has failed
 
     struct sse_parser events;
-    enum { REPLY_EMPTY, REPLY_STREAM, REPLY_WHOLE } form;
-    struct text whole, content;
+    enum { REPLY_EMPTY, REPLY_EVENTS, REPLY_LINES, REPLY_WHOLE } form;
+    struct text pending, content; // the first holds a line, or a whole reply
     int64_t t_ns;
     size_t searched_bytes, answer_at; // in `content`, which may start with <think>...</think>
-    bool has_left_thoughts, has_failed;
+    bool has_left_thoughts, has_reasoning_field, has_failed;
     struct error failure;
 };
 
 void reply_init(struct reply *reply, struct request *request);
+// For a reply from a native API instead of OpenAI's.
+void reply_expect(struct reply *reply, const struct native_api *native, bool is_streamed);
 void reply_feed(struct reply *reply, int64_t t_ns, const char *bytes, size_t length);
 // Sets the request's output or error, which the reply owns. `cut` says why the bytes ended before
 // their time, or is NULL.

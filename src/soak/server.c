@@ -1,174 +1,184 @@
 #include "soak/server.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <uv.h>
 
-#include "os/clock.h"
-#include "parse/secrets.h"
-#include "soak/reply.h"
+#include "soak/keys.h"
+#include "soak/prompt_cache.h"
 
-// For the bytes that follow [DONE], without which the connection cannot be kept.
-static const int64_t LINGER_NS = 50 * MS;
-enum { LOOK_INTERVAL_MS = 20, LONGEST_WORD_BYTES = 12 };
+enum { LOOK_INTERVAL_MS = 20 };
+// Between two looks at who else uses the server.
+static const int64_t COUNT_INTERVAL_NS = SECOND;
 
 struct server {
     struct server_plan plan;
-    json_t *body;
-    struct driver *driver;
-    int64_t origin_ns;
-    enum { UNKNOWN, READY, SUSPECT } stage;
+    struct chat chat;
+    enum { UNKNOWN, READY, SUSPECT, UNAVAILABLE } stage;
     bool was_started;
-
-    struct reply reply;
-    struct error failure;
+    enum cache_remedy cache_remedy;
+    int64_t next_count_ns;
     char *masked; // the last answer or error, without the key
 };
 
-static bool await_ready(struct server *server, struct error *error) {
-    struct driver *driver = server->driver;
-    int64_t until_ns = driver_now_ns(driver) + server->plan.patience.load_ns;
+static bool go_on_waiting(const struct server *server, int64_t from_ns, const char *why,
+                          struct error *error) {
+    struct driver *driver = server->plan.endpoint->driver;
+    struct error how;
+    if (driver_stop_reason(driver))
+        return FAIL(error, "%s", why);
+    if (server->was_started && driver_await_exit(driver, 0, &how))
+        return FAIL(error, "the server %s before it was ready", how.message);
+    if (driver_now_ns(driver) > from_ns + server->plan.patience.load_ns)
+        return FAIL(error,
+                    "the server was not ready within %s (%s); check that it listens at --url",
+                    show_seconds(seconds_of(server->plan.patience.load_ns)).text, why);
+    uv_sleep(LOOK_INTERVAL_MS);
+    return true;
+}
+
+static bool await_listening(struct server *server, int64_t from_ns, struct error *error) {
     struct error why;
-    for (enum readiness readiness;
-         (readiness = endpoint_look(server->plan.endpoint, &why)) != SERVER_READY;
-         uv_sleep(LOOK_INTERVAL_MS)) {
-        if (readiness == SERVER_UNUSABLE || driver_stop_reason(driver))
+    for (;;) {
+        enum readiness readiness = endpoint_look(server->plan.endpoint, true, &why);
+        if (readiness == SERVER_READY)
+            return true;
+        if (readiness == SERVER_UNUSABLE)
             return FAIL(error, "%s", why.message);
-        if (server->was_started && driver_await_exit(driver, 0, &why))
-            return FAIL(error, "the server %s before it was ready", why.message);
-        if (driver_now_ns(driver) > until_ns)
-            return FAIL(error,
-                        "the server was not ready within %s (%s); check that it listens at --url",
-                        show_seconds(seconds_of(server->plan.patience.load_ns)).text, why.message);
+        if (!go_on_waiting(server, from_ns, why.message, error))
+            return false;
     }
+}
+
+// Makes the server load its model: a native API does so for an empty chat, and any other for one
+// token. Other failures than an outage are left for the soak's own requests to report.
+static bool ask_to_load(struct server *server, int64_t from_ns, struct request *probe,
+                        struct error *error) {
+    struct endpoint *endpoint = server->plan.endpoint;
+    for (;;) {
+        bool is_native = endpoint->dialect->native;
+        *probe = request_blank();
+        chat_ask(
+            &server->chat,
+            (struct question){is_native ? NULL : "Hi", NULL, true, server->plan.patience.load_ns},
+            probe);
+        if (is_native && (server->chat.status == 404 || server->chat.status == 405))
+            endpoint->dialect = &dialect_unknown; // it only imitates a part of that API
+        else if (server->chat.status && !probe->was_unavailable)
+            return true;
+        else if (!go_on_waiting(server, from_ns, probe->error, error))
+            return false;
+    }
+}
+
+static void note_ready(const struct endpoint *endpoint, int64_t t_ns) {
+    json_t *info = json_deep_copy(endpoint->info);
+    json_put_text(info, "model", endpoint->model);
+    key_mask_json(info, endpoint->key);
+    if (endpoint->dialect->name)
+        json_put_text(info, "server", endpoint->dialect->name);
+    driver_add_event(endpoint->driver, t_ns, "ready", json_pack("{s:o}", "info", info));
+}
+
+// Many servers list a model before they load it. One that we did not start has a load to record
+// only if it shows that it had not loaded the model, or not with this context.
+static bool load_model(struct server *server, int64_t from_ns, bool is_launched,
+                       struct error *error) {
+    struct endpoint *endpoint = server->plan.endpoint;
+    struct driver *driver = endpoint->driver;
+    int64_t ready_ns = driver_now_ns(driver);
+    enum model_state state = endpoint_inspect(endpoint);
+    double context = json_number_at(endpoint->info, "context");
+
+    bool may_be_unloaded = state != MODEL_LOADED && (is_launched || endpoint->dialect->name);
+    if (may_be_unloaded || endpoint->dialect->native) {
+        struct request probe;
+        int64_t asked_ns = driver_now_ns(driver);
+        if (!ask_to_load(server, from_ns, &probe, error))
+            return false;
+        ready_ns = probe.first_token_ns ? probe.first_token_ns : probe.done_ns;
+        endpoint_inspect(endpoint);
+
+        bool has_new_context = fabs(json_number_at(endpoint->info, "context") - context) > 0;
+        if (!is_launched && !probe.error && (state == MODEL_UNLOADED || has_new_context))
+            driver_add_event(driver, asked_ns, "loading", NULL);
+    }
+    driver_edge(driver);
+    note_ready(endpoint, ready_ns);
+    return true;
+}
+
+static bool start(struct server *server, struct error *error) {
+    struct endpoint *endpoint = server->plan.endpoint;
+    int64_t from_ns = driver_now_ns(endpoint->driver);
+    if (server->plan.starts_server &&
+        !(server->was_started = driver_launch(endpoint->driver, -1, -1, error)))
+        return false;
+    if ((server->was_started || !endpoint->dialect) && !await_listening(server, from_ns, error))
+        return false;
+    if (!load_model(server, from_ns, server->was_started, error))
+        return false;
+
+    if (!server->plan.allows_prompt_cache)
+        server->cache_remedy = prompt_cache_choose(&server->chat, server->plan.patience.request_ns);
     return true;
 }
 
 static bool prepare(void *state, struct driver *driver, struct error *error) {
     struct server *server = state;
     struct error how;
-    server->driver = driver;
-    server->origin_ns = os_now_ns() - driver_now_ns(driver);
+    server->plan.endpoint->driver = driver;
     // Its connections break a moment before we hear of its death.
     bool has_died = server->was_started &&
-                    driver_await_exit(driver, server->stage == SUSPECT ? 200 * MS : 0, &how);
-    if (server->stage != UNKNOWN && !has_died) {
-        server->stage = READY;
-        return true;
+                    driver_await_exit(driver, server->stage > READY ? 200 * MS : 0, &how);
+
+    if (server->stage == UNKNOWN || has_died) {
+        driver_show(driver, has_died ? "restart" : "load", 0, "");
+        if (has_died)
+            driver_end_command(driver);
+        return start(server, error);
     }
-    driver_show(driver, has_died ? "restart" : "load", 0, "");
-    if (has_died)
-        driver_end_command(driver);
-    if (server->plan.starts_server && !(server->was_started = driver_launch(driver, -1, -1, error)))
-        return false;
-    if ((server->was_started || !server->plan.endpoint->model) && !await_ready(server, error))
-        return false;
-    driver_edge(driver);
-    driver_add_event(
-        driver, driver_now_ns(driver), "ready",
-        json_pack("{s:{s:o}}", "info", "model", json_of_text(server->plan.endpoint->model)));
-    server->stage = READY;
+    // Somebody else may have started it again, and its load is no part of a prefill.
+    if (server->stage == UNAVAILABLE && endpoint_inspect(server->plan.endpoint) == MODEL_UNLOADED)
+        return load_model(server, driver_now_ns(driver), false, error);
     return true;
 }
 
-static void on_bytes(void *context, int64_t now_ns, const char *bytes, size_t length) {
-    struct server *server = context;
-    const struct request *request = server->reply.request;
-    bool had_token = request->first_token_ns, had_finished = request->finish_ns;
-    reply_feed(&server->reply, now_ns - server->origin_ns, bytes, length);
-    if ((request->first_token_ns && !had_token) || (request->finish_ns && !had_finished))
-        driver_edge(server->driver);
-}
+static double count_other_requests(struct server *server) {
+    struct endpoint *endpoint = server->plan.endpoint;
+    if (server->stage > READY || driver_now_ns(endpoint->driver) < server->next_count_ns)
+        return NAN;
 
-static int64_t patience_ns(void *context) {
-    const struct server *server = context;
-    const struct reply *reply = &server->reply;
-    int64_t until_ns = reply->is_over ? reply->t_ns + LINGER_NS
-                                      : reply->request->sent_ns + server->plan.patience.request_ns;
-    if (driver_stop_reason(server->driver))
-        return 0;
-    return min_ns(TRANSPORT_POLL_NS, until_ns - driver_now_ns(server->driver));
-}
-
-static char *write_body(const struct server *server, const char *text) {
-    json_t *body = json_deep_copy(server->body);
-    json_put_text(body, "model", server->plan.endpoint->model);
-    json_array_append_new(json_object_get(body, "messages"),
-                          json_pack("{s:s,s:s}", "role", "user", "content", text));
-    // vLLM shares its cache only among requests with the same salt.
-    if (server->plan.endpoint->is_vllm && !server->plan.allows_prompt_cache)
-        json_put_text(body, "cache_salt", show_utc(os_wall_ns()).text);
-    char *json = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(body);
-    return json;
-}
-
-// A strict server refuses the fields that it does not know, and names them.
-static bool drop_refused_field(struct server *server, const struct http_result *result) {
-    static const char *const optional[] = {"cache_prompt", "stream_options"};
-    if (result->status != 400 && result->status != 422)
-        return false;
-    if (server->plan.endpoint->is_vllm && strstr(result->body.data, "cache_salt")) {
-        server->plan.endpoint->is_vllm = false;
-        return true;
+    double count = dialect_count_requests(endpoint);
+    if (count == 1) { // it may not yet have let go of our last one
+        uv_sleep(LOOK_INTERVAL_MS);
+        count = dialect_count_requests(endpoint);
     }
-    for (size_t i = 0; i < COUNT_OF(optional); i++)
-        if (strstr(result->body.data, optional[i]) &&
-            json_object_del(server->body, optional[i]) == 0)
-            return true;
-    return false;
+    // Where it does not say, it may only have been too busy to.
+    server->next_count_ns =
+        driver_now_ns(endpoint->driver) + (isnan(count) ? 60 : 1) * COUNT_INTERVAL_NS;
+    return count;
 }
 
-// NULL if nothing went wrong outside the stream.
-static const char *describe_failure(struct server *server, const struct http_result *result) {
-    if (result->status && !http_is_success(result->status))
-        endpoint_describe_refusal(result, &server->failure);
-    else if (result->end == HTTP_GIVEN_UP)
-        error_set(&server->failure, "no whole answer within %s",
-                  show_seconds(seconds_of(server->plan.patience.request_ns)).text);
-    else if (result->end == HTTP_BROKEN)
-        error_set(&server->failure, "%s: %s", result->status ? "the stream was cut" : "no reply",
-                  result->reason);
-    else
-        return NULL;
-    return server->failure.message;
-}
-
-// False when it must be sent again.
-static bool send_once(struct server *server, const char *text, struct request *request) {
-    char *body = write_body(server, text);
-    reply_free(&server->reply);
-    reply_init(&server->reply, request);
-    driver_edge(server->driver);
-    request->sent_ns = driver_now_ns(server->driver);
-    struct http_result result = http_perform(
-        server->plan.endpoint->http,
-        &(struct http_call){server->plan.endpoint->chat_url, body, on_bytes, patience_ns, server});
-    request->done_ns = server->reply.is_over ? server->reply.t_ns : driver_now_ns(server->driver);
-    bool stands = !drop_refused_field(server, &result);
-    if (stands)
-        reply_finish(&server->reply, describe_failure(server, &result));
-    free(result.body.data);
-    free(body);
-    return stands;
-}
-
-// Such as "anything", which people give a server that wants no key, and which an answer may hold.
-static bool is_plain_word(const char *key) {
-    return key && strlen(key) <= LONGEST_WORD_BYTES &&
-           !key[strspn(key, "abcdefghijklmnopqrstuvwxyz")];
-}
-
-static void ask(void *state, struct driver *driver, const char *text, struct request *request) {
+static void ask(void *state, struct driver *driver, const struct prompt *prompt,
+                struct request *request) {
     struct server *server = state;
-    (void)driver;
-    while (!send_once(server, text, request)) {
-    }
+    int64_t from_ns = driver_now_ns(driver), patience_ns = server->plan.patience.request_ns;
+    request->other_requests = count_other_requests(server);
+    if (server->plan.allows_prompt_cache)
+        chat_ask(&server->chat, (struct question){prompt->text, .patience_ns = patience_ns},
+                 request);
+    else
+        prompt_cache_bypass(&server->chat, server->cache_remedy, prompt, patience_ns, request);
+    if (request->sent_ns - from_ns > MS)
+        request->upkeep_s = seconds_of(request->sent_ns - from_ns);
+
     server->stage = request->error ? SUSPECT : READY;
+    if (request->was_unavailable)
+        server->stage = UNAVAILABLE;
     const char **words = request->error ? &request->error : &request->output;
-    const char *key = request->output && is_plain_word(server->plan.key) ? NULL : server->plan.key;
     free(server->masked);
-    *words = server->masked = secret_mask_value(*words, key);
+    *words = server->masked = key_mask(*words, server->plan.endpoint->key);
 }
 
 static void finish(void *state, struct driver *driver) {
@@ -178,35 +188,36 @@ static void finish(void *state, struct driver *driver) {
 
 static void free_server(void *state) {
     struct server *server = state;
-    reply_free(&server->reply);
-    json_decref(server->body);
+    chat_free(&server->chat);
     free(server->masked);
     free(server);
 }
 
 static bool check_presence(const struct server_plan *plan, struct error *error) {
-    if (plan->endpoint->model && !plan->starts_server)
-        return true;
-    enum readiness readiness = endpoint_look(plan->endpoint, error);
+    // With the model named, the server need not have any page but its chat.
+    bool is_named = plan->endpoint->model && !plan->starts_server;
+    enum readiness readiness = endpoint_look(plan->endpoint, !is_named, error);
     if (plan->starts_server)
         return readiness == SERVER_ABSENT ||
                FAIL(error, "a server already answers at --url, and would be measured in place of "
-                           "this one; stop it, choose another port, or watch it with --pid");
+                           "this one; stop it, choose another port, or leave out the command");
     if (readiness == SERVER_ABSENT)
         return FAIL(error,
                     "no server answers at --url (%s); start it first, or give its command after --",
                     error->message);
+    if (readiness == SERVER_READY)
+        endpoint_inspect(plan->endpoint);
     return readiness != SERVER_UNUSABLE;
 }
 
 bool server_create(const struct server_plan *plan, struct transport *transport,
                    struct error *error) {
-    plan->endpoint->http = http_open(plan->key, plan->endpoint->is_local, error);
+    plan->endpoint->http = http_open(plan->endpoint->key, plan->endpoint->is_local, error);
     if (!plan->endpoint->http || !check_presence(plan, error))
         return false;
     struct server *server = alloc_zeroed(1, sizeof *server);
     server->plan = *plan;
-    server->body = json_deep_copy(plan->body);
+    server->chat = (struct chat){plan->endpoint, json_deep_copy(plan->body)};
     *transport = (struct transport){prepare, ask, finish, free_server, server};
     return true;
 }

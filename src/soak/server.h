@@ -5,8 +5,7 @@
 #include "soak/transport.h"
 
 struct server_plan {
-    struct endpoint *endpoint; // parsed, and with its model if the user named one
-    const char *key;           // or NULL
+    struct endpoint *endpoint; // parsed, with its key, and with its model if the user named one
     json_t *body;              // of every request, less its model and the prompt
     bool starts_server, allows_prompt_cache;
     struct patience patience;

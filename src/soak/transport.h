@@ -18,7 +18,8 @@ struct transport {
     // Called before each request: starts the engine, or starts it again. False ends the soak.
     bool (*prepare)(void *state, struct driver *driver, struct error *error);
     // Fills in a blank request, whose texts last until the next call.
-    void (*ask)(void *state, struct driver *driver, const char *text, struct request *request);
+    void (*ask)(void *state, struct driver *driver, const struct prompt *prompt,
+                struct request *request);
     // Ends the engine, if it was started here.
     void (*finish)(void *state, struct driver *driver);
     void (*free)(void *state);

@@ -1,6 +1,8 @@
 """An OpenAI-compatible server on loopback, in a test's thread or as a program.
 
-usage: server.py PORT LOAD_SECONDS      echoes each prompt, and dies of the prompt "crash"
+usage: server.py PORT LOAD_SECONDS [FIRST_REQUEST_SECONDS]
+
+As a program it echoes each prompt, and dies of the prompt "crash".
 """
 
 import contextlib
@@ -45,7 +47,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.paths.append(self.path)
-        if self.path == "/health":
+        if self.path in self.server.pages:
+            self.whole(200, self.server.pages[self.path]())
+        elif self.path == "/health":
             self.whole(503 if time.monotonic() < self.server.ready_at else 404, {})
         else:
             self.whole(*self.server.models)
@@ -58,7 +62,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.has_served = True
         self.server.paths.append(self.path)
         self.server.requests.append((body, self.headers, self.client_address))
-        script = self.server.script(body["messages"][-1]["content"])
+        if self.path in self.server.handlers:
+            script = self.server.handlers[self.path](body)
+        else:
+            script = self.server.script(body["messages"][-1]["content"])
         if isinstance(script, tuple):
             return self.whole(*script)
         self.send_response(200)
@@ -78,11 +85,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class Server(http.server.ThreadingHTTPServer):
-    """`script(prompt)` gives (status, body), or a list of bytes to send and seconds to wait."""
+    """`script(prompt)` gives (status, body), or a list of bytes to send and seconds to wait.
+
+    By path, `pages` gives the body for a GET, and `handlers` gives a script from a POST's body.
+    """
 
     def __init__(self, port=0, load_s=0):
         super().__init__(("127.0.0.1", port), Handler)
         self.script, self.requests, self.paths = echo, [], []
+        self.pages, self.handlers = {}, {}
         self.models = 200, {"data": [{"id": "mock"}]}
         self.drops_connections = False
         self.ready_at = time.monotonic() + load_s
@@ -99,6 +110,9 @@ class Server(http.server.ThreadingHTTPServer):
 if __name__ == "__main__":
     ballast = b"x" * (64 << 20)
     server = Server(int(sys.argv[1]), float(sys.argv[2]))
-    server.script = lambda text: os._exit(9) if text == "crash" else echo(text)
+    waits = [float(seconds) for seconds in sys.argv[3:]]
+    server.script = lambda text: (
+        os._exit(9) if text == "crash" else [waits.pop() if waits else 0, *echo(text)]
+    )
     print("listening as", os.getpid(), file=sys.stderr, flush=True)
     server.serve_forever()

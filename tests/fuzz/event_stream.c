@@ -1,12 +1,18 @@
 // A server's reply to a chat completion, which must be an answer or an error, and recordable.
 #include "fuzz.h"
+#include "parse/gauges.h"
 #include "soak/reply.h"
 #include "util/units.h"
+
+extern const struct server_dialect dialect_ollama;
 
 void fuzz(const char *bytes, size_t size) {
     struct request request = request_blank();
     struct reply reply;
     reply_init(&reply, &request);
+    reply.key = "key";
+    if (size % 3 == 0)
+        reply_expect(&reply, dialect_ollama.native, size % 5);
     for (const char *at = bytes, *end = bytes + size; at < end; at += fuzz_piece(at, end))
         reply_feed(&reply, (at - bytes + 1) * MS, at, fuzz_piece(at, end));
     reply_finish(&reply, size % 8 ? NULL : "the connection was closed");
@@ -18,4 +24,8 @@ void fuzz(const char *bytes, size_t size) {
     free(line);
     json_decref(event);
     reply_free(&reply);
+
+    char *page = string_slice(bytes, size);
+    gauges_sum(page, "vllm:num_requests_running");
+    free(page);
 }

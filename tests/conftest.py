@@ -8,6 +8,8 @@ import tempfile
 
 import pytest
 from board import Board
+from fakes.server import Server
+from soak_support import write_set
 
 # The fake sensors are preloaded ahead of the sanitizer's own library.
 os.environ.setdefault("ASAN_OPTIONS", "verify_asan_link_order=0")
@@ -52,6 +54,22 @@ def port():
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def server(board):
+    """A fake server, whose `soak` asks it `texts`."""
+    with Server().start() as server:
+        server.soak = lambda *args, texts=("hi",), **options: board.soak(
+            "--url",
+            server.url,
+            "--data",
+            write_set(board.home / "s.jsonl", texts),
+            *args,
+            **options,
+        )
+        yield server
+        server.shutdown()
 
 
 @pytest.hookimpl(tryfirst=True)

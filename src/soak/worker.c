@@ -254,10 +254,11 @@ static void read_answer(struct worker *worker, struct request *request) {
     }
 }
 
-static void ask(void *state, struct driver *driver, const char *text, struct request *request) {
+static void ask(void *state, struct driver *driver, const struct prompt *prompt,
+                struct request *request) {
     struct worker *worker = state;
     bool ok = is_in_step(worker);
-    json_t *message = json_pack("{s:s}", "text", text);
+    json_t *message = json_pack("{s:s}", "text", prompt->text);
     // In ASCII, which reads the same whatever encoding the worker assumes.
     char *line = json_dumps(message, JSON_ENSURE_ASCII);
     text_clear(&worker->outgoing);

@@ -57,6 +57,9 @@ def event_streams():
     timings = {"prompt_n": 9, "cache_n": 1, "prompt_ms": 5, "predicted_n": 2, "predicted_ms": 9}
     return [
         b"".join(pieces),
+        b'{"message": {"thinking": "a", "tool_calls": [{"function": {"arguments": {}}}]}}\n',
+        b'{"done": true, "eval_count": 2, "prompt_eval_duration": 5, "total_duration": 9}\n',
+        b'# HELP x\nvllm:num_requests_running{model_name="a}"} 2.0\n',
         server.event({"reasoning_content": "hm"}, "length", timings=timings),
         b': ping\r\nevent: error\r\ndata: {"error": {"message": "full"}}\r\n\r\n',
         json.dumps({"choices": [{"message": {"content": "yes"}, "finish_reason": "stop"}]}),

@@ -4,7 +4,6 @@
 #include "analysis/checks.h"
 #include "analysis/readings.h"
 #include "analysis/work.h"
-#include "engines/command.h"
 #include "util/units.h"
 
 double conditions_other_cpus(const struct summary *summary, const struct windows *windows) {
@@ -12,6 +11,8 @@ double conditions_other_cpus(const struct summary *summary, const struct windows
     struct series system = recording_series(summary->recording, CHANNEL_SYSTEM_CPU);
     double length_s = windows_length_s(windows),
            own_s = readings_gain(summary, CHANNEL_PROCESS_CPU, windows);
+    if (windows->count && windows->items[0].to_ns <= summary->window.from_ns) // the baseline
+        own_s = summary->recording->subject.idle_cpus * length_s;
     double recorder_cpus = fmax(0, json_number_at(json_object_get(run, "recorder"), "cpu_s")) /
                            fmax(1, seconds_of(summary->window.to_ns));
     double others = (readings_rise(&system, windows) - own_s) / length_s - recorder_cpus;
@@ -34,9 +35,6 @@ static void warn_if_busy(struct summary *summary, const char *subject, const cha
 static void check_load(struct summary *summary) {
     struct window baseline = {0, summary->window.from_ns};
     warn_if_busy(summary, "idle", "before the command started", &(struct windows){&baseline, 1});
-    if (command_works_outside_tree(&summary->recording->command) ||
-        string_equal(summary->timeline.engine, "ollama"))
-        return;
     warn_if_busy(summary, "total", "during the run", &(struct windows){&summary->window, 1});
     for (size_t i = 0;
          i < summary->phases.count && !warnings_have(&summary->warnings, "busy_machine", "total");
@@ -59,6 +57,14 @@ static void check_gpu_load(struct summary *summary) {
     }
 }
 
+static void check_subject(struct summary *summary) {
+    const struct recorded_subject *subject = &summary->recording->subject;
+    if (subject->reason && subject->fix)
+        warn(&summary->warnings, "no_process", "total", "%s, so %s null. Fix: %s.", subject->reason,
+             subject->is_unknown ? "memory, CPU time and reads are" : "some figures are",
+             subject->fix);
+}
+
 void check_conditions(struct summary *summary) {
     const json_t *run = summary->recording->run, *cooldown = json_object_get(run, "cooldown");
     if (json_text_at(run, "inherited_lock"))
@@ -73,6 +79,7 @@ void check_conditions(struct summary *summary) {
     if (json_true_at(json_object_get(run, "exit"), "timed_out"))
         warn(&summary->warnings, "timed_out", "total",
              "The command was ended by --timeout, so its last phase is cut short.");
+    check_subject(summary);
     check_load(summary);
     check_gpu_load(summary);
 }

@@ -16,6 +16,7 @@
 #include "os/tree.h"
 #include "os/user.h"
 #include "recording/writer.h"
+#include "sources/subject.h"
 #include "util/units.h"
 
 const struct option_group RECORDING_OPTIONS = {
@@ -75,6 +76,7 @@ static char *dated_folder(void) {
 static bool open_sensors(struct measurement *run) {
     struct arguments *arguments = run->arguments;
     run->discovery.options.tree = os_tree_create();
+    run->discovery.options.subject = subject_create(run->discovery.options.tree);
     if (!sensors_open(arguments, &run->discovery, &run->error))
         return false;
     for (size_t i = 0; i < run->discovery.probes.count; i++) {
@@ -129,8 +131,26 @@ int measurement_prepare(struct measurement *run) {
                : EXIT_RECORDER_FAILED;
 }
 
-static bool restore_clocks(void *context, struct error *error) {
+static void describe_subject(struct measurement *run) {
+    json_t *subject = subject_to_json(run->discovery.options.subject);
+    json_t *soak = json_object_get(run->json, "soak");
+    if (json_text_at(soak, "url"))
+        json_put(soak, "is_remote", json_boolean(json_text_at(subject, "remote_through")));
+    json_put(run->json, "subject", subject);
+}
+
+static void find_subject(struct measurement *run) {
+    const struct arguments *arguments = run->arguments;
+    subject_prepare(run->discovery.options.subject,
+                    &(struct subject_plan){&arguments->operands, &run->workload.environment,
+                                           arguments->soak.url, (int)arguments->soak.pid,
+                                           run->discovery.options.sysroot});
+    describe_subject(run);
+}
+
+static bool close_run(void *context, struct error *error) {
     struct measurement *run = context;
+    describe_subject(run);
     return clocks_restore(&run->clocks, run->json, error);
 }
 
@@ -175,7 +195,7 @@ static struct run_plan complete_plan(struct measurement *run, struct run_plan pl
     plan.grace_ns = arguments->grace_ns;
     plan.shows_status = !arguments->is_quiet;
     plan.attachments = &run->attachments;
-    plan.before_closing = restore_clocks;
+    plan.before_closing = close_run;
     plan.context = run;
     return plan;
 }
@@ -184,6 +204,7 @@ int measurement_record(struct measurement *run, struct run_plan plan) {
     struct arguments *arguments = run->arguments;
     if (!set_conditions(run))
         return complain(EXIT_RECORDER_FAILED, "%s", run->error.message);
+    find_subject(run);
     arguments->output = arguments->output ? arguments->output : dated_folder();
     plan = complete_plan(run, plan);
     struct run_outcome outcome;
@@ -205,6 +226,7 @@ int measurement_finish(struct measurement *run, int exit_code) {
     discovery_free(&run->discovery);
     if (is_stuck) // its thread may still use what it was given, or hold a driver's library
         _Exit(supervisor_close(exit_code));
+    subject_free(run->discovery.options.subject);
     os_tree_free(run->discovery.options.tree);
     workload_free(&run->workload);
     free(run->scope.items);

@@ -71,7 +71,8 @@ static double known_bytes(SIZE_T bytes) {
     return bytes ? (double)bytes : NAN;
 }
 
-static void add_usage(struct os_tree_usage *sum, HANDLE process, bool is_alive) {
+struct os_tree_usage members_usage(const struct member *member) {
+    HANDLE process = member->handle;
     struct { // PROCESS_MEMORY_COUNTERS_EX2, whose last two only a Windows of 2023 or later fills
         PROCESS_MEMORY_COUNTERS basic;
         SIZE_T private_commit_bytes, private_resident_bytes;
@@ -80,15 +81,17 @@ static void add_usage(struct os_tree_usage *sum, HANDLE process, bool is_alive) 
     IO_COUNTERS io = {0};
     if (!GetProcessMemoryInfo(process, &memory.basic, sizeof memory))
         GetProcessMemoryInfo(process, &memory.basic, sizeof memory.basic);
-    sum->cpu_s += native_cpu_s(process);
-    sum->rchar_bytes += GetProcessIoCounters(process, &io) ? (double)io.ReadTransferCount : NAN;
-    sum->rss_high_water_bytes =
-        fmax(sum->rss_high_water_bytes, known_bytes(memory.basic.PeakWorkingSetSize));
-    if (!is_alive)
-        return;
-    sum->rss_bytes += known_bytes(memory.basic.WorkingSetSize);
-    sum->rss_anon_bytes += known_bytes(memory.private_resident_bytes);
-    sum->members++;
+
+    struct os_tree_usage usage = {
+        .cpu_s = native_cpu_s(process),
+        .rchar_bytes = GetProcessIoCounters(process, &io) ? (double)io.ReadTransferCount : NAN,
+        .rss_bytes = known_bytes(memory.basic.WorkingSetSize),
+        .rss_anon_bytes = known_bytes(memory.private_resident_bytes),
+        .rss_high_water_bytes = known_bytes(memory.basic.PeakWorkingSetSize),
+        .members = 1};
+    if (usage.rss_high_water_bytes <= member->old_high_water_bytes)
+        usage.rss_high_water_bytes = usage.rss_bytes;
+    return usage;
 }
 
 void members_read(struct members *members, struct os_tree_usage *living,
@@ -97,17 +100,22 @@ void members_read(struct members *members, struct os_tree_usage *living,
     for (size_t i = 0; i < members->count; i++) {
         struct member member = members->items[i];
         bool is_alive = !native_has_exited(member.handle, 0);
-        add_usage(is_alive ? living : departed, member.handle, is_alive);
-        if (is_alive)
+        struct os_tree_usage usage = members_usage(&member);
+        os_tree_add_totals(is_alive ? living : departed, &usage);
+        if (is_alive) {
+            sharing_add(&members->sharing, (struct sharer){(int)member.pid}, &usage, living);
             members->items[kept++] = member;
-        else
+        } else {
             CloseHandle(member.handle);
+        }
     }
+    sharing_subtract(&members->sharing, living);
     members->count = kept;
 }
 
 void members_free(struct members *members) {
     for (size_t i = 0; i < members->count; i++)
         CloseHandle(members->items[i].handle);
+    sharing_free(&members->sharing);
     free(members->items);
 }

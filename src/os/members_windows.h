@@ -2,16 +2,18 @@
 #pragma once
 
 #include "os/native_windows.h"
-#include "os/tree.h"
+#include "os/sharing.h"
 
 // An open handle keeps the id from being reused, and answers even after the exit.
 struct member {
     DWORD pid;
     HANDLE handle;
+    double old_high_water_bytes; // from before we watched it
 };
 
 struct members {
     ARRAY_OF(struct member);
+    struct sharing sharing;
 };
 
 const struct member *members_find(const struct members *members, DWORD pid);
@@ -20,6 +22,7 @@ void members_add(struct members *members, DWORD pid);
 void members_add_job(struct members *members, HANDLE job);
 // By their parents' ids, for a tree that has no job of ours.
 void members_add_descendants(struct members *members);
+struct os_tree_usage members_usage(const struct member *member);
 // Sums the totals of the living into `living`, and moves those of the dead into `departed`.
 void members_read(struct members *members, struct os_tree_usage *living,
                   struct os_tree_usage *departed);

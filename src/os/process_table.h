@@ -8,10 +8,6 @@
 
 #include "os/tree.h"
 
-struct pids {
-    ARRAY_OF(int);
-};
-
 struct process_table {
     DIR *folder; // these three are Linux's
     int loadavg_fd;
@@ -32,7 +28,7 @@ int process_table_parent(int pid);
 struct table_entry {
     int pid, stat_fd, status_fd, io_fd;
     clockid_t cpu_clock;
-    bool has_cpu_clock;
+    bool has_cpu_clock, is_io_denied;
     double started_ticks;          // tells it from a later process with the same id
     double faults, resident_pages; // when Linux last read its memory
     int64_t memory_stale_ns;
@@ -42,6 +38,9 @@ struct process_reading {
     struct os_tree_usage usage; // with the children that it has reaped
     int parent;
     bool ignores_children;
+    bool is_fork; // it has not started a program of its own
+    double faults;
+    char name[16];
 };
 
 void table_entry_open(struct table_entry *process, int pid, bool keep_files_open);

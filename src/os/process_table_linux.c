@@ -7,27 +7,15 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "os/clock.h"
 #include "os/file.h"
 #include "parse/fields.h"
+#include "parse/proc.h"
 #include "util/units.h"
 
-// Field numbers of /proc/PID/stat, from proc(5).
-enum {
-    STAT_PARENT = 4,
-    STAT_MINOR_FAULTS = 10,
-    STAT_MAJOR_FAULTS = 12,
-    STAT_CHILD_MAJOR_FAULTS,
-    STAT_USER,
-    STAT_SYSTEM,
-    STAT_CHILD_USER,
-    STAT_CHILD_SYSTEM,
-    STAT_STARTED = 22,
-    STAT_RESIDENT = 24,
-    STAT_IGNORED_SIGNALS = 33,
-    STAT_FIELDS
-};
+enum { FORKED_WITHOUT_EXEC = 0x40 }; // among the flags in stat
 
 void process_table_open(struct process_table *table) {
     *table = (struct process_table){opendir("/proc"), os_open_read("/proc/loadavg"),
@@ -72,21 +60,14 @@ static bool read_file(int kept_fd, int pid, const char *name, char *text, size_t
     return was_read;
 }
 
-static bool read_stat(int kept_fd, int pid, double fields[STAT_FIELDS]) {
+static bool read_stat(int kept_fd, int pid, struct proc_stat *stat) {
     char text[1024];
-    // The name, in field 2, may hold spaces and brackets. Field 3 is one letter.
-    char *at = read_file(kept_fd, pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!at || strlen(at) < 4)
-        return false;
-    at += 3;
-    for (int i = STAT_PARENT; i < STAT_FIELDS; i++)
-        fields[i] = (double)strtoll(at, &at, 10);
-    return true;
+    return read_file(kept_fd, pid, "stat", text, sizeof text) && proc_parse_stat(text, stat);
 }
 
 int process_table_parent(int pid) {
-    double fields[STAT_FIELDS];
-    return read_stat(-1, pid, fields) ? (int)fields[STAT_PARENT] : -1;
+    struct proc_stat stat;
+    return read_stat(-1, pid, &stat) ? (int)stat.fields[STAT_PARENT] : -1;
 }
 
 void table_entry_open(struct table_entry *process, int pid, bool keep_files_open) {
@@ -94,6 +75,7 @@ void table_entry_open(struct table_entry *process, int pid, bool keep_files_open
                                     .stat_fd = keep_files_open ? open_file(pid, "stat") : -1,
                                     .status_fd = keep_files_open ? open_file(pid, "status") : -1,
                                     .io_fd = keep_files_open ? open_file(pid, "io") : -1};
+    process->is_io_denied = process->io_fd == UV_EACCES;
     process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
 }
 
@@ -129,21 +111,26 @@ static void read_memory(struct table_entry *process, const double stat[STAT_FIEL
 }
 
 bool table_entry_read(struct table_entry *process, struct process_reading *reading) {
-    double stat[STAT_FIELDS];
+    struct proc_stat line;
+    const double *stat = line.fields;
     char io[512];
     // stat comes second: if it answers, io was read from a process that still existed.
     read_file(process->io_fd, process->pid, "io", io, sizeof io);
-    if (!read_stat(process->stat_fd, process->pid, stat) ||
+    if (!read_stat(process->stat_fd, process->pid, &line) ||
         (process->started_ticks > 0 && process->started_ticks != stat[STAT_STARTED]))
         return false;
     process->started_ticks = stat[STAT_STARTED];
     reading->parent = (int)stat[STAT_PARENT];
     reading->ignores_children = (uint64_t)stat[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1;
+    reading->is_fork = (uint64_t)stat[STAT_FLAGS] & FORKED_WITHOUT_EXEC;
+    reading->faults = stat[STAT_MINOR_FAULTS];
+    memcpy(reading->name, line.name, sizeof reading->name);
     reading->usage.cpu_s = cpu_seconds(process, stat);
     reading->usage.major_faults = stat[STAT_MAJOR_FAULTS] + stat[STAT_CHILD_MAJOR_FAULTS];
     reading->usage.read_bytes = field_number(io, "read_bytes:");
     reading->usage.rchar_bytes = field_number(io, "rchar:");
     read_memory(process, stat, &reading->usage);
+    reading->usage.is_foreign = !*io && !isnan(reading->usage.rss_bytes) && process->is_io_denied;
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <libproc.h>
 #include <mach/mach_time.h>
 #include <math.h>
+#include <string.h>
 #include <sys/proc_info.h>
 #include <unistd.h>
 
@@ -66,6 +67,10 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     bool lives = is_open && used.ri_proc_exit_abstime == 0;
     struct os_tree_usage *usage = &reading->usage;
     reading->parent = parent;
+    char name[64] = {0};
+    proc_name(process->pid, name, sizeof name);
+    memcpy(reading->name, name, sizeof reading->name - 1);
+    usage->is_foreign = !is_open;
     usage->rchar_bytes = usage->rss_file_bytes = usage->rss_shared_bytes =
         usage->rss_high_water_bytes = NAN;
     usage->rss_bytes = lives ? (double)used.ri_resident_size : NAN;

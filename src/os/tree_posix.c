@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "os/clock.h"
 #include "os/descriptors.h"
 #include "os/process_table.h"
+#include "os/sharing.h"
 #include "util/units.h"
 
 // Members past this reopen their files on each reading, so that we do not run out of descriptors.
@@ -21,6 +23,9 @@ enum { MEMBERS_KEPT_OPEN = 64 };
 struct member {
     struct table_entry process;
     struct process_reading last;
+    double old_high_water_bytes; // from before we watched it
+    int listings_due;            // by os_tree_list_changed
+    bool is_left_out;
 };
 
 struct os_tree {
@@ -37,6 +42,7 @@ struct os_tree {
     bool trusts_newest_pid, is_settled;
     int64_t scanned_ns;
     struct os_tree_usage departed, latest;
+    struct sharing sharing;
 };
 
 struct os_tree *os_tree_create(void) {
@@ -122,22 +128,30 @@ static void scan_if_due(struct os_tree *tree) {
     }
 }
 
-static void add_totals(struct os_tree_usage *sum, const struct os_tree_usage *more) {
-    sum->cpu_s += more->cpu_s;
-    sum->major_faults += more->major_faults;
-    sum->read_bytes += more->read_bytes;
-    sum->rchar_bytes += more->rchar_bytes;
-    sum->rss_high_water_bytes = fmax(sum->rss_high_water_bytes, more->rss_high_water_bytes);
+// A process has its new name a moment before its new arguments, so it is listed twice.
+static bool read_member(struct member *member) {
+    struct process_reading *last = &member->last;
+    char name[sizeof last->name];
+    memcpy(name, last->name, sizeof name);
+    if (!table_entry_read(&member->process, last))
+        return false;
+
+    if (!string_equal(name, last->name) && !member->is_left_out)
+        member->listings_due = 2;
+    if (last->usage.rss_high_water_bytes <= member->old_high_water_bytes)
+        last->usage.rss_high_water_bytes = last->usage.rss_bytes;
+    last->usage.members = 1;
+    return true;
 }
 
-static void add_memory(struct os_tree_usage *sum, const struct os_tree_usage *more) {
-    if (isnan(more->rss_bytes)) // a zombie
-        return;
-    sum->rss_bytes += more->rss_bytes;
-    sum->rss_anon_bytes += more->rss_anon_bytes;
-    sum->rss_file_bytes += more->rss_file_bytes;
-    sum->rss_shared_bytes += more->rss_shared_bytes;
-    sum->members++;
+static void add_member_usage(struct os_tree *tree, const struct member *member,
+                             struct os_tree_usage *sum) {
+    const struct process_reading *last = &member->last;
+    os_tree_add_totals(sum, &last->usage);
+    if (!isnan(last->usage.rss_bytes) && !member->is_left_out) // a zombie has none
+        sharing_add(&tree->sharing,
+                    (struct sharer){member->process.pid, last->parent, last->is_fork, last->faults},
+                    &last->usage, sum);
 }
 
 // A child reaped between our reading of its parent and of itself is missed for one reading. Parents
@@ -152,7 +166,7 @@ static void keep_rising(double *latest, double *now) {
 static void keep_what_is_lost(struct os_tree *tree, const struct process_reading *last) {
     const struct member *parent = find_member(tree, last->parent);
     if (parent ? parent->last.ignores_children : pids_contain(&tree->strangers, last->parent))
-        add_totals(&tree->departed, &last->usage);
+        os_tree_add_totals(&tree->departed, &last->usage);
     else if (!tree->table.passes_reads_to_parent)
         tree->departed.read_bytes += last->usage.read_bytes;
 }
@@ -162,19 +176,16 @@ static void take_reading(struct os_tree *tree, struct os_tree_usage *usage) {
     *usage = (struct os_tree_usage){.rss_high_water_bytes = NAN};
     for (size_t i = 0; i < tree->members.count;) {
         struct member *member = &tree->members.items[i];
-        if (table_entry_read(&member->process, &member->last)) {
-            add_totals(usage, &member->last.usage);
-            add_memory(usage, &member->last.usage);
+        if (read_member(member)) {
+            add_member_usage(tree, member, usage);
             i++;
             continue;
         }
         keep_what_is_lost(tree, &member->last);
         remove_member(tree, member);
     }
-    add_totals(usage, &tree->departed);
-    if (usage->members == 0)
-        usage->rss_bytes = usage->rss_anon_bytes = usage->rss_file_bytes = usage->rss_shared_bytes =
-            NAN;
+    os_tree_add_totals(usage, &tree->departed);
+    sharing_subtract(&tree->sharing, usage);
     keep_rising(&tree->latest.cpu_s, &usage->cpu_s);
     keep_rising(&tree->latest.major_faults, &usage->major_faults);
     keep_rising(&tree->latest.read_bytes, &usage->read_bytes);
@@ -200,19 +211,30 @@ void os_tree_start(struct os_tree *tree, const struct os_process *command) {
     uv_mutex_unlock(&tree->lock);
 }
 
-void os_tree_watch(struct os_tree *tree, int pid) {
-    uv_mutex_lock(&tree->lock);
-    tree->is_only_watched = true;
-    tree->state = RUNNING;
-    ARRAY_PUSH(&tree->strangers, getpid()); // in case it is our ancestor
+// Its descendants may have been taken for strangers.
+static void add_with_descendants(struct os_tree *tree, int pid) {
     add_member(tree, pid);
+    tree->strangers.count = 0;
+    ARRAY_PUSH(&tree->strangers, getpid()); // in case it is our ancestor
     for (size_t known = 0; known != tree->members.count; scan(tree))
         known = tree->members.count;
-    struct os_tree_usage before;
-    take_reading(tree, &before);
-    tree->departed = (struct os_tree_usage){-before.cpu_s, -before.major_faults, -before.read_bytes,
-                                            -before.rchar_bytes, .rss_high_water_bytes = NAN};
-    tree->latest = (struct os_tree_usage){0};
+}
+
+void os_tree_watch(struct os_tree *tree, int pid, const struct pids *elders) {
+    uv_mutex_lock(&tree->lock);
+    size_t known = tree->members.count;
+    tree->is_only_watched = true;
+    tree->state = RUNNING;
+    if (!find_member(tree, pid))
+        add_with_descendants(tree, pid);
+
+    for (size_t i = known; i < tree->members.count; i++) {
+        struct member *member = &tree->members.items[i];
+        if (!pids_have(elders, member->process.pid) || !read_member(member))
+            continue;
+        os_tree_discount(&tree->departed, &member->last.usage);
+        member->old_high_water_bytes = member->last.usage.rss_high_water_bytes;
+    }
     uv_mutex_unlock(&tree->lock);
 }
 
@@ -240,6 +262,35 @@ bool os_tree_contains(struct os_tree *tree, int pid) {
     return found;
 }
 
+void os_tree_list(struct os_tree *tree, struct pids *pids) {
+    uv_mutex_lock(&tree->lock);
+    for (size_t i = 0; i < tree->members.count; i++)
+        ARRAY_PUSH(pids, tree->members.items[i].process.pid);
+    uv_mutex_unlock(&tree->lock);
+}
+
+void os_tree_list_changed(struct os_tree *tree, struct pids *pids) {
+    uv_mutex_lock(&tree->lock);
+    for (size_t i = 0; i < tree->members.count; i++) {
+        struct member *member = &tree->members.items[i];
+        if (member->listings_due == 0)
+            continue;
+        member->listings_due--;
+        ARRAY_PUSH(pids, member->process.pid);
+    }
+    uv_mutex_unlock(&tree->lock);
+}
+
+void os_tree_leave_out(struct os_tree *tree, int pid) {
+    uv_mutex_lock(&tree->lock);
+    struct member *member = find_member(tree, pid);
+    if (member) {
+        member->is_left_out = true;
+        member->listings_due = 0;
+    }
+    uv_mutex_unlock(&tree->lock);
+}
+
 static double seconds_of_timeval(struct timeval time) {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
@@ -265,7 +316,7 @@ static int reap_member(struct os_tree *tree, struct member *member) {
                                   .read_bytes = member->last.usage.read_bytes,
                                   .rchar_bytes = member->last.usage.rchar_bytes};
     process_table_complete(&tree->table, &used, &final);
-    add_totals(&tree->departed, &final);
+    os_tree_add_totals(&tree->departed, &final);
     remove_member(tree, member);
     return status;
 }
@@ -302,6 +353,7 @@ void os_tree_free(struct os_tree *tree) {
     for (size_t i = 0; i < tree->members.count; i++)
         table_entry_close(&tree->members.items[i].process);
     process_table_close(&tree->table);
+    sharing_free(&tree->sharing);
     free(tree->members.items);
     free(tree->strangers.items);
     free(tree->listed.items);

@@ -53,8 +53,7 @@ static void take_reading(struct os_tree *tree, struct os_tree_usage *usage) {
     members_read(&tree->members, usage, &tree->departed);
     usage->rss_high_water_bytes = tree->departed.rss_high_water_bytes =
         fmax(usage->rss_high_water_bytes, tree->departed.rss_high_water_bytes);
-    if (usage->members == 0)
-        usage->rss_bytes = usage->rss_anon_bytes = NAN;
+    usage->is_foreign = isnan(tree->departed.cpu_s);
     usage->cpu_s = tree->commands.count ? 0 : usage->cpu_s + tree->departed.cpu_s;
     usage->rchar_bytes = tree->commands.count ? 0 : usage->rchar_bytes + tree->departed.rchar_bytes;
     for (size_t i = 0; i < tree->commands.count; i++)
@@ -73,15 +72,23 @@ void os_tree_start(struct os_tree *tree, const struct os_process *command) {
     uv_mutex_unlock(&tree->lock);
 }
 
-void os_tree_watch(struct os_tree *tree, int pid) {
+void os_tree_watch(struct os_tree *tree, int pid, const struct pids *elders) {
     uv_mutex_lock(&tree->lock);
+    size_t known = tree->members.count;
     tree->state = RUNNING;
     members_add(&tree->members, (DWORD)pid);
     members_add_descendants(&tree->members);
-    struct os_tree_usage before;
-    take_reading(tree, &before);
-    tree->departed.cpu_s -= before.members > 0 ? before.cpu_s : NAN;
-    tree->departed.rchar_bytes -= before.members > 0 ? before.rchar_bytes : NAN;
+    if (tree->members.count == 0) // it is closed to us
+        tree->departed.cpu_s = tree->departed.rchar_bytes = NAN;
+
+    for (size_t i = known; i < tree->members.count; i++) {
+        struct member *member = &tree->members.items[i];
+        if (!pids_have(elders, (int)member->pid))
+            continue;
+        struct os_tree_usage past = members_usage(member);
+        os_tree_discount(&tree->departed, &past);
+        member->old_high_water_bytes = past.rss_high_water_bytes;
+    }
     uv_mutex_unlock(&tree->lock);
 }
 
@@ -112,6 +119,24 @@ bool os_tree_contains(struct os_tree *tree, int pid) {
     bool is_member = members_find(&tree->members, (DWORD)pid) != NULL;
     uv_mutex_unlock(&tree->lock);
     return is_member;
+}
+
+void os_tree_list(struct os_tree *tree, struct pids *pids) {
+    uv_mutex_lock(&tree->lock);
+    for (size_t i = 0; i < tree->members.count; i++)
+        ARRAY_PUSH(pids, (int)tree->members.items[i].pid);
+    uv_mutex_unlock(&tree->lock);
+}
+
+// A member's arguments cannot be read, so none is ever known to be a client.
+void os_tree_list_changed(struct os_tree *tree, struct pids *pids) {
+    (void)tree;
+    (void)pids;
+}
+
+void os_tree_leave_out(struct os_tree *tree, int pid) {
+    (void)tree;
+    (void)pid;
 }
 
 bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {

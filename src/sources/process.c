@@ -1,6 +1,6 @@
-// CPU time, memory and reads of the command and all its descendants.
-#include "os/tree.h"
+// CPU time, memory and reads of the subject.
 #include "sources/source.h"
+#include "sources/subject.h"
 
 enum {
     CPU,
@@ -17,9 +17,9 @@ enum {
     COLUMNS
 };
 
-static bool read_tree(void *tree, double *values) {
+static bool read_subject(void *subject, double *values) {
     struct os_tree_usage usage;
-    if (!os_tree_read(tree, &usage))
+    if (!subject_read(subject, &usage))
         return false;
     values[CPU] = usage.cpu_s;
     values[FAULTS] = usage.major_faults;
@@ -45,13 +45,13 @@ static void discover(struct discovery *discovery) {
                                                     "rss_bytes",
                                                     "rss_high_water_bytes",
                                                     "count"};
-    if (!discovery->options.tree)
+    if (!discovery->options.subject)
         return;
     struct probe *probe = discovery_add_probe(discovery, "process");
     probe->reads_at_edges = true;
     probe->rest_factor = 10; // matters only for a tree of hundreds
-    probe->state = discovery->options.tree;
-    probe->read = read_tree;
+    probe->state = discovery->options.subject;
+    probe->read = read_subject;
     for (size_t i = 0; i < COLUMNS; i++)
         discovery_add_channel(discovery, probe, "process", quantities[i], "the kernel")->kind =
             i <= LAST_COUNTER ? CHANNEL_COUNTER : CHANNEL_GAUGE;

@@ -19,7 +19,7 @@ static void start(int pid, int parent) {
 static void work(int pid, double cpu_s) {
     find(pid)->usage.cpu_s += cpu_s;
     find(pid)->usage.read_bytes += 1000 * cpu_s;
-    find(pid)->usage.rss_bytes = 100;
+    find(pid)->usage.rss_bytes = find(pid)->usage.rss_anon_bytes = 100;
 }
 
 static void end(int pid) {
@@ -90,7 +90,7 @@ static struct os_tree *watch_three(void) {
     struct os_tree *tree = os_tree_create();
     start(SERVER, INIT);
     work(SERVER, 50);
-    os_tree_watch(tree, SERVER);
+    os_tree_watch(tree, SERVER, &(struct pids){(int[]){SERVER}, 1, 1});
     start(CHILD, SERVER);
     start(GRANDCHILD, CHILD);
     for (int i = 0; i < COUNT; i++)

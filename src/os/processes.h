@@ -1,0 +1,48 @@
+// What any user can learn of the machine's processes. All of it is too dear for every reading.
+#pragma once
+
+#include <stdint.h>
+
+#include "util/text.h"
+
+struct pids {
+    ARRAY_OF(int);
+};
+
+bool pids_have(const struct pids *pids, int pid);
+void pids_add_once(struct pids *pids, int pid);
+
+struct os_process_facts {
+    int pid, parent;
+    int user;         // 0 on Windows
+    double started;   // grows with time, in the system's own unit
+    double rss_bytes; // 0 where hidden
+    char name[64];    // of its program, without .exe; Linux cuts it at 15 bytes
+};
+
+struct os_processes {
+    ARRAY_OF(struct os_process_facts);
+};
+
+// Adds the id of each. This alone is cheap.
+void os_process_ids(struct pids *pids);
+// Adds the living ones.
+void os_processes_list(struct os_processes *processes);
+// NULL if it is not among them.
+const struct os_process_facts *os_processes_find(const struct os_processes *processes, int pid);
+// Whether `pid` is `ancestor`, or descends from it.
+bool os_processes_descend(const struct os_processes *processes, int pid, int ancestor);
+
+// These add nothing on Windows. The second is false there, and for another user's process.
+void os_process_arguments(int pid, struct strings *arguments);
+bool os_process_environment(int pid, struct strings *environment);
+
+// The rest is Linux's, since other systems run containers in a virtual machine.
+
+struct os_container {
+    char id[65];   // from the name of its cgroup, or empty
+    bool is_first; // process 1 of a pid namespace below ours
+};
+
+// `sysroot` may hold a proc/PID/cgroup that stands in for the kernel's.
+struct os_container os_process_container(int pid, const char *sysroot);

@@ -1,0 +1,29 @@
+// The machine's TCP sockets, as the kernel lists them. Nothing here connects to any.
+#pragma once
+
+#include "os/address.h"
+#include "os/processes.h"
+
+// On Linux each container can have a network of its own. Any other is named by one of its pids.
+enum { OS_OUR_NETWORK = 0 };
+
+struct os_socket {
+    struct os_address local, peer;
+    bool is_listening; // else it is connected
+    int network;
+    int user; // who made it, or -1
+    int pid;  // who holds it, or 0. A socket that several hold is listed for each
+    uint64_t inode;
+};
+
+struct os_sockets {
+    ARRAY_OF(struct os_socket);
+};
+
+// Adds those of our network, and of the networks that these processes are in.
+void os_sockets_list(const struct os_processes *processes, struct os_sockets *sockets);
+// On Linux their holders are unknown until this, which is the dearer half.
+void os_sockets_find_holders(const struct os_processes *processes, struct os_sockets *sockets);
+// For a network that is not ours. Only IPv4 addresses are known.
+bool os_network_has_address(int network, const struct os_address *address);
+bool os_network_has_process(int network, int pid);

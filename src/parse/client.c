@@ -1,0 +1,208 @@
+#include "parse/client.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// These run the rest of their arguments on this machine, so what follows them is still the
+// engine's.
+static bool is_wrapper(const char *basename) {
+    static const char *const wrappers[] = {"env",  "taskset", "numactl",    "nice",      "ionice",
+                                           "chrt", "timeout", "stdbuf",     "nohup",     "setsid",
+                                           "time", "prlimit", "caffeinate", "prime-run", "sshpass",
+                                           "uv",   "uvx",     NULL};
+    return string_among(basename, wrappers) || string_starts(basename, "python");
+}
+
+size_t command_program_places(const struct strings *command) {
+    return command->count && !is_wrapper(program_name(command->items[0]).text) ? 1 : command->count;
+}
+
+// Takes [scheme://][user@]host[:port][/path].
+static struct client read_address(const char *text, int default_port, const char *name) {
+    struct client client = {CLIENT_SERVER, name, .port = default_port};
+    if (strstr(text, "://")) {
+        client.port = string_starts(text, "https:") ? 443 : 80;
+        text = strstr(text, "://") + 3;
+    }
+
+    char *authority = string_slice(text, strcspn(text, "/?#"));
+    char *host = strrchr(authority, '@') ? strrchr(authority, '@') + 1 : authority;
+    char *colon = strrchr(host, ':');
+    bool is_bare_ipv6 = *host != '[' && colon != strchr(host, ':');
+    if (colon && !strchr(colon, ']') && !is_bare_ipv6) {
+        *colon = '\0';
+        long port = colon[1] ? strtol(colon + 1, NULL, 10) : client.port;
+        client.port = port > 0 && port <= 65535 ? (int)port : 0;
+    }
+    host += *host == '[';
+    host[strcspn(host, "]")] = '\0';
+    snprintf(client.host, sizeof client.host, "%s", *host ? host : "127.0.0.1");
+    string_lower(client.host);
+    free(authority);
+
+    if (!client.port)
+        client.kind = CLIENT_OTHER;
+    return client;
+}
+
+struct client client_of_url(const char *url, const char *name) {
+    return read_address(url, 80, name);
+}
+
+// An assignment before the program, as for `env`, wins over the environment.
+static const char *variable(const struct strings *words, size_t program,
+                            const struct strings *environment, const char *assignment) {
+    for (size_t i = program; i-- > 0;)
+        if (string_starts(words->items[i], assignment))
+            return string_after(words->items[i], assignment);
+    for (size_t i = 0; i < environment->count; i++)
+        if (string_starts(environment->items[i], assignment))
+            return string_after(environment->items[i], assignment);
+    return "";
+}
+
+static struct client ollama_client(const char *host_variable) {
+    char *copy = string_copy(host_variable + strspn(host_variable, " \"'"));
+    copy[strcspn(copy, " \"'")] = '\0';
+    struct client client = read_address(copy, OLLAMA_PORT, "ollama");
+    free(copy);
+    return client;
+}
+
+static const char *name_among(const char *word, const char *const *names) {
+    while (*names && !string_equal(program_name(word).text, *names))
+        names++;
+    return *names;
+}
+
+// `docker`, then perhaps its own options, then the verb.
+static struct client container_client(const struct strings *words, size_t program,
+                                      const char *daemon, const char *name) {
+    static const char *const starts[] = {"run", "exec", "start", NULL};
+    static const char *const daemon_options[] = {"-H", "--host", "--url", NULL};
+    for (size_t i = program + 1; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (string_among(words->items[i - 1], daemon_options))
+            daemon = word;
+        if (string_equal(word, "up")) // several containers, of which any may be the server
+            return (struct client){CLIENT_OTHER, name};
+        if (!string_among(word, starts))
+            continue;
+
+        const struct client address = read_address(daemon, 1, name);
+        bool is_remote = (string_starts(daemon, "ssh://") || string_starts(daemon, "tcp://")) &&
+                         !string_equal(address.host, "localhost") &&
+                         !string_starts(address.host, "127.");
+        return (struct client){is_remote ? CLIENT_REMOTE : CLIENT_CONTAINER, name};
+    }
+    return (struct client){CLIENT_NONE};
+}
+
+static const char *const CONTAINER_TOOLS[] = {"docker", "podman", "nerdctl", "docker-compose",
+                                              NULL};
+static const char *const REMOTE_TOOLS[] = {"ssh", "adb", "kubectl", NULL};
+
+static struct client working_client(const struct strings *words, size_t program,
+                                    const struct strings *environment) {
+    const char *word = words->items[program], *tool = name_among(word, CONTAINER_TOOLS);
+    if (tool)
+        return container_client(words, program,
+                                variable(words, program, environment, "DOCKER_HOST="), tool);
+    if (string_equal(program_name(word).text, "ollama") &&
+        string_equal(words->items[program + 1], "run"))
+        return ollama_client(variable(words, program, environment, "OLLAMA_HOST="));
+    return (struct client){CLIENT_NONE};
+}
+
+static struct client web_client(const struct strings *words, size_t program, const char *name) {
+    for (size_t i = program + 1; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (string_starts(word, "http://") || string_starts(word, "https://") ||
+            string_starts(word, "localhost:") || string_starts(word, "127.0.0.1:"))
+            return client_of_url(word, name);
+    }
+    return (struct client){CLIENT_OTHER, name};
+}
+
+static bool starts_ollama_server(const struct strings *words, size_t program) {
+    static const char *const verbs[] = {"serve", "start", "runner", NULL};
+    return string_equal(program_name(words->items[program]).text, "ollama") &&
+           program + 1 < words->count && string_among(words->items[program + 1], verbs);
+}
+
+// When one of these is the whole command, the work that is meant is never its own.
+static struct client any_client(const struct strings *words, size_t program,
+                                const struct strings *environment) {
+    static const char *const web_tools[] = {"curl", "wget", NULL};
+    static const char *const others[] = {"ollama", "lms", NULL};
+    const char *word = words->items[program];
+    struct client client = working_client(words, program, environment);
+    if (client.kind != CLIENT_NONE || starts_ollama_server(words, program))
+        return client;
+
+    if (name_among(word, REMOTE_TOOLS))
+        return (struct client){CLIENT_REMOTE, name_among(word, REMOTE_TOOLS)};
+    if (name_among(word, web_tools))
+        return web_client(words, program, name_among(word, web_tools));
+    const char *name = name_among(word, others);
+    name = name ? name : name_among(word, CONTAINER_TOOLS);
+    return (struct client){name ? CLIENT_OTHER : CLIENT_NONE, name};
+}
+
+// A script that runs as a program has its interpreter first.
+static size_t client_places(const struct strings *command) {
+    static const char *const launchers[] = {"sudo", "doas", NULL};
+    static const char *const shells[] = {"sh", "bash", "dash", "zsh", NULL};
+    if (command->count > 1 && name_among(command->items[0], shells))
+        return 2;
+    if (command->count && name_among(command->items[0], launchers))
+        return command->count;
+    // Python's script or module is the program. What follows is that program's own.
+    size_t places = command_program_places(command);
+    for (size_t i = 0; i + 1 < places; i++)
+        if (string_starts(program_name(command->items[i]).text, "python"))
+            for (size_t j = i + 1; j < places; j++)
+                if (command->items[j][0] != '-')
+                    return j + 1;
+    return places;
+}
+
+struct client client_of_command(const struct strings *command, const struct strings *environment) {
+    struct client client = {CLIENT_NONE};
+    for (size_t i = 0; i < client_places(command) && client.kind == CLIENT_NONE; i++)
+        client = any_client(command, i, environment);
+    return client;
+}
+
+struct client client_of_process(const struct strings *arguments,
+                                const struct strings *environment) {
+    struct client client = {CLIENT_NONE};
+    for (size_t i = 0; i < client_places(arguments) && client.kind == CLIENT_NONE &&
+                       !name_among(arguments->items[i], REMOTE_TOOLS);
+         i++)
+        client = working_client(arguments, i, environment);
+    return client;
+}
+
+struct client client_of_script(const struct strings *command) {
+    struct strings words = {0};
+    for (size_t i = 1; i < command->count; i++)
+        if (command->items[i - 1][0] == '-' && string_ends(command->items[i - 1], "c"))
+            strings_add_split(&words, command->items[i], " \t\n;&|()");
+
+    struct client client = {CLIENT_NONE};
+    bool has_server = false;
+    for (size_t i = 0; i < words.count; i++) {
+        has_server |= starts_ollama_server(&words, i);
+        if (client.kind == CLIENT_NONE && !has_server)
+            client = working_client(&words, i, &(struct strings){0});
+    }
+    strings_free(&words);
+    return client;
+}
+
+// From `ollama run --verbose`.
+bool client_prints(const char *line) {
+    return string_starts(line, "prompt eval duration:");
+}

@@ -1,0 +1,110 @@
+#include "recording/subject.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "parse/client.h"
+#include "recording/recording.h"
+#include "util/units.h"
+
+static const char REMOTE_REASON[] = "The work ran on another machine";
+
+void subject_describe_remote(json_t *subject, const char *through) {
+    json_put_text(subject, "kind", "unknown");
+    json_put_text(subject, "remote_through", through);
+    json_put_text(subject, "reason", REMOTE_REASON);
+    json_put_text(subject, "fix", "run infermeter there");
+}
+
+static bool has_clients_output(const struct recording *recording) {
+    for (size_t i = 0; i < recording->lines.count; i++)
+        if (client_prints(recording->lines.items[i].text))
+            return true;
+    return false;
+}
+
+// For a recording that followed only the command's own tree: an early one, or one in which no
+// reading caught the client.
+static void disown_client(struct recording *recording, bool has_subject) {
+    const json_t *soak = recording_soak_plan(recording);
+    struct client client = {CLIENT_NONE};
+    if (!has_subject)
+        client = client_of_command(&recording->command, &(struct strings){0});
+    if (!has_subject && client.kind == CLIENT_NONE)
+        client = client_of_script(&recording->command);
+    if (json_true_at(soak, "is_remote"))
+        client = (struct client){CLIENT_REMOTE, "--url"};
+
+    json_t *subject = json_object();
+    if (client.kind == CLIENT_REMOTE) {
+        subject_describe_remote(subject, client.name);
+    } else if (client.kind != CLIENT_NONE || (!soak && has_clients_output(recording))) {
+        json_put_text(subject, "kind", "unknown");
+        json_put_text(subject, "reason",
+                      "The command is only a client, and its server was not recorded");
+        json_put_text(subject, "fix", "record it again, with the client itself as the command");
+    }
+    if (json_object_size(subject))
+        json_object_set(recording->run, "subject", subject);
+    json_decref(subject);
+}
+
+static void drop_rows(struct table *table, size_t count) {
+    table->rows -= count;
+    if (count == 0)
+        return;
+    memmove(table->t_ns, table->t_ns + count, table->rows * sizeof *table->t_ns);
+    for (size_t i = 0; i < table->channels.count; i++)
+        memmove(table->columns[i], table->columns[i] + count, table->rows * sizeof(double));
+}
+
+static bool is_withheld(const struct channel *channel, const json_t *subject) {
+    bool is_resident = string_starts(channel->name, "process.rss_") &&
+                       !string_equal(channel->name, CHANNEL_PROCESS_HIGH_WATER);
+    return (is_resident && json_true_at(subject, "lacks_memory")) ||
+           (channel->kind == CHANNEL_COUNTER && json_true_at(subject, "lacks_totals"));
+}
+
+// Readings from before `since_ns` are those of a proxy that had not yet given itself away.
+static void clear_table(struct table *table, const json_t *subject, bool is_unknown) {
+    size_t own_columns = 0;
+    double since_ns = is_unknown ? INFINITY : json_number_at(subject, "since_ns");
+    for (size_t i = 0; i < table->channels.count; i++) {
+        const struct channel *channel = &table->channels.items[i];
+        if (!string_starts(channel->name, "process."))
+            continue;
+        own_columns++;
+        bool is_gone = is_withheld(channel, subject);
+        for (size_t row = 0; row < table->rows && (is_gone || (double)table->t_ns[row] < since_ns);
+             row++)
+            table->columns[i][row] = NAN;
+    }
+
+    size_t early = 0;
+    while (own_columns == table->channels.count && early < table->rows &&
+           (double)table->t_ns[early] < since_ns)
+        early++;
+    drop_rows(table, early);
+}
+
+void recording_settle_subject(struct recording *recording) {
+    const json_t *subject = json_object_get(recording->run, "subject");
+    if (!subject || string_equal(json_text_at(subject, "found_by"), "command"))
+        disown_client(recording, subject != NULL);
+    subject = json_object_get(recording->run, "subject");
+
+    const char *kind = json_text_at(subject, "kind");
+    const json_t *environment = json_object_get(subject, "environment");
+    recording->subject = (struct recorded_subject){
+        .is_outside = string_equal(kind, "pid") || string_equal(kind, "cgroup"),
+        .is_container = string_equal(kind, "cgroup"),
+        .is_unknown = string_equal(kind, "unknown"),
+        .program = json_text_at(subject, "program"),
+        .environment = json_is_object(environment) ? environment : NULL,
+        .remote_through = json_text_at(subject, "remote_through"),
+        .idle_cpus = fmax(0, json_number_at(subject, "idle_cpus")),
+        .reason = json_text_at(subject, "reason"),
+        .fix = json_text_at(subject, "fix")};
+    for (size_t i = 0; subject && i < recording->tables.count; i++)
+        clear_table(&recording->tables.items[i], subject, recording->subject.is_unknown);
+}

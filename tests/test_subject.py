@@ -1,7 +1,6 @@
 """Whose memory and CPU time are measured: servers, proxies, clients and containers."""
 
 import contextlib
-import json
 import os
 import shutil
 import signal

@@ -168,7 +168,9 @@ def test_ollamas_prefill_counts_only_where_it_cannot_be_cached(home, text, mib_a
         {"name": "process.rss_bytes", "kind": "gauge"},
         lambda t: (40 if t < 3.8 else mib_after_load) * MIB,
     )
-    summary = answer(home, text).table("process", times(11), [memory]).report()
+    recording = answer(home, text).table("process", times(11), [memory])
+    recording.run["subject"] = {"kind": "pid", "found_by": "client"}
+    summary = recording.report()
     prefill = summary.phase("prefill")
     assert (prefill["tokens_per_s"], prefill["duration_s"]) == (speed, 1)
     assert (prefill["j_per_token"] is None) == ("prompt_cache" in summary.codes) == (speed is None)

@@ -3,7 +3,6 @@
 
 #include "analysis/checks.h"
 #include "analysis/work.h"
-#include "engines/command.h"
 
 static bool is_dead(const struct rail *rail) {
     return rail->was_wanted && (rail->state == RAIL_STALLED || rail->state == RAIL_UNREADABLE);
@@ -138,9 +137,7 @@ static void warn_partial(struct summary *summary, enum component worker) {
 }
 
 void check_scope(struct summary *summary) {
-    const char *remote_shell = json_true_at(recording_soak_plan(summary->recording), "is_remote")
-                                   ? "--url"
-                                   : command_remote_shell(&summary->recording->command);
+    const char *remote_shell = summary->recording->subject.remote_through;
     bool was_chosen = summary->recording->settings.scope.count > 0;
     enum component worker = find_unmeasured_worker(summary);
     summary->scope_did_work = was_chosen || (!remote_shell && worker == COMPONENT_NONE);

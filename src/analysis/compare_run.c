@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "analysis/compare_conditions.h"
-#include "engines/command.h"
 
 static struct shown show_ms(double ms) {
     return show_seconds(ms / 1e3);
@@ -89,8 +88,6 @@ static void measure_memory(const struct summary *summary, const struct phase *ph
                            struct compared_run *run) {
     const struct figures *figures = &phase->figures;
     const struct origin origin = {run, phase->name, phase->role, NAN, NAN};
-    if (command_works_outside_tree(&summary->recording->command)) // it would be the client's
-        return;
     double high_water_bytes = phase == &summary->total ? figures->rss_high_water_bytes : NAN;
     add(origin, METRIC_MEMORY, BASIS_NONE, fmax(figures->peak_rss_bytes, high_water_bytes));
     add(origin, METRIC_GPU_MEMORY, BASIS_NONE, figures->peak_gpu_memory_bytes);

@@ -7,7 +7,6 @@
 #include "analysis/readings.h"
 #include "analysis/soak_gauges.h"
 #include "analysis/throttling.h"
-#include "engines/command.h"
 #include "util/units.h"
 
 // Phones and boards start to throttle at about this; below it a falling clock has another cause.
@@ -29,9 +28,7 @@ static struct state read_state(struct summary *summary, struct window window) {
         .clock_mhz = gauges_clock_mhz(gauges, window),
         .read_bytes_per_s = readings_gain(summary, CHANNEL_PROCESS_READ, &windows) / length_s,
         .faults_per_s = readings_gain(summary, CHANNEL_PROCESS_FAULTS, &windows) / length_s,
-        .other_cpus = command_works_outside_tree(&summary->recording->command)
-                          ? NAN
-                          : conditions_other_cpus(summary, &windows)};
+        .other_cpus = conditions_other_cpus(summary, &windows)};
     struct phase limited = {0};
     throttling_measure(summary, &limited, &windows);
     for (size_t i = 0; i < limited.figures.throttles.count; i++) {

@@ -219,7 +219,6 @@ static int record(struct soak_job *job) {
     int exit_code =
         measurement_record(&job->run, (struct run_plan){.drive = soak_drive,
                                                         .drive_context = &job->loop,
-                                                        .watched_pid = (int)arguments->soak.pid,
                                                         .is_only_logged = {true, is_server}});
     char *reason = unicode_printable(job->loop.reason.message); // it may quote the engine
     if (job->loop.has_failed)

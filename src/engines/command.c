@@ -2,37 +2,7 @@
 
 #include <string.h>
 
-// These run the rest of their arguments on this machine, so what follows them is still the
-// engine's.
-static bool is_wrapper(const char *basename) {
-    static const char *const wrappers[] = {"env",  "taskset", "numactl",    "nice",      "ionice",
-                                           "chrt", "timeout", "stdbuf",     "nohup",     "setsid",
-                                           "time", "prlimit", "caffeinate", "prime-run", "sshpass",
-                                           "uv",   "uvx",     NULL};
-    return string_among(basename, wrappers) || string_starts(basename, "python");
-}
-
-// How many leading arguments may name the real program.
-static size_t program_places(const struct strings *command) {
-    return command->count && !is_wrapper(program_name(command->items[0]).text) ? 1 : command->count;
-}
-
-const char *command_remote_shell(const struct strings *command) {
-    static const char *const shells[] = {"ssh", "adb", NULL};
-    for (size_t i = 0; i < program_places(command); i++)
-        for (const char *const *shell = shells; *shell; shell++)
-            if (string_equal(program_name(command->items[i]).text, *shell))
-                return *shell;
-    return NULL;
-}
-
-bool command_works_outside_tree(const struct strings *command) {
-    static const char *const clients[] = {"ollama", "docker", "podman", "curl", "lms", NULL};
-    for (size_t i = 0; i < program_places(command); i++)
-        if (string_among(program_name(command->items[i]).text, clients))
-            return true;
-    return false;
-}
+#include "parse/client.h"
 
 // The value at argument `index` if that is one of the options, in either spelling.
 static const char *value_at(const struct strings *command, size_t index,
@@ -54,7 +24,7 @@ const char *command_option(const struct strings *command, const char *const *opt
 
 // Sets `position` to the argument that names it.
 static const struct engine *find_program(const struct strings *command, size_t *position) {
-    for (*position = 0; *position < program_places(command); ++*position) {
+    for (*position = 0; *position < command_program_places(command); ++*position) {
         const char *argument = command->items[*position];
         bool is_assignment = strchr(argument, '=') && *position > 0;
         for (const struct engine *const *engine = ENGINES; *engine && !is_assignment; engine++)
@@ -87,7 +57,7 @@ static bool has_inline_script(const struct strings *command) {
 void engine_command_inspect(const struct strings *command, const char *forced_name,
                             struct engine_command *found) {
     size_t position;
-    bool is_remote = command_remote_shell(command);
+    bool is_remote = client_of_command(command, &(struct strings){0}).kind == CLIENT_REMOTE;
     const struct engine *named = find_program(command, &position);
     *found = (struct engine_command){.engine = forced_name ? engine_named(forced_name)
                                                : is_remote ? NULL

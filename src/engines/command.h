@@ -20,9 +20,5 @@ void engine_command_free(struct engine_command *found);
 // The name of the known engine's program that the command starts, or an empty one.
 struct program_name command_engine_program(const struct strings *command);
 
-// "ssh" or "adb" when the command runs on another machine, else NULL.
-const char *command_remote_shell(const struct strings *command);
-// Whether the work is done by a server or container that is not the command's descendant.
-bool command_works_outside_tree(const struct strings *command);
 // The value of the last of these options, or NULL.
 const char *command_option(const struct strings *command, const char *const *options);

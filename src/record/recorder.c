@@ -11,6 +11,7 @@
 #include "record/driver.h"
 #include "record/leftovers.h"
 #include "record/run_files.h"
+#include "sources/subject.h"
 #include "util/units.h"
 
 // So a kill loses less than a second.
@@ -174,10 +175,9 @@ static void idle(struct recorder *recorder) {
 }
 
 static void note_start(struct recorder *recorder) {
-    if (recorder->plan->watched_pid)
-        os_tree_watch(recorder->tree, recorder->plan->watched_pid);
-    else
-        os_tree_prepare(recorder->tree);
+    os_tree_prepare(recorder->tree);
+    subject_start(recorder->plan->discovery->options.subject, recorder->files.writer,
+                  recorder->files.origin_ns);
     sampler_read_and_wait(recorder->sampler);
     status_restart_clock(recorder->status);
     json_put_number(json_object_get(recorder->plan->run, "machine"), "start_temperature_c",

@@ -28,7 +28,6 @@ struct run_plan {
     // returns the exit code. See driver.h.
     int (*drive)(void *drive_context, struct driver *driver);
     void *drive_context;
-    int watched_pid;                   // a process that stands for the command, or 0
     bool is_only_logged[STREAM_COUNT]; // rather than also passed through
 };
 

@@ -53,6 +53,8 @@ static void take_event(struct recording *recording, const json_t *event, int64_t
         recording->exit_code = json_number_at(event, "code");
     } else if (string_equal(type, "skipped")) {
         recording->skipped_bytes += fmax(0, json_number_at(event, "bytes"));
+    } else if (string_equal(type, "subject") && !recording->was_finished) {
+        json_object_set(recording->run, "subject", json_object_get(event, "subject"));
     } else if (string_equal(type, "resumed")) {
         ARRAY_PUSH(&recording->resumes, t_ns);
     } else if (string_equal(type, "over_limit") && !recording->over_limit_ns) {
@@ -188,5 +190,6 @@ bool recording_read(const char *folder, struct recording *recording, struct erro
             return false;
     pauses_find(recording);
     background_drop_late_lines(recording);
+    recording_settle_subject(recording);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "recording/line.h"
 #include "recording/requests.h"
 #include "recording/settings.h"
+#include "recording/subject.h"
 
 // The readings of one samples file, in time order. A failed read is NaN.
 struct table {
@@ -45,6 +46,7 @@ struct recording {
     struct strings command;
     struct settings settings;
     struct absences absences;
+    struct recorded_subject subject;
     struct {
         ARRAY_OF(struct table);
     } tables;

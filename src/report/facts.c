@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analysis/model_reading.h"
-#include "engines/command.h"
 #include "report/cells.h"
 #include "util/units.h"
 
@@ -81,8 +80,9 @@ static void describe_process(const struct summary *summary, struct text *line) {
         text_addf(line, "%shighest readings %s anonymous, %s file-backed", line->length ? "; " : "",
                   show_bytes(total->peak_rss_anon_bytes).text,
                   show_bytes(total->peak_rss_file_bytes).text);
-    if (command_works_outside_tree(&summary->recording->command) && line->length)
-        text_add(line, " (the client alone: the model runs outside its process tree)");
+    const struct recorded_subject *subject = &summary->recording->subject;
+    if (subject->is_outside && line->length)
+        text_add(line, subject->is_container ? " (the container's)" : " (the server's)");
 }
 
 static void describe_model(const struct summary *summary, struct text *line) {

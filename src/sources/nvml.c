@@ -191,7 +191,7 @@ static void discover(struct discovery *discovery) {
         return;
     for (size_t gpu = 0; gpu < session->count; gpu++)
         add_gpu(discovery, session, gpu);
-    if (discovery->options.tree)
+    if (discovery->options.subject)
         nvml_add_processes(discovery, session);
     nvml_session_release(session);
 }

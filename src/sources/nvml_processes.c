@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "os/process.h"
-#include "os/tree.h"
+#include "sources/subject.h"
 #include "util/units.h"
 
 enum { MOST_PROCESSES = 256 };
@@ -15,11 +15,11 @@ enum { ALL_PROCESSES, OUR_PROCESSES, OUR_LOAD, COLUMNS };
 
 struct reader {
     struct nvml_session *session;
-    struct os_tree *tree;
+    struct subject *subject;
 };
 
 static bool is_ours(const struct reader *reader, unsigned pid) {
-    return os_tree_contains(reader->tree, (int)pid);
+    return subject_contains(reader->subject, (int)pid);
 }
 
 // A process that both computes and draws is in both lists, with the same memory. The memory stays
@@ -109,7 +109,7 @@ static void close_reader(void *state) {
 
 void nvml_add_processes(struct discovery *discovery, struct nvml_session *session) {
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
-    *reader = (struct reader){session, discovery->options.tree};
+    *reader = (struct reader){session, discovery->options.subject};
     session->users++;
     struct probe *probe = discovery_add_probe(discovery, "gpu-memory");
     probe->shortest_period_ns = 100 * MS;

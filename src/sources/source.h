@@ -6,6 +6,7 @@
 
 struct appender;
 struct os_tree;
+struct subject;
 
 // A file for the recording's raw/ folder.
 struct snapshot {
@@ -50,6 +51,7 @@ struct probe {
 struct source_options {
     const char *sysroot;          // "" for the real machine
     struct os_tree *tree;         // the command's processes
+    struct subject *subject;      // those that do the work
     const struct strings *models; // paths
     bool watches_limits;          // the clocks' limits too, since they are locked
     const char *nvml_path, *meter_command, *required_tier, *powermetrics_path;

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/command_line.h"
 #include "os/file.h"
 #include "os/lines.h"
 #include "os/process.h"
 #include "parse/env_file.h"
-#include "parse/secrets.h"
+#include "parse/variables.h"
 
 bool pairs_check(const struct strings *pairs, const char *option, struct error *error) {
     for (size_t i = 0; i < pairs->count; i++)
@@ -77,76 +78,20 @@ bool environment_make(const struct arguments *arguments, struct strings *environ
     return true;
 }
 
-static bool affects_inference(const char *pair) {
-    static const char *const prefixes[] = {"GGML_",
-                                           "LLAMA_",
-                                           "OLLAMA_",
-                                           "MLX_",
-                                           "VLLM_",
-                                           "PYTORCH_",
-                                           "TORCH_",
-                                           "TOKENIZERS_",
-                                           "ORT_",
-                                           "RKLLM_",
-                                           "RKNN_",
-                                           "OMP_",
-                                           "GOMP_",
-                                           "KMP_",
-                                           "MKL_",
-                                           "OPENBLAS_",
-                                           "BLIS_",
-                                           "VECLIB_",
-                                           "ONEDNN_",
-                                           "DNNL_",
-                                           "CUDA_",
-                                           "CUBLAS_",
-                                           "CUDNN_",
-                                           "NCCL_",
-                                           "HIP_",
-                                           "HSA_",
-                                           "ROCR_",
-                                           "ROCBLAS_",
-                                           "RADV_",
-                                           "AMD_VULKAN_",
-                                           "VK_",
-                                           "SYCL_",
-                                           "ONEAPI_",
-                                           "ZE_",
-                                           "ZES_",
-                                           "MALLOC_",
-                                           "NVIDIA_VISIBLE_DEVICES=",
-                                           "NVIDIA_TF32_OVERRIDE=",
-                                           "GLIBC_TUNABLES=",
-                                           "LD_PRELOAD=",
-                                           "LD_LIBRARY_PATH=",
-                                           "DYLD_"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (string_starts(pair, prefixes[i]))
-            return true;
-    return false;
-}
-
-void pairs_to_json(const struct strings *pairs, const struct strings *environment, json_t *json) {
-    for (size_t i = 0; i < pairs->count; i++) {
-        const char *pair = pairs->items[i];
-        size_t length = strcspn(pair, "=");
-        char *name = string_slice(pair, length);
-        char *value = pair[length] ? secrets_mask(pair + length + 1, environment) : NULL;
-        json_put_text(json, name, value && secret_is_named(name, length) ? SECRET_MASK : value);
-        free(value);
-        free(name);
-    }
-}
-
 json_t *environment_to_json(const struct arguments *arguments, const struct strings *environment) {
-    struct strings kept = {0};
-    strings_add_all(&kept, &arguments->unset_variables);
-    for (size_t i = 0; i < environment->count; i++)
-        if (affects_inference(environment->items[i]) ||
-            is_named_in(environment->items[i], &arguments->set_variables, 0))
-            strings_add(&kept, environment->items[i]);
     json_t *json = json_object();
-    pairs_to_json(&kept, environment, json);
-    strings_free(&kept);
+    for (size_t i = 0; i < arguments->unset_variables.count; i++)
+        json_put(json, arguments->unset_variables.items[i], json_null());
+
+    for (size_t i = 0; i < environment->count; i++) {
+        const char *pair = environment->items[i];
+        if (!strchr(pair, '=') ||
+            !(variable_affects_inference(pair) || is_named_in(pair, &arguments->set_variables, 0)))
+            continue;
+        char *masked = command_line_mask_variable(arguments, pair), *equals = strchr(masked, '=');
+        *equals = '\0';
+        json_put_text(json, masked, equals + 1);
+        free(masked);
+    }
     return json;
 }

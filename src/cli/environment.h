@@ -10,7 +10,5 @@ bool environment_make(const struct arguments *arguments, struct strings *environ
                       struct error *error);
 // Only what affects inference or was set on purpose, with secrets masked. Unset variables are null.
 json_t *environment_to_json(const struct arguments *arguments, const struct strings *environment);
-// Adds NAME=value pairs to an object, with secrets masked.
-void pairs_to_json(const struct strings *pairs, const struct strings *environment, json_t *json);
 // Checks that each of an option's values has the form NAME=value.
 bool pairs_check(const struct strings *pairs, const char *option, struct error *error);

@@ -194,6 +194,9 @@ enum parse_result options_parse(const struct command *command, int argc, char **
                                     .grace_ns = 5 * SECOND};
     if (command->set_defaults)
         command->set_defaults(arguments);
+    for (int i = 0; i < argc; i++)
+        strings_add(&arguments->words, argv[i]);
+
     optind = 0; // makes getopt start afresh: a sweep also parses the arguments of each arm
     while (result == PARSED) {
         const char *typed = argv[optind ? optind : 1];
@@ -227,6 +230,7 @@ void options_free(const struct command *command, struct arguments *arguments) {
             strings_free(target);
     }
     strings_free(&arguments->operands);
+    strings_free(&arguments->words);
     free(specs.items);
 }
 

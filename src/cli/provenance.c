@@ -5,6 +5,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "cli/command_line.h"
 #include "cli/environment.h"
 #include "os/file.h"
 #include "os/system.h"
@@ -30,11 +31,21 @@ static json_t *describe_machine(void) {
     return machine;
 }
 
-static void put_masked(json_t *json, const char *key, const char *command,
-                       const struct strings *environment) {
-    char *masked = command ? secrets_mask(command, environment) : NULL;
+static void put_masked(json_t *json, const char *key, const char *command) {
+    char *masked = command ? secrets_mask_text(command, NULL) : NULL;
     json_put_text(json, key, masked);
     free(masked);
+}
+
+static json_t *describe_labels(const struct strings *pairs) {
+    json_t *labels = json_object();
+    for (size_t i = 0; i < pairs->count; i++) {
+        char *masked = command_line_mask_label(pairs->items[i]), *equals = strchr(masked, '=');
+        *equals = '\0';
+        json_put_text(labels, masked, equals + 1);
+        free(masked);
+    }
+    return labels;
 }
 
 static json_t *describe_program(const struct workload *workload) {
@@ -50,28 +61,30 @@ static json_t *describe_program(const struct workload *workload) {
 json_t *provenance_describe(const struct arguments *arguments, const struct workload *workload,
                             const struct discovery *discovery) {
     const struct strings *environment = &workload->environment;
+    command_line_learn_keys(&arguments->words, &arguments->set_variables);
+
     json_t *devices = json_copy(discovery->devices), *machine = describe_machine();
     json_object_update(machine, json_object_get(devices, "machine"));
     json_object_del(devices, "machine");
-    json_t *run = json_object(), *labels = json_object(), *settings = json_object();
+    json_t *run = json_object(), *settings = json_object();
     struct strings command = {0};
-    secrets_mask_arguments(&arguments->operands, environment, &command);
-    pairs_to_json(&arguments->labels, environment, labels);
+    secrets_mask_command(&arguments->operands, NULL, &command);
     json_put_number(settings, "interval_s", seconds_of(arguments->interval_ns));
     json_put_number(settings, "idle_s", seconds_of(arguments->idle_ns));
     json_put_number(settings, "timeout_s",
                     arguments->timeout_ns ? seconds_of(arguments->timeout_ns) : NAN);
-    put_masked(settings, "meter", arguments->meter_command, environment);
-    put_masked(settings, "check", arguments->check_command, environment);
+    put_masked(settings, "meter", arguments->meter_command);
+    put_masked(settings, "check", arguments->check_command);
     json_put(settings, "expect", json_of_strings(&arguments->expectations));
     settings_to_json(&arguments->settings, settings);
 
     json_put_number(run, "format", RECORDING_FORMAT);
     json_put_text(run, "infermeter", INFERMETER_VERSION);
+    json_put(run, "command_line", command_line_to_json(arguments));
     json_put(run, "command", json_of_strings(&command));
     json_put(run, "added_arguments", json_of_strings(&workload->added_arguments));
     json_put(run, "program", describe_program(workload));
-    json_put(run, "labels", labels);
+    json_put(run, "labels", describe_labels(&arguments->labels));
     json_put(run, "environment", environment_to_json(arguments, environment));
     json_put(run, "machine", machine);
     json_put(run, "devices", devices);

@@ -4,7 +4,7 @@
 #include "cli/workload.h"
 #include "sources/source.h"
 
-// The start of run.json.
+// The start of run.json. From here on, the writer knows the keys that it must keep out of files.
 json_t *provenance_describe(const struct arguments *arguments, const struct workload *workload,
                             const struct discovery *discovery);
 // Reads the --attach files, and lists them in `run`.

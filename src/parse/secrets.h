@@ -1,18 +1,26 @@
-// Keeps credentials out of recordings, which get published.
+// Finds keys and passwords by their names and forms, so that a recording can do without them.
 #pragma once
 
 #include "util/text.h"
 
 #define SECRET_MASK "***"
 
-// True for HF_TOKEN and --api-key; false for --max-tokens and --tokenizer.
-bool secret_is_named(const char *name, size_t length);
+// Whether `value` is a secret under this option's or variable's name. It is under HF_TOKEN and
+// --api-key. It is not under --max-tokens, and q8_0 is not under --kv-key.
+bool secret_is_pair(const char *name, size_t name_length, const char *value);
+// The same for a label, which is meant to be read: its name must leave no doubt.
+bool secret_is_label(const char *name, size_t name_length, const char *value);
 
-// The caller frees the result. `secret` may be NULL.
+// These mask values under a secret name, passwords in URLs and keys in well-known formats. They add
+// what they masked to `found`, which may be NULL. The caller frees the result.
+char *secrets_mask_text(const char *string, struct strings *found);
+// For NAME=value, where the value is one whole.
+char *secrets_mask_pair(const char *pair, struct strings *found);
+// Also masks the arguments that follow a secret option.
+void secrets_mask_command(const struct strings *arguments, struct strings *found,
+                          struct strings *masked);
+
 char *secret_mask_value(const char *string, const char *secret);
-// Masks values under a secret name, passwords in URLs, keys in well-known formats, and the values
-// of the secret variables in `environment`. The caller frees the result.
 char *secrets_mask(const char *string, const struct strings *environment);
-// Also masks an argument that follows a secret option.
 void secrets_mask_arguments(const struct strings *arguments, const struct strings *environment,
                             struct strings *masked);

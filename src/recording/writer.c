@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "recording/cell.h"
 #include "recording/format.h"
+#include "recording/keys.h"
 #include "util/units.h"
 
 struct table_writer {
@@ -82,7 +83,7 @@ struct writer *writer_create(const char *folder, json_t *run, struct error *erro
     if (!writer_check_folder(folder, error))
         return NULL;
     // Of two recorders that both found the folder empty, only one can make samples/.
-    int status = os_make_folders(folder);
+    int status = os_make_private_folder(folder);
     status = status < 0 ? status : make_subfolder(folder, "samples");
     if (status == 0 && (status = make_subfolder(folder, "raw")) < 0) {
         char *samples = string_format("%s/samples", folder);
@@ -103,7 +104,9 @@ struct writer *writer_create(const char *folder, json_t *run, struct error *erro
 }
 
 struct appender *writer_add_log(struct writer *writer, const char *name) {
-    return add_file(writer, name, false);
+    struct appender *log = add_file(writer, name, false);
+    appender_mask_keys(log);
+    return log;
 }
 
 static void declare_table(json_t *run, const char *name, int64_t period_ns,
@@ -139,15 +142,24 @@ struct table_writer *writer_add_table(struct writer *writer, const char *name, i
     return table;
 }
 
-void writer_save(struct writer *writer, const char *name, const char *bytes, size_t size) {
+static void save(struct writer *writer, const char *name, const char *bytes, size_t size) {
     char *path = string_format("%s/%s", writer->folder, name);
     note_status(writer, name, os_replace_file(path, bytes, size));
     free(path);
 }
 
+void writer_save(struct writer *writer, const char *name, const char *bytes, size_t size) {
+    struct text masked = {0};
+    keys_mask_content(size ? bytes : "", size, &masked);
+    save(writer, name, masked.data, masked.length);
+    free(masked.data);
+}
+
 static void save_run(struct writer *writer, const char *name) {
-    char *document = json_document(writer->run);
-    writer_save(writer, name, document, strlen(document));
+    json_t *masked = keys_mask_json(writer->run);
+    char *document = json_document(masked);
+    save(writer, name, document, strlen(document));
+    json_decref(masked);
     free(document);
 }
 
@@ -169,8 +181,10 @@ void writer_add_row(struct table_writer *table, int64_t t_ns, const double *valu
 
 void writer_add_event(struct writer *writer, int64_t t_ns, const char *type, json_t *fields) {
     json_t *event = json_pack("{s:I,s:s}", "t_ns", (json_int_t)t_ns, "type", type);
-    if (fields)
-        json_object_update(event, fields);
+    json_t *masked = keys_mask_json(fields);
+    json_object_update(event, masked);
+    json_decref(masked);
+
     char *line = json_dumps(event, JSON_COMPACT | JSON_REAL_PRECISION(12));
     if (line) {
         size_t length = strlen(line);
@@ -194,7 +208,7 @@ bool writer_finish(struct writer *writer, struct error *error) {
     json_t *lengths = json_object();
     for (size_t i = 0; i < writer->files.count; i++) {
         const struct open_file *file = &writer->files.items[i];
-        struct appender_state state = appender_flush(file->appender);
+        struct appender_state state = appender_finish(file->appender);
         note_status(writer, file->name, state.status);
         if (file->has_lines)
             json_put(lengths, file->name,

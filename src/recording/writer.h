@@ -1,4 +1,4 @@
-// Writes a recording's folder.
+// Writes a recording's folder, which is its owner's alone and holds no key that keys.h knows.
 #pragma once
 
 #include "recording/appender.h"

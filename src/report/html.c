@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recording/quote.h"
 #include "report/escape.h"
 #include "report/page.h"
 #include "report/report.h"
@@ -83,9 +84,10 @@ static void write_setup(const struct summary *summary, struct text *out) {
     char *command = setup_repeat_command(summary);
     if (command)
         write_command(command, out);
-    if (json_true_at(summary->recording->run, "redacted"))
-        text_add(out, "<p><small>Names, home paths, serial numbers, prompts and answers are left "
-                      "out.</small></p>\n");
+    if (recording_is_redacted(summary->recording))
+        text_add(out, "<p><small>This page shows only what is known to be harmless. With "
+                      "<code>--no-redact</code>, <code>infermeter report</code> shows everything."
+                      "</small></p>\n");
     free(command);
 }
 

@@ -3,325 +3,368 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/identity.h"
+#include "parse/harmless.h"
+#include "parse/mark.h"
+#include "parse/variables.h"
+#include "report/redact_command.h"
+#include "report/redact_values.h"
+#include "report/repeat.h"
 
-#define LEFT_OUT "[text]"
+enum treatment { HIDE, SHOW, NOTE, MODEL, URL };
 
-// What vendors and we wrote into run.json. A user named nvidia must not cost the GPU its name.
-static bool is_public(const char *parent, const char *key) {
-    static const char *const own[] = {"infermeter", "start_utc", "sources", "channels", NULL};
-    static const char *const vendors[] = {"system", "kernel", "architecture", "cpu", "board", NULL};
-    if (string_starts(parent, "gpu"))
-        return string_equal(key, "model") || string_equal(key, "driver");
-    return string_equal(parent, "machine") ? string_among(key, vendors)
-                                           : !*parent && string_among(key, own);
-}
+// The texts that may show, by the key at the top of run.json and their own key anywhere below it.
+// Any other text is hidden, also one that is added to the format later. Numbers and flags stay.
+static const struct {
+    const char *part, *keys;
+    enum treatment treatment;
+} ALLOWED[] = {
+    {"infermeter", "infermeter", SHOW},
+    {"start_utc", "start_utc", SHOW},
+    {"added_arguments", "added_arguments", SHOW},
+    {"machine", "system kernel architecture cpu board governors power_source", SHOW},
+    {"devices", "model driver version profile tier monitor", SHOW},
+    {"sources", "name", SHOW},
+    {"channels", "name unit kind component rail within bits source", SHOW},
+    {"settings", "engine scope", SHOW},
+    {"program", "version", SHOW},
+    {"program", "path", MODEL},
+    {"models", "name architecture quantization action", SHOW},
+    {"models", "path", MODEL},
+    {"models", "reason fix shortfall", NOTE},
+    {"clocks", "spec role device original applied final restored", SHOW},
+    {"clocks", "path failure", NOTE},
+    {"inherited_lock", "inherited_lock", NOTE},
+    {"cooldown", "until", SHOW},
+    {"write_error", "write_error", NOTE},
+    {"imports", "kind zone", SHOW},
+    {"soak", "kind", SHOW},
+    {"soak", "url", URL},
+    {"subject", "kind found_by remote_through reason fix memory_reason", SHOW},
+    {"subject", "program", MODEL},
+    // These two are not in run.json: the files in raw/, and what an engine said of itself.
+    {"snapshots", "profile_id written_utc timestamp", SHOW},
+    {"info", "server version quantization python numpy", SHOW},
+    {"info", "model", MODEL},
+};
 
-// In these objects the user chose the keys too.
-static bool holds_pairs(const char *key) {
-    return string_equal(key, "labels") || string_equal(key, "environment");
-}
+static char *redact_text(const char *part, const char *key, const char *text,
+                         const struct strings *paths) {
+    enum treatment treatment = HIDE;
+    for (size_t i = 0; i < COUNT_OF(ALLOWED); i++)
+        if (string_equal(part, ALLOWED[i].part) &&
+            word_is_listed(key, strlen(key), ALLOWED[i].keys))
+            treatment = ALLOWED[i].treatment;
 
-// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
-static void learn_json(struct private_words *words, const char *name, json_t *json) {
-    const char *key;
-    size_t index;
-    json_t *value;
-    private_words_find(words, json_string_value(json));
-    json_array_foreach (json, index, value)
-        learn_json(words, name, value);
-    json_object_foreach (json, key, value) {
-        private_words_find_in_pair(words, key, json_string_value(value));
-        if (!is_public(name, key))
-            learn_json(words, key, value);
+    switch (treatment) {
+    case SHOW:
+        return string_copy(text);
+    case NOTE:
+        return redact_note(text, paths);
+    case MODEL:
+        return redact_model(text);
+    case URL:
+        return redact_url(text);
+    default:
+        return string_copy(HIDDEN);
     }
 }
 
-void redact_learn(struct private_words *words, const struct recording *recording) {
-    struct os_identity own = os_identity_get();
-    private_words_add(words, own.home, PRIVATE_HOME);
-    private_words_add(words, "/root", PRIVATE_HOME);
-    private_words_add(words, own.user, PRIVATE_USER);
-    private_words_add(words, own.host, PRIVATE_HOST);
-    if (own.host)
-        own.host[strcspn(own.host, ".")] = '\0';
-    private_words_add(words, own.host, PRIVATE_HOST);
-    os_identity_free(&own);
-    private_words_find_in_command(words, &recording->command);
-    learn_json(words, "", recording->run);
-    learn_json(words, "info", recording->requests.info);
-}
-
-char *redact_text(const struct private_words *words, const char *string) {
-    if (!string)
-        return NULL;
-    struct private_words all = {0};
-    for (size_t i = 0; i < words->count; i++)
-        private_words_add(&all, words->items[i].word, words->items[i].stand_in);
-    private_words_find(&all, string);
-    char *redacted = private_words_replace(&all, string);
-    private_words_free(&all);
-    return redacted;
-}
-
-static void replace(char **string, char *with) {
-    free(*string);
-    *string = with;
-}
-
-// llama-bench's -p takes counts, and those stay.
-static bool is_prompt(const char *name, const char *value) {
-    static const char *const prompts[] = {
-        "p",       "r",       "sys",       "system",    "text",       "query", "question",
-        "message", "content", "in_prefix", "in_suffix", "extra_body", "body",  NULL};
-    static const char *const answers[] = {"answer", "expect", "check", NULL};
-    char *slug = string_slug(name, '_');
-    bool is_text = value[strspn(value, "0123456789,+*-")] && !string_starts(value, "--");
-    bool is_named = string_among(slug, answers) ||
-                    (is_text && (string_among(slug, prompts) || strstr(slug, "prompt")));
-    free(slug);
-    return is_named;
-}
-
-// A label's or variable's name may say that it is a prompt.
-static char *redact_value(const struct private_words *words, const char *name, const char *value) {
-    if (!value)
-        return NULL;
-    struct private_words own = {0};
-    private_words_find_in_pair(&own, name, value);
-    char *named = private_words_replace(&own, value);
-    char *redacted = is_prompt(name, value) ? string_copy(LEFT_OUT) : redact_text(words, named);
-    private_words_free(&own);
-    free(named);
-    return redacted;
-}
-
-// An argument with blanks, quotes or letters beyond ASCII is a sentence, a script or a request.
-static bool is_free_text(const char *argument) {
-    for (const char *at = argument; *at; at++)
-        if ((unsigned char)*at >= 0x80 && !strchr(argument, '/'))
-            return true;
-    return strpbrk(argument, " \t\n\"");
-}
-
-static char *redact_argument(const struct private_words *words, const char *previous,
-                             const char *argument) {
-    size_t name_length = strspn(argument, "-_0123456789abcdefghijklmnopqrstuvwxyz"
-                                          "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    bool is_pair = name_length && argument[name_length] == '=' && !is_prompt(previous, argument);
-    const char *value = is_pair ? argument + name_length + 1 : argument;
-    char *name = is_pair ? string_slice(argument, name_length) : string_copy(previous);
-    char *redacted = is_free_text(value) ? string_copy(LEFT_OUT) : redact_value(words, name, value);
-    if (is_pair)
-        replace(&redacted, string_format("%s=%s", name, redacted));
-    free(name);
-    return redacted;
-}
-
-void redact_arguments(const struct private_words *words, struct strings *arguments) {
-    struct strings redacted = {0};
-    bool is_ollama = false;
-    size_t operands = 0; // `ollama run MODEL` is followed by its prompt, unquoted
-    for (size_t i = 0; i < arguments->count; i++) {
-        const char *argument = arguments->items[i], *previous = i ? arguments->items[i - 1] : "";
-        bool follows_option = *previous == '-' && !strchr(previous, '=');
-        operands += is_ollama && *argument != '-';
-        is_ollama |= string_equal(program_name(argument).text, "ollama");
-        if (operands > 2 && *argument != '-')
-            strings_add(&redacted, LEFT_OUT);
-        else
-            strings_add_owned(&redacted,
-                              redact_argument(words, follows_option ? previous : "", argument));
-    }
-    strings_free(arguments);
-    *arguments = redacted;
+// Frees the text.
+static json_t *json_taking(char *text) {
+    json_t *json = json_of_text(text);
+    free(text);
+    return json;
 }
 
 // Returns a new value.
 // NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
-static json_t *redact_json(const struct private_words *words, const char *name, json_t *json) {
-    if (json_is_string(json)) {
-        char *text = redact_value(words, name, json_string_value(json));
-        json_t *redacted = json_of_text(text);
-        free(text);
-        return redacted;
-    }
-    const char *key;
+static json_t *redact_json(const char *part, const char *key, json_t *json,
+                           const struct strings *paths) {
+    if (json_is_string(json))
+        return json_taking(redact_text(part, key, json_string_value(json), paths));
+
+    const char *inner;
     size_t index;
-    json_t *value, *copy = json_is_array(json)    ? json_array()
-                           : json_is_object(json) ? json_object()
-                                                  : json_incref(json);
+    json_t *value, *copy = json_copy(json);
     json_array_foreach (json, index, value)
-        json_array_append_new(copy, redact_json(words, name, value));
-    json_object_foreach (json, key, value) {
-        char *new_key = holds_pairs(name) ? redact_text(words, key) : string_copy(key);
-        const char *inner_name = is_prompt(name, "text") ? name : key; // a prompt's parts are too
-        json_put(copy, new_key,
-                 is_public(name, key) ? json_incref(value) : redact_json(words, inner_name, value));
-        free(new_key);
-    }
+        json_array_set_new(copy, index, redact_json(part, key, value, paths));
+    json_object_foreach (json, inner, value)
+        json_object_set_new(copy, inner, redact_json(*part ? part : inner, inner, value, paths));
     return copy;
 }
 
-static void redact_in_place(const struct private_words *words, char **string) {
-    replace(string, redact_text(words, *string));
-}
-
-static void redact_tree(const struct private_words *words, const char *name, json_t **json) {
-    json_t *redacted = redact_json(words, name, *json);
+// Takes over `with`.
+static void replace_json(json_t **json, json_t *with) {
     json_decref(*json);
-    *json = redacted;
+    *json = with;
 }
 
-static void redact_recording(const struct private_words *words, struct recording *recording) {
-    struct strings options = {0};
-    json_strings_at(recording_soak_plan(recording), "options", &options);
-    redact_arguments(words, &options);
-    redact_tree(words, "", &recording->run);
-    if (options.count)
-        json_put(json_object_get(recording->run, "soak"), "options", json_of_strings(&options));
-    strings_free(&options);
-    redact_tree(words, "info", &recording->requests.info);
-    json_t *run = recording->run;
-    redact_arguments(words, &recording->command);
-    json_put(run, "command", json_of_strings(&recording->command));
-    json_put(run, "redacted", json_true());
-    redact_in_place(words, &recording->settings.tokens_from);
-    for (size_t i = 0; i < recording->settings.phases.count; i++)
-        redact_in_place(words, &recording->settings.phases.items[i]);
-    for (size_t i = 0; i < recording->absences.count; i++) {
-        redact_in_place(words, &recording->absences.items[i].subject);
-        redact_in_place(words, &recording->absences.items[i].reason);
-        redact_in_place(words, &recording->absences.items[i].fix);
+static void replace_text(char **text, char *with) {
+    free(*text);
+    *text = with;
+}
+
+const char *redaction_keep_apart(struct redaction *redaction, const char *group, const char *plain,
+                                 char *shown) {
+    if (!redaction->stand_ins) {
+        redaction->stand_ins = json_object();
+        redaction->uses = json_object();
     }
+    char *by_plain = string_format("%s\n%s", group, plain);
+    json_t *stand_in = json_object_get(redaction->stand_ins, by_plain);
+    if (!stand_in) {
+        char *by_shown = string_format("%s\n%s", group, shown);
+        json_int_t use = json_integer_value(json_object_get(redaction->uses, by_shown)) + 1;
+        json_object_set_new_nocheck(redaction->uses, by_shown, json_integer(use));
+        stand_in =
+            json_taking(use > 1 ? string_format("%s (%d)", shown, (int)use) : string_copy(shown));
+        json_object_set_new_nocheck(redaction->stand_ins, by_plain, stand_in);
+        free(by_shown);
+    }
+    free(by_plain);
+    free(shown);
+    return json_string_value(stand_in);
+}
+
+void redaction_free(struct redaction *redaction) {
+    json_decref(redaction->stand_ins);
+    json_decref(redaction->uses);
+}
+
+static void add_if_path(struct strings *paths, const char *text) {
+    if (text && strpbrk(text, "/\\") && strlen(text) > 1)
+        strings_add(paths, text);
+}
+
+// The user's paths, which the recorder's notes may name.
+static void list_paths(const json_t *run, struct strings *paths) {
+    size_t index;
+    json_t *item;
+    json_array_foreach (json_object_get(run, "models"), index, item)
+        add_if_path(paths, json_text_at(item, "path"));
+    json_array_foreach (json_object_get(run, "command_line"), index, item) {
+        const char *word = json_string_value(item);
+        add_if_path(paths,
+                    word && *word == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word);
+    }
+}
+
+// Even the names in an --env-file are the user's own.
+static json_t *redact_environment(json_t *environment) {
+    json_t *shown = json_object(), *value;
+    const char *name;
+    json_object_foreach (environment, name, value) {
+        if (!variable_affects_inference(name))
+            continue;
+        const char *text = json_string_value(value);
+        json_put(shown, name, text ? json_taking(redact_variable_value(name, text)) : json_null());
+    }
+    return shown;
+}
+
+// A sweep's values are labels too. An early recording does not say which those are, so there it is
+// any label that also stands in the command or the options.
+static bool is_from_sweep(const json_t *run, const char *name, const char *value) {
+    static const char *const places[] = {"command", "soak", "settings", "environment"};
+    struct strings line = {0};
+    json_strings_at(run, "command_line", &line);
+    char *pair = string_format("--arm=%s=%s", name, value);
+    bool is_found = false;
+    for (size_t i = 1; i < line.count; i++)
+        is_found |= string_equal(line.items[i], pair) ||
+                    (string_equal(line.items[i - 1], "--arm") &&
+                     string_equal(line.items[i], pair + strlen("--arm=")));
+
+    char *quoted =
+        json_dumps(json_object_get(json_object_get(run, "labels"), name), JSON_ENCODE_ANY);
+    quoted[strlen(quoted) - 1] = '\0';
+    for (size_t i = 0; line.count == 0 && i < COUNT_OF(places); i++) {
+        char *text = json_dumps(json_object_get(run, places[i]), 0);
+        is_found |= text && strstr(text, quoted + 1);
+        free(text);
+    }
+    free(quoted);
+    free(pair);
+    strings_free(&line);
+    return is_found;
+}
+
+static json_t *redact_labels(struct redaction *redaction, const json_t *run,
+                             const struct strings *shown_words) {
+    json_t *shown = json_object(), *value;
+    const char *name;
+    json_object_foreach (json_object_get(run, "labels"), name, value) {
+        const char *text = json_string_value(value);
+        if (!text)
+            continue;
+        char *own = is_from_sweep(run, name, text) ? redact_arm_value(name, text, shown_words)
+                                                   : redact_label(name, text);
+        json_put_text(shown, name, redaction_keep_apart(redaction, name, text, own));
+    }
+    return shown;
+}
+
+static void put_line(const struct redaction *redaction, json_t *object, struct strings *words) {
+    if (words->count == 0)
+        return;
+    redaction->redact_line(words, NULL);
+    json_put(object, "command_line", json_of_strings(words));
+}
+
+// The line of an early recording is put together from its labels and variables, so from `shown`'s.
+static void redact_lines(struct redaction *redaction, const struct recording *recording,
+                         json_t *shown) {
+    struct strings line = {0};
+    json_strings_at(recording->run, "command_line", &line);
+    put_line(redaction, shown, &line);
+    json_strings_at(shown, "command", &line);
+    json_put(shown, "labels", redact_labels(redaction, recording->run, &line));
+    strings_free(&line);
+
+    if (!json_object_get(recording->run, "command_line")) {
+        struct recording mixed = *recording;
+        mixed.run = json_copy(recording->run);
+        json_object_set(mixed.run, "labels", json_object_get(shown, "labels"));
+        json_object_set(mixed.run, "environment", json_object_get(shown, "environment"));
+        repeat_run_words(&mixed, &line);
+        put_line(redaction, shown, &line);
+        strings_free(&line);
+        json_decref(mixed.run);
+    }
+
+    size_t index;
+    json_t *import;
+    json_array_foreach (json_object_get(recording->run, "imports"), index, import) {
+        json_strings_at(import, "command_line", &line);
+        put_line(redaction, json_array_get(json_object_get(shown, "imports"), index), &line);
+        strings_free(&line);
+    }
+}
+
+static void redact_run(struct redaction *redaction, struct recording *recording,
+                       const struct strings *paths) {
+    json_t *shown = redact_json("", "", recording->run, paths);
+    struct strings command = {0};
+    redact_command(&recording->command, recording->settings.engine, NULL, &command);
+    json_put(shown, "command", json_of_strings(&command));
+    json_put(shown, "environment",
+             redact_environment(json_object_get(recording->run, "environment")));
+    redact_lines(redaction, recording, shown);
+    json_put(shown, "redacted", json_true());
+
+    // Others may borrow from the object itself, so it stays and its contents change.
+    json_object_update(recording->run, shown);
+    json_decref(shown);
+    strings_free(&recording->command);
+    recording->command = command;
+}
+
+static void redact_absence(struct absence *absence, const struct strings *paths) {
+    // After a colon, these two pass on what another program said.
+    bool quotes = absence->source && word_is_listed(absence->source, strlen(absence->source),
+                                                    "powermetrics penguinburner");
+    char *colon = quotes && absence->reason ? strstr(absence->reason, ": ") : NULL;
+    if (colon)
+        *colon = '\0';
+
+    char **texts[] = {&absence->subject, &absence->reason, &absence->fix};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i])
+            replace_text(texts[i], redact_note(*texts[i], paths));
+}
+
+// A worker says what it likes, in keys and numbers too.
+static json_t *redact_info(json_t *info, const struct strings *paths) {
+    json_t *shown = json_object(), *value;
+    const char *key;
+    json_object_foreach (info, key, value) {
+        json_t *own = redact_json("info", key, value, paths);
+        bool is_known =
+            json_is_string(own)
+                ? !string_equal(json_string_value(own), HIDDEN)
+                : json_is_number(own) && word_is_listed(key, strlen(key), "context params");
+        if (is_known)
+            json_object_set(shown, key, own);
+        json_decref(own);
+    }
+    return shown;
+}
+
+static void redact_requests(struct redaction *redaction, struct requests *requests,
+                            const struct strings *paths) {
+    if (requests->info)
+        replace_json(&requests->info, redact_info(requests->info, paths));
+    if (requests->stop_reason)
+        replace_text(&requests->stop_reason, redact_reason(requests->stop_reason));
+
+    // Failures are counted by their reasons, so those that differ still do.
+    for (size_t i = 0; i < requests->count; i++) {
+        struct request *request = &requests->items[i];
+        if (!request->error)
+            continue;
+        const char *shown = redaction_keep_apart(redaction, "\nerror", request->error,
+                                                 redact_reason(request->error));
+        if (!json_object_get(requests->texts, shown))
+            json_object_set_new_nocheck(requests->texts, shown, json_null());
+        request->error = json_object_iter_key(json_object_iter_at(requests->texts, shown));
+    }
+}
+
+// A script that loops over models may name each phase by a path.
+static void redact_mark(struct redaction *redaction, struct output_line *line) {
+    struct mark mark;
+    if (!string_starts(line->text, MARK_PREFIX) ||
+        !strpbrk(line->text + strlen(MARK_PREFIX), "/\\@.") || !mark_parse(line->text, &mark) ||
+        mark.verb != MARK_BEGIN || !*mark.name)
+        return;
+    const char *name =
+        redaction_keep_apart(redaction, "\nphase", mark.name, redact_label("", mark.name));
+
+    const char *rest = strchr(line->text, '=');
+    while (rest && !strchr(" \t\r", rest[-1]))
+        rest--;
+    if (!string_equal(name, mark.name))
+        replace_text(&line->text, string_format(MARK_PREFIX "begin %s %s", name, rest ? rest : ""));
+}
+
+static void redact_recording(struct redaction *redaction, struct recording *recording) {
+    struct strings paths = {0};
+    list_paths(recording->run, &paths);
+    redact_run(redaction, recording, &paths);
+    replace_json(&recording->snapshots, redact_json("snapshots", "", recording->snapshots, &paths));
+    redact_requests(redaction, &recording->requests, &paths);
+    for (size_t i = 0; i < recording->absences.count; i++)
+        redact_absence(&recording->absences.items[i], &paths);
     for (size_t i = 0; i < recording->lines.count; i++)
-        *recording->lines.items[i].text = '\0';
-}
-
-// Two phases, or two sets, never end up with one name. The summary owns it.
-static char *new_name(const struct private_words *words, const char *old, json_t *names,
-                      json_t *taken, struct summary *summary) {
-    char *name = redact_text(words, old);
-    while (json_object_get(taken, name))
-        replace(&name, string_format("%s (%zu)", name, json_object_size(taken) + 1));
-    json_put(taken, name, json_true());
-    json_put_text(names, old, name);
-    strings_add_owned(&summary->new_names, name);
-    return name;
-}
-
-static void rename_as(const struct private_words *words, const json_t *names, char **name) {
-    const char *known = json_text_at(names, *name);
-    replace(name, known ? string_copy(known) : redact_text(words, *name));
-}
-
-// Returns the new names by the old.
-static json_t *rename_phases(const struct private_words *words, struct summary *summary) {
-    json_t *names = json_object(), *taken = json_object();
-    for (size_t i = 0; i < summary->phases.count; i++) {
-        struct phase *phase = &summary->phases.items[i];
-        char *name = new_name(words, phase->name, names, taken, summary);
-        phase->name = name;
-        for (size_t span = 0; span < phase->spans.count; span++)
-            phase->spans.items[span].phase = name;
-    }
-    for (size_t i = 0; i < summary->timeline.spans.count; i++)
-        rename_as(words, names, &summary->timeline.spans.items[i].phase);
-    json_decref(taken);
-    return names;
-}
-
-// This one quotes a line of the command's output.
-static void drop_quotation(char **message) {
-    const char *first = strchr(*message, '\''), *last = strrchr(*message, '\'');
-    if (first != last)
-        replace(message,
-                string_format("%.*s" LEFT_OUT "%s", (int)(first - *message), *message, last + 1));
-}
-
-// A reason is our words, then after a colon the engine's, which may quote the prompt.
-static char *own_words(const char *reason) {
-    const char *colon = strstr(reason, ": ");
-    return colon ? string_format("%.*s: " LEFT_OUT, (int)(colon - reason), reason)
-                 : string_copy(reason);
-}
-
-static void replace_reason(char **message, const char *reason) {
-    const char *at = strstr(*message, reason);
-    char *own = own_words(reason);
-    if (at)
-        replace(message, string_format("%.*s%s%s", (int)(at - *message), *message, own,
-                                       at + strlen(reason)));
-    free(own);
-}
-
-// `reasons` holds the new by the old, since a day's failures repeat.
-static const char *new_reason(const struct private_words *words, const char *old, json_t *reasons,
-                              struct summary *summary) {
-    const json_t *plan = recording_soak_plan(summary->recording);
-    if (!string_equal(json_text_at(plan, "kind"), "server"))
-        return LEFT_OUT; // a worker's errors are stored without any words of ours
-    if (!json_object_get(reasons, old)) {
-        char *own = own_words(old);
-        json_put_number(reasons, old, (double)summary->new_names.count);
-        strings_add_owned(&summary->new_names, redact_text(words, own));
-        free(own);
-    }
-    return summary->new_names.items[(size_t)json_number_at(reasons, old)];
+        redact_mark(redaction, &recording->lines.items[i]);
+    strings_free(&paths);
 }
 
 static void leave_out(char **text, const char *stand_in) {
-    replace(text, *text ? string_copy(stand_in) : NULL);
+    if (*text)
+        replace_text(text, string_copy(stand_in));
 }
 
-static void redact_soak(const struct private_words *words, struct requests *requests,
-                        struct summary *summary) {
-    struct soak *soak = summary->soak;
-    json_t *names = json_object(), *taken = json_object(), *reasons = json_object();
-    for (size_t i = 0; i < soak->sets.count; i++)
-        soak->sets.items[i].set = new_name(words, soak->sets.items[i].set, names, taken, summary);
+// Figures come from these texts themselves, so they go once those are known. See quote.h.
+static void drop_measured_texts(struct recording *recording) {
+    struct requests *requests = &recording->requests;
     for (size_t i = 0; i < requests->prompts.count; i++) {
         struct prompt *prompt = &requests->prompts.items[i];
-        rename_as(words, names, &prompt->set);
         leave_out(&prompt->text, "[prompt]");
         leave_out(&prompt->target, "[target]");
         leave_out(&prompt->action, "[action]");
     }
-    for (size_t i = 0; i < requests->count; i++) {
-        struct request *request = &requests->items[i];
-        if (request->error)
-            request->error = new_reason(words, request->error, reasons, summary);
-        else
-            request->output = "[answer]";
-    }
-    for (size_t i = 0; i < soak->failures.count; i++)
-        soak->failures.items[i].reason =
-            new_reason(words, soak->failures.items[i].reason, reasons, summary);
-    if (requests->stop_reason)
-        replace(&requests->stop_reason, own_words(requests->stop_reason));
-    redact_in_place(words, &requests->stop_reason);
-    json_decref(names);
-    json_decref(taken);
-    json_decref(reasons);
+    for (size_t i = 0; i < requests->count; i++)
+        if (requests->items[i].output)
+            requests->items[i].output = "[answer]";
+    for (size_t i = 0; i < recording->lines.count; i++)
+        *recording->lines.items[i].text = '\0';
 }
 
-void redact_summary(const struct private_words *words, struct recording *recording,
-                    struct summary *summary) {
-    json_t *names = rename_phases(words, summary);
-    const char *stop_reason = recording->requests.stop_reason;
-    for (size_t i = 0; i < summary->warnings.count; i++) {
-        struct warning *warning = &summary->warnings.items[i];
-        rename_as(words, names, &warning->subject);
-        if (string_equal(warning->code, "stopped") && stop_reason)
-            replace_reason(&warning->message, stop_reason);
-        if (string_equal(warning->code, "bad_mark"))
-            drop_quotation(&warning->message);
-        redact_in_place(words, &warning->message);
-    }
-    json_decref(names);
-    redact_in_place(words, &summary->timeline.engine_version);
-    redact_in_place(words, &summary->model_reading_text);
-    if (summary->soak)
-        redact_soak(words, &recording->requests, summary);
-    redact_recording(words, recording);
+bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
+                           struct summary *summary, struct error *error) {
+    redact_recording(redaction, recording);
+    bool ok = summary_make(recording, summary, error);
+    drop_measured_texts(recording);
+    return ok;
 }

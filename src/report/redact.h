@@ -1,17 +1,22 @@
-// Leaves out what tells who ran it and what they asked: host and user names, home paths, serial
-// numbers, prompts and answers. It changes text in memory, after the analysis, so no figure moves.
+// Makes a recording fit to post: of its texts, only those stay that are known to be harmless. It
+// happens in memory and before the analysis, so our own sentences can only repeat what is left.
 #pragma once
 
 #include "analysis/summary.h"
-#include "report/private_words.h"
 
-// Adds the names that the recording gives away, and those of this machine and its user.
-void redact_learn(struct private_words *words, const struct recording *recording);
+// One serves all the runs of a comparison, so that they agree on what stands for what.
+struct redaction {
+    // Redacts infermeter's own command line, which takes the table of its options.
+    void (*redact_line)(struct strings *words, const json_t *lists);
+    json_t *stand_ins, *uses; // by group and plain text; by group and stand-in
+};
 
-// The caller frees it. NULL stays NULL.
-char *redact_text(const struct private_words *words, const char *string);
-// Also leaves out the prompts of a command line.
-void redact_arguments(const struct private_words *words, struct strings *arguments);
-// `recording` is the summary's. Every format can then write them as they are.
-void redact_summary(const struct private_words *words, struct recording *recording,
-                    struct summary *summary);
+// Redacts the recording and analyses it. Free the summary whatever this returns.
+bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
+                           struct summary *summary, struct error *error);
+
+// What stands for `plain`: the first `shown` that was given for it, with a number where another
+// text of its group has that already. Frees `shown`. The result lasts as long as the redaction.
+const char *redaction_keep_apart(struct redaction *redaction, const char *group, const char *plain,
+                                 char *shown);
+void redaction_free(struct redaction *redaction);

@@ -1,8 +1,10 @@
-// The command line that would make this recording again, from the settings that it holds.
+#include "report/repeat.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "engines/command.h"
 #include "report/setup.h"
 #include "report/style.h"
 
@@ -38,18 +40,21 @@ static void add_pairs(struct strings *words, const char *option, json_t *pairs) 
 }
 
 // A known engine's own models are found without being named.
-static void add_models(struct strings *words, const struct summary *summary) {
-    const json_t *models = json_object_get(summary->recording->run, "models");
+static void add_models(struct strings *words, const struct recording *recording) {
+    const json_t *models = json_object_get(recording->run, "models");
+    struct engine_command found;
+    engine_command_inspect(&recording->command, recording->settings.engine, &found);
     const char *action = json_text_at(json_array_get(models, 0), "action");
     size_t index;
     json_t *model;
     json_array_foreach (models, index, model) {
         const char *path = json_text_at(model, "path");
-        if (!summary->timeline.engine || !strings_contain(&summary->recording->command, path))
+        if (!strings_contain(&found.models, path))
             add_option(words, "--model", path);
     }
     if (action)
         strings_add_owned(words, string_format("--%s", action));
+    engine_command_free(&found);
 }
 
 static void add_conditions(struct strings *words, const json_t *run) {
@@ -82,23 +87,46 @@ static void add_analysis(struct strings *words, const struct settings *settings)
     add_each(words, "--scope", &settings->scope);
 }
 
-char *setup_repeat_command(const struct summary *summary) {
-    const struct recording *recording = summary->recording;
+// The first release stored the settings but not the command line.
+static void rebuild(const struct recording *recording, struct strings *words) {
     const json_t *soak = recording_soak_plan(recording);
-    if (recording->command.count == 0 && !soak)
-        return NULL;
-    struct strings words = {0};
-    strings_add_split(
-        &words, json_object_get(recording->run, "clocks") ? "sudo infermeter" : "infermeter", " ");
-    strings_add(&words, soak ? "soak" : "run");
-    json_strings_at(soak, "options", &words);
-    add_models(&words, summary);
-    add_conditions(&words, recording->run);
-    add_analysis(&words, &recording->settings);
+    strings_add(words, soak ? "soak" : "run");
+    json_strings_at(soak, "options", words);
+    add_models(words, recording);
+    add_conditions(words, recording->run);
+    add_analysis(words, &recording->settings);
     if (recording->command.count)
-        strings_add(&words, "--");
-    strings_add_all(&words, &recording->command);
-    char *line = shell_words(&words);
+        strings_add(words, "--");
+    strings_add_all(words, &recording->command);
+}
+
+void repeat_run_words(const struct recording *recording, struct strings *words) {
+    json_strings_at(recording->run, "command_line", words);
+    if (words->count == 0 && (recording->command.count || recording_soak_plan(recording)))
+        rebuild(recording, words);
+}
+
+static void add_line(struct text *out, const char *program, const struct strings *words) {
+    char *line = shell_words(words);
+    if (words->count)
+        text_addf(out, "%s%s %s", out->length ? " && " : "", program, line);
+    free(line);
+}
+
+char *setup_repeat_command(const struct summary *summary) {
+    const json_t *run = summary->recording->run;
+    struct text lines = {0};
+    struct strings words = {0};
+    repeat_run_words(summary->recording, &words);
+    add_line(&lines, json_object_get(run, "clocks") ? "sudo infermeter" : "infermeter", &words);
     strings_free(&words);
-    return line;
+
+    size_t index;
+    json_t *import;
+    json_array_foreach (json_object_get(run, "imports"), index, import) {
+        json_strings_at(import, "command_line", &words);
+        add_line(&lines, "infermeter", &words);
+        strings_free(&words);
+    }
+    return lines.data;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engines/command.h"
+#include "recording/quote.h"
 #include "util/units.h"
 
 static const json_t *part_of(const struct summary *summary, const char *key) {
@@ -132,13 +133,20 @@ static void describe_sampling(const struct summary *summary, struct text *line) 
     }
 }
 
-const struct fact CONDITION_FACTS[] = {{"Started", describe_start},
-                                       {"Power source", describe_power_source},
-                                       {"Governors", describe_governors},
-                                       {"GPU profile", describe_profile},
-                                       {"Page cache", describe_cache},
-                                       {"Readings", describe_sampling},
-                                       {0}};
+// Inherited ones too, which the command to repeat the run does not name.
+static void describe_variables(const struct summary *summary, struct text *line) {
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(summary->recording->run, "environment"), name, value)
+        if (json_is_string(value))
+            text_addf(line, "%s%s=%s", line->length ? ", " : "", name, json_string_value(value));
+}
+
+const struct fact CONDITION_FACTS[] = {
+    {"Started", describe_start},       {"Power source", describe_power_source},
+    {"Governors", describe_governors}, {"GPU profile", describe_profile},
+    {"Page cache", describe_cache},    {"Variables", describe_variables},
+    {"Readings", describe_sampling},   {0}};
 
 char *setup_model_name(const struct summary *summary) {
     const json_t *file = json_array_get(part_of(summary, "models"), 0);
@@ -172,8 +180,11 @@ char *setup_title(const struct summary *summary) {
     add_known(&title, " · ",
               engine && !string_equal(engine, "marks") ? engine : setup_program_name(summary));
     add_known(&title, " · ", summary->soak ? "soak" : NULL);
-    if (title.length == 0)
-        add_known(&title, "", json_text_at(json_array_get(part_of(summary, "imports"), 0), "file"));
+    const json_t *import = json_array_get(part_of(summary, "imports"), 0);
+    if (title.length == 0 && !recording_is_redacted(summary->recording))
+        add_known(&title, "", json_text_at(import, "file"));
+    if (title.length == 0 && json_text_at(import, "kind"))
+        text_addf(&title, "An imported %s log", json_text_at(import, "kind"));
     text_add(&title, title.length ? "" : "A recording");
     free(model);
     return title.data;

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/redact.h"
+#include "parse/harmless.h"
+#include "report/redact_command.h"
+#include "report/redact_values.h"
 #include "sweep/placeholders.h"
 #include "sweep/plan.h"
 
@@ -12,67 +14,123 @@ static void replace(char **string, char *with) {
     *string = with;
 }
 
-// A value is as private as the argument that it was put into, unless it is a number.
-static json_t *redact_values(const struct private_words *words, const struct arm *arm,
-                             const struct strings *redacted_command) {
+// The line of one of the arm's runs, redacted.
+static void fill_line(const struct redaction *redaction, const struct arm *arm,
+                      struct strings *line) {
+    struct strings names = {0}, values = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (arm->values, name, value) {
+        strings_add(&names, name);
+        strings_add(&values, json_is_string(value) ? json_string_value(value) : "");
+    }
+    for (size_t i = 0; i < arm->command.count; i++)
+        strings_add_owned(line, placeholders_fill(arm->command.items[i], &names, &values));
+    redaction->redact_line(line, NULL);
+    strings_free(&names);
+    strings_free(&values);
+}
+
+// Outside a sweep they are labels, and the runs have said already what stands for those.
+static json_t *redact_values(struct redaction *redaction, const struct arm *arm) {
+    struct strings line = {0};
+    if (arm->sweep)
+        fill_line(redaction, arm, &line);
+
     json_t *values = json_object(), *value;
     const char *name;
     json_object_foreach (arm->values, name, value) {
         const char *text = json_is_string(value) ? json_string_value(value) : "";
-        bool is_hidden = text[strspn(text, "0123456789.-")] &&
-                         placeholder_is_lost(name, &arm->command, redacted_command);
-        struct strings pair = {0};
-        strings_add_owned(&pair, string_format("%s=%s", is_hidden ? "prompt" : name, text));
-        redact_arguments(words, &pair);
-        const char *equals = strchr(pair.items[0], '=');
-        json_put_text(values, name, equals ? equals + 1 : pair.items[0]);
-        strings_free(&pair);
+        char *group = string_format("%s%s", arm->sweep ? "\nlist " : "", name);
+        char *shown =
+            string_equal(text, "?") ? string_copy(text) : redact_arm_value(name, text, &line);
+        json_put_text(values, name, redaction_keep_apart(redaction, group, text, shown));
+        free(group);
     }
+    strings_free(&line);
     return values;
 }
 
-static void rename_arm(const struct private_words *words, struct arm *arm, json_t *values) {
+// A folder that is called what a label says tells nothing new.
+static bool is_label_of(const struct arm *arm, const char *text) {
+    const char *name;
+    json_t *value;
+    bool is_one = false;
+    json_object_foreach (!arm->sweep && arm->runs.count ? arm->runs.items[0].labels : NULL, name,
+                         value) {
+        char *pair = string_format("--label %s=%s ", name, text);
+        const char *repeat = arm->runs.items[0].repeat_command;
+        is_one |= repeat && strstr(repeat, pair);
+        free(pair);
+    }
+    return is_one;
+}
+
+// A folder's name may be a host's, a customer's or a user's.
+static char *redact_folder(const struct arm *arm, const char *path) {
+    struct strings parts = {0};
+    strings_add_split(&parts, path, "/\\");
+    size_t first = parts.count;
+    while (first &&
+           (harmless_is_name(parts.items[first - 1]) || is_label_of(arm, parts.items[first - 1])))
+        first--;
+
+    struct text shown = {0};
+    for (size_t i = first; i < parts.count; i++)
+        text_add_item(&shown, "/", parts.items[i]);
+    strings_free(&parts);
+    return shown.data ? shown.data : string_copy("[folder]");
+}
+
+// Its name is a folder's, its values, or both with a blank between.
+static void rename_arm(struct redaction *redaction, struct arm *arm, json_t *values) {
     char *before = arm_name_of(arm->values), *after = arm_name_of(values);
-    arm->name[strlen(arm->name) - strlen(before)] = '\0'; // leaves the folder, if it is named
-    char *folder = redact_text(words, arm->name);
-    replace(&arm->name, string_format("%s%s", folder, after));
-    free(folder);
+    arm->name[strlen(arm->name) - strlen(before)] = '\0';
+    const char *folder = string_trim(arm->name);
+    if (*folder)
+        folder = redaction_keep_apart(redaction, "\nfolder", folder, redact_folder(arm, folder));
+    replace(&arm->name, string_format("%s%s%s", folder, *folder && *after ? " " : "", after));
     free(before);
     free(after);
 }
 
-// A folder's name may spell out a prompt or a host in ways that no search finds.
 static void redact_runs(const struct arm *arm, struct compared_runs *runs, size_t first_number) {
     for (size_t i = 0; i < runs->count; i++) {
         struct compared_run *run = &runs->items[i];
         replace(&run->folder, string_format("%s, %s %zu", arm->name, run->round ? "round" : "run",
                                             run->round ? run->round : first_number + i));
-        if (run->left_out) // the details quote paths and commands
-            run->left_out[strcspn(run->left_out, ":")] = '\0';
+        if (run->left_out)
+            replace(&run->left_out, redact_reason(run->left_out));
     }
 }
 
-void redact_arms(const struct private_words *words, struct comparison *comparison) {
-    struct strings names = {0};
+static void redact_arm_command(const struct redaction *redaction, struct arm *arm) {
+    if (arm->sweep) {
+        redaction->redact_line(&arm->command, arm->values);
+        return;
+    }
+    struct strings shown = {0};
+    redact_command(&arm->command, NULL, NULL, &shown);
+    strings_free(&arm->command);
+    arm->command = shown;
+}
+
+void redact_arms(struct redaction *redaction, struct comparison *comparison) {
     for (size_t i = 0; i < comparison->arms.count; i++) {
         struct arm *arm = &comparison->arms.items[i];
-        struct strings command = {0};
-        strings_add_all(&command, &arm->command);
-        redact_arguments(words, &command);
-        json_t *values = redact_values(words, arm, &command);
-        rename_arm(words, arm, values);
+        json_t *values = redact_values(redaction, arm);
+        rename_arm(redaction, arm, values);
+        redact_arm_command(redaction, arm);
         json_decref(arm->values);
         arm->values = values;
-        strings_free(&arm->command);
-        arm->command = command;
-        while (strings_contain(&names, arm->name))
-            replace(&arm->name, string_format("%s (%zu)", arm->name, i + 1));
-        strings_add(&names, arm->name);
         redact_runs(arm, &arm->runs, 1);
         redact_runs(arm, &arm->left_out, arm->runs.count + 1);
     }
-    for (size_t i = 0; i < comparison->warnings.count; i++)
-        replace(&comparison->warnings.items[i].subject,
-                redact_text(words, comparison->warnings.items[i].subject));
-    strings_free(&names);
+
+    // So far these are only about unfinished sweeps, and name their folders.
+    for (size_t i = 0; i < comparison->warnings.count; i++) {
+        struct warning *warning = &comparison->warnings.items[i];
+        char *shown = redact_folder(&(struct arm){0}, warning->subject);
+        replace(&warning->subject, shown);
+    }
 }

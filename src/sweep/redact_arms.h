@@ -1,8 +1,8 @@
-// --redact, for what a comparison says besides its runs' own text: names, folders and commands.
+// What a page may show of a comparison's arms: their names, values, commands and folders.
 #pragma once
 
 #include "analysis/comparison.h"
-#include "report/private_words.h"
+#include "report/redact.h"
 
-// Call it before comparison_make, whose sentences quote all of these.
-void redact_arms(const struct private_words *words, struct comparison *comparison);
+// Call it once the baseline is chosen. Arms that differed still do.
+void redact_arms(struct redaction *redaction, struct comparison *comparison);

@@ -1,0 +1,162 @@
+#include "report/redact_command.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engines/engine.h"
+#include "parse/harmless.h"
+#include "parse/variables.h"
+#include "report/redact_values.h"
+
+// These run the first of their arguments that is no option, number or variable.
+static const char LAUNCHERS[] = "env taskset numactl nice ionice chrt timeout stdbuf nohup setsid "
+                                "time prlimit caffeinate prime-run sudo uv uvx sh bash dash zsh "
+                                "fish ksh node";
+// These run a program too, but hosts, accounts and images stand before it.
+static const char REMOTES[] = "ssh sshpass adb docker podman";
+static const char OTHER_PROGRAMS[] =
+    "curl lms ollama vllm sglang llama-bench llama-server llama-cli "
+    "llama-completion llama-batched-bench llama-perplexity";
+
+// llama.cpp's options that have one dash and several letters. Any other such word may be an option
+// with its value attached, as in -pSECRET.
+static const char NUMBER_OPTIONS[] =
+    "-b -c -d -n -r -s -t -pg -ub -tb -ngl -ngld -ncmoe -mg -ts -np "
+    "-ns -npp -ntg -npl -fitt -fitc -cd -td -cram -dt -to -cr -crb";
+static const char OTHER_OPTIONS[] =
+    "-fa -ctk -ctv -ctkd -ctvd -sm -nkvo -kvo -kvu -dev -devd -mmp -dio -embd -ot -nopo -oe -rpc "
+    "-cmoe -cb -nocb -cnv -no-cnv -st -sys -sysf -mli -sp -co -if -lv -pps -tgs -fit -nr -hft -mu "
+    "-it -lc -ec -xc -euc -tp -pp";
+static const char MODEL_OPTIONS[] =
+    "--model --model-path --model-draft --draft-model --mmproj --lora "
+    "--hf-repo --hf-file --served-model-name --model-name";
+static const char ENGINE_MODEL_OPTIONS[] = "-m -md -mm -hf -hfr -hfd -hff";
+
+struct walk {
+    const json_t *lists;
+    bool is_wrapped;      // the command starts with a launcher or a remote one
+    bool expects_program; // the last program was a launcher
+    bool is_remote, is_engine;
+    struct program_name program; // the last one
+    const char *previous;        // word
+};
+
+static bool is_listed(const char *word, const char *list) {
+    return word_is_listed(word, strlen(word), list);
+}
+
+static bool is_engine_program(const char *name) {
+    for (const struct engine *const *engine = ENGINES; *engine; engine++)
+        if ((*engine)->is_program(name))
+            return true;
+    return string_equal(name, "vllm");
+}
+
+static bool is_launcher(const char *name) {
+    return is_listed(name, LAUNCHERS) ||
+           (string_starts(name, "python") && harmless_is_numbers(name + strlen("python")));
+}
+
+static char *take_program(struct walk *walk, const char *path) {
+    walk->program = program_name(path);
+    const char *name = walk->program.text;
+    walk->expects_program = is_launcher(name);
+    walk->is_remote |= is_listed(name, "ssh adb docker podman");
+    walk->is_wrapped |= walk->expects_program || is_listed(name, REMOTES);
+    walk->is_engine |= is_engine_program(name);
+    return redact_folders(path);
+}
+
+static bool names_program(const struct walk *walk, const char *word) {
+    const struct program_name name = program_name(word);
+    if (!walk->is_wrapped || strchr(word, '='))
+        return false;
+    // An engine is known by the start of its name, and a host may well be called llama-box.
+    if (is_listed(name.text, OTHER_PROGRAMS) || is_listed(name.text, REMOTES) ||
+        is_launcher(name.text) || (!walk->is_remote && is_engine_program(name.text)))
+        return true;
+
+    bool is_module =
+        string_starts(walk->program.text, "python") && string_equal(walk->previous, "-m");
+    return walk->expects_program && !strchr(word, ' ') &&
+           (*walk->previous != '-' || string_equal(walk->previous, "--") || is_module);
+}
+
+static bool is_model(const struct walk *walk, const char *option, const char *value) {
+    if (is_listed(walk->program.text, "ollama vllm") && is_listed(option, "run serve"))
+        return true;
+    return redact_is_model_file(value) || is_listed(option, MODEL_OPTIONS) ||
+           (walk->is_engine && is_listed(option, ENGINE_MODEL_OPTIONS));
+}
+
+static bool is_harmless(const struct walk *walk, const char *option, const char *value) {
+    bool takes_numbers =
+        string_starts(option, "--")
+            ? harmless_names_quantity(option, strlen(option))
+            : walk->is_engine &&
+                  (is_listed(option, NUMBER_OPTIONS) ||
+                   (string_equal(option, "-p") && string_equal(walk->program.text, "llama-bench")));
+    // Elsewhere these letters give a password, which can be as short as 123.
+    bool may_be_password = !walk->is_engine && is_listed(option, "-p -a -k -w");
+    return (takes_numbers && harmless_is_numbers(value)) ||
+           (harmless_is_value(value) && !may_be_password) ||
+           redact_is_placeholder(value, walk->lists);
+}
+
+// `option` is the word before it, or its own name in --option=value.
+static char *redact_value(const struct walk *walk, const char *option, const char *value) {
+    if (is_harmless(walk, option, value))
+        return string_copy(value);
+    if (is_model(walk, option, value))
+        return redact_model(value);
+    if (strchr(value, '=') && !strchr(value, ' ') && variable_affects_inference(value))
+        return redact_variable(value, walk->lists);
+
+    // A URL gives no more than its scheme away, and anything else is hidden whole.
+    return redact_url(value);
+}
+
+static char *redact_option(const struct walk *walk, const char *word) {
+    size_t length = strcspn(word, "=");
+    char *name = string_slice(word, length), *shown;
+    bool is_long = word[1] == '-' && length <= 48 &&
+                   strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-_") == length;
+    bool is_known = is_long || (length == 2 && isalpha((unsigned char)word[1])) ||
+                    is_listed(name, NUMBER_OPTIONS) || is_listed(name, OTHER_OPTIONS) ||
+                    is_listed(name, ENGINE_MODEL_OPTIONS);
+
+    if (!is_known) {
+        shown = string_format("%.*s" HIDDEN, isalpha((unsigned char)word[1]) ? 2 : 0, word);
+    } else if (word[length]) {
+        char *value = redact_value(walk, name, word + length + 1);
+        shown = string_format("%s=%s", name, value);
+        free(value);
+    } else {
+        shown = string_copy(word);
+    }
+    free(name);
+    return shown;
+}
+
+void redact_command(const struct strings *command, const char *engine, const json_t *lists,
+                    struct strings *shown) {
+    struct walk walk = {lists, .is_engine = engine_named(engine), .previous = ""};
+    for (size_t i = 0; i < command->count; i++) {
+        const char *word = command->items[i];
+        bool is_plain = is_harmless(&walk, walk.previous, word);
+        if (i && *word == '-' && !is_plain)
+            strings_add_owned(shown, redact_option(&walk, word));
+        else if (i == 0 || (!is_plain && names_program(&walk, word)))
+            strings_add_owned(shown, take_program(&walk, word));
+        else
+            strings_add_owned(shown, redact_value(&walk, walk.previous, word));
+
+        // What follows a script that is given inline are its arguments, not a program.
+        if (*word == '-' && word[1] != '-' && strpbrk(word, "ce") &&
+            (string_ends(walk.program.text, "sh") || string_starts(walk.program.text, "python") ||
+             string_equal(walk.program.text, "node")))
+            walk.expects_program = false;
+        walk.previous = *word == '-' && strchr(word, '=') ? "" : word;
+    }
+}

@@ -60,9 +60,7 @@ def test_markdown(benchmark):
     assert "| phase | time | tokens | tokens/s | J/token | energy | watts |" in text
     assert "| decode | 12.0 s | 1200 | 100 | 2.25 | 2700 J ±0.0% | 225 |" in text
     assert re.search(r"^- \*\*Energy:\*\* 4020 J ± .* from package \+ gpu0", text, re.M)
-    assert (
-        "```sh\ninfermeter run --label quant=q4 -- engine --model '/models/a b.gguf'\n```" in text
-    )
+    assert "```sh\ninfermeter run --label quant=q4 -- engine --model '.../a b.gguf'\n```" in text
 
 
 def test_csv_has_the_figures_of_the_json(benchmark):

@@ -135,7 +135,7 @@ def test_the_command_on_the_page_repeats_the_run(board):
     options = ["-i", "50ms", "--env", "OMP_NUM_THREADS=2", "--label", "it's=a b", "--tokens", "5"]
     board.run(*options, "--", "printf", "%s", "a 'b' $HOME")
     first = run_json(board.out)
-    command = "".join(Page((board.out / "report.html").read_text()).main.find("pre").itertext())
+    command = "".join(Page(render(board.out, "html", "--no-redact")).main.find("pre").itertext())
     assert shlex.split(command)[:2] == ["infermeter", "run"]
     board.run(*shlex.split(command)[2:])
     for key in ("command", "labels", "environment", "settings"):
@@ -167,8 +167,8 @@ def test_failures_and_restarts_are_gaps_in_the_speed(home):
 
 
 def test_a_soak_without_an_answer(home):
-    page = page_of(Soak(home, questions(5)).load(1).ask(1, error="refused").finish())
-    assert not page.panels and "there is no speed" in page.text and "1 x refused" in page.text
+    page = page_of(Soak(home, questions(5)).load(1).ask(1, error="HTTP 503").finish())
+    assert not page.panels and "there is no speed" in page.text and "1 x HTTP 503" in page.text
 
 
 def test_a_day_stays_small_and_keeps_its_peak_and_its_gap(home):

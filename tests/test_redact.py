@@ -1,15 +1,22 @@
-"""--redact: nothing private is left in any format, and no figure moves."""
+"""Pages, pictures and Markdown show only what is known to be harmless, and no figure moves."""
 
 import json
-import socket
+import random
+import shlex
+import shutil
+import string
 
+import gallery
 import pytest
+from compare_support import engine_run, sweep_of
 from gallery import render
-from soak_support import Soak
-from support import infermeter, report
+from markup import Page
+from soak_support import Soak, throttling_soak, write_set
+from support import TESTS, infermeter, report, run_json, write_script
 from synthetic import Recording
 
-FORMATS = ["text", "json", "html", "svg", "md", "csv", "perfetto", "openmetrics", "bench-device"]
+POSTED = ["html", "svg", "md"]
+OTHERS = ["text", "json", "csv", "perfetto", "openmetrics", "bench-device"]
 UUID = "GPU-5ec2e712-0000-1111-2222-333344445555"
 
 
@@ -17,7 +24,7 @@ def private_soak(folder, engine="server"):
     """Everything that must go has "secret" in it, but for the UUID."""
     prompts = [
         {"set": name, "text": "a secret question", "target": "secret target", "action": "secret"}
-        for name in ("secretuser", "secretbox")
+        for name in ("easy", "hard")
     ]
     url = "http://secrethost.example:8080/v1"
     plan = {
@@ -26,90 +33,285 @@ def private_soak(folder, engine="server"):
         "options": ["--url", url, "--system", "secretive", "--body", '{"stop":["secret"]}'],
     }
     soak = Soak(folder, prompts, **plan).event("launch")
-    soak.event("ready", info={"model": "/home/secretuser/m.gguf", "hostname": "secretbox"})
+    info = {"model": "/home/secretuser/m.gguf", "hostname": "secretbox", "secret_pin": 4711}
+    soak.event("ready", info=info)
     soak.run |= {
         "command": ["/home/secretuser/bin/serve", "--prompt", "secretly", "-t", "4"],
-        "labels": {"where": "on secretbox", "serial": "secret123"},
-        "environment": {"HF_HOME": "/home/secretuser/.cache"},
+        "labels": {"from": "/home/secretuser/x", "serial": "secret123", "box": "secretly"},
+        "environment": {"SECRET_CUSTOMER": "1", "LD_LIBRARY_PATH": "/home/secretuser/lib"},
         "devices": {"gpu0": {"model": "Simulated GPU", "uuid": UUID}},
+        "machine": {"cpu": "Simulated CPU", "added_later": "secret"},
         "settings": {"expect": ["secretanswer"], "check": "grep secretanswer"},
+        "models": [{"path": "/srv/a secret/m.gguf", "shortfall": "/srv/a secret/m.gguf stayed"}],
+        "missing": [
+            {"subject": "GPU", "reason": "no /opt/secret/x.so", "fix": "", "component": "GPU"}
+        ],
     }
-    soak.lines((soak.now_s, "@infermeter secret"))
+    soak.lines((soak.now_s, "@infermeter secret"), (soak.now_s, "secret @infermeter end"))
     for output in ("secret one", "secret two", "secret three"):
         soak.ask(1, tokens=10, output=output)
-    soak.ask(1, error="HTTP 400: a secret question" if engine == "server" else "secret: refused")
+    for words in ("a secret question", "another secret"):
+        soak.ask(1, error=f"HTTP 400: {words}" if engine == "server" else f"{words}: refused")
     return soak.event("stop", reason="it kept failing: a secret question").finish().write()
 
 
 def figures_of(value):
-    if isinstance(value, (dict, list)):
-        items = value.values() if isinstance(value, dict) else value
-        return [figure for item in items for figure in figures_of(item)]
+    """Every number and flag of a summary, but for what the engine says of itself."""
+    if isinstance(value, dict):
+        return [x for key, item in value.items() if key != "info" for x in figures_of(item)]
+    if isinstance(value, list):
+        return [figure for item in value for figure in figures_of(item)]
     return [] if isinstance(value, str) else [value]
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+def assert_same_figures(folder):
+    plain, redacted = report(folder), report(folder, "--redact")
+    assert figures_of(redacted) == figures_of(plain)
+    for key in ("engine", "energy_scope", "energy_scope_label"):
+        assert redacted[key] == plain[key]
+    assert [w["code"] for w in redacted["warnings"]] == [w["code"] for w in plain["warnings"]]
+
+
+def repeat_line(folder, *options):
+    return render(folder, "md", *options).split("```sh\n")[1].splitlines()[0]
+
+
 @pytest.mark.parametrize("engine", ["server", "worker"])
-def test_nothing_private_is_left(home, kind, engine):
-    assert "secret" in render(private_soak(home, engine), kind) or kind == "bench-device"
-    text = render(home, kind, "--redact")
-    assert "secret" not in text.lower() and UUID[4:12] not in text
+def test_nothing_private_is_left(home, engine):
+    private_soak(home, engine)
+    texts = [render(home, kind) for kind in POSTED] + [(home / "report.html").read_text()]
+    for text in texts + [render(home, kind, "--redact") for kind in OTHERS]:
+        assert "secret" not in text.lower() and UUID[4:12] not in text
 
 
-def test_a_real_soak(home):
-    (home / "set.jsonl").write_text('{"text": "a secret", "target": "secret"}\n')
-    worker = """while read -r line; do echo '{"output": "not the secret"}'; done"""
-    out, options = home / "r", ["--idle", "0", "--requests", "3", "--data", home / "set.jsonl"]
-    infermeter("soak", *options, "-o", out, "--", "sh", "-c", worker)
-    assert "secret" in render(out, "md")
-    assert not [kind for kind in FORMATS if "secret" in render(out, kind, "--redact")]
-    assert "set.jsonl --requests 3 " in render(out, "md", "--redact")
+def test_one_option_shows_everything_but_not_in_the_folders_page(home):
+    private_soak(home)
+    for kind in POSTED:
+        assert "secret" in render(home, kind, "--no-redact")
+    assert "secret" in render(home, "text") and "secret" in (home / "summary.json").read_text()
+    assert "secret" not in (home / "report.html").read_text()
+    assert "undo each other" in infermeter("report", home, "--redact", "--no-redact", code=2).stderr
 
 
-def test_no_figure_moves_and_the_recording_stays(home):
-    before = report(private_soak(home))
+def test_the_recording_stays_and_failures_stay_apart(home):
+    report(private_soak(home))
     files = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
     after = report(home, "--redact")
-    assert figures_of(after) == figures_of(before)
     assert files == {path: path.read_bytes() for path in files}
-    assert after["command"] == ["~/bin/serve", "--prompt", "[text]", "-t", "4"]
     assert after["devices"]["gpu0"]["model"] == "Simulated GPU"
-    assert after["soak"]["failures"] == [{"reason": "HTTP 400: [text]", "count": 1}]
-
-
-@pytest.mark.parametrize(
-    ("command", "redacted"),
-    [
-        ("llama-bench -m /Users/kim/m.gguf -p 512,1024", "llama-bench -m ~/m.gguf -p 512,1024"),
-        ("llama-cli -p hello -n 8", "llama-cli -p [text] -n 8"),
-        ("main --system-prompt=hello", "main --system-prompt=[text]"),
-        ("ollama run qwen why so blue", "ollama run qwen [text] [text] [text]"),
-        ("ssh -p 22 kim@desk bench", "ssh -p 22 [user]@[host] bench"),
-        ("adb -s R5CT1234 shell bench", "adb -s [serial] shell bench"),
-        ("main --rpc 192.0.2.7:50052", "main --rpc [host]:50052"),
-        ("curl http://127.0.0.1:8080/v1", "curl http://127.0.0.1:8080/v1"),
-        (r"main C:\Users\kim\m.gguf", r"main ~\m.gguf"),
-    ],
-)
-def test_commands(home, command, redacted):
-    summary = Recording(home, command=command.split()).report("--redact")
-    assert summary["command"] == redacted.split()
-
-
-def test_phases_keep_apart(home):
-    recording = Recording(home, command=["ssh", "kim@desk", "--host", "shed"])
-    summary = recording.phase("desk", 0, 5, 1).phase("shed", 5, 10, 2).report("--redact")
-    assert [(p["name"], p["tokens"]) for p in summary["phases"]] == [
-        ("[host]", 1),
-        ("[host] (2)", 2),
+    assert [failure["reason"] for failure in after["soak"]["failures"]] == [
+        "HTTP 400: [hidden]",
+        "HTTP 400: [hidden] (2)",
     ]
 
 
-def test_this_machines_own_names(board):
-    host, own_home = socket.gethostname(), board.home / "somewhere"
-    env = {"HOME": str(own_home)}
-    board.run("--label", f"note=at {host}", "--", "true", own_home / "model.gguf", env=env)
-    done = infermeter("report", board.out, "-f", "json", "--redact", env=env)
-    summary = json.loads(done.stdout)
-    assert summary["command"] == ["true", "~/model.gguf"]
-    assert summary["labels"]["note"] == ("at localhost" if host == "localhost" else "at [host]")
+@pytest.mark.parametrize("make", [gallery.benchmark, gallery.hostile, throttling_soak])
+def test_no_figure_moves(home, make):
+    assert_same_figures(make(home).write())
+
+
+def test_no_figure_moves_in_a_soak_with_wrong_answers_and_failures(home):
+    assert_same_figures(private_soak(home))
+
+
+def test_no_figure_moves_whatever_the_command(home):
+    """Engines, repetitions, other machines and containers are all told from the command."""
+    chance = random.Random(4)
+    wrappers = "", "taskset -c 0-3", "env A=b timeout 60", "ssh kim@desk", "sshpass -p 1 ssh desk"
+    wrappers += "docker run --rm -v /srv:/m image", "/usr/bin/python3 -m", "sh -lc"
+    programs = "/opt/llama-bench", "ollama run q", "llama-cli", "mlx_lm.generate", "./mine.sh"
+    options = "-r 3", "--repetitions=2", "-m /x/m.gguf", "-p words", "--delay 1", "-pSECRET"
+    table = [
+        "| model | size | params | backend | threads | test | t/s |",
+        "| --- | --: | --: | --- | --: | --: | --: |",
+        "| tiny Q4_0 | 1 GiB | 1 B | CPU | 4 | tg32 | 32.00 ± 0.01 |",
+    ]
+    for number in range(24):
+        words = [wrappers[number % 8], chance.choice(programs), *chance.sample(options, 3)]
+        command = " ".join(words).split()
+        recording = engine_run(home / str(number), command=command)
+        recording.events = [event for event in recording.events if event["type"] != "line"]
+        recording.run["settings"]["engine"] = chance.choice([None, "llama-bench"])
+        recording.lines(*[(recording.events[1]["t_ns"] / 1e9, row) for row in table])
+        assert_same_figures(recording.write())
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-soak"])
+def test_an_early_recording_still_says_how_to_repeat_it(home, name):
+    folder = shutil.copytree(TESTS / "recordings" / name, home / name)
+    assert_same_figures(folder)
+    assert "--label sensors=simulated" in repeat_line(folder)
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        (
+            "/home/kim/llama-bench -m /home/kim/x/model.gguf -t 4 -ngl 99 -fa 1 -ctk q8_0",
+            ".../llama-bench -m .../model.gguf -t 4 -ngl 99 -fa 1 -ctk q8_0",
+        ),
+        (
+            "llama-bench -m a/x.gguf,b/y.gguf -p 512,1234",
+            "llama-bench -m .../x.gguf,.../y.gguf = =",
+        ),
+        ("llama-cli -p hello -n 8 -c 12345 --temp 0.7", "= = ? = = = = = ="),
+        ("llama-server -hf kim/tiny:Q4_0 --host desk", "= = .../tiny:Q4_0 = ?"),
+        ("vllm serve /srv/kim/Qwen3-8B/ --max-model-len=9000", "= = .../Qwen3-8B ="),
+        ("main --system-prompt=hello --model /home/kim", "= --system-prompt=[hidden] = ?"),
+        ("ollama run qwen3:8b why so blue --verbose", "= = = ? ? ? ="),
+        ("env OMP_NUM_THREADS=4 ACME=kim taskset -c 0-3 /srv/kim/go", "= = ? = = = .../go"),
+        ("python3 /home/kim/speed.py kim", "= .../speed.py ?"),
+        ("sh -c true kim", "= = = ?"),
+        ("ssh -i key llama-box llama-bench -t 4", "= = ? ? = = ="),
+        ("adb -s R5CT1234 shell bench", "= = ? = ="),
+        ("client -pSECRET -P 123456 --pin 4711 -p 123 -t 4", "= -p[hidden] = ? = ? = ? = ="),
+        ("main --rpc 192.0.2.7:50052 10.0.0.1 555-123-456", "= = ? ? ?"),
+        ("curl http://127.0.0.1:8080/v1 https://desk/v1", "= = https://[hidden]"),
+        ("curl localhost/kim?a http://localhost.kim", "= localhost/[hidden] http://[hidden]"),
+        (r"main C:\Users\kim\m.gguf kim@desk:m.gguf", "= .../m.gguf ?"),
+    ],
+)
+def test_commands(home, command, shown):
+    """In `shown`, = is a word that stays and ? is one that is hidden."""
+    words = command.split()
+    expected = [{"=": a, "?": "[hidden]"}.get(b, b) for a, b in zip(words, shown.split())]
+    assert Recording(home, command=words).report("--redact")["command"] == expected
+
+
+def test_labels_and_phase_names_show_without_their_folders(home):
+    recording = Recording(home).phase("my test", 0, 2).phase("/home/kim/a/m.gguf", 2, 5, 1)
+    recording.phase("/home/kim/b/m.gguf", 5, 10, 2)
+    recording.run["labels"] = {"note": "new paste, 1/2 fan", "file": "~/kim/m.gguf", "to": "k@b.cc"}
+    summary = recording.report("--redact")
+    assert [(phase["name"], phase["tokens"]) for phase in summary["phases"]] == [
+        ("my test", None),
+        (".../m.gguf", 1),
+        (".../m.gguf (2)", 2),
+    ]
+    assert list(summary["labels"].values()) == ["new paste, 1/2 fan", ".../m.gguf", "[hidden]"]
+
+
+class Canaries:
+    """Makes a new word for each way in. None of them looks like a key."""
+
+    def __init__(self, seed):
+        self.chance, self.words = random.Random(seed), []
+
+    def __call__(self, text="%"):
+        """Each % becomes a word, and each # a number."""
+        for mark, letters in (("%", string.ascii_lowercase), ("#", "123456789")):
+            while mark in text:
+                self.words.append("".join(self.chance.choices(letters, k=9)))
+                text = text.replace(mark, self.words[-1], 1)
+        return text
+
+    def path(self, home, name):
+        path = home / self("% %") / name
+        path.parent.mkdir()
+        return path
+
+    def found_in(self, *texts):
+        return [word for word in self.words if any(word in text for text in texts)]
+
+
+def posted_texts(folder):
+    return [(folder / "report.html").read_text(), *(render(folder, kind) for kind in POSTED)]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_no_canary_of_a_run_reaches_a_page(board, home, seed):
+    plant = Canaries(seed)
+    model, attached, env_file = (plant.path(home, n) for n in ("m.gguf", plant(), plant()))
+    model.write_bytes(b"x" * 4096)
+    attached.write_text(plant())
+    env_file.write_text(plant("%=%\nX_%=#\nGGML_CACHE=/%/%\n"))
+    output = plant("echo @infermeter %; echo @infermeter end tokens=%; echo % @infermeter end")
+    options = ["--model", model, "--attach", attached, "--env-file", env_file, "--warm"]
+    options += ["--nvml", plant("/%/%.so"), "--meter", plant("echo 5; : % -P #; sleep 5")]
+    options += shlex.split(plant("--check ': %' --env A=% --env=B=# --label 'dir=/%/x'"))
+    options += shlex.split(plant("--phase 'p=^%' --tokens-from '%([0-9]+)' --unset %"))
+    arguments = "% # -p% -x# --a=% --b % % -H 'X-%: %' -u %:% ~%/% %@% %=% -% C:\\\\%\\\\%"
+    arguments += " http://%:%@%/%?%=% %.local:8080 192.0.2.#"
+    command = [write_script(plant.path(home, "engine"), output), *shlex.split(plant(arguments))]
+    board.out = plant.path(home, plant())
+    env = {"OLLAMA_HOST": plant(), "CUDA_VISIBLE_DEVICES": plant("GPU-%"), "HOME": plant("/%")}
+    infermeter("run", "--idle", 0, "-o", board.out, *options, "--", *command, env=env, code=None)
+
+    assert len(plant.found_in(render(board.out, "html", "--no-redact"))) > 40
+    assert not plant.found_in(*posted_texts(board.out), render(board.out, "json", "--redact"))
+    assert "--model .../m.gguf" in repeat_line(board.out)
+    assert_same_figures(board.out)
+
+
+def test_no_canary_of_a_soak_or_an_import_reaches_a_page(board, home):
+    plant = Canaries(3)
+    rows = [{"text": plant(), "target": plant(), "action": plant()} for _ in range(2)]
+    data = write_set(plant.path(home, "set.jsonl"), rows)
+    worker = """echo '{"ready": true, "info": {"%": "%", "model": "/%/m", "id": #}}'
+        read -r _; echo '{"output": "%"}'; while read -r _; do echo '{"error": "%: %"}'; done"""
+    board.soak("--data", data, "--requests", 4, "--", "sh", "-c", plant(worker))
+    assert plant.found_in(render(board.out, "md", "--no-redact"))
+    assert not plant.found_in(*posted_texts(board.out), render(board.out, "json", "--redact"))
+    assert "--data .../set.jsonl --requests 4 " in repeat_line(board.out)
+
+    log, folder = plant.path(home, plant("%.csv")), plant.path(home, plant())
+    log.write_text("time_s,power_w\n0,5\n1,6\n2,5\n")
+    infermeter("import", log, "-o", folder, "--tokens", 7)
+    assert not plant.found_in(*posted_texts(folder))
+    assert repeat_line(folder) == "infermeter import '[hidden]' -o DIR --tokens 7"
+    assert shlex.split(repeat_line(folder, "--no-redact"))[2] == str(log)
+
+
+def test_no_canary_of_a_sweep_reaches_a_page_and_its_arms_stay_apart(board, home):
+    plant = Canaries(4)
+    folder = plant.path(home, plant())
+    lists = ["-L", "box", plant("%,%"), "-L", "kv_key", "q8_0", "-L", "file", plant("/%/m.gguf")]
+    run = ["run", "--idle", 0, "--sysroot", board.root, "--", "true", "{box}", "{kv_key}", "{file}"]
+    infermeter("sweep", *lists, "--rounds", 1, "-o", folder, *run)
+    pages = [path.read_text() for path in folder.rglob("*.html")]
+    by_label = infermeter("compare", folder, "--by", "box", "-f", "md").stdout
+    assert len(pages) == 3 and not plant.found_in(*pages, by_label)
+    assert plant.found_in((folder / "comparison.json").read_text())
+
+    arms = json.loads(infermeter("compare", folder, "-f", "json", "--redact").stdout)["arms"]
+    assert [arm["values"] for arm in arms] == [
+        {"box": box, "kv_key": "q8_0", "file": ".../m.gguf"} for box in ("[hidden]", "[hidden] (2)")
+    ]
+
+
+def test_a_comparison_names_only_harmless_folders(home):
+    folders = [home / name for name in ("kim/q4_k_m-before", "acme", "desk", "mine")]
+    for folder in folders:
+        engine_run(folder / "kims-first").write()
+        engine_run(folder / "kims-second", command=["other"]).write()
+    for run in folders[3].iterdir():
+        (run / "run.json").write_text(json.dumps(run_json(run) | {"labels": {"who": "mine"}}))
+    sweep_of(home / "kims-sweep", {"t": ["1"]}, 1, lambda folder, _, t: engine_run(folder))
+    ledger = json.loads((home / "kims-sweep/sweep.json").read_text())
+    ledger["plan"]["rounds"] = 2
+    (home / "kims-sweep/sweep.json").write_text(json.dumps(ledger))
+
+    folders.append(home / "kims-sweep")
+    arms = json.loads(infermeter("compare", *folders, "-f", "json", "--redact").stdout)["arms"]
+    names = ["q4_k_m-before", "[folder]", "[folder] (2)", "mine", "[folder] (3) t=1"]
+    assert [arm["name"] for arm in arms] == names
+    page = infermeter("compare", *folders, "-f", "html").stdout
+    assert "mixed_runs" in page and "unfinished" in page
+    assert not [word for word in ("kim", "acme", "desk", home.name) if word in page]
+
+
+def test_the_command_to_repeat_a_run_is_the_one_that_was_typed(board):
+    typed = ["-i50ms", "--kill-after=20s", "--as-root", "--cooldown", "0.01s"]
+    typed += ["--engine", "none", "--label", "max_tokens=64", "--tokens", "5"]
+    typed += ["--env", "TOKENIZERS_PARALLELISM=false", "true", "-o", "csv"]
+    infermeter("run", "--idle", "0", "-qo", board.home / "r", *typed)
+    assert shlex.split(repeat_line(board.home / "r")) == [
+        *"infermeter run --idle 0 -q".split(),
+        *typed,
+    ]
+
+
+def test_the_page_names_inherited_variables_that_affect_inference(board):
+    board.run("--", "true", env={"OMP_NUM_THREADS": "3", "OLLAMA_HOST": "desk"})
+    text = Page((board.out / "report.html").read_text()).text
+    assert "OMP_NUM_THREADS=3" in text and "OLLAMA_HOST=[hidden]" in text

@@ -227,7 +227,7 @@ def test_no_canary_of_a_run_reaches_a_page(board, home, seed):
     env_file.write_text(plant("%=%\nX_%=#\nGGML_CACHE=/%/%\n"))
     output = plant("echo @infermeter %; echo @infermeter end tokens=%; echo % @infermeter end")
     options = ["--model", model, "--attach", attached, "--env-file", env_file, "--warm"]
-    options += ["--nvml", plant("/%/%.so"), "--meter", plant("echo 5; : % -P #; sleep 5")]
+    options += [plant("--penguinburner=/%/%"), "--meter", plant("echo 5; : % -P #; sleep 5")]
     options += shlex.split(plant("--check ': %' --env A=% --env=B=# --label 'dir=/%/x'"))
     options += shlex.split(plant("--phase 'p=^%' --tokens-from '%([0-9]+)' --unset %"))
     arguments = "% # -p% -x# --a=% --b % % -H 'X-%: %' -u %:% ~%/% %@% %=% -% C:\\\\%\\\\%"
@@ -296,7 +296,7 @@ def test_a_comparison_names_only_harmless_folders(home):
     names = ["q4_k_m-before", "[folder]", "[folder] (2)", "mine", "[folder] (3) t=1"]
     assert [arm["name"] for arm in arms] == names
     page = infermeter("compare", *folders, "-f", "html").stdout
-    assert "mixed_runs" in page and "unfinished" in page
+    assert "had another command" in page and "sweep has made" in page
     assert not [word for word in ("kim", "acme", "desk", home.name) if word in page]
 
 

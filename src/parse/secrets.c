@@ -305,24 +305,3 @@ void secrets_mask_command(const struct strings *arguments, struct strings *found
         }
     }
 }
-
-char *secret_mask_value(const char *string, const char *secret) {
-    struct text out = {0};
-    const char *at = string;
-    for (const char *found; secret && strlen(secret) >= 8 && (found = strstr(at, secret));
-         at = found + strlen(secret))
-        text_addf(&out, "%.*s" SECRET_MASK, (int)(found - at), at);
-    text_add(&out, at);
-    return text_take(&out);
-}
-
-char *secrets_mask(const char *string, const struct strings *environment) {
-    (void)environment;
-    return secrets_mask_text(string, NULL);
-}
-
-void secrets_mask_arguments(const struct strings *arguments, const struct strings *environment,
-                            struct strings *masked) {
-    (void)environment;
-    secrets_mask_command(arguments, NULL, masked);
-}

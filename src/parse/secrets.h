@@ -19,8 +19,3 @@ char *secrets_mask_pair(const char *pair, struct strings *found);
 // Also masks the arguments that follow a secret option.
 void secrets_mask_command(const struct strings *arguments, struct strings *found,
                           struct strings *masked);
-
-char *secret_mask_value(const char *string, const char *secret);
-char *secrets_mask(const char *string, const struct strings *environment);
-void secrets_mask_arguments(const struct strings *arguments, const struct strings *environment,
-                            struct strings *masked);

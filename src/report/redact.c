@@ -218,7 +218,8 @@ static void redact_lines(struct redaction *redaction, const struct recording *re
     json_strings_at(recording->run, "command_line", &line);
     put_line(redaction, shown, &line);
     json_strings_at(shown, "command", &line);
-    json_put(shown, "labels", redact_labels(redaction, recording->run, &line));
+    if (json_object_get(shown, "labels"))
+        json_put(shown, "labels", redact_labels(redaction, recording->run, &line));
     strings_free(&line);
 
     if (!json_object_get(recording->run, "command_line")) {

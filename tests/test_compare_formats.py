@@ -118,7 +118,7 @@ def test_a_sweeps_command_repeats_it(home):
         lambda folder, _, v: engine_run(folder),
         "run echo {v}".split(),
     )
-    facts = of_class(Page(render("html", home / "s")).main, "facts")[0]
+    facts = of_class(Page(render("html", home / "s", "--no-redact")).main, "facts")[0]
     command = facts.find("dd").text.removeprefix("infermeter ")
     infermeter(*shlex.split(command), cwd=home)
     assert [arm["values"]["v"] for arm in compare(home / "DIR")["arms"]] == values
@@ -165,7 +165,7 @@ def private_sweep(folder):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_redacting(home, kind):
     sweeps = private_sweep(home / "secretbox-old"), private_sweep(home / "new")
-    assert "secret" in render(kind, *sweeps)
+    assert "secret" in render(kind, *sweeps, "--no-redact")
     text = render(kind, *sweeps, "--redact")
     assert "secret" not in text and "a.gguf" in text
 

@@ -10,6 +10,7 @@ enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_RECORDER_FAILED = 125 };
 
 // Every option's value; each subcommand sets only its own.
 struct arguments {
+    struct strings words; // as typed, from the subcommand on
     struct strings operands;
     char *output, *format;
     char *sysroot, *nvml_path, *penguinburner_socket, *required_tier, *meter_command;
@@ -20,7 +21,7 @@ struct arguments {
     struct strings env_files, expectations, attachments;
     char *clock_spec, *cooldown, *check_command;
     bool is_dry_run;
-    bool redacts;
+    bool redacts, shows_all;
     int64_t cooldown_limit_ns, check_timeout_ns, timeout_ns, grace_ns;
     struct settings settings;
     struct import_options import;

@@ -1,3 +1,4 @@
+#include "cli/analyse.h"
 #include "cli/comparing.h"
 #include "cli/shared_options.h"
 #include "os/user.h"
@@ -7,7 +8,7 @@ static int run(struct arguments *arguments) {
     if (arguments->operands.count == 0)
         return complain(EXIT_USAGE, "compare takes a sweep's folder, or two or more recordings or "
                                     "folders of them; see `infermeter compare --help`");
-    if (!comparing_check_usage(arguments, &error) ||
+    if (!comparing_check_usage(arguments, &error) || !sharing_check(arguments, &error) ||
         !analysis_options_check(&arguments->settings, &error))
         return complain(EXIT_USAGE, "%s", error.message);
     struct comparison comparison = {0};
@@ -20,14 +21,11 @@ static int run(struct arguments *arguments) {
 }
 
 static const struct option_group OPTIONS = {
-    "Options:",
-    (const struct option_spec[]){
-        {"by", 0, OPTION_TEXT, AT(compare.label), "LABEL",
-         "group all the runs by this --label, not by folder"},
-        {"output", 'o', OPTION_TEXT, AT(output), "FILE", "write here instead of to stdout"},
-        {"redact", 0, OPTION_FLAG, AT(redacts), NULL,
-         "leave out host and user names, home paths and prompts"},
-        {0}}};
+    "Options:", (const struct option_spec[]){{"by", 0, OPTION_TEXT, AT(compare.label), "LABEL",
+                                              "group all the runs by this --label, not by folder"},
+                                             {"output", 'o', OPTION_TEXT, AT(output), "FILE",
+                                              "write here instead of to stdout"},
+                                             {0}}};
 
 const struct command command_compare = {
     .name = "compare",
@@ -38,7 +36,7 @@ const struct command command_compare = {
                 "  infermeter compare before after --only speed \\\n"
                 "      --fail-if-worse 5% --allow-unfair not_interleaved\n"
                 "  infermeter compare results/* --by quant --baseline quant=q8_0\n",
-    .groups = (const struct option_group *const[]){&COMPARISON_OPTIONS, &OPTIONS, &ANALYSIS_OPTIONS,
-                                                   NULL},
+    .groups = (const struct option_group *const[]){&COMPARISON_OPTIONS, &OPTIONS, &SHARING_OPTIONS,
+                                                   &ANALYSIS_OPTIONS, NULL},
     .run = run,
 };

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "analysis/compare_fairness.h"
+#include "cli/analyse.h"
+#include "cli/command_line.h"
 #include "os/terminal.h"
 #include "report/compare.h"
 #include "report/compare_notes.h"
@@ -91,17 +93,18 @@ bool comparing_check_usage(struct arguments *arguments, struct error *error) {
 
 bool comparing_open(const struct arguments *arguments, const struct strings *folders,
                     struct comparison *comparison, struct error *error) {
-    struct private_words words = {0};
+    struct redaction redaction = {command_line_redact};
+    bool redacts = sharing_redacts(arguments);
     const struct gathering gathering = {folders, &arguments->settings, arguments->compare.label,
-                                        arguments->redacts ? &words : NULL};
+                                        redacts ? &redaction : NULL};
     *comparison = (struct comparison){.only = &arguments->compare.only,
                                       .gate.allowed = &arguments->compare.allowed};
     bool ok = parse_gate(arguments->compare.worst_allowed, &comparison->gate, error) &&
               gather_arms(&gathering, comparison, error) &&
               baseline_choose(comparison, arguments->compare.baseline, error);
-    if (ok && arguments->redacts)
-        redact_arms(&words, comparison);
-    private_words_free(&words);
+    if (ok && redacts)
+        redact_arms(&redaction, comparison);
+    redaction_free(&redaction);
     return ok && comparison_make(comparison, error);
 }
 

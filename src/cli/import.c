@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "cli/analyse.h"
+#include "cli/command_line.h"
 #include "cli/shared_options.h"
 #include "import/merge.h"
 #include "import/save.h"
@@ -13,10 +14,10 @@
 
 static bool summarise(const char *folder, struct text *out, struct error *error) {
     struct analysis analysis;
-    bool ok =
-        analysis_open(folder, NULL, &analysis, error) && analysis_save(&analysis, folder, error);
+    bool ok = analysis_open(folder, NULL, &analysis, error);
     if (ok)
         report_text(&analysis.summary, style_of(OS_STDOUT), out);
+    ok = ok && analysis_save(&analysis, folder, error);
     analysis_free(&analysis);
     return ok;
 }
@@ -75,6 +76,7 @@ static int run(struct arguments *arguments) {
     struct error error;
     if (!check_usage(arguments, &error))
         return complain(EXIT_USAGE, "%s", error.message);
+    arguments->import.command_line = command_line_to_json(arguments);
     struct import import = {0};
     struct text out = {0};
     bool ok = os_user_drop_root(&error) &&
@@ -84,6 +86,7 @@ static int run(struct arguments *arguments) {
     for (size_t i = 0; i < import.notes.count; i++)
         complain(0, "%s: %s", import.path, import.notes.items[i]);
     import_free(&import);
+    json_decref(arguments->import.command_line);
     return ok ? deliver(&out, NULL) : complain(EXIT_FAILED, "%s", error.message);
 }
 

@@ -30,6 +30,9 @@ const struct option_group RECORDING_OPTIONS = {
          "measure idle power for this long first (default 2s)"},
         {"label", 0, OPTION_LIST, AT(labels), "NAME=VALUE",
          "a note to keep with the results; repeatable"},
+        {"arm", 0, OPTION_LIST, AT(labels), "NAME=VALUE",
+         "a label for a value in the command, as a sweep sets it; a page shows it only if it is "
+         "harmless"},
         {"attach", 0, OPTION_LIST, AT(attachments), "FILE",
          "keep a copy of this file in raw/; repeatable"},
         {"quiet", 'q', OPTION_FLAG, AT(is_quiet), NULL, "no status line and no summary"},

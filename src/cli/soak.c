@@ -119,21 +119,6 @@ static bool prepare_loop(struct soak_job *job, struct error *error) {
     return true;
 }
 
-// The key's variable can have any name, so the usual masking may have missed it.
-// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
-static void mask_key(json_t *json, const char *key) {
-    const char *name;
-    size_t index;
-    json_t *value;
-    json_array_foreach (json, index, value)
-        mask_key(value, key);
-    json_object_foreach (json, name, value)
-        mask_key(value, key);
-    char *masked = json_is_string(json) ? secret_mask_value(json_string_value(json), key) : NULL;
-    json_string_set(json, masked);
-    free(masked);
-}
-
 static json_t *count_by_set(const struct prompts *prompts) {
     json_t *sets = json_object();
     for (size_t i = 0; i < prompts->count; i++)
@@ -154,11 +139,10 @@ static void describe_request(const struct soak_job *job, json_t *plan) {
 
 static void describe_plan(const struct soak_job *job) {
     const struct arguments *arguments = job->run.arguments;
-    const struct strings *environment = &job->run.workload.environment;
     struct strings options = {0}, masked = {0};
     soak_spell_options(arguments, &options);
-    secrets_mask_arguments(&options, environment, &masked);
-    char *url = job->endpoint.base ? secrets_mask(job->endpoint.base, environment) : NULL;
+    secrets_mask_command(&options, NULL, &masked);
+    char *url = job->endpoint.base ? secrets_mask_text(job->endpoint.base, NULL) : NULL;
     json_t *plan = json_object();
     json_put_text(plan, "kind", url ? "server" : "worker");
     json_put_text(plan, "url", url);
@@ -180,7 +164,6 @@ static void describe_plan(const struct soak_job *job) {
     json_put(plan, "sets", count_by_set(&job->loop.prompts));
     json_put(plan, "options", json_of_strings(&masked));
     json_put(job->run.json, "soak", plan);
-    mask_key(job->run.json, job->key);
     strings_free(&options);
     strings_free(&masked);
     free(url);

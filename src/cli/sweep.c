@@ -2,8 +2,8 @@
 
 #include "cli/comparing.h"
 #include "cli/options.h"
+#include "cli/sweep_secrets.h"
 #include "os/file.h"
-#include "os/process.h"
 #include "os/terminal.h"
 #include "os/user.h"
 #include "report/compare.h"
@@ -87,13 +87,12 @@ static bool check_baseline(const struct sweep_plan *plan, const char *wanted, st
 }
 
 // A slip is refused now, and not after the first hour.
-static bool make_plan(struct arguments *arguments, const struct strings *environment,
-                      struct sweep_plan *plan, struct error *error) {
+static bool make_plan(struct arguments *arguments, struct sweep_plan *plan, struct error *error) {
     if (!plan_make(&arguments->sweep.lists, &arguments->operands, arguments->sweep.rounds,
                    arguments->sweep.seed, plan, error) ||
         !check_usage(arguments, error) || !check_lists_are_used(plan, error))
         return false;
-    plan_mask_secrets(plan, environment);
+    sweep_mask_secrets(plan);
     for (size_t arm = 0; arm < plan->arm_count; arm++)
         if (!check_arm(plan, arm, error))
             return false;
@@ -124,6 +123,17 @@ static bool save(const struct comparison *comparison, const char *folder, const 
     return status == 0;
 }
 
+// A page is made from redacted runs, so it has a comparison of its own.
+static bool save_page(struct arguments arguments, const struct strings *folders,
+                      struct error *error) {
+    struct comparison comparison = {0};
+    arguments.redacts = true;
+    bool ok = comparing_open(&arguments, folders, &comparison, error) &&
+              save(&comparison, arguments.output, FILE_COMPARISON_PAGE, compare_html, error);
+    comparison_free(&comparison);
+    return ok;
+}
+
 static int conclude(const struct arguments *arguments) {
     const char *folder = arguments->output;
     struct error error;
@@ -133,7 +143,7 @@ static int conclude(const struct arguments *arguments) {
     bool is_open =
         os_user_drop_root(&error) && comparing_open(arguments, &folders, &comparison, &error);
     bool ok = is_open && save(&comparison, folder, "comparison.json", compare_json, &error) &&
-              save(&comparison, folder, FILE_COMPARISON_PAGE, compare_html, &error);
+              save_page(*arguments, &folders, &error);
     int exit_code = is_open ? comparing_deliver(arguments, &comparison, NULL) : 0;
     if (!ok) {
         exit_code = complain(EXIT_FAILED, "%s\nThe runs are saved: see `infermeter compare %s`.",
@@ -155,18 +165,15 @@ static int conclude(const struct arguments *arguments) {
 static int run(struct arguments *arguments) {
     struct error error;
     struct sweep_plan plan = {0};
-    struct strings environment = {0};
-    os_environment(&environment);
     const struct sweep_job job = {.plan = &plan,
                                   .folder = arguments->output,
-                                  .environment = &environment,
                                   .resumes = arguments->sweep.resumes,
                                   .shows_progress = !arguments->is_quiet,
                                   .tell = tell,
                                   .on_wait = tell_of_wait};
     size_t failed_runs = 0;
     int exit_code;
-    if (!make_plan(arguments, &environment, &plan, &error))
+    if (!make_plan(arguments, &plan, &error))
         exit_code = complain(EXIT_USAGE, "%s", error.message);
     else if (!rounds_run(&job, &failed_runs, &error))
         exit_code = complain(EXIT_FAILED, "%s", error.message);
@@ -175,7 +182,6 @@ static int run(struct arguments *arguments) {
     if (exit_code == 0 && failed_runs)
         exit_code = complain(EXIT_FAILED, "%zu of %zu runs failed", failed_runs,
                              plan.arm_count * plan.rounds);
-    strings_free(&environment);
     plan_free(&plan);
     return exit_code;
 }

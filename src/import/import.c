@@ -307,6 +307,7 @@ json_t *import_describe(const struct import *import) {
     json_put_text(json, "file", path_basename(import->path));
     json_put_text(json, "zone", import->options->zone);
     json_put_number(json, "offset_s", seconds_of(import_offset_ns(import->options)));
+    json_put(json, "command_line", json_incref(import->options->command_line));
     json_put(json, "notes", json_of_strings(&import->notes));
     return json;
 }

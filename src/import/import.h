@@ -10,6 +10,7 @@ struct import_options {
     struct strings power_columns, rails;
     int64_t interval_ns;
     char *into;
+    json_t *command_line; // to store with the log
 };
 
 // A file that goes into the recording as it is.

@@ -205,7 +205,7 @@ static bool attach_files(struct import *import, struct error *error) {
 static void take_run(struct import *import, const json_t *run, const json_t *completion) {
     struct strings command = {0};
     json_strings_at(run, "command", &command);
-    secrets_mask_arguments(&command, &(struct strings){0}, &import->recording.command);
+    secrets_mask_command(&command, NULL, &import->recording.command);
     strings_free(&command);
     import->recording.exit_code = json_number_at(completion, "exit_code");
     int64_t start_ns;

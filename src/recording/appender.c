@@ -5,11 +5,14 @@
 #include <uv.h>
 
 #include "os/file.h"
+#include "recording/keys.h"
 
 struct appender {
     uv_mutex_t lock;
     int fd;
     struct appender_state state;
+    bool masks_keys;
+    struct key_filter filter;
     size_t length;
     char buffer[8192];
 };
@@ -31,8 +34,13 @@ static void empty_buffer(struct appender *appender) {
     appender->length = 0;
 }
 
-void appender_add(struct appender *appender, const char *bytes, size_t length) {
-    uv_mutex_lock(&appender->lock);
+void appender_mask_keys(struct appender *appender) {
+    appender->masks_keys = true;
+}
+
+static void add(struct appender *appender, const char *bytes, size_t length, bool is_last) {
+    if (appender->masks_keys)
+        bytes = key_filter_pass(&appender->filter, bytes, &length, is_last);
     if (length > sizeof appender->buffer - appender->length)
         empty_buffer(appender);
     if (length > sizeof appender->buffer) {
@@ -42,6 +50,11 @@ void appender_add(struct appender *appender, const char *bytes, size_t length) {
         appender->length += length;
     }
     appender->state.bytes += length;
+}
+
+void appender_add(struct appender *appender, const char *bytes, size_t length) {
+    uv_mutex_lock(&appender->lock);
+    add(appender, bytes, length, false);
     appender->state.records++;
     uv_mutex_unlock(&appender->lock);
 }
@@ -54,7 +67,15 @@ struct appender_state appender_flush(struct appender *appender) {
     return state;
 }
 
+struct appender_state appender_finish(struct appender *appender) {
+    uv_mutex_lock(&appender->lock);
+    add(appender, "", 0, true);
+    uv_mutex_unlock(&appender->lock);
+    return appender_flush(appender);
+}
+
 void appender_free(struct appender *appender) {
+    key_filter_free(&appender->filter);
     os_close(appender->fd);
     uv_mutex_destroy(&appender->lock);
     free(appender);

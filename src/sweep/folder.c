@@ -45,7 +45,7 @@ static bool check_free(const char *path, bool resumes, struct error *error) {
 static bool claim(struct sweep_folder *folder, void (*on_wait)(const char *path),
                   struct error *error) {
     char *path = string_format("%s/" FILE_LOG, folder->path);
-    int status = os_make_folders(folder->path);
+    int status = os_make_private_folder(folder->path);
     status = status < 0 ? status : os_claim_file(path, false);
     // Its holder removes it at the end, so after a wait the name is claimed anew.
     while (status == UV_EAGAIN) {

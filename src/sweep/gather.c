@@ -8,7 +8,6 @@
 #include "os/file.h"
 #include "recording/format.h"
 #include "recording/reader.h"
-#include "report/redact.h"
 #include "report/setup.h"
 #include "sweep/ledger.h"
 
@@ -40,11 +39,9 @@ static void read_run(const struct gathering *gathering, struct compared_run *run
     if (ok) {
         compared_run_identify(&recording, run);
         settings_override(&recording.settings, gathering->changes);
-        ok = summary_make(&recording, &summary, &error);
-    }
-    if (ok && gathering->words) {
-        redact_learn(gathering->words, &recording);
-        redact_summary(gathering->words, &recording, &summary);
+        ok = gathering->redaction
+                 ? summary_make_redacted(gathering->redaction, &recording, &summary, &error)
+                 : summary_make(&recording, &summary, &error);
     }
     if (ok) {
         compared_run_digest(&summary, run);
@@ -56,14 +53,12 @@ static void read_run(const struct gathering *gathering, struct compared_run *run
     recording_free(&recording);
 }
 
-// A run that does not count can still say why, and may be the only one that names a host.
-static void read_left_out(const struct gathering *gathering, struct compared_run *run) {
+// A run that does not count can still say why.
+static void read_left_out(struct compared_run *run) {
     struct recording recording;
     struct error error;
     recording_read(run->folder, &recording, &error);
     compared_run_explain(&recording, run);
-    if (gathering->words)
-        redact_learn(gathering->words, &recording);
     recording_free(&recording);
 }
 
@@ -99,7 +94,7 @@ static bool add_run(struct gatherer *gatherer, size_t arm, struct compared_run r
     if (!run.left_out)
         read_run(gatherer->gathering, &run);
     else
-        read_left_out(gatherer->gathering, &run);
+        read_left_out(&run);
     struct arm *owner =
         label ? arm_by_label(gatherer, &run) : &gatherer->comparison->arms.items[arm];
     arm_add_run(owner, run);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "analysis/comparison.h"
-#include "report/private_words.h"
+#include "report/redact.h"
 
 struct gathering {
     const struct strings *folders; // recordings, sweeps, or folders of recordings
     const struct settings *changes;
     const char *label;           // groups all runs by its value, or NULL
-    struct private_words *words; // if set, each run is redacted, and these are learnt
+    struct redaction *redaction; // of each run, or NULL
 };
 
 // Sets the comparison's arms. Free the comparison whatever this returns.

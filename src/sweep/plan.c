@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parse/secrets.h"
 #include "sweep/placeholders.h"
 #include "util/random.h"
 #include "util/string_index.h"
@@ -71,25 +70,6 @@ bool plan_make(const struct strings *pairs, const struct strings *command, doubl
                     rounds * (double)plan->arm_count, MOST_RUNS);
     plan->rounds = (size_t)rounds;
     return true;
-}
-
-// A value is secret by its own form, by its list's name, or by the place where it is put.
-void plan_mask_secrets(struct sweep_plan *plan, const struct strings *environment) {
-    secrets_mask_arguments(&plan->command, environment, &plan->shown_command);
-    for (size_t i = 0; i < plan->names.count; i++) {
-        const char *name = plan->names.items[i];
-        struct sweep_list *list = &plan->lists[i];
-        bool is_secret = secret_is_named(name, strlen(name)) ||
-                         placeholder_is_lost(name, &plan->command, &plan->shown_command);
-        for (size_t j = 0; j < list->values.count; j++) {
-            const char *value = list->values.items[j];
-            char *masked = is_secret ? string_copy(SECRET_MASK) : secrets_mask(value, environment);
-            strings_add_owned(&list->shown, string_equal(masked, value)
-                                                ? string_copy(value)
-                                                : string_format("%s#%zu", masked, j + 1));
-            free(masked);
-        }
-    }
 }
 
 // The last list changes fastest.

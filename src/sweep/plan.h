@@ -22,8 +22,6 @@ struct sweep_plan {
 // `pairs` holds a name, then its values as typed. Free the plan whatever this returns.
 bool plan_make(const struct strings *pairs, const struct strings *command, double rounds,
                double seed, struct sweep_plan *plan, struct error *error);
-// Sets what is shown and saved. Call it before the functions below that name things.
-void plan_mask_secrets(struct sweep_plan *plan, const struct strings *environment);
 // The command with the arm's values put in.
 void plan_arm_command(const struct sweep_plan *plan, size_t arm, struct strings *command);
 // {NAME: value}, as shown.

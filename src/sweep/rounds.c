@@ -9,8 +9,8 @@
 #include "os/file.h"
 #include "os/supervisor.h"
 #include "os/user.h"
-#include "parse/secrets.h"
 #include "recording/format.h"
+#include "recording/keys.h"
 #include "sweep/folder.h"
 #include "sweep/progress.h"
 #include "util/units.h"
@@ -39,8 +39,7 @@ static void make_arguments(const struct rounds *rounds, const struct attempt *at
     const char *name;
     json_t *value;
     json_object_foreach (json_array_get(rounds->folder.ledger.arms, attempt->arm), name, value)
-        strings_add_owned(arguments,
-                          string_format("--label=%s=%s", name, json_string_value(value)));
+        strings_add_owned(arguments, string_format("--arm=%s=%s", name, json_string_value(value)));
     for (size_t i = 1; i < command.count; i++)
         strings_add(arguments, command.items[i]);
     strings_free(&command);
@@ -91,11 +90,11 @@ static bool execute(struct rounds *rounds, struct attempt *attempt, const char *
 }
 
 // The run's own last word on why it did not start. The caller frees it.
-static char *find_refusal(const struct rounds *rounds, const struct strings *lines) {
+static char *find_refusal(const struct strings *lines) {
     for (size_t i = lines->count; i-- > 0;) {
         const char *message = string_after(lines->items[i], OWN_PREFIX);
         if (message)
-            return secrets_mask(message, rounds->job->environment);
+            return keys_mask(message);
     }
     return NULL;
 }
@@ -113,7 +112,7 @@ static void report_failure(const struct rounds *rounds, struct attempt *attempt,
     struct text message = {0};
     folder_read_log(&rounds->folder, &lines);
     if (attempt->state == ATTEMPT_REFUSED)
-        attempt->reason = find_refusal(rounds, &lines);
+        attempt->reason = find_refusal(&lines);
     if (attempt->reason)
         text_addf(&message, "%s did not start: %s", path, attempt->reason);
     else

@@ -7,7 +7,6 @@
 struct sweep_job {
     const struct sweep_plan *plan;
     const char *folder;
-    const struct strings *environment; // whose secrets are masked in what is saved
     bool resumes, shows_progress;
     void (*tell)(const char *message);
     void (*on_wait)(const char *folder);

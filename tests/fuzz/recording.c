@@ -1,12 +1,27 @@
 // A recording, through the reader and on to the report. A form feed ends each of its files.
 #include <string.h>
 
+#include "cli/command_line.h"
 #include "fuzz.h"
 #include "os/file.h"
 #include "recording/reader.h"
+#include "report/redact.h"
+#include "report/report.h"
 
 static const char *const FILES[] = {"run.json",      "events.jsonl",  "samples/0.csv",
                                     "samples/1.csv", "samples/2.csv", "samples/3.csv"};
+
+static void redact(struct recording *recording) {
+    struct redaction redaction = {command_line_redact};
+    struct summary summary;
+    struct error error;
+    struct text page = {0};
+    if (summary_make_redacted(&redaction, recording, &summary, &error))
+        report_markdown(&summary, STYLE_PLAIN, &page);
+    free(page.data);
+    summary_free(&summary);
+    redaction_free(&redaction);
+}
 
 void fuzz(const char *bytes, size_t size) {
     char *samples = string_format("%s/samples", fuzz_folder());
@@ -20,7 +35,9 @@ void fuzz(const char *bytes, size_t size) {
     }
     struct recording recording;
     struct error error;
-    if (recording_read(fuzz_folder(), &recording, &error))
+    if (recording_read(fuzz_folder(), &recording, &error)) {
         fuzz_report(&recording, size);
+        redact(&recording);
+    }
     recording_free(&recording);
 }

@@ -138,10 +138,14 @@ def seeds(scratch):
         ],
         "journal": [journal()],
         "recording": recordings(scratch),
+        "redaction": [
+            "run\n-qo\nout\n--arm=a=b\n--env\nA_KEY=k3y\n--\nllama-bench\n-m\n/x/m.gguf\n-pSECRET",
+            "soak\n--url\nhttps://me:pw@host/?api_key=1\n--label\nx=C:\\a\n--phase=a=b",
+            "HTTP 400: key: 42 long/key+0123 wordy",
+        ],
         "small_text": [
             *test_conditions.ENV_FILE.splitlines(),
             *("cpu=1.8GHz,boost=off", "1m30s", "2024-03-01T12:00:00.5+01:00", "1.234,5 mW"),
-            "https://me:pw@host/?api_key=1",
             '{"change":1,"run":1,"round":1,"arm":0,"state":"done","folder":"a"}',
             f"{test_yardstick.LINE}\n{json.dumps(test_yardstick.record(), indent=2)}",
         ],

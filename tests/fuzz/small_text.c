@@ -5,7 +5,6 @@
 #include "parse/env_file.h"
 #include "parse/json_text.h"
 #include "parse/quantity.h"
-#include "parse/secrets.h"
 #include "parse/stamp.h"
 #include "report/style.h"
 #include "sweep/ledger.h"
@@ -29,7 +28,6 @@ static void read_values(const char *text) {
     struct strings pairs = {0};
     env_file_parse_line(text, &environment, &pairs, &error);
     strings_free(&pairs);
-    free(secrets_mask(text, &environment));
 }
 
 // A patch must leave as many records as there were.

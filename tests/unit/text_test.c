@@ -87,7 +87,7 @@ TEST(secrets_are_masked_and_nothing_else) {
         {"the key to it is a token of hf_transfer_speed_test", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_made(secrets_mask(cases[i][0], &(struct strings){0}), cases[i][cases[i][1] != NULL]);
+        assert_made(secrets_mask_text(cases[i][0], NULL), cases[i][cases[i][1] != NULL]);
 }
 
 TEST(a_keyword_is_found_at_any_place_and_only_whole) {

@@ -1,6 +1,7 @@
 """AMD and Intel GPUs, single-board computers, laptops and wall meters."""
 
 import os
+import struct
 import subprocess
 import tarfile
 
@@ -354,3 +355,72 @@ def test_a_capture_holds_the_sensors_and_no_serial_number(board, home):
         archive.extractall(board.root)
     assert values(board.sensors()) == original and "k10temp.temp1_c" in original
     assert not any("S3CRET" in path.read_text() for path in board.root.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("label", "tree"),
+    [("CH1_12V", {}), ("VDD_IN", {"firmware/devicetree/base/model": "Raspberry Pi 4 Model B"})],
+)
+def test_another_boards_ina3221_is_summed_only_on_request(board, label, tree):
+    found = board.add(tree, ina3221(1, (label, 2000), ("GPU_FAN", 100))).sensors()
+    assert found["energy_scope"] == [] and "jetson" not in found["devices"]
+    assert [rail["power_w"] for rail in found["rails"]] == approx([10, 0.5])
+
+
+def test_a_desktop_ryzens_built_in_gpu_does_not_stand_for_the_chip(board):
+    board.add(folder_of(f"{CARD}/hwmon/hwmon5", name="amdgpu", power1_input=12000))
+    assert board.sensors()["energy_scope"] == []
+    assert "RAPL" in board.run("--require", "energy", "--", "true", code=125).stderr
+
+
+def test_a_strix_is_read_from_its_metrics_table(board):
+    board.add(amdgpu(), folder_of(CARD, mem_info_gtt_used=60 << 30))
+    table = bytearray(b"\xff" * 264)
+    struct.pack_into("<HBB", table, 0, 264, 3, 0)
+    struct.pack_into("<I", table, 112, 55870)
+    struct.pack_into("<I", table, 256, 1_000_000)
+    (board.sys / CARD / "gpu_metrics").write_bytes(table)
+    summary = board.measure("--", "sleep", "0.3")
+    assert summary["total"]["power_w"] == approx(55.87)
+    assert summary["rail_sensors"]["amdgpu0"]["window_s"] == 1
+    assert summary["total"]["channels"]["amdgpu0.gtt_used_bytes"]["max"] == 60 << 30
+
+    table[2] = 2  # an older table, with other fields
+    (board.sys / CARD / "gpu_metrics").write_bytes(table)
+    assert "amdgpu0.socket_power_w" not in values(board.sensors())
+
+
+def test_an_mi300as_socket_holds_its_package(board):
+    board.add(PACKAGE, amdgpu(freq2_input=1), {f"{CARD}/device": "0x74a0"})
+    assert board.sensors()["energy_scope"] == ["amdgpu0"]
+
+
+def test_a_parked_intel_gpu_has_no_clock(board):
+    files = folder_of(f"{CARD}/hwmon/hwmon4", name="i915", energy1_input=5, power1_max=190000000)
+    found = values(board.add(files, {"class/drm/card1/gt_act_freq_mhz": 0}).sensors())
+    assert found["intelgpu0.clock_mhz"] is None
+    assert found["intelgpu0-package.power_limit_w"] == 190
+
+
+def test_a_battery_beside_a_usb_charger_is_not_all_of_the_draw(board):
+    board.add(battery("BAT0", power_now=5000000))
+    board.add(folder_of("class/power_supply/ucsi-source-psy-1", type="USB", online=1))
+    assert board.sensors()["rails"] == []
+
+
+def test_a_newer_pi_5_kernels_throttle_file(board):
+    board.add({"devices/platform/soc@107c000000/soc@107c000000:firmware/get_throttled": 50005})
+    assert values(board.sensors()) == {"soc.throttle_mask": 0x50005}
+
+
+def test_the_limits_that_chips_state_are_recorded(board):
+    board.add(PACKAGE, hwmon(0, "psu", power1_input=80000000, power1_max=650000000))
+    zone = "class/powercap/intel-rapl:0"
+
+    def limits():
+        return [c["limit_w"] for c in board.sensors()["channels"] if c.get("rail")]
+
+    board.add(folder_of(zone, constraint_0_power_limit_uw=15000000))
+    assert limits() == [None, 650]  # turbo may pass the long-term limit by any amount
+    board.add(folder_of(zone, constraint_1_power_limit_uw=64000000))
+    assert limits() == [64, 650]

@@ -131,3 +131,59 @@ def test_a_driver_that_does_not_start_is_explained(board):
 @pytest.mark.parametrize("library", ["/absent.so", "libm.so.6"])
 def test_a_wrong_library_is_refused(board, library):
     assert library in board.run("--nvml", library, "--", "true", code=125).stderr
+
+
+def test_the_gpu_that_the_driver_shows_our_process_on_is_summed(board, home):
+    env = {"NVML_GPUS": "3", "NVML_PID_FILE": f"{home}/pid", "NVML_PID_GPU": "1"}
+    script = f"echo $$ > {home}/pid; sleep 0.8"
+    summary = board.measure(*NVML, "--", "sh", "-c", script, env=env)
+    assert summary["energy_scope"] == ["gpu1"]
+    assert summary["total"]["channels"]["process.gpu1_share_pct"]["max"] == 40
+    assert "not summed: gpu0" in words(board.done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("driver", "first_field"),
+    [("575.57.08", 251), ("580.65.06", 251), ("580.88", 251), ("580.82.07", 269), ("591.44", 269)],
+)
+def test_slowdown_counters_are_read_by_the_drivers_own_numbers(board, driver, first_field):
+    env = {"NVML_DRIVER": driver, "NVML_SLOWDOWN": str(first_field), "NVML_RESERVED": "479"}
+    found = values(board.sensors(*NVML, env=env))
+    counters = ("thermal_slowdown_s", "hardware_thermal_slowdown_s", "power_brake_s")
+    assert [found[f"gpu0.{name}"] for name in counters] == approx([1, 2, 3])
+    assert found["gpu0.memory_used_bytes"] == (5 << 30) - (479 << 20)
+
+
+def test_a_driver_from_before_the_slowdown_counters_has_none(board):
+    env = {"NVML_DRIVER": "570.86.10", "NVML_SLOWDOWN": "0"}
+    assert "gpu0.thermal_slowdown_s" not in values(board.sensors(*NVML, env=env))
+
+
+@pytest.mark.parametrize(
+    ("architecture", "capability", "window_s"), [(6, 75, None), (7, 80, None), (7, 86, 1)]
+)
+def test_the_plain_power_reading_is_a_mean_from_ampere_on(
+    board, architecture, capability, window_s
+):
+    env = {"NVML_ARCHITECTURE": str(architecture), "NVML_CAPABILITY": str(capability)}
+    found = board.sensors(*NVML, env={**env, "NVML_LACKS": "fields"})
+    assert {c["name"]: c.get("window_s") for c in found["channels"]}["gpu0.power_w"] == window_s
+
+
+def test_a_grace_hopper_module_holds_its_gpu(board):
+    summary = board.measure(*NVML, "--", "sleep", "0.3", env={"NVML_NAME": "NVIDIA GH200 480GB"})
+    assert summary["energy_scope"] == ["gpu0-module"] and summary["energy_scope_label"] is None
+    assert summary["total"]["power_w"] == approx(110, rel=0.01)
+
+
+def test_a_thors_input_rail_is_summed_once(board):
+    rails = {}
+    for number, label in enumerate(("VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"), 1):
+        rails |= {f"in{number}_label": label, f"in{number}_input": 5000, f"curr{number}_input": 900}
+    env = {"NVML_NAME": "NVIDIA Thor"}
+    found = board.add(hwmon(0, "ina3221", **rails)).sensors(*NVML, env=env)
+    assert found["energy_scope"] == ["vdd-gpu", "vdd-cpu-soc-mss", "vin-sys-5v0"]
+
+    found = board.add(hwmon(1, "ina238", power1_input=36800000)).sensors(*NVML, env=env)
+    assert found["energy_scope"] == ["vin"] and values(found)["vin.power_w"] == approx(36.8)
+    assert [rail["name"] for rail in found["rails"] if not rail["within"]] == ["vin"]

@@ -191,3 +191,45 @@ def test_sensors_says_which_rails_are_summed(board):
         "psys": "whole system, shown beside the sum",
     }
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_blocked_zone_costs_only_itself(board):
+    board.add(rapl("intel-rapl:0", "package-0", counter="=slow 1000 0"))
+    board.add(rapl("intel-rapl:1", "package-1"), rapl("intel-rapl:1:0", "dram", 0.5))
+    summary = board.measure("--", "sleep", "0.5")
+    assert summary["energy_scope"] == ["package-1", "dram-1"]
+    assert summary["energy_scope_label"] == "package-1 and dram-1 only"
+    assert summary["total"]["power_w"] == approx(15, rel=0.05)
+
+
+def test_a_zone_that_cannot_be_opened_is_named_and_the_others_are_kept(board):
+    board.add(PACKAGE, rapl("intel-rapl:1", "package-1"))
+    (board.sys / "class/powercap/intel-rapl:0/energy_uj").chmod(0)
+    summary = board.measure("--", "sleep", "0.3", **board.as_user())
+    assert summary["energy_scope_label"] == "package-1 only"
+    assert "package-0" in summary.message("partial_scope")
+
+
+def test_dies_that_are_read_apart_are_still_summed_once(board):
+    board.add(rapl("intel-rapl:0", "package-0-die-0"), rapl("intel-rapl:1", "package-0-die-1"))
+    assert board.measure("--", "sleep", "0.5")["energy_scope"] == ["package-0-die-0"]
+
+
+def test_amds_core_zone_is_one_core(board):
+    board.add(PACKAGE, rapl("intel-rapl:0:0", "core"))
+    board.add({"devices/system/cpu/modalias": "cpu:type:x86,ven0002fam0019mod0061:feature:,0000"})
+    assert [rail["name"] for rail in board.sensors()["rails"]] == ["package-0", "one-core-0"]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "advice"),
+    [
+        ("x86,ven0000fam0006mod0097:feature:,0000,009E", "modprobe intel_rapl_msr"),
+        ("x86,ven0000fam0006mod0097:feature:,0000,009F", "on the host"),
+        ("aarch64:feature:,0000", "--meter"),
+    ],
+)
+def test_the_advice_for_rapl_is_one_that_can_work(board, cpu, advice):
+    board.add({"devices/system/cpu/modalias": f"cpu:type:{cpu}"})
+    message = board.measure("--", "true").message("no_energy")
+    assert advice in message and ("modprobe" in message) == ("modprobe" in advice)

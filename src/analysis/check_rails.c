@@ -32,6 +32,8 @@ static void check_gaps(struct summary *summary, const struct rail *rail) {
     struct window extent = curve_extent(&rail->curve), window = summary->window;
     struct tally lost = tally_holes(summary, &rail->curve, HOLE_LOST);
     struct tally unread = tally_holes(summary, &rail->curve, HOLE_UNREAD);
+    if (rail->excess.readings)
+        return; // its own warning tells of them
     if (extent.from_ns > window.from_ns || extent.to_ns < window.to_ns)
         warn(&summary->warnings, "gap", channel,
              "%s has no readings for the %s of the run, so time that reaches there has no energy. "
@@ -85,10 +87,34 @@ static void check_alignment(struct summary *summary, const struct rail *rail) {
 }
 
 static void check_replacement(struct summary *summary, const struct rail *rail) {
-    if (rail->dead_channel)
+    if (rail->dead_channel && rail->was_dead_implausible)
+        warn(&summary->warnings, "implausible", rail->dead_channel,
+             "Its readings cannot be true of this device, so %s is used instead.",
+             rail->series.channel->name);
+    else if (rail->dead_channel)
         warn(&summary->warnings, "stalled", rail->dead_channel,
              "It gained no energy for most of the recording, so %s is used instead.",
              rail->series.channel->name);
+}
+
+static void check_plausibility(struct summary *summary, const struct rail *rail) {
+    const char *channel = rail->series.channel->name;
+    const struct excess *excess = &rail->excess;
+    if (rail->shortfall)
+        warn(&summary->warnings, "implausible", channel,
+             "%s read %.3g W, which %s. It is left out.", rail->name,
+             curve_mean_watts(&rail->curve), rail->shortfall);
+    else if (excess->readings)
+        warn(&summary->warnings, "implausible", channel,
+             "%s read up to %s W, but its device is limited to %s W. That is a sensor fault, so "
+             "%.0f%% of its readings are left out, the first at %s. %s A newer driver may mend it, "
+             "or measure at the wall with --meter.",
+             rail->name, show_number(excess->highest_w).text, show_number(rail->limit_w).text,
+             ceil(100 * excess->share),
+             show_seconds(seconds_of(max_ns(0, excess->first_ns - summary->window.from_ns))).text,
+             rail->state == RAIL_IMPLAUSIBLE
+                 ? "It gives no energy."
+                 : "A phase that lacks over a tenth of its readings has no energy.");
 }
 
 // For a daemon, each failed request is a row with nothing in it.
@@ -110,6 +136,10 @@ void check_rails(struct summary *summary) {
         const struct rail *rail = &summary->rails.items[i];
         const char *channel = rail->series.channel->name;
         bool is_meter = rail->series.channel->component == COMPONENT_SYSTEM && rail->curve.is_gauge;
+        // An APU's sensor is not missed while RAPL has its package.
+        bool is_inner = rail->series.channel->within && !rail->was_wanted && !rail->in_scope;
+        if (!is_inner)
+            check_plausibility(summary, rail);
         if (rail->state == RAIL_STALLED && rail->series.channel->may_rest) {
             warn(&summary->warnings, "stalled", channel,
                  "%s stood still whenever the CPU's rail did. It may have rested or frozen with "

@@ -5,24 +5,45 @@
 #include "analysis/work.h"
 
 static bool is_dead(const struct rail *rail) {
-    return rail->was_wanted && (rail->state == RAIL_STALLED || rail->state == RAIL_UNREADABLE);
+    return rail->was_wanted && !rail_is_spare(rail) &&
+           (rail->state == RAIL_STALLED || rail->state == RAIL_UNREADABLE ||
+            rail->state == RAIL_IMPLAUSIBLE);
+}
+
+static bool is_unclear(const struct rail *rail) {
+    return rail->was_wanted && !rail->in_scope && rail->use == USE_UNCLEAR;
+}
+
+// Why a rail that would be summed is not, or NULL.
+static const char *reason_to_lack(const struct summary *summary, const struct rail *rail) {
+    if (is_unclear(rail) && summary->recording->settings.scope.count == 0)
+        return "may have worked for the command or for another program, which the recording "
+               "cannot tell; name the rails to sum with --scope";
+    if (!is_dead(rail) || rail->has_stand_in)
+        return NULL;
+    if (rail->state == RAIL_IMPLAUSIBLE)
+        return "gave readings that cannot be true";
+    return rail->state == RAIL_STALLED ? "stalled" : "gave no reading";
 }
 
 // Adds why some of the component goes unmeasured, with the fix, and says whether any does.
 static bool explain(const struct summary *summary, enum component component, struct text *text) {
     const struct absences *absences = &summary->recording->absences;
     size_t known = text->length;
-    // RAPL is not missed where another sensor has the CPU, but a second GPU is another device.
-    bool is_replaced = component == COMPONENT_CPU && scope_covers(&summary->rails.scope, component);
-    for (size_t i = 0; i < absences->count && !is_replaced; i++)
-        if (absences->items[i].component == component)
-            text_addf(text, " %s: %s. Fix: %s.", absences->items[i].subject,
-                      absences->items[i].reason, absences->items[i].fix);
+    for (size_t i = 0; i < absences->count; i++) {
+        const struct absence *absence = &absences->items[i];
+        // RAPL is not missed where another sensor has the CPU, but a second socket or GPU is.
+        bool is_replaced = component == COMPONENT_CPU &&
+                           !string_starts(absence->subject, "package-") &&
+                           scope_covers(&summary->rails.scope, component);
+        if (absence->component == component && !is_replaced)
+            text_addf(text, " %s: %s. Fix: %s.", absence->subject, absence->reason, absence->fix);
+    }
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
-        if (is_dead(rail) && !rail->has_stand_in && rail->series.channel->component == component)
-            text_addf(text, " %s %s.", rail->name,
-                      rail->state == RAIL_STALLED ? "stalled" : "gave no reading");
+        const char *reason = reason_to_lack(summary, rail);
+        if (reason && rail->series.channel->component == component)
+            text_addf(text, " %s %s.", rail->name, reason);
     }
     return text->length > known;
 }
@@ -31,12 +52,15 @@ static void warn_no_energy(struct summary *summary) {
     struct text why = {0};
     for (enum component component = COMPONENT_CPU; component <= COMPONENT_SYSTEM; component++)
         explain(summary, component, &why);
+    for (size_t i = 0; i < summary->rails.count; i++)
+        if (summary->rails.items[i].was_wanted && rail_is_spare(&summary->rails.items[i]))
+            text_addf(&why, " The command did not use %s.", summary->rails.items[i].name);
     warn(&summary->warnings, "no_energy", "total", "No energy was measured.%s",
          why.length ? why.data : " `infermeter sensors` lists the rails that --scope can name.");
     free(why.data);
 }
 
-// A busy GPU whose power nothing in the recording measures.
+// A GPU that was busy, or is not known to have rested, and whose power is not in the sum.
 static bool unmeasured_gpu_has_worked(const struct summary *summary) {
     struct series load;
     for (size_t i = 0; recording_series_at(summary->recording, i, &load); i++) {
@@ -52,6 +76,12 @@ static bool unmeasured_gpu_has_worked(const struct summary *summary) {
                          is_dead(&summary->rails.items[j]);
         free(device);
         if (is_missed && work_shows_in_load(summary, &load))
+            return true;
+    }
+    for (size_t i = 0; i < summary->rails.count; i++) {
+        const struct rail *rail = &summary->rails.items[i];
+        if (is_unclear(rail) ||
+            (is_dead(rail) && !rail->has_stand_in && channel_is_of_card(rail->series.channel)))
             return true;
     }
     return false;
@@ -127,9 +157,9 @@ static void warn_partial(struct summary *summary, enum component worker) {
         summary->scope_label = label_scope(&summary->rails, !has_part);
         warn(&summary->warnings, "partial_scope", "total", "Energy is %s: it lacks %s.%s%s",
              summary->scope_label, lacking.data,
-             summary->scope_did_work
-                 ? ""
-                 : " The work ran there, so there is no J/token unless --scope names a rail.",
+             summary->scope_did_work ? ""
+                                     : " The work ran there, or may have, so there is no J/token "
+                                       "unless --scope names a rail.",
              why.data);
     }
     free(lacking.data);

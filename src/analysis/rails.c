@@ -16,52 +16,85 @@ static bool is_stalled(const struct rail *rail) {
             2 * curve_hole_ns(&rail->curve, HOLE_STALL, extent) > extent.to_ns - extent.from_ns);
 }
 
-// Some processors list each die as a package, and every die gives the whole package's counter.
-static bool mirrors(const struct rail *rail, const struct rail *other) {
+// Some processors list each die as a package. Windows does not say which are dies of one.
+static bool may_share_counter(const struct rail *rail, const struct rail *other) {
     const char *die = strstr(rail->name, "-die-");
-    if (!die ||
-        strncmp(rail->name, other->name, (size_t)(die - rail->name) + strlen("-die-")) != 0 ||
-        rail->series.t_ns != other->series.t_ns)
+    if (die)
+        return strncmp(rail->name, other->name, (size_t)(die - rail->name) + strlen("-die-")) == 0;
+    return string_equal(rail->series.table->name, "energy-meter") &&
+           string_starts(rail->name, "package-") && string_starts(other->name, "package-");
+}
+
+// Every die can give the whole package's counter. Its readings then lie between the other's.
+static bool mirrors(const struct rail *rail, const struct rail *other) {
+    const struct series *ours = &rail->series, *theirs = &other->series;
+    if (!may_share_counter(rail, other))
         return false;
-    struct numbers differences = {0};
-    for (size_t i = 0; i < rail->series.count; i++)
-        if (!isnan(rail->series.values[i] - other->series.values[i]))
-            ARRAY_PUSH(&differences, fabs(rail->series.values[i] - other->series.values[i]));
-    double median_j = numbers_median(&differences) * channel_joules_per_unit(rail->series.channel);
-    free(differences.items);
+
+    struct numbers distances = {0};
+    for (size_t i = 0; i < ours->count; i++) {
+        size_t after = series_seek(theirs, ours->t_ns[i]);
+        if (after == theirs->count)
+            break;
+        size_t before = after - (after > 0 && theirs->t_ns[after] != ours->t_ns[i]);
+        double below = theirs->values[before] - ours->values[i];
+        double above = ours->values[i] - theirs->values[after];
+        if (!isnan(below + above))
+            ARRAY_PUSH(&distances, fmax(below, above));
+    }
+    double median_j = numbers_median(&distances) * channel_joules_per_unit(ours->channel);
+    free(distances.items);
     return median_j <= 0.010 * fmax(0, curve_mean_watts(&other->curve));
 }
 
-struct filled_series {
-    struct channel channel;
+struct mended_series {
+    struct channel channel; // borrows its strings
     double values[];
 };
 
+// Gives the rail a copy of its series that may be changed.
+static struct mended_series *mend(struct rail *rail) {
+    struct series *series = &rail->series;
+    if (rail->mended)
+        return rail->mended;
+
+    rail->mended = alloc_zeroed(1, sizeof *rail->mended + series->count * sizeof(double));
+    rail->mended->channel = *series->channel;
+    for (size_t i = 0; i < series->count; i++)
+        rail->mended->values[i] = series->values[i];
+    series->channel = &rail->mended->channel;
+    series->values = rail->mended->values;
+    return rail->mended;
+}
+
 // A sleeping device is not read, and draws next to nothing. Returns whether it was ever awake.
 static bool fill_sleep(struct rail *rail, const double *awake) {
-    struct series *series = &rail->series;
-    size_t first = 0, asleep = 0;
-    while (first < series->count && isnan(series->values[first]))
+    struct mended_series *mended = mend(rail);
+    size_t count = rail->series.count, first = 0, asleep = 0;
+    while (first < count && isnan(mended->values[first]))
         first++;
-    rail->filled = alloc_zeroed(1, sizeof *rail->filled + series->count * sizeof(double));
-    bool is_counter = series->channel->kind == CHANNEL_COUNTER;
-    double resting = is_counter && first < series->count ? series->values[first] : 0;
-    for (size_t i = 0; i < series->count; i++) {
-        asleep += awake[i] == 0;
-        resting = is_counter && !isnan(series->values[i]) ? series->values[i] : resting;
-        rail->filled->values[i] = awake[i] == 0 ? resting : series->values[i];
+
+    bool is_counter = mended->channel.kind == CHANNEL_COUNTER;
+    double resting = is_counter && first < count ? mended->values[first] : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_counter && !isnan(mended->values[i]))
+            resting = mended->values[i];
+        if (awake[i] == 0) {
+            mended->values[i] = resting;
+            asleep++;
+        }
     }
-    rail->filled->channel = *series->channel;
-    rail->filled->channel.may_rest |= asleep > 0;
-    series->channel = &rail->filled->channel;
-    series->values = rail->filled->values;
-    return asleep < series->count || series->count == 0;
+    mended->channel.may_rest |= asleep > 0;
+    return asleep < count || count == 0;
 }
 
 static void load(struct rail *rail, struct series series, const struct edges *edges) {
     const double *awake = table_awake(series.table);
-    *rail = (struct rail){.name = series.channel->rail, .series = series};
+    *rail = (struct rail){.name = series.channel->rail, .series = series, .limit_w = rail->limit_w};
+    if (rail->limit_w > 0)
+        rail->excess = plausibility_drop_excess(&series, rail->limit_w, mend(rail)->values);
     bool was_awake = !awake || fill_sleep(rail, awake);
+
     struct edges inner = {0}; // those that the readings reach on both sides
     for (size_t i = 0; edges && series.count && i < edges->count; i++)
         if (edges->items[i] > series.t_ns[0] && edges->items[i] < series.t_ns[series.count - 1])
@@ -74,6 +107,8 @@ static void load(struct rail *rail, struct series series, const struct edges *ed
         rail->state = RAIL_ASLEEP;
     else if (!series_has_reading(&series))
         rail->state = RAIL_UNREADABLE;
+    else if (rail->excess.share > 0.9)
+        rail->state = RAIL_IMPLAUSIBLE;
     else if (edges ? is_stalled(rail) : never_counted)
         rail->state = RAIL_STALLED;
 }
@@ -97,25 +132,61 @@ void rails_load(struct rail *rails, size_t count, const struct edges *edges) {
 
 void rail_free(struct rail *rail) {
     curve_free(&rail->curve);
-    free(rail->filled);
+    free(rail->mended);
 }
 
-// Another channel of the same rail, such as a GPU's gauge, serves when the best one is dead.
-static void replace_dead_channel(const struct recording *recording, const struct edges *edges,
-                                 struct rail *rail) {
+static void find_shortfall(const struct recording *recording, struct rail *rail) {
+    if (rail->state == RAIL_SOUND)
+        rail->shortfall = plausibility_shortfall(recording, rail->series.channel, &rail->curve);
+    if (rail->shortfall)
+        rail->state = RAIL_IMPLAUSIBLE;
+}
+
+static bool is_faultless(const struct rail *rail) {
+    return rail->state == RAIL_ASLEEP || (rail->state == RAIL_SOUND && rail->excess.share <= 0.1);
+}
+
+// Another channel of the same rail, such as a GPU's gauge, serves when the best one is faulty.
+static void replace_faulty_channel(const struct recording *recording, const struct edges *edges,
+                                   struct rail *rail) {
     struct series series;
-    for (size_t i = 0; rail->state != RAIL_SOUND && rail->state != RAIL_ASLEEP &&
-                       recording_series_at(recording, i, &series);
-         i++) {
+    for (size_t i = 0; !is_faultless(rail) && recording_series_at(recording, i, &series); i++) {
         if (!string_equal(series.channel->rail, rail->name) ||
             series.channel->name == rail->series.channel->name)
             continue;
-        struct rail other;
+
+        struct rail other = {.limit_w = rail->limit_w};
         load(&other, series, edges);
-        other.dead_channel = rail->state == RAIL_STALLED ? rail->series.channel->name : NULL;
-        rail_free(other.state == RAIL_SOUND ? rail : &other);
-        if (other.state == RAIL_SOUND)
-            *rail = other;
+        find_shortfall(recording, &other);
+        if (other.state != RAIL_SOUND || (rail->state == RAIL_SOUND && !is_faultless(&other))) {
+            rail_free(&other);
+            continue;
+        }
+        if (rail->state != RAIL_UNREADABLE)
+            other.dead_channel = rail->series.channel->name;
+        other.was_dead_implausible = rail->state != RAIL_STALLED;
+        rail_free(rail);
+        *rail = other;
+    }
+}
+
+// On a Jetson Thor NVML gives the built-in GPU's watts, which the board's own rails hold already.
+// A card in such a board's slot is an RTX.
+static void nest_jetson_gpu(const struct recording *recording, struct rails *rails) {
+    static const char *const holders[] = {"vdd-gpu", "vdd-gpu-soc", "vin", "vdd-in"};
+    const json_t *devices = json_object_get(recording->run, "devices");
+    const char *model = json_text_at(json_object_get(devices, "gpu0"), "model");
+    struct scope_rail *gpu = scope_find(&rails->scope, "gpu0");
+    if (!gpu || (model && strstr(model, "RTX")))
+        return;
+
+    for (size_t i = 0; i < COUNT_OF(holders); i++) {
+        const struct scope_rail *holder = scope_find(&rails->scope, holders[i]);
+        if (!holder || !holder->is_usable || holder->channel->on_request)
+            continue;
+        struct mended_series *mended = mend(&rails->items[gpu - rails->scope.items]);
+        mended->channel.within = holder->channel->rail;
+        gpu->channel = &mended->channel;
     }
 }
 
@@ -145,7 +216,7 @@ static void find_frozen_along(const struct rails *rails, struct rail *rail) {
     }
 }
 
-static void settle_scope(struct rails *rails, const struct strings *requested) {
+void rails_settle_scope(struct rails *rails, const struct strings *requested) {
     scope_choose(&rails->scope, requested);
     for (size_t i = 0; i < rails->count; i++) {
         struct rail *rail = &rails->items[i];
@@ -168,19 +239,28 @@ bool rails_find(const struct recording *recording, const struct edges *edges, st
     scope_choose(scope, requested);
     for (size_t i = 0; i < scope->count; i++) {
         series = recording_series(recording, scope->items[i].channel->name);
-        ARRAY_PUSH(rails, (struct rail){.series = series});
+        ARRAY_PUSH(rails,
+                   (struct rail){.series = series,
+                                 .limit_w = plausibility_limit_w(recording, series.channel)});
     }
     rails_load(rails->items, rails->count, edges);
     for (size_t i = 0; i < rails->count; i++) {
         struct rail *rail = &rails->items[i];
-        replace_dead_channel(recording, edges, rail);
+        find_shortfall(recording, rail);
+        replace_faulty_channel(recording, edges, rail);
         find_mirror(rails, rail);
         find_frozen_along(rails, rail);
         rail->was_wanted = scope->items[i].in_scope;
         scope->items[i].is_usable = rail->state == RAIL_SOUND;
     }
-    settle_scope(rails, requested);
+    nest_jetson_gpu(recording, rails);
+    rails_settle_scope(rails, requested);
     return true;
+}
+
+bool rail_is_spare(const struct rail *rail) {
+    return rail->state == RAIL_ASLEEP || rail->use == USE_IDLE || rail->use == USE_HIDDEN ||
+           rail->use == USE_OTHERS;
 }
 
 bool rails_have_scope(const struct rails *rails) {
@@ -198,8 +278,9 @@ bool rail_was_measured(const struct rail *rail, const struct window *windows, si
         lost_ns += curve_hole_ns(&rail->curve, HOLE_LOST, windows[i]) +
                    curve_hole_ns(&rail->curve, HOLE_SPIKE, windows[i]);
     }
-    // A stall may have been set off by the load itself, so less of it is bridged.
-    bool is_guess = stalled_ns > length_ns / 10 || stalled_ns + lost_ns > length_ns / 2;
+    // A stall or an excess may have been set off by the load itself, so less of it is bridged.
+    int64_t faulty_ns = stalled_ns + (rail->excess.readings ? lost_ns : 0);
+    bool is_guess = faulty_ns > length_ns / 10 || stalled_ns + lost_ns > length_ns / 2;
     bool is_dead = rail->state != RAIL_SOUND && rail->state != RAIL_MIRROR;
     return count > 0 && !is_guess && !is_dead;
 }

@@ -1,22 +1,41 @@
 // The recording's power rails: their curves, which can be believed, and which are summed.
 #pragma once
 
-#include "analysis/curve.h"
+#include "analysis/plausibility.h"
 #include "recording/scope.h"
 
-struct filled_series;
+struct mended_series;
 
 struct rail {
     const char *name;
     struct series series;
     struct curve curve;
-    enum { RAIL_SOUND, RAIL_UNREADABLE, RAIL_STALLED, RAIL_MIRROR, RAIL_ASLEEP } state;
-    const char *mirrored; // the rail that it repeats
-    bool was_wanted;      // would be in scope if it were sound
+    enum {
+        RAIL_SOUND,
+        RAIL_UNREADABLE,
+        RAIL_STALLED,
+        RAIL_MIRROR,
+        RAIL_ASLEEP,
+        RAIL_IMPLAUSIBLE,
+    } state;
+    enum rail_use {
+        USE_ASSUMED, // it is no graphics card, or nothing speaks against it
+        USE_WORKED,
+        USE_IDLE, // this and the rest are summed only on request
+        USE_HIDDEN,
+        USE_OTHERS,  // it worked for other programs
+        USE_UNCLEAR, // it may have done the work, or another's
+    } use;
+    double limit_w;        // of its device, or 0
+    struct excess excess;  // what was left out for lying far above that
+    const char *shortfall; // why it cannot cover what it claims to, or NULL
+    const char *mirrored;  // the rail that it repeats
+    bool was_wanted;       // would be in scope if it were sound
     bool in_scope;
     bool has_stand_in;            // it is dead, but a rail inside it is summed
     const char *dead_channel;     // the better channel that was given up for `series`, or NULL
-    struct filled_series *filled; // owns the readings of a device that slept
+    bool was_dead_implausible;    // and not stalled
+    struct mended_series *mended; // owns `series` where that is not as it was recorded
 };
 
 struct rails {
@@ -27,9 +46,13 @@ struct rails {
 // Without `edges` it is a glance, too short to tell a frozen rail from a slow one.
 bool rails_find(const struct recording *recording, const struct edges *edges, struct rails *rails,
                 struct error *error);
-// Builds and judges the curves of rails that have only their `series` yet.
+// Builds and judges the curves of rails that have only their `series` and `limit_w` yet.
 void rails_load(struct rail *rails, size_t count, const struct edges *edges);
 void rail_free(struct rail *rail);
+// Chooses the scope again, after a change to which of its rails are usable.
+void rails_settle_scope(struct rails *rails, const struct strings *requested);
+// Whether it is a graphics card that the subject clearly did not use.
+bool rail_is_spare(const struct rail *rail);
 bool rails_have_scope(const struct rails *rails);
 // NaN when too much of the windows went unmeasured.
 double rail_energy_j(const struct rail *rail, const struct window *windows, size_t count);

@@ -8,18 +8,23 @@
 #include "util/stats.h"
 #include "util/units.h"
 
-// A desktop keeps its GPU a few percent busy, and a video on it more.
-static const double BUSY_PCT = 15, MOST_BACKGROUND_PCT = 50;
 // An Apple GPU that only draws the desktop stays below this.
 static const double RESTING_W = 0.25;
 // A driver's load covers up to the last second.
 static const int64_t TRAIL_NS = SECOND;
 
-static struct series load_of(const struct summary *summary, const struct rail *rail) {
-    char *name = string_format("%.*s.load_pct", (int)strcspn(rail->name, "-"), rail->name);
-    struct series load = recording_series(summary->recording, name);
+// The channel whose name has the rail's device between `before` and `after`.
+static struct series series_of(const struct summary *summary, const char *before,
+                               const struct rail *rail, const char *after) {
+    char *name =
+        string_format("%s%.*s%s", before, (int)strcspn(rail->name, "-"), rail->name, after);
+    struct series series = recording_series(summary->recording, name);
     free(name);
-    return load;
+    return series;
+}
+
+static struct series load_of(const struct summary *summary, const struct rail *rail) {
+    return series_of(summary, "", rail, ".load_pct");
 }
 
 // The windows are in order, and may overlap.
@@ -56,7 +61,7 @@ static double background_pct(const struct summary *summary, const struct series 
 }
 
 static double least_busy_pct(const struct summary *summary, const struct series *load) {
-    return BUSY_PCT + fmin(MOST_BACKGROUND_PCT, fmax(0, background_pct(summary, load)));
+    return WORK_BUSY_PCT + fmin(WORK_MOST_BACKGROUND_PCT, fmax(0, background_pct(summary, load)));
 }
 
 static struct windows token_windows(const struct summary *summary, int64_t extra_ns) {
@@ -90,16 +95,69 @@ bool work_shows_in_load(const struct summary *summary, const struct series *load
     return working_load_pct(summary, load) >= least_busy_pct(summary, load);
 }
 
+static double idle_watts(const struct summary *summary, const struct rail *rail) {
+    struct window idle = baseline_of(summary, &rail->series);
+    return idle.to_ns - idle.from_ns > 200 * MS ? curve_watts(&rail->curve, idle) : NAN;
+}
+
+static bool has_risen(double watts, double idle_w) {
+    return watts > 1.3 * idle_w + 2;
+}
+
 bool work_was_done_by(const struct summary *summary, const struct rail *accelerator) {
+    if (accelerator->use != USE_ASSUMED)
+        return accelerator->use == USE_WORKED;
     struct series load = load_of(summary, accelerator);
     if (!isnan(working_load_pct(summary, &load)))
         return work_shows_in_load(summary, &load);
-    struct window idle = baseline_of(summary, &accelerator->series);
-    double idle_w =
-        idle.to_ns - idle.from_ns > 200 * MS ? curve_watts(&accelerator->curve, idle) : NAN;
+
     // Without a baseline, only drawing next to nothing speaks against it.
-    double watts = working_watts(summary, accelerator);
-    return isnan(idle_w) ? !(watts < RESTING_W) : watts > 1.3 * idle_w + 2;
+    double watts = working_watts(summary, accelerator), idle_w = idle_watts(summary, accelerator);
+    return isnan(idle_w) ? !(watts < RESTING_W) : has_risen(watts, idle_w);
+}
+
+static double peak_of(const struct summary *summary, const struct series *series) {
+    struct window whole = {summary->window.from_ns, summary->window.to_ns + TRAIL_NS};
+    return quantile_in(series, &(struct windows){&whole, 1, 1}, 1);
+}
+
+// Above the lowest reading before the start, since the run before may still have been leaving.
+static double growth_of(const struct summary *summary, const struct series *series) {
+    struct window before = {0, summary->window.from_ns + 1};
+    return peak_of(summary, series) - quantile_in(series, &(struct windows){&before, 1, 1}, 0);
+}
+
+// A card may work hard in only one phase of many.
+static bool has_burst(const struct summary *summary, const struct series *load) {
+    double least_pct = WORK_MOST_BACKGROUND_PCT + fmax(0, background_pct(summary, load));
+    int64_t busy_ns = 0;
+    for (size_t row = series_seek(load, summary->window.from_ns + TRAIL_NS);
+         row + 1 < load->count && load->t_ns[row] < summary->window.to_ns + TRAIL_NS; row++)
+        if (load->values[row] >= least_pct)
+            busy_ns += load->t_ns[row + 1] - load->t_ns[row];
+    return busy_ns >= SECOND;
+}
+
+struct gpu_signs work_signs_of(const struct summary *summary, const struct rail *card) {
+    struct series load = load_of(summary, card);
+    struct series memory = series_of(summary, "", card, ".memory_used_bytes");
+    struct series processes = series_of(summary, "", card, ".processes");
+    struct series ours = series_of(summary, "process.", card, "_processes");
+    struct series our_load = series_of(summary, "process.", card, "_share_pct");
+    double watts = working_watts(summary, card), idle_w = idle_watts(summary, card);
+    bool is_near_limit = card->limit_w > 0 && watts > card->limit_w / 2;
+    return (struct gpu_signs){
+        .background_pct = background_pct(summary, &load),
+        .load_pct = working_load_pct(summary, &load),
+        .peak_load_pct = peak_of(summary, &load),
+        .has_load_risen = work_shows_in_load(summary, &load) || has_burst(summary, &load),
+        .is_brief = summary->window.to_ns - summary->window.from_ns < TRAIL_NS,
+        .has_power_risen = has_risen(watts, idle_w),
+        .has_power_rested = card->state == RAIL_SOUND && watts < 1.1 * idle_w + 1 && !is_near_limit,
+        .new_bytes = growth_of(summary, &memory),
+        .new_processes = growth_of(summary, &processes),
+        .our_processes = peak_of(summary, &ours),
+        .our_load_pct = peak_of(summary, &our_load)};
 }
 
 bool work_paused_in(const struct summary *summary, const struct rail *accelerator,
@@ -113,7 +171,12 @@ bool work_paused_in(const struct summary *summary, const struct rail *accelerato
             ARRAY_PUSH(&settled, (struct window){stretch.from_ns + TRAIL_NS, stretch.to_ns});
     }
     struct series load = load_of(summary, accelerator);
-    bool has_paused = quantile_in(&load, &settled, 0.75) < least_busy_pct(summary, &load);
+    // One card of many may never be very busy.
+    double least_pct = least_busy_pct(summary, &load);
+    if (accelerator->use == USE_WORKED)
+        least_pct =
+            fmin(least_pct, fmax(0, background_pct(summary, &load)) + peak_of(summary, &load) / 4);
+    bool has_paused = quantile_in(&load, &settled, 0.75) < least_pct;
     free(settled.items);
     return has_paused;
 }

@@ -60,9 +60,6 @@ struct absences {
 // Its absences of a GPU are graphics cards that are there and that nothing measures.
 #define SOURCE_NAME_WINDOWS "windows"
 
-// The absence of every package's counter. Another sensor of the CPU can make up for it.
-#define SUBJECT_CPU_ENERGY "CPU energy"
-
 // The channels that the analysis knows by name.
 #define CHANNEL_PROCESS_CPU "process.cpu_s"
 #define CHANNEL_PROCESS_FAULTS "process.major_faults"
@@ -78,11 +75,6 @@ struct absences {
 #define CHANNEL_SYSTEM_CACHED "system.cached_bytes"
 #define CHANNEL_MODEL_RESIDENT "model.resident_bytes"
 
-// Of one GPU, whose name fills the gap: how many of the subject's processes have it open, and how
-// busy they keep it.
-#define CHANNEL_PROCESSES_ON_GPU "process.%s_processes"
-#define CHANNEL_PROCESS_LOAD_ON_GPU "process.%s_share_pct"
-
 // 0 while the device sleeps. Its table's other cells are then empty, and it draws next to nothing.
 #define QUANTITY_AWAKE "awake"
 
@@ -90,6 +82,8 @@ struct absences {
 const char *channel_unit(const struct channel *channel);
 // Joules in one unit of an energy channel.
 double channel_joules_per_unit(const struct channel *channel);
+// Whether its rail is a graphics card's, such as gpu1 or amdgpu0, and not a part of a processor.
+bool channel_is_of_card(const struct channel *channel);
 // "CPU", "GPU" and so on; NULL for none.
 const char *component_name(enum component component);
 

@@ -9,7 +9,8 @@
 // A counter that did not move in so short a look says nothing about power.
 static double watts_of(const struct rail *rail) {
     double watts = curve_mean_watts(&rail->curve);
-    return rail->state != RAIL_ASLEEP && (watts > 0 || rail->curve.is_gauge) ? watts : NAN;
+    bool is_believed = rail->state != RAIL_ASLEEP && rail->state != RAIL_IMPLAUSIBLE;
+    return is_believed && (watts > 0 || rail->curve.is_gauge) ? watts : NAN;
 }
 
 static char *describe_role(const struct rail *rail) {
@@ -20,6 +21,10 @@ static char *describe_role(const struct rail *rail) {
         return string_copy("asleep; summed once it wakes");
     if (rail->state == RAIL_STALLED)
         return string_copy("stays at zero");
+    if (rail->state == RAIL_IMPLAUSIBLE)
+        return string_copy("cannot be true of this device");
+    if (rail->in_scope && channel_is_of_card(channel) && !isnan(watts_of(rail)))
+        return string_copy("summed if the command uses it");
     if (rail->in_scope)
         return string_copy(isnan(watts_of(rail)) ? "summed, but not moving now" : "summed");
     if (rail->mirrored)

@@ -3,6 +3,9 @@
 
 #include "sources/source.h"
 
+// The subject of an absence of every package's counter.
+#define SUBJECT_CPU_ENERGY "CPU energy"
+
 // Describes the counter of `domain` ("package", "core", "uncore", "dram" or "psys") on `socket`
 // ("0", or "0-die-1"), and names its rail after the channel's device.
 void rapl_describe(struct channel *channel, const char *domain, const char *socket);

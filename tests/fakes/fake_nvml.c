@@ -10,6 +10,10 @@
 //   NVML_SLOW_S     how long the temperature takes
 //   NVML_CALLS      a file that gets a line for each initialising, lock and reset
 //   NVML_PID_FILE   holds the id of a process with 3 GiB on each GPU
+//   NVML_PID_GPU    the only GPU that this process is on
+//   NVML_NAME, NVML_DRIVER, NVML_ARCHITECTURE, NVML_CAPABILITY (as 86)    what it says of itself
+//   NVML_SLOWDOWN   the first field of the slowdown counters; other fields near it give nonsense
+//   NVML_RESERVED   MiB of the used memory that are the driver's; else only version 1 is there
 //   NVML_LOST_FILE  while it exists the GPUs are lost; they return in reverse order, reset
 //
 // It lacks the newer temperature call and the fan's, as old drivers do.
@@ -94,6 +98,38 @@ int nvmlDeviceGetUUID(nvml_device device, char *text, unsigned size) {
     return NVML_OK;
 }
 
+static int tell(const char *variable, char *text, unsigned size) {
+    const char *value = getenv(variable);
+    snprintf(text, size, "%s", value ? value : "");
+    return value ? NVML_OK : NVML_NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetName(nvml_device device, char *text, unsigned size) {
+    return device ? tell("NVML_NAME", text, size) : GPU_LOST;
+}
+
+int nvmlSystemGetDriverVersion(char *text, unsigned size) {
+    return tell("NVML_DRIVER", text, size);
+}
+
+int nvmlDeviceGetArchitecture(nvml_device device, unsigned *architecture) {
+    *architecture = (unsigned)setting("NVML_ARCHITECTURE", 0);
+    return device ? NVML_OK : GPU_LOST;
+}
+
+int nvmlDeviceGetCudaComputeCapability(nvml_device device, int *major, int *minor) {
+    *major = (int)setting("NVML_CAPABILITY", 0) / 10;
+    *minor = (int)setting("NVML_CAPABILITY", 0) % 10;
+    return device ? NVML_OK : GPU_LOST;
+}
+
+int nvmlDeviceGetMemoryInfo_v2(nvml_device device, struct nvml_memory_v2 *memory) {
+    if (!device || !getenv("NVML_RESERVED") || memory->version != (sizeof *memory | 2 << 24))
+        return NVML_NOT_SUPPORTED;
+    memory->used_bytes = (5ULL << 30) - ((unsigned long long)setting("NVML_RESERVED", 0) << 20);
+    return NVML_OK;
+}
+
 int nvmlDeviceGetTotalEnergyConsumption(nvml_device device, unsigned long long *energy_mj) {
     double joules = load_of(device, last_step_s(STEP_S)).joules;
     joules += reloaded_s > 0 ? -load_of(device, reloaded_s).joules : 5000;
@@ -114,6 +150,13 @@ int nvmlDeviceGetFieldValues(nvml_device device, int count, struct nvml_field *f
         fields[i].value.u32 = (unsigned)(watts * 1e3);
         fields[i].status =
             fields[i].id == 185 || fields[i].id == 186 ? NVML_OK : NVML_NOT_SUPPORTED;
+        if (fields[i].scope == NVML_MODULE_SCOPE)
+            fields[i].value.u32 += 100000;
+        if (fields[i].id > 250 && getenv("NVML_SLOWDOWN")) {
+            unsigned nth = fields[i].id - (unsigned)setting("NVML_SLOWDOWN", 0);
+            fields[i].value.u32 = nth < 3 ? (nth + 1) * 1000000000 : 77;
+            fields[i].status = NVML_OK;
+        }
     }
     return status_of("fields");
 }
@@ -144,20 +187,44 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(nvml_device device, unsigned long 
     return status_of("reasons");
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(nvml_device device, unsigned *count,
-                                            struct nvml_process *processes) {
-    (void)device;
+static unsigned pid_on(nvml_device device) {
     char text[32] = "0";
     const char *path = getenv("NVML_PID_FILE");
-    FILE *file = path ? fopen(path, "re") : NULL;
+    bool is_here = (int)setting("NVML_PID_GPU", device->number) == device->number;
+    FILE *file = path && is_here ? fopen(path, "re") : NULL;
     if (file && !fgets(text, sizeof text, file))
         text[0] = '\0';
     if (file)
         fclose(file);
+    return (unsigned)strtoul(text, NULL, 10);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(nvml_device device, unsigned *count,
+                                            struct nvml_process *processes) {
     processes[0] = (struct nvml_process){1, 1ULL << 30};
-    processes[1] = (struct nvml_process){(unsigned)strtoul(text, NULL, 10), 3ULL << 30};
+    processes[1] = (struct nvml_process){pid_on(device), 3ULL << 30};
     *count = 2;
     return status_of("memory");
+}
+
+// With the longer record of the first 535 drivers.
+int nvmlDeviceGetComputeRunningProcesses_v3(nvml_device device, unsigned *count, void *records) {
+    struct {
+        struct nvml_process process;
+        unsigned long long protected_bytes;
+    } *processes = records;
+    processes[0].process = (struct nvml_process){1, 1ULL << 30};
+    processes[0].protected_bytes = 0;
+    processes[1].process = (struct nvml_process){pid_on(device), 3ULL << 30};
+    *count = 2;
+    return status_of("memory");
+}
+
+int nvmlDeviceGetProcessUtilization(nvml_device device, struct nvml_process_load *loads,
+                                    unsigned *count, unsigned long long since_us) {
+    loads[0] = (struct nvml_process_load){pid_on(device), since_us + 1, .gpu_pct = 40};
+    *count = 1;
+    return getenv("NVML_PID_GPU") ? NVML_OK : NVML_NOT_FOUND;
 }
 
 int nvmlDeviceGetMaxClockInfo(nvml_device device, int domain, unsigned *mhz) {

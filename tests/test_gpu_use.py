@@ -90,6 +90,22 @@ def test_the_command_can_change_the_variable(home, command, cards):
     assert summed(machine(home, *[UNTOLD] * 3, command=command, **{CUDA: "0"}).report()) == cards
 
 
+@pytest.mark.parametrize(
+    ("kind", "environment", "cards"),
+    [
+        ("pid", {CUDA: "2"}, [2]),
+        ("pid", {}, [0, 1, 2]),
+        ("cgroup", {"NVIDIA_VISIBLE_DEVICES": "1,2"}, [1, 2]),
+        ("cgroup", {"NVIDIA_VISIBLE_DEVICES": "void"}, [0, 1, 2]),
+        ("unknown", None, [0, 1, 2]),
+    ],
+)
+def test_a_server_has_its_own_variables(home, kind, environment, cards):
+    recording = machine(home, *[UNTOLD] * 3, **{CUDA: "0"})
+    recording.run["subject"] = {"kind": kind, "environment": environment}
+    assert summed(recording.report()) == cards
+
+
 def test_an_index_names_one_of_unlike_cards_only_in_the_order_of_the_bus(home):
     unlike = {"models": ["Slow", "Fast"], CUDA: "0"}
     in_order = machine(home / "a", UNTOLD, UNTOLD, CUDA_DEVICE_ORDER="PCI_BUS_ID", **unlike)

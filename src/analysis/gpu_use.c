@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analysis/work.h"
-#include "engines/command.h"
 
 struct card {
     char *device; // such as gpu1
@@ -96,10 +95,12 @@ static bool is_foreign(const struct summary *summary, const struct gpu_signs *si
                (strongest.our_load_pct >= WORK_FAINT_PCT && signs->our_load_pct == 0);
 
     // A program that we start has to open the card and fill its memory.
-    bool is_untouched = signs->new_processes <= 0 || signs->new_bytes < WORK_MODEL_BYTES / 8;
-    return !command_works_outside_tree(&summary->recording->command) &&
-           summary->recording->command.count && signs->background_pct >= WORK_BUSY_PCT &&
-           is_untouched && !(signs->new_processes > 0);
+    bool is_untouched = isnan(signs->new_processes) ? signs->new_bytes < WORK_MODEL_BYTES / 8
+                                                    : signs->new_processes <= 0;
+    const struct recording *recording = summary->recording;
+    bool was_started = recording->command.count && !recording->subject.is_outside &&
+                       !recording->subject.is_unknown;
+    return was_started && signs->background_pct >= WORK_BUSY_PCT && is_untouched;
 }
 
 // A model that is split between many cards keeps each only a little busy.

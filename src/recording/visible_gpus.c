@@ -42,6 +42,9 @@ static bool clears_environment(const struct strings *command, size_t index) {
 
 // As the subject saw it, or NULL if it was unset or cannot be told. The caller frees it.
 static char *variable(const struct recording *recording, const char *name) {
+    if (recording->subject.is_outside || recording->subject.is_unknown)
+        return string_copy(json_text_at(recording->subject.environment, name));
+
     const struct strings *command = &recording->command;
     const char *inherited = json_text_at(json_object_get(recording->run, "environment"), name);
     struct strings values = {0};
@@ -115,7 +118,8 @@ static size_t count_nvidia_gpus(const struct recording *recording) {
 }
 
 // NVML counts along the bus. So does CUDA when it is told to, or has no fastest GPU to put first.
-static bool counts_along_bus(const struct recording *recording, size_t gpu_count) {
+static bool counts_along_bus(const struct recording *recording) {
+    size_t gpu_count = count_nvidia_gpus(recording);
     const char *first = nvidia_fact(recording, 0, "model");
     bool are_alike = true;
     for (size_t i = 1; i < gpu_count; i++) {
@@ -149,9 +153,8 @@ static uint64_t gpus_with_uuid(const struct recording *recording, size_t gpu_cou
 }
 
 static void name_nvidia_gpus(const struct recording *recording, const struct strings *items,
-                             struct visible_gpus *visible) {
+                             bool knows_order, struct visible_gpus *visible) {
     size_t gpu_count = count_nvidia_gpus(recording);
-    bool knows_order = counts_along_bus(recording, gpu_count);
     visible->are_named = true;
     for (size_t i = 0; i < items->count && visible->are_named; i++) {
         if (is_uuid(items->items[i])) {
@@ -172,15 +175,23 @@ static void name_nvidia_gpus(const struct recording *recording, const struct str
     }
 }
 
+// CUDA in a container counts only the GPUs that the container was given. The variable that gave
+// them counts as NVML does, but may say "void" when they came another way.
 static void read_cuda(const struct recording *recording, struct visible_gpus *visible) {
+    bool is_container = recording->subject.is_container;
     char *list = variable(recording, "CUDA_VISIBLE_DEVICES");
-    limit_to(visible, list);
-    if (visible->is_limited) {
-        struct strings items = {0};
-        split_list(list, &items);
-        name_nvidia_gpus(recording, &items, visible);
-        strings_free(&items);
-    }
+    bool is_grant = !list && is_container;
+    if (is_grant)
+        list = variable(recording, "NVIDIA_VISIBLE_DEVICES");
+
+    struct strings items = {0};
+    split_list(list ? list : "", &items);
+    if (!is_grant || items.count)
+        limit_to(visible, list);
+    if (visible->is_limited)
+        name_nvidia_gpus(recording, &items, is_container ? is_grant : counts_along_bus(recording),
+                         visible);
+    strings_free(&items);
     free(list);
 }
 

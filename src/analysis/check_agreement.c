@@ -60,7 +60,7 @@ static void load_gauges(const struct summary *summary, struct gauges *gauges) {
         for (size_t j = 0; series.channel->kind == CHANNEL_GAUGE && j < summary->rails.count; j++) {
             const struct rail *counter = &summary->rails.items[j];
             if (is_checked(counter) && string_equal(series.channel->rail, counter->name))
-                ARRAY_PUSH(gauges, (struct rail){.series = series});
+                ARRAY_PUSH(gauges, (struct rail){.series = series, .limit_w = counter->limit_w});
         }
     }
     rails_load(gauges->items, gauges->count, &summary->edges);

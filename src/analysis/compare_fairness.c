@@ -25,7 +25,7 @@ static bool compares_topic(const struct comparison *comparison, const char *topi
 
 static void check_scope(const struct pair *pair, struct text *seen) {
     const char *ours = pair->arm->scope, *theirs = pair->baseline->scope;
-    if ((ours || theirs) && !string_equal(ours, theirs) &&
+    if ((ours || theirs) && !string_equal(pair->arm->measured, pair->baseline->measured) &&
         compares_topic(pair->comparison, "energy"))
         text_addf(seen, "%s against %s", ours ? ours : "none", theirs ? theirs : "none");
 }

@@ -199,6 +199,16 @@ static void name_scope(const struct summary *summary, struct compared_run *run) 
     strings_sort_natural(&run->rails);
     run->scope = run->rails.count ? strings_join(&run->rails, " + ") : NULL;
     run->scope_label = string_copy(summary->scope_label);
+
+    struct strings measured = {0};
+    for (size_t i = 0; run->scope && i < summary->rails.count; i++) {
+        const struct rail *rail = &summary->rails.items[i];
+        if (rail->in_scope || (rail->was_wanted && rail_is_spare(rail)))
+            strings_add(&measured, rail->name);
+    }
+    strings_sort_natural(&measured);
+    run->measured = run->scope ? strings_join(&measured, " + ") : NULL;
+    strings_free(&measured);
 }
 
 void compared_run_identify(const struct recording *recording, struct compared_run *run) {
@@ -249,6 +259,7 @@ void compared_run_free(struct compared_run *run) {
     free(run->repeat_command);
     strings_free(&run->rails);
     free(run->scope);
+    free(run->measured);
     free(run->scope_label);
     strings_free(&run->command);
     json_decref(run->labels);

@@ -86,6 +86,7 @@ struct compared_run {
     json_t *labels, *environment;
     struct strings rails;      // in scope
     char *scope, *scope_label; // NULL without energy; NULL for a whole scope
+    char *measured;            // the scope with the GPUs that it did not use; ratios need the same
     struct conditions conditions;
     struct prompt_digests prompts;
     struct {

@@ -56,6 +56,7 @@ static void choose_scope(struct arm *arm) {
             most = alike;
             arm->rails = &run->rails;
             arm->scope = run->scope;
+            arm->measured = run->measured;
             arm->scope_label = run->scope_label;
         }
     }
@@ -156,7 +157,7 @@ static enum verdict relate(const struct comparison *comparison, struct row *row,
         return VERDICT_BASELINE;
     if (row->arms[arm->baseline].runs == 0)
         return VERDICT_NO_BASELINE;
-    if (metric_is_energy(row->metric) && !string_equal(arm->scope, baseline->scope))
+    if (metric_is_energy(row->metric) && !string_equal(arm->measured, baseline->measured))
         return VERDICT_OTHER_SCOPE;
     if (row->metric == METRIC_MEMORY &&
         arm->counts_shared_pages_twice != baseline->counts_shared_pages_twice)

@@ -31,10 +31,10 @@ struct arm {
     double rounds, seed;    // of its sweep
     size_t baseline;        // an index; its own for a baseline
     struct compared_runs runs, left_out;
-    const struct strings *rails;     // or NULL
-    const char *scope, *scope_label; // that of most of its runs
-    bool counts_shared_pages_twice;  // in any run
-    char *short_name;                // for people: long values are abridged
+    const struct strings *rails;                // or NULL
+    const char *scope, *scope_label, *measured; // that of most of its runs
+    bool counts_shared_pages_twice;             // in any run
+    char *short_name;                           // for people: long values are abridged
     struct work_difference work;
     size_t first_unfair, unfair_count; // its entries in the comparison's `unfair`
 };

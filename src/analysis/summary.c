@@ -5,6 +5,7 @@
 
 #include "analysis/checks.h"
 #include "analysis/figures.h"
+#include "analysis/gpu_use.h"
 #include "analysis/model_reading.h"
 #include "analysis/phases.h"
 #include "engines/engine.h"
@@ -98,6 +99,7 @@ bool summary_make(const struct recording *recording, struct summary *summary, st
     if (!rails_find(recording, &summary->edges, &summary->rails, error))
         return false;
     summary->window = measured_window(summary);
+    gpu_use_judge(summary);
     summary->idle_power_w = idle_power_w(summary);
     for (size_t i = 0; i < summary->rails.count; i++)
         if (summary->rails.items[i].series.channel->kind == CHANNEL_COUNTER)

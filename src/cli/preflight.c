@@ -72,9 +72,10 @@ static bool has_live_rail(const struct arguments *arguments, const struct discov
         rails_find(&glance, NULL, &rails, &error);
     for (size_t i = 0; i < rails.count; i++) {
         const struct rail *rail = &rails.items[i];
-        bool is_live = rail->state == RAIL_ASLEEP || curve_mean_watts(&rail->curve) > 0;
+        bool is_live = rail->state == RAIL_ASLEEP ||
+                       (rail->state != RAIL_IMPLAUSIBLE && curve_mean_watts(&rail->curve) > 0);
         found |= is_live && (rail->in_scope || rail->was_wanted);
-        if (!is_live && rail->was_wanted && !dead->length)
+        if (!is_live && !rail->shortfall && rail->was_wanted && !dead->length)
             text_add(dead, rail->name);
     }
     rails_free(&rails);

@@ -154,8 +154,8 @@ static bool read_run(const char *folder, struct recording *recording, struct err
 
 // A snapshot that is missing or damaged costs only the check that uses it.
 static void read_snapshots(const char *folder, struct recording *recording) {
-    static const char *const names[] = {"status-before", "status-after", "curve-before",
-                                        "curve-after", "yardstick-after"};
+    static const char *const names[] = {"status-before", "status-after",    "curve-before",
+                                        "curve-after",   "yardstick-after", "profile"};
     recording->snapshots = json_object();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *name = string_format("raw/%s.json", names[i]);
@@ -191,5 +191,6 @@ bool recording_read(const char *folder, struct recording *recording, struct erro
     pauses_find(recording);
     background_drop_late_lines(recording);
     recording_settle_subject(recording);
+    visible_gpus_read(recording);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "recording/requests.h"
 #include "recording/settings.h"
 #include "recording/subject.h"
+#include "recording/visible_gpus.h"
 
 // The readings of one samples file, in time order. A failed read is NaN.
 struct table {
@@ -47,6 +48,7 @@ struct recording {
     struct settings settings;
     struct absences absences;
     struct recorded_subject subject;
+    struct visible_gpus visible_gpus[GPU_APIS];
     struct {
         ARRAY_OF(struct table);
     } tables;

@@ -23,7 +23,7 @@ static bool shows_arm(const struct chart *chart, size_t arm) {
     return chart->speed->arms[arm].runs &&
            (!chart->energy ||
             (chart->energy->arms[arm].runs &&
-             string_equal(chart->comparison->arms.items[arm].scope, chart->scoped->scope)));
+             string_equal(chart->comparison->arms.items[arm].measured, chart->scoped->measured)));
 }
 
 static double value_of(const struct row *row, size_t arm, size_t run) {
@@ -152,7 +152,7 @@ static bool chart_of(const struct comparison *comparison, const struct row *spee
         has_repeats |= speed->arms[i].runs > 1;
         chart->scoped = chart->scoped || !arm->scope ? chart->scoped : arm;
         if (arm->scope && energy && energy->arms[i].runs &&
-            string_equal(arm->scope, chart->scoped->scope))
+            string_equal(arm->measured, chart->scoped->measured))
             chart->energy = energy;
     }
     return chart->energy || has_repeats;
@@ -204,7 +204,7 @@ static void write_section(const struct comparison *comparison, bool with_energy,
         markup_addf(out,
                     "<p><small>Up is faster, and left takes less energy. A small dot is a run, "
                     "and a large one their median. Only energy from %s is drawn.</small></p>\n",
-                    charts.items->scoped->scope);
+                    charts.items->scoped->measured);
     free(charts.items);
 }
 

@@ -96,13 +96,16 @@ static json_t *phase_to_json(const struct summary *summary, const struct phase *
 static void put_scope(json_t *json, const struct summary *summary) {
     json_t *scope = json_array(), *sensors = json_object();
     for (size_t i = 0; i < summary->rails.count; i++) {
-        static const char *const states[] = {"sound", "unreadable", "stalled", "mirror", "asleep"};
+        static const char *const states[] = {"sound",  "unreadable", "stalled",
+                                             "mirror", "asleep",     "implausible"};
+        static const char *const uses[] = {NULL, "worked", "idle", "hidden", "others", "unclear"};
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope)
             json_array_append_new(scope, json_of_text(rail->name));
         json_t *sensor = json_object();
         json_put_text(sensor, "channel", rail->series.channel->name);
         json_put_text(sensor, "state", states[rail->state]);
+        json_put_text(sensor, "use", uses[rail->use]);
         json_put_number(sensor, "update_s",
                         rail->state == RAIL_SOUND ? seconds_of(rail->curve.cadence.step_ns) : NAN);
         json_put_number(sensor, "window_s",

@@ -44,6 +44,7 @@ static const struct rule {
     {CHANNEL_MODEL_RESIDENT, QUANTITY_MEMORY, true, "model in page cache"},
     {CHANNEL_PROCESS_GPU_MEMORY, QUANTITY_MEMORY, false, "command on GPU"},
     {".memory_used_bytes", QUANTITY_MEMORY},
+    {".gtt_used_bytes", QUANTITY_MEMORY},
     {"system.swap_used_bytes", QUANTITY_MEMORY, false, "swap"},
 };
 

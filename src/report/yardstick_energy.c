@@ -52,7 +52,9 @@ static void put_provenance(const struct summary *summary, json_t *metrics) {
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope) {
-            strings_add_once(&sources, rail->series.table->name);
+            const char *table = rail->series.table->name; // each RAPL zone has its own
+            bool is_zone = string_starts(table, "rapl-") && !string_equal(table, "rapl-perf");
+            strings_add_once(&sources, is_zone ? "rapl" : table);
             strings_add(&scope, rail->name);
         }
     }

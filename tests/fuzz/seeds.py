@@ -136,6 +136,7 @@ def seeds(scratch):
         "gguf": [
             test_conditions.gguf(("general.name", "a"), ("x", ["b"]), ("general.file_type", 7))
         ],
+        "gpu_metrics": [bytes([8, 1, 3, 0]) + bytes(260)],
         "journal": [journal()],
         "recording": recordings(scratch),
         "redaction": [

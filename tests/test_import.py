@@ -54,6 +54,7 @@ def test_a_csv_is_a_wall_meter_and_total_is_all_of_it(home):
     assert channels(home / "r")["wall.power_w"]["component"] == "system"
 
 
+LEAP = [("29 Feb", f"23:59:5{i}") for i in (8, 9)] + [("01 Mar", f"00:00:0{i}") for i in (0, 1)]
 SAME = {
     "Macintosh CSV": [PLAIN.replace("\n", "\r")],
     "windows": ["\ufeff" + PLAIN.replace("\n", "\r\n")],
@@ -74,6 +75,9 @@ SAME = {
     "stray quote": ['s,W,note\n0,10,5" fan\n1,20.5,\n2,30,a "b"\n3,40.25,\n'],
     "newest first": ["s,W\n3,40.25\n2,30\n1,20.5\n0,10\n"],
     "whole last row": ["W,s\n10,0\n20.5,1\n30,2\n40.25,3"],
+    "month names": [timed(*(f"{day} 2024 {t}" for day, t in LEAP))],
+    "the date command": [timed(*(f"Thu {day[3:]} {day[:2]} {t} CET 2024" for day, t in LEAP))],
+    "spaced thousands": ["s;mW\n0;10\xa0000\n1;20\u202f500\n2;30\xa0000,0\n3;40\xa0250\n"],
     "compact dates": [timed(*(f"20240301{t}" for t in (125958, 125959, 130000, 130001)))],
     "spreadsheet dates": [timed(*(f"{46095.5 + i / 86400:.10f}" for i in range(4)))],
     "dates told as seconds": [
@@ -212,6 +216,11 @@ def test_failed_reads_are_absent_and_total_starts_at_the_first_reading(home):
     summary = imported(home, "s,W\n0,[N/A]\n1,8\n2,\n3,8\n4,8\n")
     assert samples(home / "r", "meter")["wall.power_w"] == ("", "8", "", "8", "8")
     assert summary["total"]["energy_j"] == approx(24) and "1.00 s" in summary.stderr
+
+
+def test_a_failed_formula_is_a_failed_read(home):
+    imported(home, "s,W\n0,8\n1,#DIV/0!\n2,8\n3,inf\n4,8\n")
+    assert samples(home / "r", "meter")["wall.power_w"] == ("8", "", "8", "", "8")
 
 
 def test_columns_name_their_rails(home):

@@ -8,6 +8,8 @@
 #include "import/words.h"
 #include "util/units.h"
 
+#define DIGITS "0123456789"
+
 size_t sheet_find(const struct strings *header, const char *name) {
     size_t without_unit = NO_COLUMN;
     for (size_t i = 0; i < header->count; i++) {
@@ -146,8 +148,20 @@ static bool take_units(struct strings *header, const struct strings *units) {
     return true;
 }
 
+// Spreadsheets in many languages group a number's digits with no-break spaces.
+static void join_digit_groups(char *cell) {
+    for (char *at = cell + strspn(cell, DIGITS); at > cell; at += strspn(at, DIGITS)) {
+        const char *group = string_after(at, "\xc2\xa0");
+        group = group ? group : string_after(at, "\xe2\x80\xaf");
+        if (!group || strspn(group, DIGITS) != 3)
+            return;
+        memmove(at, group, strlen(group) + 1);
+    }
+}
+
 void sheet_add_row(struct sheet *sheet, struct row row) {
     for (size_t i = 0; i < row.cells.count; i++) {
+        join_digit_groups(row.cells.items[i]);
         struct quantity quantity;
         if (!strpbrk(row.cells.items[i], ".,") ||
             !quantity_parse(row.cells.items[i], 0, &quantity) || quantity.is_ambiguous)
@@ -208,6 +222,11 @@ static bool is_only_decimal_mark(const struct sheet *sheet, char mark) {
     return !sheet->has_decimal_comma && (sheet->has_decimal_point || sheet->csv.delimiter == ',');
 }
 
+// Power that is worked out from energy fails where no time has passed.
+static bool is_failed_formula(const char *cell) {
+    return string_among(cell, (const char *const[]){"#DIV/0!", "#VALUE!", "inf", "Inf", NULL});
+}
+
 bool sheet_quantity(const struct sheet *sheet, const struct row *row, size_t column,
                     struct quantity *quantity, struct error *error) {
     const char *cell = row_cell(row, column), *decimal = sheet->import->options->decimal;
@@ -216,7 +235,7 @@ bool sheet_quantity(const struct sheet *sheet, const struct row *row, size_t col
         mark = string_equal(decimal, "comma") ? ',' : '.';
 
     *quantity = (struct quantity){.value = NAN, .unit = ""};
-    if (quantity_is_absent(cell))
+    if (quantity_is_absent(cell) || is_failed_formula(cell))
         return true;
     if (!quantity_parse(cell, mark, quantity))
         return FAIL_AT(sheet->import, row->line, error, "'%s' in column '%s' is not a number", cell,

@@ -30,6 +30,44 @@ static bool take_date(const char **at, int date[3]) {
     return true;
 }
 
+static bool take_name(const char **at, const char *names, int *number) {
+    char start[] = {0, 0, 0, ' ', 0};
+    for (int i = 0; i < 3 && isalpha((unsigned char)(*at)[i]); i++)
+        start[i] = (char)tolower((unsigned char)(*at)[i]);
+    const char *found = start[2] ? strstr(names, start) : NULL;
+    if (!found)
+        return false;
+
+    *number = (int)(found - names) / 4 + 1;
+    while (isalpha((unsigned char)**at))
+        ++*at;
+    *at += strspn(*at, "-., ");
+    return true;
+}
+
+// "15 Jan 2026", "January 15, 2026" or "Thu Jan 15". The `date` command puts the year after the
+// time, and it is then 0 here.
+static bool take_date_in_words(const char **at, int date[3]) {
+    static const char months[] = "jan feb mar apr may jun jul aug sep oct nov dec ";
+    const char *rest = *at;
+    int weekday;
+    take_name(&rest, "mon tue wed thu fri sat sun ", &weekday);
+    bool has_month = take_name(&rest, months, &date[1]);
+    if (!take_digits(&rest, 1, 2, &date[2]))
+        return false;
+    rest += strspn(rest, "-., ");
+    if (!has_month && !take_name(&rest, months, &date[1]))
+        return false;
+
+    date[0] = 0;
+    if (strspn(rest, "0123456789") == 4)
+        take_digits(&rest, 4, 4, &date[0]);
+    if (date[0] > 0 && date[0] < 1000)
+        return false;
+    *at = rest + strspn(rest, ", ");
+    return true;
+}
+
 // Intel Power Gadget puts a third colon before its milliseconds.
 static int64_t take_fraction_ns(const char **at) {
     bool is_after_colon = **at == ':' && strspn(*at + 1, "0123456789") == 3;
@@ -99,12 +137,23 @@ static bool take_compact(const char **at, struct stamp *stamp) {
     return true;
 }
 
+// "UTC 2026" or "2026". A zone such as CST has several meanings, so the time counts as having none.
+static bool take_zone_and_year(const char *at, struct stamp *stamp) {
+    stamp->has_zone = string_starts(at, "UTC ") || string_starts(at, "GMT ");
+    at = string_skip_blanks(at + strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+    return take_digits(&at, 4, 4, &stamp->date[0]) && stamp->date[0] >= 1000 && !*at;
+}
+
 bool stamp_parse(const char *text, struct stamp *stamp) {
     *stamp = (struct stamp){0};
     stamp->has_date = take_date(&text, stamp->date);
+    bool is_in_words = !stamp->has_date && take_date_in_words(&text, stamp->date);
+    stamp->has_date |= is_in_words;
     if ((stamp->has_date || !take_compact(&text, stamp)) && !take_time(&text, stamp))
         return false;
     text = string_skip_blanks(text);
+    if (is_in_words && stamp->date[0] == 0)
+        return take_zone_and_year(text, stamp);
     stamp->has_zone = *text;
     return !stamp->has_zone || stamp_parse_zone(text, &stamp->zone_ns);
 }

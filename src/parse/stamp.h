@@ -12,7 +12,8 @@ struct stamp {
     int64_t day_ns, zone_ns; // since midnight; ahead of UTC
 };
 
-// "2024-03-01T12:00:00.5+01:00", "01.03.2024 12:00", "3/1/2024 1:00:00 PM" or "12:00:00:500".
+// "2024-03-01T12:00:00.5+01:00", "01.03.2024 12:00", "3/1/2024 1:00:00 PM", "12:00:00:500",
+// "20240301120000", "1 Mar 2024 12:00" or "Fri Mar  1 12:00:00 UTC 2024".
 bool stamp_parse(const char *text, struct stamp *stamp);
 // "Z", "UTC", "+02:00", "-0530" or "UTC+2".
 bool stamp_parse_zone(const char *text, int64_t *zone_ns);

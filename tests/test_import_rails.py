@@ -56,6 +56,7 @@ ROWS = {
     "nvidia-smi": ("timestamp, name, power.draw [W]", rows_of(["NVIDIA A100"] * 4, 0.003)),
     "xpu-smi": ("Timestamp, DeviceId, GPU Power (W)", rows_of("0123")),
     "cards": ("time,device,power (W)", rows_of([f"card{n}" for n in range(4)])),
+    "told by its cells": ("time,Karte,W", rows_of(GPUS, 0.25)),
     "grouped": ("time,gpu,W", grouped(rows_of("0123"))),
     "grouped from 0": ("t_s,gpu,W", grouped(rows_of("0123", clock=str))),
     "grouped nvidia-smi": ("timestamp, index, power.draw [W]", grouped(rows_of("0123", 0.003))),
@@ -94,6 +95,11 @@ def test_devices_in_any_order_with_rows_missing(home, seed):
     rails = (total := imported(home, log)["total"])["rails"]
     assert rails == approx({f"gpu{n}": w * total["duration_s"] for n, w in enumerate(watts)})
     assert total["power_w"] == approx(sum(watts))
+
+
+def test_one_gpu_is_not_the_whole_system(home):
+    summary = imported(home, log_of("time,gpu_index,power_w", rows_of("2")))
+    assert summary["total"]["rails"] == approx({"gpu2": 6000})
 
 
 def test_a_gpu_that_leaves_the_log_gives_no_total(home):
@@ -140,6 +146,11 @@ def test_a_column_that_only_sounds_like_a_device(home, column, cell):
     assert imported(home, log)["total"]["rails"] == approx({"wall": 2000})
 
 
+def test_one_gpus_runs_of_equal_length_are_not_taken_for_gpus(home):
+    rows = [f"{stamp(60 * run + t)},NVIDIA A100,100" for run in range(4) for t in range(5)]
+    assert "--interval" in refusal(home, log_of("timestamp, name, power.draw [W]", rows))
+
+
 def test_runs_that_each_start_at_zero_are_not_summed(home):
     log = log_of("t_s,name,W", grouped(rows_of(["q4", "q8"], clock=str), 2))
     assert "split the log" in refusal(home, log)
@@ -160,6 +171,8 @@ COLUMNS = {
     "CPU W,GPU W,ANE W,Package W": ("5,10,1,18", ["package"], 18),
     "CPU W,GPU W,Combined (CPU + GPU) W": ("5,10,15", ["total"], 15),
     "GPU Power [W],GPU Core Power [W],GPU Power [%]": ("200,150,60", ["gpu0"], 200),
+    "input_w,cpu_w,gpu_w": ("200,40,100", ["total"], 200),
+    "CPU Package [W],System Agent [W]": ("30,3", ["cpu"], 30),
     "psu1_w,psu2_w,gpu_w": ("200,150,300", ["supply1", "supply2"], 350),
     "wall_w,cpu_w,gpu_w": ("200,40,100", ["cpu", "gpu0"], 140),
 }

@@ -8,7 +8,7 @@
 #include "import/meters.h"
 #include "import/words.h"
 
-enum { MOST_RAILS = 1024 };
+enum { MOST_RAILS = 256 };
 
 struct indexes {
     ARRAY_OF(size_t);
@@ -169,6 +169,9 @@ static bool refuse_several(const struct sheet *sheet, struct error *error) {
 static bool find_powers(const struct sheet *sheet, struct indexes *powers, struct error *error) {
     size_t unknown = 0;
     bool has_outer = false;
+    if (count_named(&sheet->csv.header, names_rail) > MOST_RAILS)
+        return FAIL(error, "%s has more than %d rails", sheet->import->path, MOST_RAILS);
+
     for (size_t i = 0; i < sheet->csv.header.count; i++) {
         const char *name = sheet_name(sheet, i);
         if (!names_rail(name) || holds_words(sheet, i) || averages_another(sheet, i))

@@ -8,12 +8,12 @@
 #include "import/words.h"
 #include "util/units.h"
 
-enum { MOST_DEVICES = 256, LARGEST_BURST = 16 };
+enum { MOST_DEVICES = 256, LARGEST_BURST = 64 };
 
 #define HOST_WORDS "host hostname node machine server instance"
 #define DEVICE_WORDS                                                                               \
     "device dev card uuid bus bdf pci serial socket package zone domain rail component sensor "    \
-    "meter plug outlet psu channel entity accelerator npu " HOST_WORDS
+    "meter plug outlet psu channel entity accelerator adapter npu " HOST_WORDS
 // Alone, these can also name a load, a row or a phase.
 #define VAGUE_WORDS "gpu cpu index idx id name number num no nr label source model minor"
 
@@ -27,7 +27,8 @@ enum clue { CLUE_NONE, CLUE_VAGUE, CLUE_CLEAR };
 // Whether the column's name or first cell says that it names a device.
 static enum clue clue_of(const struct sheet *sheet, size_t column) {
     const char *name = sheet_name(sheet, column), *cell = row_cell(&sheet->rows.items[0], column);
-    if (string_starts(cell, "GPU-") || string_starts(cell, "00000000:"))
+    if (string_starts(cell, "GPU-") || string_starts(cell, "00000000:") ||
+        (words_all_among(cell, "gpu card") && strpbrk(cell, "0123456789")))
         return CLUE_CLEAR;
     if (!words_all_among(name, DEVICE_WORDS " " VAGUE_WORDS) || strchr(name, '%') || !*cell)
         return CLUE_NONE;
@@ -41,7 +42,13 @@ static bool ends_in_pause(const struct sheet *sheet, size_t first, size_t size) 
     const struct row *rows = &sheet->rows.items[first];
     double inside_ns = (double)(rows[size - 1].t_ns - rows[0].t_ns);
     double pause_ns = (double)(rows[size].t_ns - rows[size - 1].t_ns);
-    return pause_ns * (double)(size - 1) > 2 * inside_ns;
+    return pause_ns * fmin((double)size - 1, 7) > 2 * inside_ns;
+}
+
+// A poll that lacks a row puts the later ones out of step, and they are then found by both pauses.
+static bool follows_pause(const struct sheet *sheet, size_t first, size_t size) {
+    const struct row *rows = &sheet->rows.items[first];
+    return rows[0].t_ns - rows[-1].t_ns > rows[size - 1].t_ns - rows[0].t_ns;
 }
 
 // How many rows each poll seems to have written; `is_regular` if every poll wrote as many.
@@ -50,11 +57,8 @@ static size_t burst_size(const struct sheet *sheet, bool *is_regular) {
     for (size_t size = 2; size <= LARGEST_BURST && 2 * size < count; size++) {
         size_t bursts = 0, in_step = 0, polls = (count - 1) / size;
         for (size_t first = 0; first + size < count; first++) {
-            bool is_burst =
-                ends_in_pause(sheet, first, size) &&
-                (first == 0 || first % size == 0 ||
-                 sheet->rows.items[first].t_ns - sheet->rows.items[first - 1].t_ns >
-                     sheet->rows.items[first + size - 1].t_ns - sheet->rows.items[first].t_ns);
+            bool is_burst = ends_in_pause(sheet, first, size) &&
+                            (first % size == 0 || follows_pause(sheet, first, size));
             bursts += is_burst;
             in_step += is_burst && first % size == 0;
             first += is_burst ? size - 1 : 0;
@@ -239,11 +243,14 @@ static double rows_per_interval(const struct sheet *sheet, size_t size) {
     return (double)sheet->import->options->interval_ns * rows / times_usual_gap_ns(sheet, size);
 }
 
-static bool has_fine_clock(const struct sheet *sheet) {
+// By a clock with fractions of a second, the first burst is too quick to be one device's readings.
+static bool is_one_poll(const struct sheet *sheet, struct time_format format, size_t size) {
+    const struct row *rows = sheet->rows.items;
+    const char *time = row_cell(rows, format.column), *clock = strchr(time, ':');
+    bool has_fractions = clock && strpbrk(clock, ".,");
     for (size_t i = 0; i < sheet->rows.count; i++)
-        if ((sheet->import->zero_unix_ns + sheet->rows.items[i].t_ns) % SECOND)
-            return true;
-    return false;
+        has_fractions |= rows[i].t_ns % SECOND != 0;
+    return has_fractions && rows[size - 1].t_ns - rows[0].t_ns < (int64_t)(size - 1) * 90 * MS;
 }
 
 // Whether some column has a GPU's model, which all of a machine's GPUs may share.
@@ -285,7 +292,7 @@ static bool settle_crowd(struct devices *devices, size_t index, struct time_form
     if (!sheet->import->options->interval_ns) {
         if (size == 1 && format.repeats == REPEATS_KEPT)
             return true;
-        if (!is_regular || !names_model(sheet) || !has_fine_clock(sheet))
+        if (!is_regular || !names_model(sheet) || !is_one_poll(sheet, format, size))
             return refuse_crowd(sheet, format, size, devices->are_gpus, error);
         deal_rows(devices, index, size);
         return true;
@@ -332,6 +339,15 @@ static void number_devices(struct devices *devices) {
         devices->items[i].number = (long)i;
 }
 
+// Even a log of one GPU may say that it is of a GPU, and of which.
+static void name_lone_gpu(struct device *device) {
+    const struct sheet *sheet = &device->sheet;
+    for (size_t i = 0; i < sheet->csv.header.count && !*device->column; i++)
+        if (clue_of(sheet, i) == CLUE_CLEAR && words_mention(sheet_name(sheet, i), "gpu") &&
+            words_mention(sheet_name(sheet, i), "index idx id uuid"))
+            name_device(device, i);
+}
+
 static bool says_gpus(const struct sheet *sheet) {
     for (size_t i = 0; i < sheet->csv.header.count; i++)
         if (string_starts(sheet_name(sheet, i), "power.draw") ||
@@ -362,6 +378,8 @@ bool devices_read(struct sheet *sheet, struct time_format format, size_t identit
     if (!are_few || devices->count > MOST_DEVICES)
         return FAIL(error, "%s names more than %d devices", sheet->import->path, MOST_DEVICES);
 
+    if (devices->count == 1)
+        name_lone_gpu(&devices->items[0]);
     number_devices(devices);
     if (sheet->import->options->interval_ns)
         format.repeats = REPEATS_SPREAD;

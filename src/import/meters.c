@@ -10,11 +10,15 @@
 
 #define TOTAL_WORDS "total tot sum all combined"
 
+static const struct rail_kind TOTAL = {COMPONENT_BOARD, REACH_TOTAL, "total", -1};
+
 // The first that a label mentions says what it is.
 static const struct {
     const char *words;
     struct rail_kind kind;
 } KINDS[] = {
+    {"agent", {COMPONENT_CPU, REACH_PART, "agent"}}, // Intel's "System Agent"
+    {"rest", {COMPONENT_CPU, REACH_PART, "rest"}},   // and "Rest-of-Chip"
     {"wall system mains", {COMPONENT_SYSTEM, REACH_WHOLE, "wall"}},
     {"psys platform", {COMPONENT_SYSTEM, REACH_WHOLE, "psys"}},
     {"battery", {COMPONENT_SYSTEM, REACH_WHOLE, "battery"}},
@@ -51,7 +55,8 @@ static char *bare_label(const char *label) {
     for (size_t i = 0; i < words.count; i++)
         if (isnan(unit_watts(words.items[i])) &&
             !words_all_among(words.items[i],
-                             "power pwr consumption cur current inst now avg average mean"))
+                             "power pwr consumption cur current inst now avg average mean "
+                             "jetson tegra ina rail"))
             text_add_item(&bare, "-", words.items[i]);
     strings_free(&words);
     free(slug);
@@ -87,10 +92,14 @@ struct rail_kind meter_kind_of(const char *label) {
     const char *digits = label + strcspn(label, "0123456789");
     kind.number = *digits && strspn(digits, "0123456789") < 3 ? strtol(digits, NULL, 10) : -1;
     bool is_total = words_mention(label, TOTAL_WORDS) && kind.number < 0;
+    if (!kind.reach && string_starts(label, "power.draw"))
+        return (struct rail_kind){COMPONENT_GPU, REACH_WHOLE, "gpu", -1};
+    if (!kind.reach && kind.number < 0 && words_mention(label, "input main overall"))
+        return TOTAL;
     if (kind.reach != REACH_WHOLE || kind.component == COMPONENT_SYSTEM)
         return kind;
     if (is_total && words_mention(label, "cpu") && kind.component != COMPONENT_CPU)
-        return KINDS[COUNT_OF(KINDS) - 1].kind;
+        return TOTAL;
 
     if (kind.component != COMPONENT_DRAM && part_in(label)) {
         kind.reach = REACH_PART;
@@ -178,7 +187,9 @@ static void find_kinds(struct meters *meters, const struct devices *devices) {
             is_shared |= repeats;
             is_first &= !repeats || j > i;
         }
-        if (devices->count == 1 || is_shared)
+        bool is_lone_gpu = are_gpus && *meter.device->column && !meter.typed_rail &&
+                           !meter_kind_of(column_of(&meter)).reach;
+        if (is_shared || (devices->count == 1 && !is_lone_gpu))
             meter.kind = kind_of_column(&meter);
         else
             meter.kind = kind_of_device_row(&meter, are_gpus);

@@ -73,13 +73,17 @@ static bool recognises(const struct import *import) {
     return sheet_exists(import, names_columns) || sheet_exists(import, has_columns);
 }
 
+// JSON and tables for people also split at commas, and may mention power.
+static bool has_power_header(const struct sheet *sheet) {
+    const struct strings *header = &sheet->csv.header;
+    return header->count > 1 && has_power(sheet->import, header) && !strpbrk(*header->items, "{\"");
+}
+
 static bool open_sheet(struct import *import, struct sheet *sheet, struct error *error) {
     const struct strings *header = &sheet->csv.header;
     bool is_named = sheet_open(import, names_columns, sheet);
     const char *lookalike = import_name_lookalike(import);
-    if (lookalike &&
-        (!has_power(import, header) || header->count < 2 || strchr(*header->items, '"') ||
-         strpbrk(*header->items, "{[") == *header->items))
+    if (lookalike && !has_power_header(sheet))
         return FAIL(error, "%s is %s", import->path, lookalike);
 
     if (!is_named && sheet_open(import, has_columns, sheet) && has_figure(header))

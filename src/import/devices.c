@@ -8,7 +8,7 @@
 #include "import/words.h"
 #include "util/units.h"
 
-enum { MOST_DEVICES = 256, LARGEST_BURST = 64 };
+enum { MOST_DEVICES = 256, LARGEST_BURST = 64, ENOUGH_ROWS = 10000 };
 
 #define HOST_WORDS "host hostname node machine server instance"
 #define DEVICE_WORDS                                                                               \
@@ -45,28 +45,33 @@ static bool ends_in_pause(const struct sheet *sheet, size_t first, size_t size) 
     return pause_ns * fmin((double)size - 1, 7) > 2 * inside_ns;
 }
 
-// A poll that lacks a row puts the later ones out of step, and they are then found by both pauses.
-static bool follows_pause(const struct sheet *sheet, size_t first, size_t size) {
+// A poll that lacks a row puts the later ones out of step. Chance must not pass for those.
+static bool stands_apart(const struct sheet *sheet, size_t first, size_t size) {
     const struct row *rows = &sheet->rows.items[first];
-    return rows[0].t_ns - rows[-1].t_ns > rows[size - 1].t_ns - rows[0].t_ns;
+    int64_t pause_ns = min_ns(rows[0].t_ns - rows[-1].t_ns, rows[size].t_ns - rows[size - 1].t_ns);
+    return pause_ns > 3 * (rows[size - 1].t_ns - rows[0].t_ns);
 }
 
-// How many rows each poll seems to have written; `is_regular` if every poll wrote as many.
+// `is_regular` if every poll wrote that many rows.
+static bool comes_in_bursts(const struct sheet *sheet, size_t size, bool *is_regular) {
+    size_t polls = (sheet->rows.count - 1) / size, in_step = 0, apart = 0;
+    for (size_t i = 0; i < polls; i++)
+        in_step += ends_in_pause(sheet, i * size, size);
+    *is_regular = 100 * in_step >= 95 * polls;
+    if (10 * in_step >= 8 * polls)
+        return true;
+
+    size_t rows = sheet->rows.count < ENOUGH_ROWS ? sheet->rows.count : ENOUGH_ROWS;
+    for (size_t first = 1; first + size < rows; first++)
+        apart += stands_apart(sheet, first, size);
+    return apart >= 3 && 10 * apart * size >= 6 * rows;
+}
+
+// How many rows each poll seems to have written.
 static size_t burst_size(const struct sheet *sheet, bool *is_regular) {
-    size_t count = sheet->rows.count;
-    for (size_t size = 2; size <= LARGEST_BURST && 2 * size < count; size++) {
-        size_t bursts = 0, in_step = 0, polls = (count - 1) / size;
-        for (size_t first = 0; first + size < count; first++) {
-            bool is_burst = ends_in_pause(sheet, first, size) &&
-                            (first % size == 0 || follows_pause(sheet, first, size));
-            bursts += is_burst;
-            in_step += is_burst && first % size == 0;
-            first += is_burst ? size - 1 : 0;
-        }
-        *is_regular = 100 * in_step >= 95 * polls;
-        if (10 * bursts >= (polls < 10 ? 8 : 7) * polls)
+    for (size_t size = 2; size <= LARGEST_BURST && 2 * size < sheet->rows.count; size++)
+        if (comes_in_bursts(sheet, size, is_regular))
             return size;
-    }
     *is_regular = false;
     return 1;
 }
@@ -196,7 +201,8 @@ static void take_parts(struct devices *devices, size_t index, struct devices *pa
     struct device *place = &devices->items[index];
     device_free(place);
     memmove(place + parts->count, place + 1, (devices->count - index - 1) * sizeof *place);
-    memcpy(place, parts->items, parts->count * sizeof *place);
+    for (size_t i = 0; i < parts->count; i++)
+        place[i] = parts->items[i];
     devices->count += parts->count - 1;
     parts->count = 0;
 }
@@ -223,10 +229,10 @@ static bool split_once(struct devices *devices, size_t index, struct time_format
 static void deal_rows(struct devices *devices, size_t index, size_t count) {
     const struct device *whole = &devices->items[index];
     struct devices parts = {0};
-    for (size_t i = 0; i < whole->sheet.rows.count; i++) {
-        if (i < count)
-            ARRAY_PUSH(&parts, device_like(whole));
-        ARRAY_PUSH(&parts.items[i % count].sheet.rows, whole->sheet.rows.items[i]);
+    for (size_t part = 0; part < count; part++) {
+        ARRAY_PUSH(&parts, device_like(whole));
+        for (size_t i = part; i < whole->sheet.rows.count; i += count)
+            ARRAY_PUSH(&parts.items[part].sheet.rows, whole->sheet.rows.items[i]);
     }
     import_note(whole->sheet.import, "the rows come %zu at a time, and are read as %zu devices",
                 count, count);

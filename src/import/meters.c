@@ -205,18 +205,16 @@ static void find_kinds(struct meters *meters, const struct devices *devices) {
 }
 
 // A lone column is the whole system unless it names a component.
-static void name_lone(struct meter *meter) {
-    struct rail_kind kind = meter->kind;
-    char *rail = string_copy(meter->typed_rail);
-    if (!rail && kind.component == COMPONENT_GPU)
-        rail = string_format("gpu%ld", kind.number < 0 ? 0 : kind.number);
-    else if (!rail && kind.component == COMPONENT_CPU)
-        rail = string_copy(string_equal(kind.name, "uncore") ? "gpu0" : "cpu");
-    else if (!rail)
-        rail = string_copy(kind.component == COMPONENT_DRAM || kind.component == COMPONENT_NPU
-                               ? kind.name
-                               : "wall");
-    meter->channel = (struct channel){.rail = rail, .component = meter_component_of_rail(rail)};
+static char *name_of_lone(const struct meter *meter) {
+    const struct rail_kind *kind = &meter->kind;
+    if (meter->typed_rail)
+        return string_copy(meter->typed_rail);
+    if (kind->component == COMPONENT_GPU)
+        return string_format("gpu%ld", kind->number < 0 ? 0 : kind->number);
+    if (kind->component == COMPONENT_CPU)
+        return string_copy(string_equal(kind->name, "uncore") ? "gpu0" : "cpu");
+    bool is_named = kind->component == COMPONENT_DRAM || kind->component == COMPONENT_NPU;
+    return string_copy(is_named ? kind->name : "wall");
 }
 
 static bool has_sibling(const struct meters *meters, const struct rail_kind *kind) {
@@ -254,7 +252,9 @@ static char *name_of(const struct meters *meters, const struct meter *meter) {
 void meters_describe(struct meters *meters, const struct devices *devices) {
     find_kinds(meters, devices);
     if (meters->count == 1 && (meters->items[0].typed_rail || !meters->items[0].kind.is_jetson)) {
-        name_lone(&meters->items[0]);
+        char *rail = name_of_lone(&meters->items[0]);
+        meters->items[0].channel =
+            (struct channel){.rail = rail, .component = meter_component_of_rail(rail)};
         return;
     }
 

@@ -97,6 +97,11 @@ def test_devices_in_any_order_with_rows_missing(home, seed):
     assert total["power_w"] == approx(sum(watts))
 
 
+def test_each_gpus_own_total_is_summed(home):
+    log = log_of("time,gpu,total_power_w", rows_of("01", watts=(90, 90)))
+    assert imported(home, log)["total"]["power_w"] == approx(180)
+
+
 def test_one_gpu_is_not_the_whole_system(home):
     summary = imported(home, log_of("time,gpu_index,power_w", rows_of("2")))
     assert summary["total"]["rails"] == approx({"gpu2": 6000})

@@ -135,7 +135,8 @@ static struct rail_kind kind_of_column(const struct meter *meter) {
 }
 
 // The machine's own power, which a logger repeats in the row of each GPU or socket.
-static bool is_repeated(const struct meter *meter, const struct meter *other, bool are_gpus) {
+static bool is_repeated(const struct meter *meter, const struct meter *other, bool are_gpus,
+                        bool is_only_column) {
     const struct device *device = meter->device;
     const char *name = meter->typed_rail ? meter->typed_rail : column_of(meter);
     if (other->column != meter->column || other->device == device ||
@@ -143,9 +144,11 @@ static bool is_repeated(const struct meter *meter, const struct meter *other, bo
         return false;
     if (words_mention(name, "wall system mains psys platform host node"))
         return are_gpus || meter_kind_of(device->column).component == COMPONENT_CPU;
-    if (words_mention(name, TOTAL_WORDS) && !words_mention(name, "board"))
-        return string_equal(row_cell(&device->sheet.rows.items[0], meter->column),
-                            row_cell(&other->device->sheet.rows.items[0], meter->column));
+    if (words_mention(name, TOTAL_WORDS)) // it may also be each device's own total
+        return !is_only_column && fabs(meter->mean_w - other->mean_w) <= 0.05 * meter->mean_w &&
+               string_equal(row_cell(&device->sheet.rows.items[0], meter->column),
+                            row_cell(&other->device->sheet.rows.items[0], meter->column)) &&
+               !words_mention(name, "board");
     return are_gpus && words_mention(name, "cpu dram ram");
 }
 
@@ -183,7 +186,7 @@ static void find_kinds(struct meters *meters, const struct devices *devices) {
         bool is_shared = false, is_first = true;
         size_t per_device = meters->count / devices->count;
         for (size_t j = i % per_device; j < meters->count; j += per_device) {
-            bool repeats = is_repeated(&meter, &meters->items[j], are_gpus);
+            bool repeats = is_repeated(&meter, &meters->items[j], are_gpus, per_device == 1);
             is_shared |= repeats;
             is_first &= !repeats || j > i;
         }

@@ -21,7 +21,10 @@ def test_keys_from_every_source_stay_out_of_files_and_pass_to_the_terminal(board
     keys = "inherited/K3y", "given-k3y", "swordfish", "pw7", "first-k3y", "second-k3y", "482913"
     (home / "vars").write_text(f"DB_PASSWORD={keys[2]}\n")
     options = ["--env", f"ACME_TOKEN={keys[1]}", "--env-file", home / "vars"]
-    options += ["--meter", f"echo 5 {keys[6]}; sleep 5; mosquitto_sub -P {keys[6]}"]
+    options += [
+        "--meter",
+        f"while echo 5 {keys[6]}; do echo 5; sleep .05; done # mosquitto_sub -P {keys[6]}",
+    ]
     script = 'echo "$HF_TOKEN $ACME_TOKEN $DB_PASSWORD $*"; echo "<$HF_TOKEN>" >&2; sleep .1'
     arguments = "-u", f"me:{keys[3]}", "--api-key", keys[4], keys[5]
     done = board.run(
@@ -70,6 +73,7 @@ def test_what_tells_runs_apart_is_kept(board):
     options = [f"--label={name}={value}" for name, value in labels.items()]
     options += [f"--env={name}={value}" for name, value in variables.items()]
     command = ["true", "--kv-key", "q4_0", "--max-tokens", "12345", "--cache-key=length"]
+    command += ["--token-budget", "4321", "--pin-memory", "m.gguf", "Answer key: none of them"]
     summary = board.measure(*options, "--", *command)
     assert summary["labels"] == labels == report(board.out, "--redact")["labels"]
     assert summary["command"] == command

@@ -161,6 +161,11 @@ def test_an_early_recording_still_says_how_to_repeat_it(home, name):
         ("ollama run qwen3:8b why so blue --verbose", "= = = ? ? ? ="),
         ("env OMP_NUM_THREADS=4 ACME=kim taskset -c 0-3 /srv/kim/go", "= = ? = = = .../go"),
         ("python3 /home/kim/speed.py kim", "= .../speed.py ?"),
+        ("python3 -u /home/kim/speed.py kim", "= = .../speed.py ?"),
+        ("time -p /home/kim/go kim", "= = ? ?"),
+        ("nice -n 19 bench kim", "= = = = ?"),
+        ("ollama run --verbose qwen run kim --verbose kim", "= = = = = ? = ?"),
+        ("llama-cli -ot exps=CPU -ot kim=desk", "= = = = ?"),
         ("sh -c true kim", "= = = ?"),
         ("ssh -i key llama-box llama-bench -t 4", "= = ? ? = = ="),
         ("adb -s R5CT1234 shell bench", "= = ? = ="),
@@ -227,7 +232,13 @@ def test_no_canary_of_a_run_reaches_a_page(board, home, seed):
     env_file.write_text(plant("%=%\nX_%=#\nGGML_CACHE=/%/%\n"))
     output = plant("echo @infermeter %; echo @infermeter end tokens=%; echo % @infermeter end")
     options = ["--model", model, "--attach", attached, "--env-file", env_file, "--warm"]
-    options += [plant("--penguinburner=/%/%"), "--meter", plant("echo 5; : % -P #; sleep 5")]
+    options += [
+        plant("--penguinburner=/%/%"),
+        "--meter",
+        plant("while echo 5; do sleep .05; done; : % -P #"),
+        "--sysroot",
+        plant.path(home, ""),
+    ]
     options += shlex.split(plant("--check ': %' --env A=% --env=B=# --label 'dir=/%/x'"))
     options += shlex.split(plant("--phase 'p=^%' --tokens-from '%([0-9]+)' --unset %"))
     arguments = "% # -p% -x# --a=% --b % % -H 'X-%: %' -u %:% ~%/% %@% %=% -% C:\\\\%\\\\%"

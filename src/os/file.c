@@ -148,15 +148,6 @@ int os_make_folders(const char *path) {
     return status < 0 && status != UV_EEXIST ? status : os_make_folder(path);
 }
 
-int os_make_private_folder(const char *path) {
-    int status = os_make_folders(path);
-    uv_fs_t request;
-    // FAT and some network shares have no permissions, and are no reason to refuse a run.
-    if (status == 0)
-        finish(&request, uv_fs_chmod(NULL, &request, path, 0700, NULL));
-    return status;
-}
-
 int os_remove_file(const char *path) {
     uv_fs_t request;
     return finish(&request, uv_fs_unlink(NULL, &request, path, NULL));

@@ -41,7 +41,7 @@ int os_list_folder(const char *path, struct strings *names);
 int os_make_folder(const char *path);
 // Makes missing parents too, and accepts a folder that exists.
 int os_make_folders(const char *path);
-// The same, and then only its owner can enter it. On Windows it keeps what it inherited.
+// The same, and then only its owner can enter it, where the file system has permissions.
 int os_make_private_folder(const char *path);
 int os_remove_file(const char *path);
 // Only an empty one.

@@ -10,8 +10,9 @@
 
 enum secrecy {
     NOT_SECRET,
-    MAYBE_SECRET, // acme_key, service_token
-    BARE_SECRET,  // key, token: secret as an option, and anything as a label
+    HARDLY_SECRET, // token_budget, key_of_acme: only if the value looks like a key
+    MAYBE_SECRET,  // acme_key, service_token
+    BARE_SECRET,   // key, token: secret as an option, and anything as a label
     SURELY_SECRET,
 };
 
@@ -60,6 +61,8 @@ static enum secrecy secrecy_of(const char *name, size_t length) {
     bool is_about = false;
     for (size_t i = 0; i < words.count; i++) {
         enum secrecy own = secrecy_of_word(words.items[i], i ? words.items[i - 1] : "");
+        if (own == MAYBE_SECRET && i + 1 < words.count)
+            own = HARDLY_SECRET;
         if (own > secrecy)
             secrecy = own;
         // Only the end counts in NO_REPLY_PASSWORD and MAX_API_KEY.
@@ -74,6 +77,16 @@ static enum secrecy secrecy_of(const char *name, size_t length) {
     return is_about ? NOT_SECRET : secrecy;
 }
 
+static bool is_like_key(const char *value) {
+    return strlen(value) >= 8 && strpbrk(value, "0123456789") && !strpbrk(value, " .") &&
+           !harmless_is_numbers(value);
+}
+
+static bool is_file(const char *value) {
+    return strchr("/~", *value) || string_starts(value, "./") || string_ends(value, ".gguf") ||
+           string_starts(value + 1, ":\\");
+}
+
 static bool is_secret_under(enum secrecy secrecy, const char *value) {
     bool is_switch = word_is_listed(value, strlen(value), "0 1 true false yes no on off none");
     if (secrecy == NOT_SECRET || !*value || is_switch || string_starts(value, SECRET_MASK))
@@ -84,7 +97,9 @@ static bool is_secret_under(enum secrecy secrecy, const char *value) {
     if (harmless_is_value(value) ||
         (*value == '{' && string_ends(value, "}") && !strchr(value, '"')))
         return false;
-    return secrecy == BARE_SECRET || strlen(value) > 3;
+    if (secrecy == HARDLY_SECRET)
+        return is_like_key(value);
+    return !is_file(value) && (secrecy == BARE_SECRET || strlen(value) > 3);
 }
 
 bool secret_is_pair(const char *name, size_t name_length, const char *value) {
@@ -93,8 +108,7 @@ bool secret_is_pair(const char *name, size_t name_length, const char *value) {
 
 bool secret_is_label(const char *name, size_t name_length, const char *value) {
     enum secrecy secrecy = secrecy_of(name, name_length);
-    bool is_like_key = strlen(value) >= 8 && strpbrk(value, "0123456789") && !strchr(value, ' ');
-    return (secrecy == SURELY_SECRET || (secrecy == BARE_SECRET && is_like_key)) &&
+    return (secrecy == SURELY_SECRET || (secrecy == BARE_SECRET && is_like_key(value))) &&
            !harmless_is_value(value) && is_secret_under(secrecy, value);
 }
 
@@ -152,6 +166,10 @@ static struct stretch named_secret(const char *string, const char *word, size_t 
     enum secrecy secrecy = start ? secrecy_of(word, length) : NOT_SECRET;
     if (secrecy == NOT_SECRET)
         return (struct stretch){0};
+
+    // A prompt may well say "Answer key: none of them".
+    if (secrecy != SURELY_SECRET && word[length] == ':' && !memchr(word, '-', length))
+        secrecy = HARDLY_SECRET;
 
     // A whole argument such as --password=... or a Cookie header is one value, spaces and all.
     bool is_whole = (word == string && *word == '-' && word[length] == '=');
@@ -253,9 +271,7 @@ static char *mask_from(const char *argument, const char *secret, struct strings 
 char *secrets_mask_pair(const char *pair, struct strings *found) {
     size_t length = strcspn(pair, "=");
     const char *value = pair + length + (pair[length] == '=');
-    // PWD and its like hold a folder.
-    bool is_folder = *value == '/' && secrecy_of(pair, length) != SURELY_SECRET;
-    if (secret_is_pair(pair, length, value) && !is_folder)
+    if (secret_is_pair(pair, length, value))
         return mask_from(pair, value, found);
 
     char *rest = secrets_mask_text(value, found);

@@ -39,12 +39,12 @@ static const struct {
     {"imports", "kind zone", SHOW},
     {"soak", "kind", SHOW},
     {"soak", "url", URL},
-    {"subject", "kind found_by remote_through reason fix memory_reason", SHOW},
-    {"subject", "program", MODEL},
-    // These two are not in run.json: the files in raw/, and what an engine said of itself.
+    // These are not in run.json: the files in raw/, and what a soak's engine said of itself.
     {"snapshots", "profile_id written_utc timestamp", SHOW},
-    {"info", "server version quantization python numpy", SHOW},
-    {"info", "model", MODEL},
+    {"server", "server version quantization", SHOW},
+    {"server", "model", MODEL},
+    {"worker", "python numpy", SHOW},
+    {"worker", "model", MODEL},
 };
 
 static char *redact_text(const char *part, const char *key, const char *text,
@@ -253,7 +253,8 @@ static void redact_run(struct redaction *redaction, struct recording *recording,
     redact_lines(redaction, recording, shown);
     json_put(shown, "redacted", json_true());
 
-    // Others may borrow from the object itself, so it stays and its contents change.
+    // The recording borrows from `subject`, which holds only our own fixed sentences.
+    json_object_del(shown, "subject");
     json_object_update(recording->run, shown);
     json_decref(shown);
     strings_free(&recording->command);
@@ -275,11 +276,11 @@ static void redact_absence(struct absence *absence, const struct strings *paths)
 }
 
 // A worker says what it likes, in keys and numbers too.
-static json_t *redact_info(json_t *info, const struct strings *paths) {
+static json_t *redact_info(const char *kind, json_t *info, const struct strings *paths) {
     json_t *shown = json_object(), *value;
     const char *key;
     json_object_foreach (info, key, value) {
-        json_t *own = redact_json("info", key, value, paths);
+        json_t *own = redact_json(kind, key, value, paths);
         bool is_known =
             json_is_string(own)
                 ? !string_equal(json_string_value(own), HIDDEN)
@@ -291,10 +292,13 @@ static json_t *redact_info(json_t *info, const struct strings *paths) {
     return shown;
 }
 
-static void redact_requests(struct redaction *redaction, struct requests *requests,
+static void redact_requests(struct redaction *redaction, struct recording *recording,
                             const struct strings *paths) {
+    struct requests *requests = &recording->requests;
+    bool is_server = string_equal(json_text_at(recording_soak_plan(recording), "kind"), "server");
     if (requests->info)
-        replace_json(&requests->info, redact_info(requests->info, paths));
+        replace_json(&requests->info,
+                     redact_info(is_server ? "server" : "worker", requests->info, paths));
     if (requests->stop_reason)
         replace_text(&requests->stop_reason, redact_reason(requests->stop_reason));
 
@@ -333,7 +337,7 @@ static void redact_recording(struct redaction *redaction, struct recording *reco
     list_paths(recording->run, &paths);
     redact_run(redaction, recording, &paths);
     replace_json(&recording->snapshots, redact_json("snapshots", "", recording->snapshots, &paths));
-    redact_requests(redaction, &recording->requests, &paths);
+    redact_requests(redaction, recording, &paths);
     for (size_t i = 0; i < recording->absences.count; i++)
         redact_absence(&recording->absences.items[i], &paths);
     for (size_t i = 0; i < recording->lines.count; i++)

@@ -39,6 +39,7 @@ struct walk {
     bool expects_program; // the last program was a launcher
     bool is_remote, is_engine;
     struct program_name program; // the last one
+    size_t operands;             // since that program
     const char *previous;        // word
 };
 
@@ -61,6 +62,7 @@ static bool is_launcher(const char *name) {
 static char *take_program(struct walk *walk, const char *path) {
     walk->program = program_name(path);
     const char *name = walk->program.text;
+    walk->operands = 0;
     walk->expects_program = is_launcher(name);
     walk->is_remote |= is_listed(name, "ssh adb docker podman");
     walk->is_wrapped |= walk->expects_program || is_listed(name, REMOTES);
@@ -68,26 +70,45 @@ static char *take_program(struct walk *walk, const char *path) {
     return redact_folders(path);
 }
 
+// What a launcher takes before its program: `timeout 60`, `env A=b`, `uv run`.
+static bool is_launchers_own(const struct walk *walk, const char *word) {
+    return *word == '-' || strchr(word, '=') || harmless_is_numbers(word) ||
+           redact_is_placeholder(word, walk->lists) ||
+           (string_equal(walk->program.text, "uv") && string_equal(word, "run"));
+}
+
 static bool names_program(const struct walk *walk, const char *word) {
     const struct program_name name = program_name(word);
-    if (!walk->is_wrapped || strchr(word, '='))
+    if (!walk->is_wrapped || is_launchers_own(walk, word))
         return false;
     // An engine is known by the start of its name, and a host may well be called llama-box.
     if (is_listed(name.text, OTHER_PROGRAMS) || is_listed(name.text, REMOTES) ||
         is_launcher(name.text) || (!walk->is_remote && is_engine_program(name.text)))
         return true;
+    if (!walk->expects_program)
+        return false;
 
+    // After an option it may be that option's value, such as an account or a whole script.
+    const char *ending = strrchr(word, '.');
+    bool is_script = ending && is_listed(ending, ".py .sh .js") && !strchr(word, ' ');
     bool is_module =
         string_starts(walk->program.text, "python") && string_equal(walk->previous, "-m");
-    return walk->expects_program && !strchr(word, ' ') &&
-           (*walk->previous != '-' || string_equal(walk->previous, "--") || is_module);
+    return *walk->previous != '-' || string_equal(walk->previous, "--") || is_script || is_module;
 }
 
 static bool is_model(const struct walk *walk, const char *option, const char *value) {
-    if (is_listed(walk->program.text, "ollama vllm") && is_listed(option, "run serve"))
+    // What follows the model of `ollama run` is the prompt.
+    if (is_listed(walk->program.text, "ollama vllm") && walk->operands == 1 &&
+        is_listed(option, "run serve --verbose"))
         return true;
     return redact_is_model_file(value) || is_listed(option, MODEL_OPTIONS) ||
            (walk->is_engine && is_listed(option, ENGINE_MODEL_OPTIONS));
+}
+
+// Which tensors go where, as in exps=CPU.
+static bool places_tensors(const struct walk *walk, const char *option, const char *value) {
+    return walk->is_engine && is_listed(option, "-ot --override-tensor") && strchr(value, '=') &&
+           harmless_is_value(strrchr(value, '=') + 1);
 }
 
 static bool is_harmless(const struct walk *walk, const char *option, const char *value) {
@@ -100,7 +121,7 @@ static bool is_harmless(const struct walk *walk, const char *option, const char 
     // Elsewhere these letters give a password, which can be as short as 123.
     bool may_be_password = !walk->is_engine && is_listed(option, "-p -a -k -w");
     return (takes_numbers && harmless_is_numbers(value)) ||
-           (harmless_is_value(value) && !may_be_password) ||
+           (harmless_is_value(value) && !may_be_password) || places_tensors(walk, option, value) ||
            redact_is_placeholder(value, walk->lists);
 }
 
@@ -139,24 +160,24 @@ static char *redact_option(const struct walk *walk, const char *word) {
     return shown;
 }
 
+static char *redact_word(struct walk *walk, const char *word) {
+    if (names_program(walk, word))
+        return take_program(walk, word);
+    walk->expects_program = walk->expects_program && is_launchers_own(walk, word);
+    if (*word == '-' && !is_harmless(walk, walk->previous, word))
+        return redact_option(walk, word);
+
+    char *shown = redact_value(walk, walk->previous, word);
+    walk->operands += *word != '-';
+    return shown;
+}
+
 void redact_command(const struct strings *command, const char *engine, const json_t *lists,
                     struct strings *shown) {
     struct walk walk = {lists, .is_engine = engine_named(engine), .previous = ""};
     for (size_t i = 0; i < command->count; i++) {
         const char *word = command->items[i];
-        bool is_plain = is_harmless(&walk, walk.previous, word);
-        if (i && *word == '-' && !is_plain)
-            strings_add_owned(shown, redact_option(&walk, word));
-        else if (i == 0 || (!is_plain && names_program(&walk, word)))
-            strings_add_owned(shown, take_program(&walk, word));
-        else
-            strings_add_owned(shown, redact_value(&walk, walk.previous, word));
-
-        // What follows a script that is given inline are its arguments, not a program.
-        if (*word == '-' && word[1] != '-' && strpbrk(word, "ce") &&
-            (string_ends(walk.program.text, "sh") || string_starts(walk.program.text, "python") ||
-             string_equal(walk.program.text, "node")))
-            walk.expects_program = false;
+        strings_add_owned(shown, i ? redact_word(&walk, word) : take_program(&walk, word));
         walk.previous = *word == '-' && strchr(word, '=') ? "" : word;
     }
 }

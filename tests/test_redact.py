@@ -237,7 +237,7 @@ def test_no_canary_of_a_run_reaches_a_page(board, home, seed):
         "--meter",
         plant("while echo 5; do sleep .05; done; : % -P #"),
         "--sysroot",
-        plant.path(home, ""),
+        plant.path(home, "x").parent,
     ]
     options += shlex.split(plant("--check ': %' --env A=% --env=B=# --label 'dir=/%/x'"))
     options += shlex.split(plant("--phase 'p=^%' --tokens-from '%([0-9]+)' --unset %"))

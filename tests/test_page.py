@@ -147,7 +147,7 @@ def test_a_throttling_soak(home):
     assert page.text.index(report(home)["soak"]["sustained"]["sentence"]) < page.text.index(
         "Energy"
     )
-    assert page.card("Sustained").startswith("151 tokens/s -26% from 20")
+    assert page.card("Sustained, whole requests").startswith("151 tokens/s -26% from 20")
     (speed,) = page.line("Speed, tokens/s", "answers, from request to last token")
     assert all(rate == approx(205, 0.05) for t, rate in speed if t < 190)
     assert all(rate == approx(151, 0.05) for t, rate in speed if t > 197)

@@ -196,6 +196,22 @@ def test_labels_and_phase_names_show_without_their_folders(home):
     assert list(summary["labels"].values()) == ["new paste, 1/2 fan", ".../m.gguf", "[hidden]"]
 
 
+def test_cases_that_differ_only_in_a_hidden_folder_pair_up_across_runs(home):
+    for name, folders in (("a", ("kim", "lee")), ("b", ("lee", "kim"))):
+        recording = Recording(home / name, command=["llama-bench"])
+        for second, folder in enumerate(folders, 4):
+            samples = [10**9 if folder == "kim" else 5 * 10**8]
+            result = {"build_commit": "abc", "model_filename": f"/{folder}/m.gguf", "n_prompt": 0}
+            result |= {"n_gen": 32, "avg_ns": samples[0], "avg_ts": 32e9 / samples[0]}
+            recording.lines((second, json.dumps(result | {"samples_ns": samples})), stream="stdout")
+        recording.write()
+    done = infermeter(
+        "compare", home / "a", home / "b", "--only", "speed", "-f", "json", "--redact"
+    )
+    ratios = {f["phase"]: f["ratio"] for f in json.loads(done.stdout)["figures"] if f["arm"] == "b"}
+    assert ratios["tg32 model=m.gguf (1)"] == ratios["tg32 model=m.gguf (2)"] == 1
+
+
 class Canaries:
     """Makes a new word for each way in. None of them looks like a key."""
 

@@ -36,13 +36,19 @@ static void write_phase_card(const struct summary *summary, const struct phase *
                 caveats_of(summary, phase, has_energy).text);
 }
 
+// A soak's decode speed is what people quote, so its card comes before all others.
+static bool leads(const struct summary *summary, const struct phase *phase) {
+    return summary->soak && phase->role == ROLE_OUTPUT && !isnan(phase->figures.tokens_per_s);
+}
+
 static void write_phase_cards(const struct summary *summary, const char *scope, struct text *out) {
     const struct phase *phase;
     size_t count = 0;
     for (size_t row = 0; (phase = table_row(summary, row)) && count < MOST_PHASE_CARDS; row++) {
         if (isnan(phase->figures.tokens_per_s) || (phase == &summary->total && count))
             continue;
-        write_phase_card(summary, phase, scope, out);
+        if (!leads(summary, phase))
+            write_phase_card(summary, phase, scope, out);
         count++;
     }
 }
@@ -89,7 +95,7 @@ static void write_speed_card(const struct soak *soak, struct text *out) {
     const struct sustained *sustained = &soak->sustained;
     if (sustained->trend < TREND_FELL)
         return;
-    text_add(out, "<div class=\"card\"><h3>Sustained</h3><p><b>");
+    text_add(out, "<div class=\"card\"><h3>Sustained, whole requests</h3><p><b>");
     html_write_cell((struct cell){soak->tokens_are_inferred ? CAVEATS[CAVEAT_INFERRED].mark : "",
                                   show_number(sustained->speed)},
                     out);
@@ -133,6 +139,9 @@ void html_write_headline(const struct summary *summary, struct text *out) {
     struct text cards = {0};
     if (summary->soak) {
         markup_addf(out, "<p class=\"sentence\">%s.</p>\n", summary->soak->sustained.sentence);
+        for (size_t i = 0; i < summary->phases.count; i++)
+            if (leads(summary, &summary->phases.items[i]))
+                write_phase_card(summary, &summary->phases.items[i], scope, &cards);
         write_soak_cards(summary->soak, &cards);
     }
     write_phase_cards(summary, scope, &cards);

@@ -150,7 +150,9 @@ static void write_speeds(struct exposition *to, const struct soak *soak) {
     } stretches[] = {{"first", has_changed ? sustained->first_speed : NAN},
                      {"sustained", sustained->trend == TREND_UNKNOWN ? NAN : sustained->speed}};
     open_family(to, "soak", soak->output_tokens > 0 ? "tokens_per_second" : "requests_per_second",
-                NULL, "The speed that lasted, and the one before it if it changed.");
+                NULL,
+                "The speed of whole requests, prefill included: the one that lasted, and the one "
+                "before it if it changed.");
     for (size_t i = 0; i < COUNT_OF(stretches); i++) {
         add_label(&to->labels, "stretch", stretches[i].name);
         add_label(&to->labels, "caveats",

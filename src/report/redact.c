@@ -129,6 +129,7 @@ const char *redaction_keep_apart(struct redaction *redaction, const char *group,
 void redaction_free(struct redaction *redaction) {
     json_decref(redaction->stand_ins);
     json_decref(redaction->uses);
+    json_decref(redaction->hidden_numbers);
 }
 
 static void add_if_path(struct strings *paths, const char *text) {
@@ -369,7 +370,12 @@ static void drop_measured_texts(struct recording *recording) {
 bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
                            struct summary *summary, struct error *error) {
     redact_recording(redaction, recording);
+    if (!redaction->hidden_numbers)
+        redaction->hidden_numbers = json_object();
+
+    recording->hidden_numbers = redaction->hidden_numbers;
     bool ok = summary_make(recording, summary, error);
+    recording->hidden_numbers = NULL;
     drop_measured_texts(recording);
     return ok;
 }

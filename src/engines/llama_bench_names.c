@@ -51,10 +51,12 @@ static void add_setting(const struct recording *recording, struct text *name, co
     const char *text = json_string_value(value);
     bool is_model = string_equal(key, "model_filename");
     text_addf(name, " %s=", is_model ? "model" : string_starts(key, "n_") ? key + 2 : key);
-    if (text && is_model)
-        text_add(name, keeps_folders ? text : path_basename(text));
+    bool is_private = text && (is_model ? keeps_folders : !is_plain_setting(key, text));
+    if (is_private && recording_is_redacted(recording))
+        text_addf(name, "%s (%zu)", is_model ? path_basename(text) : HIDDEN,
+                  recording_hidden_number(recording, text));
     else if (text)
-        text_add(name, is_plain_setting(key, text) ? text : recording_quote(recording, text));
+        text_add(name, is_model && !keeps_folders ? path_basename(text) : text);
     else
         text_addf(name, "%.12g", json_is_true(value) ? 1 : json_number_value(value));
 }
@@ -77,8 +79,7 @@ void bench_results_name(const struct recording *recording, struct bench_results 
     json_object_foreach (results->items[0].fields, key, value)
         if (is_setting(key) && varies(results, key))
             strings_add(&settings, key);
-    bool keeps_folders = !recording_is_redacted(recording) &&
-                         strings_contain(&settings, "model_filename") && basenames_clash(results);
+    bool keeps_folders = strings_contain(&settings, "model_filename") && basenames_clash(results);
     for (size_t i = 0; i < results->count; i++) {
         struct bench_result *result = &results->items[i];
         struct text name = {0};

@@ -44,6 +44,7 @@ struct pause {
 struct recording {
     json_t *run;
     json_t *snapshots; // the files in raw/ that the analysis reads, by their names without .json
+    json_t *hidden_numbers; // while a redacted one is analysed; see quote.h
     struct strings command;
     struct settings settings;
     struct absences absences;

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -82,3 +83,15 @@ def test_a_soak_agrees_with_llama_servers_own_timings(board, port):
     assert not summary.codes & {"inferred", "prompt_cache", "answers_changed"}
     assert summary.phase("load")["model_resident_bytes"] > 0
     assert "prompt_cache" in board.soak(*options, "--prompt-cache", "--", *server).codes
+
+
+def test_a_routers_load_holds_that_of_its_model(board, port):
+    (board.home / "models").mkdir()
+    shutil.copy(MODEL, board.home / "models")
+    body = json.dumps({"grammar": "root ::= [a-z]+"})
+    options = "--url", f"127.0.0.1:{port}", "--requests", 2, "--max-tokens", 8, "--body", body
+    router = f"{BIN}/llama-server", "--models-dir", board.home / "models", "--port", port, "-t", 1
+    summary = board.soak(*options, "--", *router)
+    assert summary.phase("load")["peak_rss_bytes"] > 0.9 * summary["total"]["peak_rss_bytes"]
+    assert summary["engine"] == "llama-server" and summary["soak"]["context_tokens"] > 0
+    assert summary["soak"]["failed"] == 0 and "other_users" not in summary.codes

@@ -67,7 +67,8 @@ static void find_cut_prompts(const struct requests *requests, const json_t *plan
     }
 }
 
-// The median of each prompt's second time to a token over its first.
+// The median of each prompt's second time to a token over its first. A millisecond saved
+// is within the noise of a connection.
 static double measure_repeats(const struct requests *requests) {
     double *first_s = alloc_zeroed(requests->prompts.count, sizeof(double));
     struct numbers ratios = {0};
@@ -78,7 +79,7 @@ static double measure_repeats(const struct requests *requests) {
         if (request->error || seconds <= 0)
             continue;
         if (*first > 0)
-            ARRAY_PUSH(&ratios, seconds / *first);
+            ARRAY_PUSH(&ratios, (seconds + 0.001) / *first);
         *first = *first == 0 ? seconds : NAN;
     }
     double median = numbers_median(&ratios);

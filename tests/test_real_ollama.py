@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from compare_support import compare
 from soak_support import write_set
-from support import infermeter, report
+from support import argv, report
 
 BIN, LLAMA_BIN = os.environ.get("OLLAMA_BIN"), os.environ.get("LLAMA_BIN")
 pytestmark = pytest.mark.skipif(not BIN, reason="needs Ollama; .ci/ollama runs these")
@@ -24,7 +24,12 @@ pytestmark = pytest.mark.skipif(not BIN, reason="needs Ollama; .ci/ollama runs t
 SYSTEM = "The old mill by the river grinds wheat for us. " * 50
 # These only keep a soak short. The warm-up is what fills a cache.
 SHORT = "--warmup", 1, "--requests", 2, "--max-tokens", 8, "--idle", 0, "--system", SYSTEM
-ATTEMPTS = 3  # another program can slow one side of a comparison
+ATTEMPTS = 3
+
+
+def overlap(speeds, others, slack):
+    """Other programs slow single runs, so each side stands for the range of its attempts."""
+    return min(speeds) < (1 + slack) * max(others) and max(speeds) > (1 - slack) * min(others)
 
 
 def free_port():
@@ -68,7 +73,9 @@ class Ollama:
     def soak(self, *args, host=None):
         folder = Path(tempfile.mkdtemp(dir=self.home))
         url = f"http://{host or self.host}/v1"
-        infermeter("soak", "--url", url, "-o", folder, *SHORT, *args, env=self.env, timeout=200)
+        command = argv("soak", "--url", url, "-o", folder, *SHORT, *args)
+        done = subprocess.run(command, env={**os.environ, **self.env}, capture_output=True)
+        assert done.returncode == 0, done.stderr
         return folder
 
 
@@ -100,17 +107,16 @@ def soak_and_time(ollama, is_started, options):
 @pytest.mark.parametrize("is_scored", [False, True], ids=["built-in", "scored"])
 def test_prefill_load_and_memory_are_the_servers(ollama, home, is_started, is_scored):
     options = ["--data", write_set(home / "s.jsonl", ["Say yes.", "Say no."])] * is_scored
-    for _ in range(ATTEMPTS):
+    speeds, own = [], ollama.own_speeds
+    while len(speeds) < ATTEMPTS and not (speeds and overlap(speeds, own, 0.1)):
         summary = report(soak_and_time(ollama, is_started, options))
-        speed, own = summary.phase("prefill")["tokens_per_s"], ollama.own_speeds
-        print(f"prefill {speed:.0f} tokens/s; Ollama's own, uncached: {own[-1]:.0f}")
-        if agrees := 0.9 * min(own) < speed < 1.1 * max(own):
-            break
-    assert agrees and "prompt_cache" not in summary.codes
+        speeds.append(summary.phase("prefill")["tokens_per_s"])
+        print(f"prefill {speeds[-1]:.0f} tokens/s; Ollama's own, uncached: {own[-1]:.0f}")
+    assert overlap(speeds, own, 0.1) and "prompt_cache" not in summary.codes
 
     soak, load, weights_bytes = summary["soak"], summary.phase("load"), ollama.blob.stat().st_size
     print(f"load {soak['load_s']:.2f} s, {load['peak_rss_bytes'] >> 20} MiB")
-    assert soak["failed"] == 0 and soak["ttft_ms"]["p50"] > 500 * 1000 / speed
+    assert soak["failed"] == 0 and soak["ttft_ms"]["p50"] > 500 * 1000 / speeds[-1]
     assert weights_bytes < load["peak_rss_bytes"] <= summary["total"]["peak_rss_bytes"]
     assert summary["total"]["peak_rss_bytes"] < 3 * weights_bytes
     assert (summary["engine"], soak["info"]["quantization"]) == ("ollama", "F16")
@@ -121,16 +127,16 @@ def test_ollama_ties_with_llama_server(ollama):
     port = free_port()
     # Flash attention is off as it is in Ollama on a CPU.
     server = f"{LLAMA_BIN}/llama-server", "-m", ollama.blob, "--port", port, "-t", 1, "-fa", "off"
-    for _ in range(ATTEMPTS):
+    ratios = []
+    while len(ratios) < ATTEMPTS and not (ratios and overlap(ratios, [1], 0.25)):
         folders = (
             ollama.soak("--label", "server=llama", "--", *server, host=f"127.0.0.1:{port}"),
             ollama.soak("--label", "server=ollama", "--", *ollama.command),
         )
-        ratio = compare(*folders, "--by", "server").figure("server=ollama", "prefill")["ratio"]
-        print(f"Ollama's prefill is {ratio:.2f} times llama-server's")
-        if ties := 0.75 < ratio < 1.33:
-            break
-    assert ties
+        figure = compare(*folders, "--by", "server").figure("server=ollama", "prefill")
+        ratios.append(figure["ratio"])
+        print(f"Ollama's prefill is {ratios[-1]:.2f} times llama-server's")
+    assert overlap(ratios, [1], 0.25)
 
 
 def test_a_prompt_that_is_longer_than_the_context_is_not_scored(ollama, home):

@@ -192,6 +192,10 @@ def test_chunks_count_as_tokens_only_without_usage_and_then_say_so(server, board
     chunks = [item for _ in range(25) for item in (event({"content": "a b c d "}), 0.002)]
     counted, _ = only_request(server, board, [*chunks, usage(100), DONE])
     assert counted["soak"]["output_tokens"] == 100 and "inferred" not in counted.codes
+    unknown, _ = only_request(server, board, [*chunks, DONE])
+    assert unknown["soak"]["tokens_per_s"] is None and "no_token_counts" in unknown.codes
+
+    chunks = [item for _ in range(25) for item in (event({"content": " word"}), 0.002)]
     for end in [DONE], [usage(0, prompt=0), DONE]:
         guessed, _ = only_request(server, board, chunks + end)
         assert guessed["soak"]["output_tokens"] == 25 and guessed.subjects("inferred") == ["decode"]

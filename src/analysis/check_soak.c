@@ -61,14 +61,20 @@ static void check_outcome(struct summary *summary) {
 
 static void check_streams(struct summary *summary) {
     const struct requests *requests = &summary->recording->requests;
-    size_t after_hidden = 0, unseen = 0;
+    size_t after_hidden = 0, unseen = 0, uncounted = 0;
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
+        uncounted += request->has_long_chunks && !request->error;
         if (!request->is_from_server || !(request_tokens(request) > 1))
             continue;
         after_hidden += request_decoding(request).state == DECODING_AFTER_HIDDEN;
         unseen += request_decoding(request).state == DECODING_UNSEEN;
     }
+    if (uncounted)
+        warn(&summary->warnings, "no_token_counts", "total",
+             "In %zu answers the server gave no token count and sent several words in a chunk, so "
+             "their tokens are unknown, and so are the soak's tokens/s and J/token.",
+             uncounted);
     if (summary->soak->tokens_are_inferred)
         warn(
             &summary->warnings, "inferred", "decode",

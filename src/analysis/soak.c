@@ -182,7 +182,7 @@ static void count_tokens(const struct requests *requests, struct soak *soak) {
             continue;
         has_answer = true;
         soak->output_tokens += request_tokens(request);
-        soak->tokens_are_inferred |= isnan(request->tokens) && !isnan(request->chunks);
+        soak->tokens_are_inferred |= isnan(request->tokens) && !isnan(request_tokens(request));
         if (!isnan(request_prefill_tokens(request) + request->server_prefill_s)) {
             prompt_tokens += request->prompt_tokens;
             prefill_s += request->server_prefill_s;

@@ -14,7 +14,7 @@ double request_tokens(const struct request *request) {
     if (request->error)
         return NAN;
     if (isnan(request->tokens))
-        return request->chunks;
+        return request->has_long_chunks ? NAN : request->chunks;
     // Most servers count reasoning within the completion, but some beside it.
     double beside = request->reasoning_tokens > request->tokens ? request->reasoning_tokens : 0;
     return fmax(request->tokens + beside, request->chunks);

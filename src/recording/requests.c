@@ -24,6 +24,7 @@ static const struct field {
     FIELD(NUMBER, server_prefill_s), FIELD(NUMBER, server_decode_s), FIELD(NUMBER, server_queue_s),
     FIELD(NUMBER, other_requests),   FIELD(NUMBER, upkeep_s),        FIELD(FLAG, is_tagged),
     FIELD(FLAG, is_uncached),        FIELD(FLAG, exceeds_context),   FIELD(FLAG, was_unavailable),
+    FIELD(FLAG, has_long_chunks),
 };
 
 // Also sets the fields that the event lacks. A time outside the request is no time.

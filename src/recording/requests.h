@@ -31,6 +31,7 @@ struct request {
     bool is_from_server, has_reasoning;
     bool has_stopped, was_capped; // by the model's own choice; by the limit on tokens
     bool is_tagged, is_uncached;  // digits went before the prompt; no cache can have helped
+    bool has_long_chunks;         // they held more words than one token each could
     bool exceeds_context;         // the server said so
     bool was_unavailable;         // its failure says nothing about the prompt
     int64_t first_token_ns, first_answer_ns, last_token_ns, finish_ns;

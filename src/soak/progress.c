@@ -15,13 +15,14 @@ void progress_warm_up(struct progress *progress, size_t done, size_t count) {
 static void learn_speed(struct progress *progress, const struct request *request) {
     double seconds = seconds_of(request->done_ns - request->sent_ns),
            kept = exp(-seconds / MEMORY_S);
-    double tokens = isnan(request->tokens) ? request->chunks : request->tokens;
+    double tokens = request->has_long_chunks ? NAN : fmax(request->tokens, request->chunks);
     progress->tokens = progress->tokens * kept + fmax(0, tokens);
     progress->decoded_tokens *= kept;
     progress->decode_s *= kept;
-    if (seconds_of(request->last_token_ns - request->first_token_ns) > request->chunks / 1000) {
-        progress->decoded_tokens += fmax(tokens, request->chunks) - 1;
-        progress->decode_s += seconds_of(request->last_token_ns - request->first_token_ns);
+    double decode_s = seconds_of(request->last_token_ns - request->first_token_ns);
+    if (decode_s > tokens / 1000) {
+        progress->decoded_tokens += tokens - 1;
+        progress->decode_s += decode_s;
     }
     progress->answers = progress->answers * kept + 1;
     progress->seconds = progress->seconds * kept + seconds;

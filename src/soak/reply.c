@@ -271,6 +271,8 @@ void reply_finish(struct reply *reply, const char *cut) {
     // Some servers fill in 0 for what they do not count.
     if (request->tokens == 0 && request->text_bytes > 0)
         request->tokens = NAN;
+    request->has_long_chunks = isnan(request->tokens) &&
+                               prompt_count_words(reply->content.data) > 1.1 * request->chunks + 1;
     if (request->prompt_tokens == 0 && !(request->cached_tokens > 0))
         request->prompt_tokens = NAN;
     // Reasoning that was not sent leaves its blank lines behind too.

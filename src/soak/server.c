@@ -87,11 +87,13 @@ static bool load_model(struct server *server, int64_t from_ns, bool is_launched,
     struct endpoint *endpoint = server->plan.endpoint;
     struct driver *driver = endpoint->driver;
     int64_t ready_ns = driver_now_ns(driver);
-    enum model_state state = endpoint_inspect(endpoint);
+    // A native API is always asked to load, and a look before that would only lengthen the load.
+    bool is_native = endpoint->dialect->native;
+    enum model_state state = is_launched && is_native ? MODEL_UNSURE : endpoint_inspect(endpoint);
     double context = json_number_at(endpoint->info, "context");
 
     bool may_be_unloaded = state != MODEL_LOADED && (is_launched || endpoint->dialect->name);
-    if (may_be_unloaded || endpoint->dialect->native) {
+    if (may_be_unloaded || is_native) {
         struct request probe;
         int64_t asked_ns = driver_now_ns(driver);
         if (!ask_to_load(server, from_ns, &probe, error))

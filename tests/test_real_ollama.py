@@ -119,6 +119,7 @@ def test_prefill_load_and_memory_are_the_servers(ollama, home, is_started, is_sc
     assert soak["failed"] == 0 and soak["ttft_ms"]["p50"] > 500 * 1000 / speeds[-1]
     assert weights_bytes < load["peak_rss_bytes"] <= summary["total"]["peak_rss_bytes"]
     assert summary["total"]["peak_rss_bytes"] < 3 * weights_bytes
+    assert summary["model"]["size_bytes"] == weights_bytes
     assert (summary["engine"], soak["info"]["quantization"]) == ("ollama", "F16")
     assert (soak["accuracy_all"] or {}).get("n") == (2 if is_scored else None)
 

@@ -67,6 +67,28 @@ def test_ollama_is_described_and_has_a_load_only_when_it_loads(server, board):
     assert server.soak("--body", '{"options": {"num_ctx": 512}}')["soak"]["load_s"] >= 0.2
 
 
+@pytest.mark.parametrize(
+    "manifest, options",
+    [
+        ("registry.ollama.ai/library/m/latest", []),
+        ("registry.ollama.ai/library/m/latest", ["--served-model", "m"]),
+        ("hf.co/me/m/Q4", ["--served-model", "hf.co/me/m:Q4"]),
+    ],
+)
+def test_the_weights_of_an_ollama_that_we_start_are_watched(board, port, manifest, options):
+    store, program = board.home / "store", board.home / "ollama"
+    layer = {"mediaType": "application/vnd.ollama.image.model", "digest": "sha256:abc"}
+    files = {f"manifests/{manifest}": json.dumps({"layers": [layer]}), "blobs/sha256-abc": "x" * 77}
+    for name, content in files.items():
+        (store / name).parent.mkdir(parents=True)
+        (store / name).write_text(content)
+    program.write_text('#!/bin/sh\n[ "$1" = serve ] && exit 1\n')
+    program.chmod(0o755)
+    options = "--url", f"127.0.0.1:{port}", *options, "--", program, "serve"
+    summary = board.soak(*options, env={"OLLAMA_MODELS": str(store)}, code=1)
+    assert summary["model"]["size_bytes"] == 77
+
+
 def test_options_reach_ollama_under_its_own_names(server, board):
     ollama = Ollama(server)
     body = {"stop": "\n", "seed": 3, "reasoning_effort": "none", "options": {"num_ctx": 999}}

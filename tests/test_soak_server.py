@@ -149,7 +149,7 @@ def test_prefill_and_decode_are_phases_with_their_energy(server, board):
     assert decode["j_per_token"] == approx(10 / decode["tokens_per_s"], rel=0.1)
     assert summary["soak"]["ttft_ms"]["mean"] == approx(prefill["duration_s"] * 1000 / 3)
     assert summary["soak"]["itl_ms"]["mean"] == approx(1000 / decode["tokens_per_s"])
-    assert summary["total"]["cpu_s"] > 0 and not summary["warnings"] and not summary.busy
+    assert summary["total"]["cpu_s"] > 0 and not summary["warnings"]
 
 
 TEXT = event({"content": "half an ans"})

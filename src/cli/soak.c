@@ -14,6 +14,7 @@
 #include "parse/secrets.h"
 #include "soak/keys.h"
 #include "soak/loop.h"
+#include "soak/ollama_store.h"
 #include "soak/prompt_cache.h"
 #include "soak/server.h"
 #include "soak/sets.h"
@@ -47,16 +48,24 @@ static bool read_prompts(const struct arguments *arguments, struct prompts *prom
     return ok;
 }
 
-static bool find_key(struct soak_job *job, struct error *error) {
+// As the command gets it. NULL if it is not set, or empty.
+static const char *variable(const struct soak_job *job, const char *name) {
     const struct strings *environment = &job->run.workload.environment;
+    for (size_t i = 0; i < environment->count; i++) {
+        const char *rest = string_after(environment->items[i], name);
+        if (rest && *rest == '=' && rest[1])
+            return rest + 1;
+    }
+    return NULL;
+}
+
+static bool find_key(struct soak_job *job, struct error *error) {
     const char *given = job->run.arguments->soak.key_variable,
                *name = given ? given : "OPENAI_API_KEY";
-    for (size_t i = 0; i < environment->count && !job->key; i++) {
-        const char *rest = string_after(environment->items[i], name);
-        char *value = rest && *rest == '=' ? string_copy(rest + 1) : NULL;
-        job->key = value && *string_trim(value) ? string_copy(string_trim(value)) : NULL;
-        free(value);
-    }
+    char *value = string_copy(variable(job, name));
+    job->key = value && *string_trim(value) ? string_copy(string_trim(value)) : NULL;
+    free(value);
+
     if (job->key && strpbrk(job->key, "\r\n"))
         return FAIL(error, "the key in %s has more than one line", name);
     // The name is not repeated, in case the key itself was given.
@@ -64,16 +73,39 @@ static bool find_key(struct soak_job *job, struct error *error) {
            FAIL(error, "--api-key-env takes the name of a variable, and that one is not set");
 }
 
+static char *find_ollamas_weights(const struct soak_job *job) {
+    const struct strings *command = &job->run.arguments->operands;
+    if (command->count != 2 || !string_equal(program_name(command->items[0]).text, "ollama"))
+        return NULL;
+    if (variable(job, "OLLAMA_MODELS"))
+        return ollama_store_find(variable(job, "OLLAMA_MODELS"), job->endpoint.model);
+
+    const char *home = variable(job, "HOME") ? variable(job, "HOME") : variable(job, "USERPROFILE");
+    char *folder = string_format("%s/.ollama/models", home ? home : ""),
+         *path = ollama_store_find(folder, job->endpoint.model);
+    free(folder);
+    return path;
+}
+
+// A relative path starts in the server's folder, and not in ours.
+static char *find_served_weights(const struct soak_job *job) {
+    const char *path = json_text_at(job->endpoint.info, "model_file");
+    if (!path)
+        return find_ollamas_weights(job);
+    return job->endpoint.is_local && (path[0] == '/' || path[1] == ':') ? string_copy(path) : NULL;
+}
+
 // The file may be in a container, or another user's. It is then not watched.
 static void watch_served_model(struct soak_job *job) {
-    const char *path = json_text_at(job->endpoint.info, "model_file");
     struct strings *paths = &job->run.workload.model_paths;
+    char *path = paths->count == 0 ? find_served_weights(job) : NULL;
+    struct os_file_info info;
     struct error unshown;
-    int fd = path && job->endpoint.is_local && paths->count == 0 ? os_open_read(path) : -1;
-    if (fd < 0)
-        return;
+    int fd = path && os_file_info(path, &info) == 0 && info.is_regular ? os_open_read(path) : -1;
+    if (fd >= 0)
+        model_files_add(paths, path, &unshown);
     os_close(fd);
-    model_files_add(paths, path, &unshown);
+    free(path);
 }
 
 static bool connect_server(struct soak_job *job, struct patience patience, struct error *error) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engines/requests.h"
 #include "report/cells.h"
 #include "report/report.h"
 #include "report/setup.h"
@@ -68,7 +69,8 @@ static void write_phase(const struct summary *summary, const struct phase *phase
     free(scope);
 }
 
-static void write_requests(const struct requests *requests, struct text *out) {
+static void write_requests(const struct summary *summary, struct text *out) {
+    const struct requests *requests = &summary->recording->requests;
     if (requests->count)
         write_track_name(TRACK_REQUESTS, "requests", out);
     for (size_t i = 0; i < requests->count; i++) {
@@ -78,9 +80,10 @@ static void write_requests(const struct requests *requests, struct text *out) {
         json_put_text(arguments, "set", prompt->set);
         put_known(arguments, "line", (double)prompt->line);
         put_known(arguments, "pass", (double)request->pass);
-        put_known(arguments, "tokens", request->tokens);
+        put_known(arguments, "tokens", isnan(request->tokens) ? NAN : request_tokens(request));
         put_known(arguments, "chunks", request->chunks);
-        if (request->first_token_ns)
+        if (request->first_token_ns && summary->soak &&
+            soak_first_token_counts(summary->soak, request))
             put_known(arguments, "ttft_ms",
                       (double)(request->first_token_ns - request->sent_ns) / MS);
         if (request->error)
@@ -155,7 +158,7 @@ void report_perfetto(const struct summary *summary, struct style style, struct t
     write_track_name(TRACK_PHASES, "phases", out);
     for (size_t i = 0; i < summary->phases.count; i++)
         write_phase(summary, &summary->phases.items[i], TRACK_PHASES, out);
-    write_requests(&summary->recording->requests, out);
+    write_requests(summary, out);
     write_warnings(summary, out);
     write_counters(summary, out);
     text_add(out, "\n]}\n");

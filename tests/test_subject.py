@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import socket
@@ -14,6 +15,8 @@ from support import (
     MIB,
     PYTHON,
     TESTS,
+    argv,
+    events,
     infermeter,
     needs_root,
     report,
@@ -24,7 +27,6 @@ from support import (
 from synthetic import Recording, times
 
 HOLDER, RELAY = TESTS / "fakes/holder.py", TESTS / "fakes/relay.py"
-CONTAINER = f"0::/system.slice/docker-{'ab' * 32}.scope\n"
 FIGURES = ("peak_rss_bytes", "peak_rss_anon_bytes", "rss_high_water_bytes", "cpu_s", "read_bytes")
 
 
@@ -66,6 +68,7 @@ def soak(board, host, port, *more, **options):
 
 def assert_is_the_holder(summary, processes=1):
     total = summary["total"]
+    assert total["peak_rss_bytes"], summary["warnings"]
     assert 64 * MIB < total["peak_rss_anon_bytes"] < (64 + 10 * processes) * MIB
     assert total["peak_rss_bytes"] < (76 + 10 * processes) * MIB
     assert total["cpu_s"] is not None
@@ -132,6 +135,22 @@ def test_a_proxy_is_followed_to_its_server(board, home, start, port, other_port,
     assert report(board.out)["total"]["channels"]["process.rss_bytes"]["min"] > 64 * MIB
 
 
+def test_proxies_are_followed_through_a_unix_socket(board, home, start, port, other_port):
+    start(PYTHON, "-S", HOLDER, "127.0.0.1", other_port)
+    start(PYTHON, "-S", RELAY, home / "socket", "127.0.0.1", other_port)
+    start(PYTHON, "-S", RELAY, port, "-", home / "socket")
+    assert_is_the_holder(soak(board, "127.0.0.1", port))
+
+
+def test_a_server_that_reports_to_another_program_is_still_the_server(board, start, port):
+    with socket.create_server(("127.0.0.1", 0)) as collector:
+        collect = "import time; print('ready', flush=True); time.sleep(60)"
+        start(PYTHON, "-Sc", collect, pass_fds=[collector.fileno()])
+        with socket.create_connection(collector.getsockname()) as metrics:
+            start(PYTHON, "-S", HOLDER, "127.0.0.1", port, pass_fds=[metrics.fileno()])
+    assert_is_the_holder(soak(board, "127.0.0.1", port))
+
+
 def test_a_tunnel_gives_no_memory_and_no_joules_per_token(board, home, start, port, other_port):
     start(PYTHON, "-S", HOLDER, "127.0.0.1", other_port)
     start(python_named(home, "ssh"), "-S", RELAY, port, "127.0.0.1", other_port)
@@ -143,13 +162,14 @@ def test_a_tunnel_gives_no_memory_and_no_joules_per_token(board, home, start, po
 
 def test_a_command_that_leaves_the_work_to_a_service(board, home, start, port):
     os.mkfifo(home / "go")
-    start("sh", "-c", f"echo ready; cat {home}/go; exec {PYTHON} -S {HOLDER} 127.0.0.1 {port}")
+    start("sh", "-c", f"echo ready; cat {home}/go; {PYTHON} -S {HOLDER} 127.0.0.1 {port}; :")
     summary = soak(board, "127.0.0.1", port, "--", "sh", "-c", f": > {home}/go; exec sleep 30")
     assert_is_the_holder(summary)
 
 
 def test_an_ollama_that_the_soak_starts_is_its_own_subject(board, home, port):
-    ollama = write_script(home / "ollama", f"exec {PYTHON} -S {HOLDER} 127.0.0.1 {port} runner")
+    serve = f"exec {PYTHON} -S {HOLDER} 127.0.0.1 {port} runner"
+    ollama = write_script(home / "ollama", f'[ "$1" != serve ] || {serve}')
     summary = soak(board, "127.0.0.1", port, "--", ollama, "serve")
     assert_is_the_holder(summary, 2)
     assert "no_process" not in summary.codes and "client" not in board.done.stderr
@@ -185,32 +205,45 @@ def test_an_errand_in_a_script_changes_nothing(board, home):
     assert summary["total"]["peak_rss_bytes"] > 40 * MIB and not summary.codes & {"no_process"}
 
 
-@contextlib.contextmanager
-def container_starting(board, start, port, count=1):
-    """Runs a stand-in for `docker run`, and starts the containers as its daemon would."""
-    wait = f"open('{board.home}/asked', 'w'); input(); time.sleep(0.7)"
-    docker = client(board.home, "docker", wait)
-    run = board.start("--", docker, "run", "--rm", "image", stdin=subprocess.PIPE)
+def in_container(board, number):
+    """The words that start a command in a simulated cgroup, as a container's daemon would."""
+    folder, cgroup = f"{board.root}/proc/$$", f"0::/system.slice/docker-{number:064}.scope"
+    return ["sh", "-c", f'mkdir -p {folder}; echo {cgroup} > {folder}/cgroup; exec "$@"', "-"]
+
+
+def measure_docker(board, words, daemon):
+    """Measures a stand-in for the client, and calls `daemon` once that has started."""
+    wait = f"open('{board.home}/asked', 'w'); input()"
+    run = board.start("--", client(board.home, "docker", wait), *words, stdin=subprocess.PIPE)
     wait_until((board.home / "asked").exists)
-    for number in range(count):
-        folder = f"{board.root}/proc/$$"
-        cgroup = CONTAINER.replace("ab", f"a{number}", 1).strip()
-        join = f'mkdir -p {folder}; echo {cgroup} > {folder}/cgroup; exec "$@"'
-        start("sh", "-c", join, "-", PYTHON, "-S", HOLDER, f"127.0.0.{number + 1}", port)
+    daemon()
+    wait_until(lambda: re.search("cgroup|Several", str(events(board.out, "subject"))))
     run.communicate(b"\n")
-    yield report(board.out)
+    return report(board.out)
 
 
 def test_docker_run_stands_for_its_container(board, start, port):
-    with container_starting(board, start, port) as summary:
-        assert_is_the_holder(summary)
-        assert summary["total"]["cpu_s"] > 0.01  # from its start, and not from when it was found
-        assert run_json(board.out)["subject"]["kind"] == "cgroup"
+    holder = [*in_container(board, 1), PYTHON, "-S", HOLDER, "127.0.0.1", port]
+    summary = measure_docker(board, ["run", "--rm", "image"], lambda: start(*holder))
+    assert_is_the_holder(summary)
+    assert summary["total"]["cpu_s"] > 0.01  # from its start, and not from when it was found
+    assert run_json(board.out)["subject"]["kind"] == "cgroup"
 
 
-def test_of_two_new_containers_neither_is_believed(board, start, port):
-    with container_starting(board, start, port, 2) as summary:
-        assert_is_unknown(summary, board.out, "Several")
+def test_docker_exec_stands_for_the_container_that_it_enters(board, start, port):
+    start(*in_container(board, 1), PYTHON, "-S", HOLDER, "127.0.0.1", port)
+    task = [*in_container(board, 1), "sh", "-c", "echo ready; exec sleep 77"]
+    summary = measure_docker(board, ["exec", "box", "sleep", "77"], lambda: start(*task))
+    assert_is_the_holder(summary)
+
+
+def test_of_two_new_containers_neither_is_believed(board, start):
+    def daemon():
+        for number in (1, 2):
+            start(*in_container(board, number), "sh", "-c", "echo ready; exec sleep 77")
+        wait_until(lambda: "Several" in str(events(board.out, "subject")))
+
+    assert_is_unknown(measure_docker(board, ["run", "image"], daemon), board.out, "Several")
 
 
 @pytest.fixture
@@ -242,17 +275,32 @@ def test_dockers_proxy_is_followed_without_root(board, home, start, network, por
     assert summary["total"]["read_bytes"] is None and "hidden" in summary.message("no_process")
 
 
+def inside(process):
+    return ["nsenter", f"--net=/proc/{process.pid}/ns/net"]
+
+
+def soak_inside(board, process, url):
+    words = board.arguments("--warmup", 0, "--requests", 4, "--url", url)[1:]
+    subprocess.run([*inside(process), *argv("soak", *words)], check=True, capture_output=True)
+    return report(board.out)
+
+
 @needs_root
-@pytest.mark.parametrize("called", ["192.0.2.7", "127.0.0.1"])
-def test_a_wildcard_takes_this_machines_own_address(board, network, called):
-    """All of it happens in a network of its own."""
+def test_a_wildcard_takes_this_machines_own_address(board, network):
     inner = network(PYTHON, "-S", HOLDER, "::" if has_ipv6() else "0.0.0.0", 80)
-    words = board.arguments("--warmup", 0, "--requests", 1, "--url", called)[1:]
-    command = ["nsenter", f"--net=/proc/{inner.pid}/ns/net", "infermeter", "soak", *words]
-    command[2] = board.as_user()["executable"]
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    assert_is_the_holder(report(board.out))
+    assert_is_the_holder(soak_inside(board, inner, "192.0.2.7"))
     assert run_json(board.out)["soak"]["is_remote"] is False
+
+
+@needs_root
+@pytest.mark.parametrize("url", ["198.51.100.1", "127.0.0.1:81"], ids=["direct", "relayed"])
+def test_a_server_on_another_machine(board, start, network, url):
+    """A route to the loopback gives an address that answers, but is on no interface."""
+    inner = network(PYTHON, "-S", HOLDER, "0.0.0.0", 80)
+    subprocess.run([*inside(inner), *"ip route add local 198.51.100.0/24 dev lo".split()])
+    start(*inside(inner), PYTHON, "-S", RELAY, 81, "198.51.100.1", 80)
+    assert_is_unknown(soak_inside(board, inner, url), board.out, "another machine")
+    assert run_json(board.out)["soak"]["is_remote"] is True
 
 
 @needs_root
@@ -275,7 +323,11 @@ def test_another_users_server(board, home, start, port, other_port):
         (["sudo", "docker", "run", "image"], False),
         (["sh", "-c", "cd x && podman run image"], False),
         (["ssh", "pi", "llama-bench"], False),
+        (["sshpass", "-p", "word", "ssh", "pi", "ollama", "run", "m"], False),
+        (["timeout", "-s", "INT", "9", "curl", "http://localhost/"], False),
         (["ollama", "serve"], True),
+        (["sudo", "-u", "ollama", "env", "OLLAMA_MODELS=/data/ollama", "ollama", "serve"], True),
+        (["taskset", "3", "engine", "--name", "docker", "run"], True),
         (["sh", "-c", "ollama serve & ollama run m"], True),
         (["llama-cli", "-c", "512", "-p", "docker run"], True),
     ],

@@ -28,7 +28,7 @@ int process_table_parent(int pid);
 struct table_entry {
     int pid, stat_fd, status_fd, io_fd;
     clockid_t cpu_clock;
-    bool has_cpu_clock, is_io_denied;
+    bool has_cpu_clock;
     double started_ticks;          // tells it from a later process with the same id
     double faults, resident_pages; // when Linux last read its memory
     int64_t memory_stale_ns;

@@ -75,7 +75,6 @@ void table_entry_open(struct table_entry *process, int pid, bool keep_files_open
                                     .stat_fd = keep_files_open ? open_file(pid, "stat") : -1,
                                     .status_fd = keep_files_open ? open_file(pid, "status") : -1,
                                     .io_fd = keep_files_open ? open_file(pid, "io") : -1};
-    process->is_io_denied = process->io_fd == UV_EACCES;
     process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
 }
 
@@ -130,7 +129,8 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     reading->usage.read_bytes = field_number(io, "read_bytes:");
     reading->usage.rchar_bytes = field_number(io, "rchar:");
     read_memory(process, stat, &reading->usage);
-    reading->usage.is_foreign = !*io && !isnan(reading->usage.rss_bytes) && process->is_io_denied;
+    reading->usage.is_foreign =
+        !*io && !isnan(reading->usage.rss_bytes) && process->io_fd != UV_ENOENT;
     return true;
 }
 

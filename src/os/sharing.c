@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "os/clock.h"
 #include "util/units.h"
@@ -42,40 +41,35 @@ static const struct sharer *find_sharer(const struct sharers *sharers, const str
     return NULL;
 }
 
-// By how much the repeated bytes can have risen and fallen since they were counted.
-struct drift {
-    double up_bytes, down_bytes;
-};
-
-static struct drift drift_of(const struct sharing *sharing, enum memory_part part) {
-    struct drift drift = {0};
+static void note_changes(const struct sharing *sharing, enum memory_part part,
+                         struct repeated *repeated) {
     for (size_t i = 0; i < sharing->now.count; i++) {
         const struct sharer *now = &sharing->now.items[i];
-        const struct sharer *then = find_sharer(&sharing->counted, now);
+        const struct sharer *then = find_sharer(&sharing->before, now);
         double growth = now->bytes[part] - (then ? then->bytes[part] : 0);
         // Only a fork makes anonymous pages shared, and a write makes one private without growth.
         if (part != PART_ANON || (!then && now->is_fork))
-            drift.up_bytes += fmax(0, growth);
+            repeated->rise_bytes += fmax(0, growth);
         if (part == PART_ANON && then)
-            drift.down_bytes +=
+            repeated->fall_bytes +=
                 fmax(0, (now->faults - then->faults) * SMALLEST_PAGE_BYTES - fmax(0, growth));
-        drift.down_bytes += fmax(0, -growth);
+        repeated->fall_bytes += fmax(0, -growth);
     }
-    for (size_t i = 0; i < sharing->counted.count; i++)
-        if (!find_sharer(&sharing->now, &sharing->counted.items[i]))
-            drift.down_bytes += sharing->counted.items[i].bytes[part];
-    return drift;
+
+    for (size_t i = 0; i < sharing->before.count; i++)
+        if (!find_sharer(&sharing->now, &sharing->before.items[i]))
+            repeated->fall_bytes += sharing->before.items[i].bytes[part];
 }
 
 // Sets the most that can be repeated in each part, and returns how much less it may be in all.
 static double estimate(const struct sharing *sharing, double repeated_bytes[PART_COUNT]) {
     double doubt_bytes = 0;
     for (enum memory_part part = 0; part < PART_COUNT; part++) {
-        struct drift drift = drift_of(sharing, part);
-        double counted = sharing->repeated_bytes[part];
-        repeated_bytes[part] =
-            fmin(most_repeated_bytes(&sharing->now, part), counted + drift.up_bytes);
-        doubt_bytes += fmax(0, repeated_bytes[part] - fmax(0, counted - drift.down_bytes));
+        const struct repeated *known = &sharing->parts[part];
+        double least_bytes = fmax(0, known->counted_bytes - known->fall_bytes);
+        repeated_bytes[part] = fmin(most_repeated_bytes(&sharing->now, part),
+                                    known->counted_bytes + known->rise_bytes);
+        doubt_bytes += fmax(0, repeated_bytes[part] - least_bytes);
     }
     return doubt_bytes;
 }
@@ -91,22 +85,24 @@ static void count_if_affordable(struct sharing *sharing) {
     sharing->is_hidden = outcome == PAGES_HIDDEN;
     sharing->spent_until_ns =
         max_ns(sharing->spent_until_ns, now_ns) + (os_thread_cpu_ns() - cpu_ns) * BUDGET_FACTOR;
-    if (outcome != PAGES_COUNTED)
-        return;
-
-    memcpy(sharing->repeated_bytes, repeated_bytes, sizeof repeated_bytes);
-    sharing->counted.count = 0;
-    for (size_t i = 0; i < sharing->now.count; i++)
-        ARRAY_PUSH(&sharing->counted, sharing->now.items[i]);
+    for (enum memory_part part = 0; part < PART_COUNT && outcome == PAGES_COUNTED; part++)
+        sharing->parts[part] = (struct repeated){repeated_bytes[part]};
 }
 
 void sharing_subtract(struct sharing *sharing, struct os_tree_usage *sum) {
+    for (enum memory_part part = 0; part < PART_COUNT; part++)
+        note_changes(sharing, part, &sharing->parts[part]);
+
     double repeated_bytes[PART_COUNT];
     double doubt_bytes = estimate(sharing, repeated_bytes);
     if (doubt_bytes > fmax(2 * MIB, sum->rss_bytes / 200)) {
         count_if_affordable(sharing);
         doubt_bytes = estimate(sharing, repeated_bytes);
     }
+
+    struct sharers spare = sharing->before;
+    sharing->before = sharing->now;
+    sharing->now = spare;
     sharing->now.count = 0;
 
     sum->rss_doubt_bytes = sharing->is_hidden ? doubt_bytes : 0;
@@ -121,5 +117,5 @@ void sharing_subtract(struct sharing *sharing, struct os_tree_usage *sum) {
 
 void sharing_free(struct sharing *sharing) {
     free(sharing->now.items);
-    free(sharing->counted.items);
+    free(sharing->before.items);
 }

@@ -22,9 +22,15 @@ struct sharers {
     ARRAY_OF(struct sharer);
 };
 
+// What the sum over the members has too much.
+struct repeated {
+    double counted_bytes;
+    double rise_bytes, fall_bytes; // the most by which it can have changed since
+};
+
 struct sharing {
-    struct sharers now, counted;
-    double repeated_bytes[PART_COUNT]; // what the sum over `counted` had too much
+    struct sharers now, before;
+    struct repeated parts[PART_COUNT];
     bool is_hidden;
     int64_t spent_until_ns; // the moment by which all counts so far are within the budget
 };

@@ -1,4 +1,5 @@
-// The machine's TCP sockets, as the kernel lists them. Nothing here connects to any.
+// The machine's TCP sockets, as the kernel lists them, and on Linux also the connections to Unix
+// sockets, which a proxy may use. Nothing here connects to any.
 #pragma once
 
 #include "os/address.h"
@@ -14,6 +15,7 @@ struct os_socket {
     int user; // who made it, or -1
     int pid;  // who holds it, or 0. A socket that several hold is listed for each
     uint64_t inode;
+    uint64_t accepted_inode; // for the calling end of a Unix connection: its other end
 };
 
 struct os_sockets {

@@ -1,9 +1,14 @@
 #include "os/tcp.h"
 
 #include <dirent.h>
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "os/file.h"
@@ -74,6 +79,70 @@ void os_sockets_list(const struct os_processes *processes, struct os_sockets *so
     free(seen.items);
 }
 
+// Any program may talk to these: the journal, D-Bus, the display, name services and GPU daemons.
+static bool is_system_service(const char *path) {
+    static const char *const parts[] = {"/systemd/", "dbus",     "/bus",  "X11",  "wayland",
+                                        "/pulse/",   "pipewire", "/sss/", "nscd", "nvidia"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(path, parts[i]))
+            return true;
+    return false;
+}
+
+// The end that was accepted has its listener's name. A pair that a program made for itself has
+// none.
+static void add_unix_connection(const char *message, size_t size, struct os_sockets *sockets) {
+    struct unix_diag_msg accepted;
+    struct rtattr field;
+    char path[128] = "";
+    uint32_t caller = 0;
+    memcpy(&accepted, message, sizeof accepted);
+    for (size_t at = sizeof accepted; at + sizeof field <= size; at += RTA_ALIGN(field.rta_len)) {
+        memcpy(&field, message + at, sizeof field);
+        if (field.rta_len <= sizeof field || at + field.rta_len > size)
+            break;
+        const char *value = message + at + sizeof field;
+        int length = field.rta_len - (int)sizeof field;
+        if (field.rta_type == UNIX_DIAG_NAME) // an abstract one starts with a NUL
+            snprintf(path, sizeof path, "@%.*s", length - 1, value + 1);
+        if (field.rta_type == UNIX_DIAG_PEER && length == sizeof caller)
+            memcpy(&caller, value, sizeof caller);
+    }
+
+    if (accepted.udiag_type != SOCK_STREAM || !*path || !caller || is_system_service(path))
+        return;
+    ARRAY_PUSH(sockets, (struct os_socket){.inode = accepted.udiag_ino});
+    ARRAY_PUSH(sockets, (struct os_socket){.inode = caller, .accepted_inode = accepted.udiag_ino});
+}
+
+// /proc does not tell which two are connected.
+static void list_unix_connections(struct os_sockets *sockets) {
+    const struct {
+        struct nlmsghdr header;
+        struct unix_diag_req body;
+    } request = {{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP},
+                 {.sdiag_family = AF_UNIX,
+                  .udiag_states = 1 << STATE_ESTABLISHED,
+                  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER}};
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    bool has_more = fd >= 0 && send(fd, &request, sizeof request, 0) > 0;
+
+    char reply[32768];
+    for (ssize_t size; has_more && (size = recv(fd, reply, sizeof reply, MSG_DONTWAIT)) > 0;) {
+        struct nlmsghdr header;
+        for (size_t at = 0; has_more && at + sizeof header <= (size_t)size;
+             at += NLMSG_ALIGN(header.nlmsg_len)) {
+            memcpy(&header, reply + at, sizeof header);
+            has_more = header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+                       header.nlmsg_len >= sizeof header + sizeof(struct unix_diag_msg);
+            if (has_more)
+                add_unix_connection(reply + at + sizeof header, header.nlmsg_len - sizeof header,
+                                    sockets);
+        }
+    }
+    os_close(fd);
+}
+
 static int compare_inodes(const void *a, const void *b) {
     const struct os_socket *first = a, *second = b;
     return (first->inode > second->inode) - (first->inode < second->inode);
@@ -106,6 +175,7 @@ static void claim_sockets(int pid, size_t listed, struct os_sockets *sockets) {
 }
 
 void os_sockets_find_holders(const struct os_processes *processes, struct os_sockets *sockets) {
+    list_unix_connections(sockets);
     size_t listed = sockets->count;
     if (listed == 0)
         return;

@@ -99,8 +99,8 @@ static struct client container_client(const struct strings *words, size_t progra
     return (struct client){CLIENT_NONE};
 }
 
-static const char *const CONTAINER_TOOLS[] = {"docker", "podman", "nerdctl", "docker-compose",
-                                              NULL};
+static const char *const CONTAINER_TOOLS[] = {"docker",         "podman",         "nerdctl",
+                                              "docker-compose", "podman-compose", NULL};
 static const char *const REMOTE_TOOLS[] = {"ssh", "adb", "kubectl", NULL};
 
 static struct client working_client(const struct strings *words, size_t program,
@@ -150,39 +150,47 @@ static struct client any_client(const struct strings *words, size_t program,
     return (struct client){name ? CLIENT_OTHER : CLIENT_NONE, name};
 }
 
-// A script that runs as a program has its interpreter first.
-static size_t client_places(const struct strings *command) {
-    static const char *const launchers[] = {"sudo", "doas", NULL};
-    static const char *const shells[] = {"sh", "bash", "dash", "zsh", NULL};
-    if (command->count > 1 && name_among(command->items[0], shells))
-        return 2;
-    if (command->count && name_among(command->items[0], launchers))
-        return command->count;
-    // Python's script or module is the program. What follows is that program's own.
-    size_t places = command_program_places(command);
-    for (size_t i = 0; i + 1 < places; i++)
-        if (string_starts(program_name(command->items[i]).text, "python"))
-            for (size_t j = i + 1; j < places; j++)
-                if (command->items[j][0] != '-')
-                    return j + 1;
-    return places;
+// After an option may come its value, as in `sudo -u ollama`, or the program.
+static bool follows_option(const struct strings *words, size_t index) {
+    return index > 0 && words->items[index - 1][0] == '-';
+}
+
+// Whether the real program can still come after this word. A script has its interpreter first.
+static bool leads_on(const struct strings *words, size_t index) {
+    static const char *const launchers[] = {"sudo", "doas", "sh", "bash", "dash", "zsh", NULL};
+    const char *word = words->items[index];
+    if (is_wrapper(program_name(word).text) || name_among(word, launchers))
+        return true;
+    if (index == 0 || starts_ollama_server(words, index) || string_ends(word, ".py"))
+        return false;
+    return strchr("-0123456789", *word) || strchr(word, '=') || string_equal(word, "run") ||
+           follows_option(words, index);
+}
+
+static struct client find_client(const struct strings *words, const struct strings *environment,
+                                 bool is_whole_command) {
+    for (size_t i = 0; i < words->count; i++) {
+        struct client client = {CLIENT_NONE};
+        if (i == 0 || !strchr(words->items[i], '='))
+            client = any_client(words, i, environment);
+        bool does_work = working_client(words, i, environment).kind != CLIENT_NONE;
+        bool is_meant =
+            is_whole_command && (client.kind != CLIENT_OTHER || !follows_option(words, i));
+        if (client.kind != CLIENT_NONE && (does_work || is_meant))
+            return client;
+        if (!leads_on(words, i))
+            break;
+    }
+    return (struct client){CLIENT_NONE};
 }
 
 struct client client_of_command(const struct strings *command, const struct strings *environment) {
-    struct client client = {CLIENT_NONE};
-    for (size_t i = 0; i < client_places(command) && client.kind == CLIENT_NONE; i++)
-        client = any_client(command, i, environment);
-    return client;
+    return find_client(command, environment, true);
 }
 
 struct client client_of_process(const struct strings *arguments,
                                 const struct strings *environment) {
-    struct client client = {CLIENT_NONE};
-    for (size_t i = 0; i < client_places(arguments) && client.kind == CLIENT_NONE &&
-                       !name_among(arguments->items[i], REMOTE_TOOLS);
-         i++)
-        client = working_client(arguments, i, environment);
-    return client;
+    return find_client(arguments, environment, false);
 }
 
 struct client client_of_script(const struct strings *command) {

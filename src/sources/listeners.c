@@ -6,14 +6,23 @@
 
 #include "parse/client.h"
 
-void view_open(struct machine_view *view, int port) {
-    os_sockets_list(view->processes, &view->sockets);
+struct machine_view view_take(int port) {
+    struct machine_view view = {0};
+    os_processes_list(&view.processes);
+    if (port)
+        os_sockets_list(&view.processes, &view.sockets);
+
     bool is_taken = false;
-    for (size_t i = 0; i < view->sockets.count; i++)
-        is_taken |=
-            view->sockets.items[i].is_listening && view->sockets.items[i].local.port == port;
+    for (size_t i = 0; i < view.sockets.count; i++)
+        is_taken |= view.sockets.items[i].is_listening && view.sockets.items[i].local.port == port;
     if (is_taken)
-        os_sockets_find_holders(view->processes, &view->sockets);
+        os_sockets_find_holders(&view.processes, &view.sockets);
+    return view;
+}
+
+void view_free(struct machine_view *view) {
+    free(view->processes.items);
+    free(view->sockets.items);
 }
 
 bool view_route(const struct machine_view *view, const struct os_address *address, int *network) {
@@ -113,8 +122,8 @@ static bool read_address(const struct strings *arguments, const char *host_optio
 bool view_read_docker_proxy(const struct machine_view *view, const struct os_socket *socket,
                             struct os_address *target) {
     bool is_found = false;
-    for (size_t i = 0; i < view->processes->count && !is_found; i++) {
-        const struct os_process_facts *process = &view->processes->items[i];
+    for (size_t i = 0; i < view->processes.count && !is_found; i++) {
+        const struct os_process_facts *process = &view->processes.items[i];
         if (!string_equal(process->name, "docker-proxy") ||
             !os_network_has_process(socket->network, process->pid))
             continue;
@@ -132,7 +141,7 @@ bool view_read_docker_proxy(const struct machine_view *view, const struct os_soc
 }
 
 static struct listener role_of(const struct machine_view *view, int pid) {
-    const struct os_process_facts *process = os_processes_find(view->processes, pid);
+    const struct os_process_facts *process = os_processes_find(&view->processes, pid);
     struct strings arguments = {0};
     os_process_arguments(pid, &arguments);
     struct listener listener = listener_of(process ? process->name : "", &arguments);
@@ -141,7 +150,7 @@ static struct listener role_of(const struct machine_view *view, int pid) {
 }
 
 static bool is_our_ancestor(const struct machine_view *view, int pid) {
-    return os_processes_descend(view->processes, (int)uv_os_getpid(), pid);
+    return os_processes_descend(&view->processes, (int)uv_os_getpid(), pid);
 }
 
 static char *command_line_of(int pid) {
@@ -154,7 +163,7 @@ static char *command_line_of(int pid) {
 
 // Forked workers that each open the port have their parent's arguments, and it has the model.
 static int first_of_fork(const struct machine_view *view, int pid) {
-    const struct os_process_facts *process = os_processes_find(view->processes, pid);
+    const struct os_process_facts *process = os_processes_find(&view->processes, pid);
     if (!process || is_our_ancestor(view, process->parent))
         return pid;
     char *own = command_line_of(pid), *parents = command_line_of(process->parent);
@@ -200,10 +209,10 @@ static bool is_told_port(int pid, int port) {
 static void add_engine_of_user(const struct machine_view *view, const struct os_socket *socket,
                                struct pids *pids) {
     struct pids owned = {0};
-    for (size_t i = 0; i < view->processes->count; i++)
-        if (view->processes->items[i].user == socket->user &&
-            os_network_has_process(socket->network, view->processes->items[i].pid))
-            ARRAY_PUSH(&owned, view->processes->items[i].pid);
+    for (size_t i = 0; i < view->processes.count; i++)
+        if (view->processes.items[i].user == socket->user &&
+            os_network_has_process(socket->network, view->processes.items[i].pid))
+            ARRAY_PUSH(&owned, view->processes.items[i].pid);
 
     for (size_t i = 0; i < owned.count; i++) {
         int pid = owned.items[i];
@@ -211,7 +220,7 @@ static void add_engine_of_user(const struct machine_view *view, const struct os_
         if (!is_all)
             continue;
         for (size_t j = 0; j < owned.count && is_all; j++)
-            is_all = os_processes_descend(view->processes, owned.items[j], pid);
+            is_all = os_processes_descend(&view->processes, owned.items[j], pid);
         if (is_all || is_told_port(pid, socket->local.port))
             ARRAY_PUSH(pids, pid);
     }
@@ -224,22 +233,33 @@ static void add_engine_of_user(const struct machine_view *view, const struct os_
 static void add_container(const struct machine_view *view, int network, struct pids *pids) {
     if (network == OS_OUR_NETWORK || os_network_has_process(network, 1))
         return;
-    for (size_t i = 0; i < view->processes->count; i++)
-        if (os_network_has_process(network, view->processes->items[i].pid))
-            ARRAY_PUSH(pids, view->processes->items[i].pid);
+    for (size_t i = 0; i < view->processes.count; i++)
+        if (os_network_has_process(network, view->processes.items[i].pid))
+            ARRAY_PUSH(pids, view->processes.items[i].pid);
 }
 
 // The other children of a process that started us may be anything, so they are not its family.
 static void add_family(const struct machine_view *view, int root, struct listeners *listeners) {
     bool has_children = !is_our_ancestor(view, root);
-    for (size_t i = 0; i < view->processes->count; i++) {
-        const struct os_process_facts *process = &view->processes->items[i];
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct os_process_facts *process = &view->processes.items[i];
         if (pids_have(&listeners->family, process->pid) ||
             (process->pid != root &&
-             !(has_children && os_processes_descend(view->processes, process->pid, root))))
+             !(has_children && os_processes_descend(&view->processes, process->pid, root))))
             continue;
         ARRAY_PUSH(&listeners->family, process->pid);
         listeners->rss_bytes += process->rss_bytes;
+    }
+}
+
+static void describe(const struct machine_view *view, struct listeners *listeners) {
+    for (size_t i = 0; i < listeners->pids.count; i++) {
+        struct listener known = role_of(view, listeners->pids.items[i]);
+        // A container often has an sshd or an init beside its server.
+        bool counts = !listeners->hidden_network || known.role == LISTENER_ENGINE;
+        if (counts && listeners->known.role == LISTENER_UNKNOWN)
+            listeners->known = known;
+        add_family(view, listeners->pids.items[i], listeners);
     }
 }
 
@@ -252,15 +272,19 @@ struct listeners listeners_find(const struct machine_view *view, const struct os
         add_container(view, socket->network, &listeners.pids);
         listeners.hidden_network = socket->network;
     }
+    describe(view, &listeners);
+    return listeners;
+}
 
-    for (size_t i = 0; i < listeners.pids.count; i++) {
-        struct listener known = role_of(view, listeners.pids.items[i]);
-        // A container often has an sshd or an init beside its server.
-        bool counts = !listeners.hidden_network || known.role == LISTENER_ENGINE;
-        if (counts && listeners.known.role == LISTENER_UNKNOWN)
-            listeners.known = known;
-        add_family(view, listeners.pids.items[i], &listeners);
+struct listeners listeners_find_peer(const struct machine_view *view,
+                                     const struct os_socket *caller) {
+    struct listeners listeners = {0};
+    for (size_t i = 0; i < view->sockets.count; i++) {
+        const struct os_socket *socket = &view->sockets.items[i];
+        if (socket->inode == caller->accepted_inode && socket->pid)
+            pids_add_once(&listeners.pids, first_of_fork(view, socket->pid));
     }
+    describe(view, &listeners);
     return listeners;
 }
 
@@ -268,7 +292,7 @@ bool listeners_made_connection(const struct machine_view *view, const struct lis
                                const struct os_socket *socket) {
     bool is_theirs = pids_have(&listeners->family, socket->pid) ||
                      (listeners->hidden_network && socket->network == listeners->hidden_network);
-    return is_theirs && !socket->is_listening &&
+    return is_theirs && !socket->is_listening && (socket->peer.port || socket->accepted_inode) &&
            !view_find_listening(view, socket->network, &socket->local);
 }
 

@@ -1,16 +1,17 @@
-// Who listens where, in one listing of the machine's processes and sockets. For server_search.c.
+// Who listens where, in one listing of the machine's processes and sockets.
 #pragma once
 
 #include "os/tcp.h"
 #include "parse/listener.h"
 
 struct machine_view {
-    const struct os_processes *processes;
+    struct os_processes processes;
     struct os_sockets sockets;
 };
 
-// Lists the sockets, and their holders if any listens on `port`.
-void view_open(struct machine_view *view, int port);
+// This is the dear step. It lists sockets only for a port, and their holders only if it is taken.
+struct machine_view view_take(int port);
+void view_free(struct machine_view *view);
 // Changes `network` from the caller's to the one that has the address. False if none here has it.
 bool view_route(const struct machine_view *view, const struct os_address *address, int *network);
 // The socket that would take a connection to the address, or NULL.
@@ -31,6 +32,9 @@ struct listeners {
 };
 
 struct listeners listeners_find(const struct machine_view *view, const struct os_socket *socket);
+// The one at the other end of a Unix connection.
+struct listeners listeners_find_peer(const struct machine_view *view,
+                                     const struct os_socket *caller);
 // Whether they opened it, rather than accepted it.
 bool listeners_made_connection(const struct machine_view *view, const struct listeners *listeners,
                                const struct os_socket *socket);

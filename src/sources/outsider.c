@@ -10,7 +10,7 @@
 
 // Looks come quickly at first, and then take at most 2% of a core.
 enum { BUDGET_FACTOR = 50, MOST_CHANGES = 2 };
-static const int64_t FIRST_PAUSE_NS = 10 * MS, MISSING_PAUSE_NS = 200 * MS,
+static const int64_t FIRST_PAUSE_NS = 25 * MS, MISSING_PAUSE_NS = 200 * MS,
                      FOUND_PAUSE_NS = 30 * SECOND;
 
 static void look_soon(struct outsider *outsider) {
@@ -82,17 +82,18 @@ static void adopt(struct outsider *outsider, const struct os_processes *processe
     int pid = pids->items[0];
     watch(outsider, pids);
     outsider->state = OUTSIDER_FOUND;
-    if (pid == outsider->pid)
-        return;
+    if (pid != outsider->pid)
+        outsider->pause_ns = FIRST_PAUSE_NS;
+    if (pid != outsider->pid && outsider->tree && pids_have(&outsider->elders, pid))
+        outsider->missed_ns = os_now_ns() - outsider->sought_ns;
 
+    // A container's first process is its runtime's, until that starts the program.
     const struct os_process_facts *process = os_processes_find(processes, pid);
     outsider->pid = pid;
     outsider->is_container = is_container;
     snprintf(outsider->program, sizeof outsider->program, "%s", process ? process->name : "");
     json_decref(outsider->environment);
     outsider->environment = read_gpu_variables(pid);
-    if (outsider->tree && pids_have(&outsider->elders, pid))
-        outsider->missed_ns = os_now_ns() - outsider->sought_ns;
 }
 
 void outsider_take_pid(struct outsider *outsider, int pid) {
@@ -127,8 +128,25 @@ static bool is_wrong(const struct outsider *outsider, const struct os_processes 
            !os_tree_contains(outsider->tree, server->pids.items[0]);
 }
 
-static void look_for_server(struct outsider *outsider, const struct os_processes *processes) {
-    struct server server = server_search_look(&outsider->server, processes);
+// A cloud machine's public address is on none of its interfaces, so our own command may be meant.
+static struct server search(struct outsider *outsider, const struct machine_view *view) {
+    struct server server = server_search_look(&outsider->server, view);
+    if (server.outcome != SERVER_REMOTE || server.through || !outsider->own)
+        return server;
+
+    struct server_search here = {0};
+    ARRAY_PUSH(&here.addresses, os_address_of_ipv4((uint8_t[4]){0}, outsider->port));
+    struct server local = server_search_look(&here, view);
+    server_search_free(&here);
+    if (local.outcome == SERVER_FOUND && os_tree_contains(outsider->own, local.pids.items[0]))
+        return local;
+    free(local.pids.items);
+    return server;
+}
+
+static void look_for_server(struct outsider *outsider, const struct machine_view *view) {
+    const struct os_processes *processes = &view->processes;
+    struct server server = search(outsider, view);
     if (is_wrong(outsider, processes, &server)) {
         drop(outsider);
         outsider->state = OUTSIDER_MISSING;
@@ -150,7 +168,7 @@ static void look_for_server(struct outsider *outsider, const struct os_processes
         outsider->state = server.outcome == SERVER_REMOTE ? OUTSIDER_REMOTE : OUTSIDER_MISSING;
         outsider->why_missing = server.outcome;
         outsider->through = server.through ? server.through : outsider->client.name;
-        outsider->is_settled = server.outcome == SERVER_REMOTE && !server.through;
+        outsider->is_settled = server.outcome == SERVER_REMOTE && !server.through && !outsider->own;
     }
     free(server.pids.items);
 }
@@ -166,25 +184,25 @@ static bool look_for_container(struct outsider *outsider, const struct os_proces
     return outsider->container.first_pid;
 }
 
-void outsider_look(struct outsider *outsider) {
-    bool seeks_container = outsider->container.last_argument;
-    int64_t cpu_ns = os_thread_cpu_ns();
-    if (outsider->is_settled || os_now_ns() < outsider->next_look_ns ||
-        (!outsider->port && !seeks_container))
+int64_t outsider_due_ns(const struct outsider *outsider) {
+    bool is_sought = outsider->port || outsider->container.last_argument;
+    return is_sought && !outsider->is_settled ? outsider->next_look_ns : INT64_MAX;
+}
+
+void outsider_look(struct outsider *outsider, const struct machine_view *view, int64_t cost_ns) {
+    if (outsider_due_ns(outsider) == INT64_MAX)
         return;
-
-    struct os_processes processes = {0};
-    os_processes_list(&processes);
-    bool has_container = seeks_container && look_for_container(outsider, &processes);
+    bool has_container =
+        outsider->container.last_argument && look_for_container(outsider, &view->processes);
     if (outsider->port && !has_container)
-        look_for_server(outsider, &processes);
-    free(processes.items);
+        look_for_server(outsider, view);
 
-    int64_t budget_ns = (os_thread_cpu_ns() - cpu_ns) * BUDGET_FACTOR;
-    int64_t longest_ns = outsider->state == OUTSIDER_MISSING ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
-    outsider->pause_ns = min_ns(outsider->pause_ns, max_ns(longest_ns, budget_ns));
+    bool may_appear = outsider->state == OUTSIDER_MISSING ||
+                      (outsider->state == OUTSIDER_REMOTE && outsider->own);
+    int64_t longest_ns = may_appear ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
+    outsider->pause_ns = min_ns(outsider->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
     outsider->next_look_ns = os_now_ns() + outsider->pause_ns;
-    outsider->pause_ns += outsider->pause_ns / 2;
+    outsider->pause_ns *= 2;
 }
 
 void outsider_lose(struct outsider *outsider) {

@@ -44,8 +44,10 @@ struct outsider {
 void outsider_seek(struct outsider *outsider, const struct client *client, int pid,
                    const struct strings *arguments);
 void outsider_take_pid(struct outsider *outsider, int pid);
-// Does nothing until a look is due.
-void outsider_look(struct outsider *outsider);
+// When, by os_now_ns, the next look is due.
+int64_t outsider_due_ns(const struct outsider *outsider);
+// `cost_ns` is the CPU time that it took to get the view.
+void outsider_look(struct outsider *outsider, const struct machine_view *view, int64_t cost_ns);
 // Its processes have all ended, so a new one may take its port.
 void outsider_lose(struct outsider *outsider);
 // Counts from now, as if it had been sought and found only now.

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <uv.h>
 
-#include "sources/listeners.h"
 #include "util/units.h"
 
 enum { MOST_HOPS = 5 };
@@ -13,7 +12,8 @@ static const double SMALL_BYTES = 256.0 * MIB;
 
 struct look {
     struct server_search *search;
-    struct machine_view view;
+    const struct machine_view *view;
+    struct pids path; // the listeners that led to the one at hand
 };
 
 // What a listener's own connections lead to.
@@ -23,6 +23,8 @@ struct upstream {
 };
 
 static struct server resolve(struct look *look, int network, struct os_address address, int hops);
+
+static struct server judge(struct look *look, struct listeners front, int hops);
 
 static const struct seen_proxy *find_proxy(const struct server_search *search, int pid) {
     for (size_t i = 0; i < search->proxies.count; i++)
@@ -45,8 +47,6 @@ static bool is_proxy(const struct look *look, const struct listeners *front) {
 // A real server also talks to databases and to those who collect its metrics.
 static bool is_behind(const struct look *look, const struct listeners *front,
                       const struct server *back) {
-    if (pids_have(&front->pids, back->pids.items[0]))
-        return false;
     if (is_proxy(look, front))
         return true;
     if (pids_have(&front->family, back->pids.items[0])) // its own runner
@@ -79,6 +79,7 @@ static void add_upstream(const struct look *look, const struct listeners *front,
 static bool was_followed(const struct os_sockets *followed, const struct os_socket *socket) {
     for (size_t i = 0; i < followed->count; i++)
         if (followed->items[i].network == socket->network &&
+            followed->items[i].accepted_inode == socket->accepted_inode &&
             followed->items[i].peer.port == socket->peer.port &&
             os_address_same_host(&followed->items[i].peer, &socket->peer))
             return true;
@@ -89,14 +90,16 @@ static bool was_followed(const struct os_sockets *followed, const struct os_sock
 static struct upstream follow(struct look *look, const struct listeners *front, int hops) {
     struct upstream upstream = {0};
     struct os_sockets followed = {0};
-    for (size_t i = 0; i < look->view.sockets.count; i++) {
-        const struct os_socket *socket = &look->view.sockets.items[i];
-        if (!listeners_made_connection(&look->view, front, socket) ||
+    for (size_t i = 0; i < look->view->sockets.count; i++) {
+        const struct os_socket *socket = &look->view->sockets.items[i];
+        if (!listeners_made_connection(look->view, front, socket) ||
             was_followed(&followed, socket))
             continue;
         ARRAY_PUSH(&followed, *socket);
-        add_upstream(look, front, resolve(look, socket->network, socket->peer, hops + 1),
-                     &upstream);
+        struct server back = socket->accepted_inode
+                                 ? judge(look, listeners_find_peer(look->view, socket), hops + 1)
+                                 : resolve(look, socket->network, socket->peer, hops + 1);
+        add_upstream(look, front, back, &upstream);
     }
     free(followed.items);
     return upstream;
@@ -123,7 +126,7 @@ static struct server look_behind(struct look *look, const struct listeners *fron
     if (may_forward && upstream.has_remote && !upstream.has_several)
         return (struct server){SERVER_REMOTE};
     if (front->known.role == LISTENER_PUBLISHER && !upstream.has_unseen) {
-        const struct os_socket *inner = view_find_published(&look->view);
+        const struct os_socket *inner = view_find_published(look->view);
         if (inner)
             return resolve(look, inner->network, inner->local, hops + 1);
     }
@@ -133,7 +136,7 @@ static struct server look_behind(struct look *look, const struct listeners *fron
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): `hops` bounds it
-static struct server judge(struct look *look, const struct listeners *front, int hops) {
+static struct server judge_role(struct look *look, const struct listeners *front, int hops) {
     struct server server;
     if (front->known.role == LISTENER_ENGINE)
         server = server_of(front);
@@ -154,28 +157,40 @@ static struct server judge(struct look *look, const struct listeners *front, int
     return server;
 }
 
+// Takes over `front`.
+// NOLINTNEXTLINE(misc-no-recursion): `hops` bounds it
+static struct server judge(struct look *look, struct listeners front, int hops) {
+    struct server server = {SERVER_HIDDEN};
+    // A program that calls itself, or two that call each other, would lead us in a circle.
+    if (front.pids.count && (hops > MOST_HOPS || pids_have(&look->path, front.pids.items[0]))) {
+        server.outcome = SERVER_NOT_LISTENING;
+    } else if (front.pids.count) {
+        ARRAY_PUSH(&look->path, front.pids.items[0]);
+        server = judge_role(look, &front, hops);
+        look->path.count--;
+    }
+    listeners_free(&front);
+    return server;
+}
+
 // `network` is the one from which the address is called.
 // NOLINTNEXTLINE(misc-no-recursion): `hops` bounds it
 static struct server resolve(struct look *look, int network, struct os_address address, int hops) {
-    if (!view_route(&look->view, &address, &network))
+    if (!view_route(look->view, &address, &network))
         return (struct server){SERVER_REMOTE};
-    const struct os_socket *socket = view_find_listening(&look->view, network, &address);
+    const struct os_socket *socket = view_find_listening(look->view, network, &address);
     if (!socket || hops > MOST_HOPS)
         return (struct server){SERVER_NOT_LISTENING};
 
     struct os_address published;
-    if (view_read_docker_proxy(&look->view, socket, &published)) {
+    if (view_read_docker_proxy(look->view, socket, &published)) {
         struct server inner = resolve(look, network, published, hops + 1);
         return inner.outcome == SERVER_FOUND
                    ? inner
                    : (struct server){SERVER_FORWARDED, .through = "docker-proxy"};
     }
 
-    struct listeners front = listeners_find(&look->view, socket);
-    struct server server =
-        front.pids.count ? judge(look, &front, hops) : (struct server){SERVER_HIDDEN};
-    listeners_free(&front);
-    return server;
+    return judge(look, listeners_find(look->view, socket), hops);
 }
 
 // Of a name's several addresses, each of which may have its own server, keeps the one that we use.
@@ -192,11 +207,9 @@ static void keep_address_in_use(struct server_search *search, const struct os_so
     }
 }
 
-struct server server_search_look(struct server_search *search,
-                                 const struct os_processes *processes) {
-    struct look look = {search, {processes}};
-    view_open(&look.view, search->addresses.count ? search->addresses.items[0].port : 0);
-    keep_address_in_use(search, &look.view.sockets);
+struct server server_search_look(struct server_search *search, const struct machine_view *view) {
+    struct look look = {search, view};
+    keep_address_in_use(search, &view->sockets);
 
     struct server server = {SERVER_REMOTE};
     for (size_t i = 0; i < search->addresses.count && !server.through; i++) {
@@ -206,7 +219,7 @@ struct server server_search_look(struct server_search *search,
         if (next.outcome == SERVER_FOUND || next.outcome == SERVER_HIDDEN)
             break;
     }
-    free(look.view.sockets.items);
+    free(look.path.items);
     return server;
 }
 

@@ -2,7 +2,7 @@
 // reads what the kernel lists, and connects to nothing.
 #pragma once
 
-#include "os/tcp.h"
+#include "sources/listeners.h"
 
 enum server_outcome {
     SERVER_NOT_LISTENING, // or not where we can see it
@@ -34,8 +34,7 @@ struct server_search {
 };
 
 // The caller frees its pids.
-struct server server_search_look(struct server_search *search,
-                                 const struct os_processes *processes);
+struct server server_search_look(struct server_search *search, const struct machine_view *view);
 // Whether the process has been seen to pass requests on.
 bool server_search_saw_proxy(const struct server_search *search, int pid);
 void server_search_free(struct server_search *search);

@@ -16,13 +16,19 @@ struct subject {
     struct outsider outsider;
     const char *found_by;
     bool has_client; // the command is one, or has run one
-    bool own_has_run;
+    bool own_has_run, own_has_ended, own_is_foreign;
     struct pids changed; // kept, so that a reading allocates nothing
+
+    // Looks take milliseconds, which must not delay a reading.
+    uv_thread_t looker;
+    uv_cond_t wake;
+    bool has_looker, must_stop;
 
     struct writer *writer; // once the measured time has started
     int64_t origin_ns, prepared_ns, start_ns;
     double idle_cpus;
     double peak_bytes, highest_possible_bytes;
+    int changes; // of the outsider, when those two were started
     bool lacks_reads;
     struct told { // what the last event was about
         enum outsider_state state;
@@ -36,9 +42,45 @@ enum lack { LACKS_NOTHING, LACKS_READS, LACKS_TOTALS, LACKS_MEMORY };
 struct subject *subject_create(struct os_tree *own) {
     struct subject *subject = alloc_zeroed(1, sizeof *subject);
     uv_mutex_init(&subject->lock);
+    uv_cond_init(&subject->wake);
     subject->own = own;
     subject->found_by = "command";
     return subject;
+}
+
+// Holds the lock only for the cheap half.
+static void look(struct subject *subject) {
+    int port = subject->outsider.port;
+    int64_t sought_ns = subject->outsider.sought_ns, cpu_ns = os_thread_cpu_ns();
+    uv_mutex_unlock(&subject->lock);
+    struct machine_view view = view_take(port);
+    uv_mutex_lock(&subject->lock);
+    if (subject->outsider.sought_ns == sought_ns && !subject->own_has_ended)
+        outsider_look(&subject->outsider, &view, os_thread_cpu_ns() - cpu_ns);
+    view_free(&view);
+}
+
+static void keep_looking(void *argument) {
+    struct subject *subject = argument;
+    uv_mutex_lock(&subject->lock);
+    while (!subject->must_stop) {
+        int64_t due_ns = outsider_due_ns(&subject->outsider), now_ns = os_now_ns();
+        if (due_ns == INT64_MAX || subject->own_has_ended)
+            uv_cond_wait(&subject->wake, &subject->lock);
+        else if (due_ns > now_ns)
+            uv_cond_timedwait(&subject->wake, &subject->lock, (uint64_t)(due_ns - now_ns));
+        else
+            look(subject);
+    }
+    uv_mutex_unlock(&subject->lock);
+}
+
+static void wake_looker_if_due(struct subject *subject) {
+    if (outsider_due_ns(&subject->outsider) > os_now_ns())
+        return;
+    if (!subject->has_looker)
+        subject->has_looker = uv_thread_create(&subject->looker, keep_looking, subject) == 0;
+    uv_cond_signal(&subject->wake);
 }
 
 // An engine that we start ourselves is the server, and looking for it would disturb its load.
@@ -68,17 +110,20 @@ void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
         subject->found_by = "client";
         outsider_seek(outsider, &client, 0, plan->command);
     }
-    outsider_look(outsider);
+
+    uv_mutex_lock(&subject->lock);
+    if (outsider_due_ns(outsider) != INT64_MAX)
+        look(subject);
+    uv_mutex_unlock(&subject->lock);
     subject->prepared_ns = os_now_ns();
 }
 
-// A server that we start can hide its port from us in many ways, and is our command all the same.
+// A server that we start is our command even if it never listens, or runs behind sudo.
 static bool is_taken_for_own(const struct subject *subject) {
     const struct outsider *outsider = &subject->outsider;
-    bool is_unseen =
-        outsider->state == OUTSIDER_MISSING && outsider->why_missing != SERVER_FORWARDED;
-    bool is_named_afar = outsider->state == OUTSIDER_REMOTE && outsider->is_settled;
-    return outsider->own && !subject->has_client && (is_unseen || is_named_afar);
+    return outsider->own && !subject->has_client && outsider->state == OUTSIDER_MISSING &&
+           (outsider->why_missing == SERVER_NOT_LISTENING ||
+            (outsider->why_missing == SERVER_HIDDEN && subject->own_is_foreign));
 }
 
 static enum lack find_lack(const struct subject *subject) {
@@ -152,6 +197,7 @@ void subject_start(struct subject *subject, struct writer *writer, int64_t origi
     subject->writer = writer;
     subject->origin_ns = origin_ns;
     subject->start_ns = os_now_ns();
+    wake_looker_if_due(subject);
     uv_mutex_unlock(&subject->lock);
 }
 
@@ -205,17 +251,19 @@ static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
     struct outsider *outsider = &subject->outsider;
     struct os_tree_usage own, outside;
     bool has_own = read_tree(subject, subject->own, &own);
-    if (subject->own_has_run && !has_own) // the command has ended
+    subject->own_has_ended = subject->own_has_run && !has_own;
+    if (subject->own_has_ended)
         return false;
     subject->own_has_run |= has_own;
+    subject->own_is_foreign |= has_own && own.is_foreign;
 
-    int64_t changed_ns = outsider->changed_ns;
-    outsider_look(outsider);
-    if (outsider->changed_ns != changed_ns)
+    if (subject->changes != outsider->changes)
         subject->peak_bytes = subject->highest_possible_bytes = 0;
+    subject->changes = outsider->changes;
     bool has_outside = read_tree(subject, outsider->tree, &outside);
     if (has_outside && outside.members == 0)
         outsider_lose(outsider);
+    wake_looker_if_due(subject);
     subject->lacks_reads = has_outside && outside.is_foreign;
 
     has_own &= outsider->own != NULL;
@@ -252,8 +300,16 @@ bool subject_contains(struct subject *subject, int pid) {
 void subject_free(struct subject *subject) {
     if (!subject)
         return;
+    uv_mutex_lock(&subject->lock);
+    subject->must_stop = true;
+    uv_cond_signal(&subject->wake);
+    uv_mutex_unlock(&subject->lock);
+    if (subject->has_looker)
+        uv_thread_join(&subject->looker);
+
     outsider_free(&subject->outsider);
     free(subject->changed.items);
+    uv_cond_destroy(&subject->wake);
     uv_mutex_destroy(&subject->lock);
     free(subject);
 }

@@ -18,10 +18,11 @@ struct subject;
 struct subject *subject_create(struct os_tree *own);
 // Looks for it, just before the idle baseline. What the plan points to must last.
 void subject_prepare(struct subject *subject, const struct subject_plan *plan);
-// The measured time starts. From now on a change of subject is written as an event.
+// The measured time starts. From now on a thread keeps looking where that is needed, and a
+// reading writes any change of subject as an event.
 void subject_start(struct subject *subject, struct writer *writer, int64_t origin_ns);
 
-// For one thread, on which it also keeps looking. False when there is nothing to read.
+// For one thread. False when there is nothing to read.
 bool subject_read(struct subject *subject, struct os_tree_usage *usage);
 // These two are for any thread. The second gives what run.json says of it.
 bool subject_contains(struct subject *subject, int pid);

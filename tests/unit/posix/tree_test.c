@@ -2,6 +2,7 @@
 // process 1, and a parent gets its child's CPU time but not its reads.
 #include "../unit.h"
 #include "os/process_table.h"
+#include "os/sharing.h"
 
 // Above any real id, and so not the test's own.
 enum { INIT = 1, SERVER = 1 << 23, CHILD, GRANDCHILD, COUNT = 3 };
@@ -119,10 +120,58 @@ TEST(an_orphan_counts_while_it_lives_and_afterwards) {
     os_tree_free(tree);
 }
 
+// Which blocks of one file each process has mapped.
+enum { BLOCK_BYTES = 1 << 20, BLOCKS = 64 };
+static uint64_t blocks[COUNT];
+static bool hides_pages;
+
+static double mapped_bytes(uint64_t mask) {
+    return (double)__builtin_popcountll(mask) * BLOCK_BYTES;
+}
+
+enum page_count sharing_count_pages(const struct sharers *sharers, bool counts_anon,
+                                    double repeated_bytes[PART_COUNT]) {
+    (void)counts_anon;
+    uint64_t seen = 0;
+    for (size_t i = 0; i < sharers->count; i++) {
+        repeated_bytes[PART_FILE] += mapped_bytes(seen & blocks[sharers->items[i].pid]);
+        seen |= blocks[sharers->items[i].pid];
+    }
+    return hides_pages ? PAGES_HIDDEN : PAGES_COUNTED;
+}
+
+// At each step one process maps more of the file, or lets go of some.
+TEST(shared_pages_never_count_twice_and_any_doubt_is_told) {
+    uint64_t seed = 1;
+    struct sharing sharing = {0};
+    for (int step = 0; step < 3000; step++) {
+        uint64_t *changed = &blocks[(int)random_between(&seed, 0, COUNT)];
+        uint64_t range = UINT64_MAX >> (int)random_between(&seed, 40, BLOCKS)
+                                           << (int)random_between(&seed, 0, BLOCKS);
+        *changed = random_between(&seed, 0, 1) < 0.5 ? *changed | range : *changed & ~range;
+        hides_pages = step / 500 % 2;
+
+        struct os_tree_usage sum = {0};
+        for (int i = 0; i < COUNT; i++) {
+            double bytes = mapped_bytes(blocks[i]);
+            const struct os_tree_usage own = {
+                .rss_bytes = bytes, .rss_file_bytes = bytes, .members = 1};
+            sharing_add(&sharing, (struct sharer){i}, &own, &sum);
+        }
+        sharing_subtract(&sharing, &sum);
+
+        double true_bytes = mapped_bytes(blocks[0] | blocks[1] | blocks[2]);
+        assert_true(sum.rss_bytes <= true_bytes && sum.rss_bytes == sum.rss_file_bytes);
+        assert_true(sum.rss_bytes + sum.rss_doubt_bytes + 2 * BLOCK_BYTES >= true_bytes);
+    }
+    sharing_free(&sharing);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(members_that_are_reaped_together_count_once),
         cmocka_unit_test(an_orphan_counts_while_it_lives_and_afterwards),
+        cmocka_unit_test(shared_pages_never_count_twice_and_any_doubt_is_told),
     };
     return cmocka_run_group_tests_name("tree", tests, NULL, NULL);
 }

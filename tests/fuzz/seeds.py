@@ -144,6 +144,14 @@ def seeds(scratch):
             "soak\n--url\nhttps://me:pw@host/?api_key=1\n--label\nx=C:\\a\n--phase=a=b",
             "HTTP 400: key: 42 long/key+0123 wordy",
         ],
+        "processes": [
+            "7 (a) b) S 1 7 7 0 -1 4194368 9 0 0 0 1 2 0 0 20 0 1 0 55 100 25",
+            "0: 0100007F:1F90 00000000:0000 0A 0:0 00:0 0  1000  0 4242 1",
+            "7f00-7f80 r--s 00001000 fe:01 42   /models/a b.gguf",
+            f"0::/system.slice/docker-{'ab' * 32}.scope",
+            "env\nOLLAMA_HOST=http://me@[::1]:80/x\nollama\nrun\nm",
+            "sh\n-c\nsudo docker -H ssh://a run image",
+        ],
         "small_text": [
             *test_conditions.ENV_FILE.splitlines(),
             *("cpu=1.8GHz,boost=off", "1m30s", "2024-03-01T12:00:00.5+01:00", "1.234,5 mW"),

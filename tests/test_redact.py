@@ -166,6 +166,7 @@ def test_an_early_recording_still_says_how_to_repeat_it(home, name):
         ("nice -n 19 bench kim", "= = = = ?"),
         ("ollama run --verbose qwen run kim --verbose kim", "= = = = = ? = ?"),
         ("llama-cli -ot exps=CPU -ot kim=desk", "= = = = ?"),
+        ("timeout 9 /home/llama-cli -p llama-kim", "= = .../llama-cli = ?"),
         ("sh -c true kim", "= = = ?"),
         ("ssh -i key llama-box llama-bench -t 4", "= = ? ? = = ="),
         ("adb -s R5CT1234 shell bench", "= = ? = ="),

@@ -11,12 +11,14 @@
 // How far before a key a word such as "password" may stand.
 enum { CUE_BYTES = 24 };
 
-// Servers that want no key are given these, boards ship with them, and engines print them.
-static const char PLACEHOLDERS[] =
-    "ollama empty dummy none null test testing anything placeholder unused not-needed no-key "
-    "sk-no-key-required lm-studio lmstudio llama vllm sglang local localhost password secret token "
-    "key api user root admin nvidia jetson raspberry ubuntu debian docker python model models "
-    "load prefill decode prompt eval time total tokens begin end";
+// What people give a server that wants no key.
+static const char PLACEHOLDERS[] = "ollama empty dummy none null anything placeholder unused "
+                                   "not-needed no-key sk-no-key-required lm-studio lmstudio";
+// Boards ship with these as passwords, and they are also in commands and in engines' timing lines.
+static const char COMMON_WORDS[] =
+    "test password secret token key api user root admin local localhost nvidia jetson raspberry "
+    "ubuntu debian docker python llama vllm sglang model models load prefill decode prompt eval "
+    "time total tokens begin end";
 
 enum reach { ANYWHERE, AS_WORD, AS_PLAIN_WORD, AFTER_CUE };
 
@@ -36,7 +38,7 @@ static struct {
 static enum reach reach_of(const char *key, size_t length) {
     bool is_number = !key[strspn(key, "0123456789.")];
     if (length < (is_number ? 6 : 3) || harmless_is_value(key) ||
-        word_is_listed(key, length, PLACEHOLDERS))
+        word_is_listed(key, length, COMMON_WORDS))
         return AFTER_CUE;
     if (length <= 12 && !key[1 + strspn(key + 1, "abcdefghijklmnopqrstuvwxyz")] &&
         isalpha((unsigned char)*key))

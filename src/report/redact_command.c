@@ -37,7 +37,9 @@ struct walk {
     const json_t *lists;
     bool is_wrapped;      // the command starts with a launcher or a remote one
     bool expects_program; // the last program was a launcher
-    bool is_remote, is_engine;
+    bool is_remote;
+    bool has_engine_program;
+    bool is_engine;              // by its program or by --engine
     struct program_name program; // the last one
     size_t operands;             // since that program
     const char *previous;        // word
@@ -66,8 +68,9 @@ static char *take_program(struct walk *walk, const char *path) {
     walk->expects_program = is_launcher(name);
     walk->is_remote |= is_listed(name, "ssh adb docker podman");
     walk->is_wrapped |= walk->expects_program || is_listed(name, REMOTES);
-    walk->is_engine |= is_engine_program(name);
-    return redact_folders(path);
+    walk->has_engine_program |= is_engine_program(name);
+    walk->is_engine |= walk->has_engine_program;
+    return redact_program(path);
 }
 
 // What a launcher takes before its program: `timeout 60`, `env A=b`, `uv run`.
@@ -83,7 +86,8 @@ static bool names_program(const struct walk *walk, const char *word) {
         return false;
     // An engine is known by the start of its name, and a host may well be called llama-box.
     if (is_listed(name.text, OTHER_PROGRAMS) || is_listed(name.text, REMOTES) ||
-        is_launcher(name.text) || (!walk->is_remote && is_engine_program(name.text)))
+        is_launcher(name.text) ||
+        (!walk->is_remote && !walk->has_engine_program && is_engine_program(name.text)))
         return true;
     if (!walk->expects_program)
         return false;
@@ -111,16 +115,19 @@ static bool places_tensors(const struct walk *walk, const char *option, const ch
            harmless_is_value(strrchr(value, '=') + 1);
 }
 
+static bool takes_numbers(const struct walk *walk, const char *option) {
+    if (string_starts(option, "--"))
+        return harmless_names_quantity(option, strlen(option));
+    if (string_equal(option, "-p"))
+        return string_equal(walk->program.text, "llama-bench");
+    // One letter means something else to every program.
+    return is_listed(option, NUMBER_OPTIONS) && (walk->is_engine || strlen(option) > 2);
+}
+
 static bool is_harmless(const struct walk *walk, const char *option, const char *value) {
-    bool takes_numbers =
-        string_starts(option, "--")
-            ? harmless_names_quantity(option, strlen(option))
-            : walk->is_engine &&
-                  (is_listed(option, NUMBER_OPTIONS) ||
-                   (string_equal(option, "-p") && string_equal(walk->program.text, "llama-bench")));
     // Elsewhere these letters give a password, which can be as short as 123.
     bool may_be_password = !walk->is_engine && is_listed(option, "-p -a -k -w");
-    return (takes_numbers && harmless_is_numbers(value)) ||
+    return (takes_numbers(walk, option) && harmless_is_numbers(value)) ||
            (harmless_is_value(value) && !may_be_password) || places_tensors(walk, option, value) ||
            redact_is_placeholder(value, walk->lists);
 }

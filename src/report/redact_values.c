@@ -36,18 +36,23 @@ static bool is_home(const char *path, const char *name) {
     return is_one;
 }
 
-char *redact_folders(const char *path) {
-    char *whole = string_copy(path), *shown;
+char *redact_program(const char *path) {
+    const char *name = path_basename(path);
+    if (!is_file_name(name, "._-+: (){}"))
+        return string_copy(HIDDEN);
+    if (name == path || (name == path + 2 && *path == '.'))
+        return string_copy(path);
+    return string_format(FOLDERS "/%s", name);
+}
+
+// The same for a path that may be a folder's.
+static char *redact_folders(const char *path) {
+    char *whole = string_copy(path);
     for (size_t end = strlen(whole); end && strchr("/\\", whole[end - 1]); end--)
         whole[end - 1] = '\0';
-    const char *name = path_basename(whole);
 
-    if (!is_file_name(name, "._-+: (){}") || (is_home(whole, name) && !redact_is_model_file(name)))
-        shown = string_copy(HIDDEN);
-    else if (name == whole || (name == whole + 2 && *whole == '.'))
-        shown = string_copy(whole);
-    else
-        shown = string_format(FOLDERS "/%s", name);
+    bool names_user = is_home(whole, path_basename(whole)) && !redact_is_model_file(whole);
+    char *shown = names_user ? string_copy(HIDDEN) : redact_program(whole);
     free(whole);
     return shown;
 }
@@ -172,6 +177,7 @@ static bool has_address(const char *text) {
                           !isdigit((unsigned char)at[2]);
         if (dots == 3 || is_account)
             return true;
+        at += length ? length - 1 : 0;
     }
     return false;
 }

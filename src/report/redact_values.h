@@ -7,7 +7,7 @@
 bool redact_is_placeholder(const char *text, const json_t *lists);
 
 // A program's or a model's own name, with ... for its folders. Models may be a list.
-char *redact_folders(const char *path);
+char *redact_program(const char *path);
 char *redact_model(const char *paths);
 // Whether it names model files by their endings, wherever it stands.
 bool redact_is_model_file(const char *paths);

@@ -271,6 +271,21 @@ def test_no_canary_of_a_run_reaches_a_page(board, home, seed):
     assert_same_figures(board.out)
 
 
+def test_no_canary_in_a_command_of_any_shape_shows(home):
+    plant = Canaries(5)
+    launchers = "", "env A=% B=%", "sudo -u %", "nice -n 5", "taskset -c 0-3", "time -p", "uv run"
+    launchers += "ssh -l % %", "sshpass -p # ssh %@%", "docker run -e %=% -v /%:/% %/%", "timeout 9"
+    programs = "/%/engine", "/%/llama-bench", "ollama run q", "bench", "python3 -u /%/a.py", "true"
+    programs += "sh -c '%=%; %'", "bash -ec ''", "python -c 5", "python -m server", "node -e a=%"
+    arguments = "%", "#", "-%", "-p #", "-p %", "--a=%", "--b % %", "%=%", "/%/%", "'% %.gguf'"
+    arguments += "-m /%/m.gguf", "%://%/%", "--model /home/%", "-t %", "--threads=%", "-- %", "%:#"
+    for number in range(60):
+        parts = [launchers[number % len(launchers)], plant.chance.choice(programs)]
+        command = shlex.split(plant(" ".join(parts + plant.chance.choices(arguments, k=12))))
+        shown = Recording(home / str(number), command=command).report("--redact")["command"]
+        assert not plant.found_in(*shown), (command, shown)
+
+
 def test_no_canary_of_a_soak_or_an_import_reaches_a_page(board, home):
     plant = Canaries(3)
     rows = [{"text": plant(), "target": plant(), "action": plant()} for _ in range(2)]

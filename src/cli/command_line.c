@@ -157,8 +157,7 @@ char *command_line_mask_label(const char *pair) {
 void command_line_mask(const struct strings *words, struct strings *found, struct strings *masked) {
     struct layout layout = lay_out(words);
     const char *key_variable = find_key_variable(words);
-    for (size_t i = 0; i < layout.command_at; i++)
-        strings_add(masked, words->items[i]);
+    strings_add_all(masked, &(struct strings){words->items, layout.command_at});
 
     for (const struct value *value = layout.items; value != layout.items + layout.count; value++) {
         const char *text = text_of(words, value);
@@ -257,8 +256,7 @@ void command_line_redact(struct strings *words, const json_t *lists) {
     struct layout layout = lay_out(words);
     const struct value *end = layout.items + layout.count;
     struct strings shown = {0};
-    for (size_t i = 0; i < layout.command_at; i++)
-        strings_add(&shown, words->items[i]);
+    strings_add_all(&shown, &(struct strings){words->items, layout.command_at});
 
     const char *engine = NULL;
     for (const struct value *value = layout.items; value != end; value++) {

@@ -6,8 +6,8 @@
 // Tells recording/keys.h of the keys on the line, in our environment and among the `given`
 // variables.
 void command_line_learn_keys(const struct strings *words, const struct strings *given);
-// Adds the words to `masked`, and the secrets that it took out of them to `found`, unless that is
-// NULL.
+// Puts the words into the empty `masked`, and the secrets that it took out of them to `found`,
+// unless that is NULL.
 void command_line_mask(const struct strings *words, struct strings *found, struct strings *masked);
 // The words from the subcommand on, with secrets masked and without a run's -o.
 json_t *command_line_to_json(const struct arguments *arguments);

@@ -19,6 +19,7 @@ static bool is_secret_in_place(const struct sweep_plan *plan, char *name, char *
 
     // What is found without the value is another secret, which may hold the same letters.
     struct strings others = {0};
+    strings_free(&masked);
     command_line_mask(&plan->command, &others, &masked);
     bool is_secret = false;
     for (size_t i = 0; *value && i < found.count; i++)

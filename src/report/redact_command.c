@@ -11,8 +11,7 @@
 
 // These run the first of their arguments that is no option, number or variable.
 static const char LAUNCHERS[] = "env taskset numactl nice ionice chrt timeout stdbuf nohup setsid "
-                                "time prlimit caffeinate prime-run sudo uv uvx sh bash dash zsh "
-                                "fish ksh node";
+                                "time prlimit caffeinate prime-run sudo uv uvx";
 // These run a program too, but hosts, accounts and images stand before it.
 static const char REMOTES[] = "ssh sshpass adb docker podman";
 static const char OTHER_PROGRAMS[] =
@@ -56,9 +55,13 @@ static bool is_engine_program(const char *name) {
     return string_equal(name, "vllm");
 }
 
-static bool is_launcher(const char *name) {
-    return is_listed(name, LAUNCHERS) ||
+static bool is_interpreter(const char *name) {
+    return is_listed(name, "sh bash dash zsh fish ksh node") ||
            (string_starts(name, "python") && harmless_is_numbers(name + strlen("python")));
+}
+
+static bool is_launcher(const char *name) {
+    return is_listed(name, LAUNCHERS) || is_interpreter(name);
 }
 
 static char *take_program(struct walk *walk, const char *path) {
@@ -73,16 +76,20 @@ static char *take_program(struct walk *walk, const char *path) {
     return redact_program(path);
 }
 
-// What a launcher takes before its program: `timeout 60`, `env A=b`, `uv run`.
+// What a launcher takes before its program: `timeout 60`, `env A=b`, `uv run`. An interpreter takes
+// only options, and after -c or -e there is no program to come.
 static bool is_launchers_own(const struct walk *walk, const char *word) {
-    return *word == '-' || strchr(word, '=') || harmless_is_numbers(word) ||
-           redact_is_placeholder(word, walk->lists) ||
-           (string_equal(walk->program.text, "uv") && string_equal(word, "run"));
+    const char *launcher = walk->program.text;
+    if (is_interpreter(launcher))
+        return *word == '-' && !strchr(word, '=') && (word[1] == '-' || !strpbrk(word, "ce"));
+    return *word == '-' || harmless_is_numbers(word) ||
+           (strchr(word, '=') && is_listed(launcher, "env sudo")) ||
+           (string_equal(word, "run") && string_equal(launcher, "uv"));
 }
 
 static bool names_program(const struct walk *walk, const char *word) {
     const struct program_name name = program_name(word);
-    if (!walk->is_wrapped || is_launchers_own(walk, word))
+    if (!walk->is_wrapped || *word == '-' || strchr(word, '=') || is_launchers_own(walk, word))
         return false;
     // An engine is known by the start of its name, and a host may well be called llama-box.
     if (is_listed(name.text, OTHER_PROGRAMS) || is_listed(name.text, REMOTES) ||

@@ -16,15 +16,15 @@ char *redact_url(const char *url);
 
 char *redact_variable_name(const char *name);
 char *redact_variable_value(const char *name, const char *value);
-char *redact_variable(const char *pair, const json_t *lists);
+char *redact_variable(const char *text, const json_t *lists);
 
 // The user wrote a label to be read, so it loses only folders, addresses and accounts.
 char *redact_label(const char *name, const char *value);
-char *redact_label_pair(const char *pair);
+char *redact_label_pair(const char *text);
 // A value that a sweep has put into a command is as private as its place there. `shown` is that
 // command, redacted.
 char *redact_arm_value(const char *name, const char *value, const struct strings *shown);
-char *redact_arm_pair(const char *pair, const struct strings *shown);
+char *redact_arm_pair(const char *text, const struct strings *shown);
 
 // A note that the recorder stored keeps its words, and of its paths those of the system.
 // `known_paths` are the user's, which may hold blanks.

@@ -51,28 +51,26 @@ static json_t *redact_values(struct redaction *redaction, const struct arm *arm)
     return values;
 }
 
-// A folder that is called what a label says tells nothing new.
-static bool is_label_of(const struct arm *arm, const char *text) {
+// A folder that is called what a shown label says tells nothing new. `arm` may be NULL.
+static bool is_label_of(struct redaction *redaction, const struct arm *arm, const char *text) {
+    if (!arm || arm->sweep || arm->runs.count == 0)
+        return false;
     const char *name;
     json_t *value;
-    bool is_one = false;
-    json_object_foreach (!arm->sweep && arm->runs.count ? arm->runs.items[0].labels : NULL, name,
-                         value) {
-        char *pair = string_format("--label %s=%s ", name, text);
-        const char *repeat = arm->runs.items[0].repeat_command;
-        is_one |= repeat && strstr(repeat, pair);
-        free(pair);
-    }
-    return is_one;
+    json_object_foreach (arm->runs.items[0].labels, name, value)
+        if (string_equal(json_string_value(value), text) &&
+            string_equal(redaction_keep_apart(redaction, name, text, string_copy(HIDDEN)), text))
+            return true;
+    return false;
 }
 
 // A folder's name may be a host's, a customer's or a user's.
-static char *redact_folder(const struct arm *arm, const char *path) {
+static char *redact_folder(struct redaction *redaction, const struct arm *arm, const char *path) {
     struct strings parts = {0};
     strings_add_split(&parts, path, "/\\");
     size_t first = parts.count;
-    while (first &&
-           (harmless_is_name(parts.items[first - 1]) || is_label_of(arm, parts.items[first - 1])))
+    while (first && (harmless_is_name(parts.items[first - 1]) ||
+                     is_label_of(redaction, arm, parts.items[first - 1])))
         first--;
 
     struct text shown = {0};
@@ -88,7 +86,8 @@ static void rename_arm(struct redaction *redaction, struct arm *arm, json_t *val
     arm->name[strlen(arm->name) - strlen(before)] = '\0';
     const char *folder = string_trim(arm->name);
     if (*folder)
-        folder = redaction_keep_apart(redaction, "\nfolder", folder, redact_folder(arm, folder));
+        folder = redaction_keep_apart(redaction, "\nfolder", folder,
+                                      redact_folder(redaction, arm, folder));
     replace(&arm->name, string_format("%s%s%s", folder, *folder && *after ? " " : "", after));
     free(before);
     free(after);
@@ -130,7 +129,7 @@ void redact_arms(struct redaction *redaction, struct comparison *comparison) {
     // So far these are only about unfinished sweeps, and name their folders.
     for (size_t i = 0; i < comparison->warnings.count; i++) {
         struct warning *warning = &comparison->warnings.items[i];
-        char *shown = redact_folder(&(struct arm){0}, warning->subject);
+        char *shown = redact_folder(redaction, NULL, warning->subject);
         replace(&warning->subject, shown);
     }
 }

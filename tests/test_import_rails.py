@@ -78,7 +78,7 @@ def test_a_row_for_each_gpu(home, name):
     assert summary["total"]["power_w"] == approx(650)
     assert summary["total"]["duration_s"] == approx(20, abs=0.8)
     assert set(GPUS) <= set(summary["total"]["rails"])
-    assert summary["energy_scope_label"] == "GPU only"
+    assert summary["energy_scope_label"] == "GPU only" and summary["idle_power_w"] is None
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -92,7 +92,9 @@ def test_devices_in_any_order_with_rows_missing(home, seed):
                 rows.append((t + chance.uniform(0, jitter_s), n))
     rows.sort(key=chance.choice([lambda row: row[0], lambda row: row[1]]))
     log = log_of("time,gpu_id,W", [f"{stamp(t)},{n},{watts[n]}" for t, n in rows])
-    rails = (total := imported(home, log)["total"])["rails"]
+    summary = imported(home, log)
+    total, rails = summary["total"], summary["total"]["rails"]
+    assert summary["idle_power_w"] is None
     assert rails == approx({f"gpu{n}": w * total["duration_s"] for n, w in enumerate(watts)})
     assert total["power_w"] == approx(sum(watts))
 

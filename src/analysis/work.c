@@ -49,6 +49,12 @@ static struct window baseline_of(const struct summary *summary, const struct ser
     while (first < series->count && isnan(series->values[first]))
         first++;
     int64_t start_ns = summary->window.from_ns;
+
+    // An imported log has no baseline: its rows before the start only wait for the other devices.
+    const json_t *run = summary->recording->run;
+    if (json_object_get(run, "imports") &&
+        json_number_at(json_object_get(run, "settings"), "idle_s") == 0)
+        return (struct window){start_ns, start_ns};
     return (struct window){first < series->count ? series->t_ns[first] : start_ns, start_ns};
 }
 

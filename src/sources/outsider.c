@@ -84,8 +84,12 @@ static void adopt(struct outsider *outsider, const struct os_processes *processe
     outsider->state = OUTSIDER_FOUND;
     if (pid != outsider->pid)
         outsider->pause_ns = FIRST_PAUSE_NS;
+
+    // A command that enters a container had not started at the last look.
+    int64_t idle_until_ns =
+        max_ns(outsider->sought_ns, outsider->container.first_pid ? outsider->looked_ns : 0);
     if (pid != outsider->pid && outsider->tree && pids_have(&outsider->elders, pid))
-        outsider->missed_ns = os_now_ns() - outsider->sought_ns;
+        outsider->missed_ns = os_now_ns() - idle_until_ns;
 
     // A container's first process is its runtime's, until that starts the program.
     const struct os_process_facts *process = os_processes_find(processes, pid);
@@ -201,7 +205,8 @@ void outsider_look(struct outsider *outsider, const struct machine_view *view, i
                       (outsider->state == OUTSIDER_REMOTE && outsider->own);
     int64_t longest_ns = may_appear ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
     outsider->pause_ns = min_ns(outsider->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
-    outsider->next_look_ns = os_now_ns() + outsider->pause_ns;
+    outsider->looked_ns = os_now_ns();
+    outsider->next_look_ns = outsider->looked_ns + outsider->pause_ns;
     outsider->pause_ns *= 2;
 }
 

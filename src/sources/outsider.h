@@ -19,7 +19,7 @@ struct outsider {
     int port;
     struct server_search server;
     struct container_search container;
-    int64_t sought_ns, next_look_ns, pause_ns;
+    int64_t sought_ns, looked_ns, next_look_ns, pause_ns;
 
     enum outsider_state {
         OUTSIDER_UNSOUGHT,

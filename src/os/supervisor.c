@@ -108,6 +108,7 @@ int64_t supervisor_exit_ns(const struct child *child) {
 void supervisor_list(struct child *child, struct os_relatives *living) {
     lock();
     os_family_refresh(&child->family);
+    child->family.is_over |= child->family.living.count == 0;
     living->count = 0;
     for (size_t i = 0; i < child->family.living.count; i++)
         ARRAY_PUSH(living, child->family.living.items[i]);

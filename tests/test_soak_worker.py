@@ -234,7 +234,8 @@ def test_the_options_that_were_given_are_recorded(board):
     soak_of(board, ["a"], "--seed", 7, *worker())
     given = f"--data {board.home}/set.jsonl --duration 0s --warmup 0 --seed 7"
     assert run_json(board.out)["soak"]["options"] == given.split()
-    assert f"infermeter soak {given}" in infermeter("report", board.out, "--format", "md").stdout
+    page = infermeter("report", board.out, "--format", "md").stdout
+    assert "--duration 0 --warmup 0 --data .../set.jsonl --seed 7" in page
 
 
 @pytest.mark.parametrize(

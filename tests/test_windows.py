@@ -381,3 +381,19 @@ def test_a_recording_from_windows_gives_the_same_reports_on_linux(windows):
     windows(*RUN, "--label", "model=C:\\Users\\annabel\\m.gguf", "--", ENGINE, "phases")
     assert_same_reports(windows, "out")
     assert b"annabel" not in windows("report", "out", "--format", "json", "--redact").stdout
+
+
+def test_a_grandchild_does_not_outlive_a_killed_run(windows):
+    with windows.start(*RUN, "--", ENGINE, "parent", stdout=subprocess.DEVNULL) as run:
+        try:
+            holder = windows.holder()
+        finally:
+            run.kill()
+    wait_until(lambda: not windows.is_running(holder))
+
+
+def test_what_a_batch_file_leaves_running_is_named_and_ended(windows):
+    (windows.home / "job.bat").write_bytes(f'@start /b "" "{ENGINE}" hold\r\n'.encode())
+    windows(*RUN, "--", ".\\job")
+    said = [w["message"] for w in windows.summary()["warnings"] if "left_running" in w["code"]]
+    assert "engine.exe" in said[0] and not windows.is_running(windows.holder())

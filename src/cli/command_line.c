@@ -159,7 +159,8 @@ void command_line_mask(const struct strings *words, struct strings *found, struc
     const char *key_variable = find_key_variable(words);
     strings_add_all(masked, &(struct strings){words->items, layout.command_at});
 
-    for (const struct value *value = layout.items; value != layout.items + layout.count; value++) {
+    for (size_t i = 0; i < layout.count; i++) {
+        const struct value *value = &layout.items[i];
         const char *text = text_of(words, value);
         if (is_option(value, "env"))
             set_text(masked, value, mask_variable(key_variable, text, found));
@@ -254,12 +255,12 @@ static char *redact_value(const struct value *value, const char *text, const jso
 
 void command_line_redact(struct strings *words, const json_t *lists) {
     struct layout layout = lay_out(words);
-    const struct value *end = layout.items + layout.count;
     struct strings shown = {0};
     strings_add_all(&shown, &(struct strings){words->items, layout.command_at});
 
     const char *engine = NULL;
-    for (const struct value *value = layout.items; value != end; value++) {
+    for (size_t i = 0; i < layout.count; i++) {
+        const struct value *value = &layout.items[i];
         set_text(&shown, value, redact_value(value, text_of(words, value), lists));
         if (is_option(value, "engine"))
             engine = text_of(words, value);
@@ -268,9 +269,11 @@ void command_line_redact(struct strings *words, const json_t *lists) {
     redact_command(&command, engine, lists, &shown);
 
     // These come last, because they show what the rest of the line shows.
-    for (const struct value *value = layout.items; value != end; value++)
+    for (size_t i = 0; i < layout.count; i++) {
+        const struct value *value = &layout.items[i];
         if (is_option(value, "arm"))
             set_text(&shown, value, redact_arm_pair(text_of(words, value), &shown));
+    }
     strings_free(words);
     *words = shown;
     free(layout.items);

@@ -39,9 +39,9 @@ def test_the_documented_names_have_their_roles(home):
     assert summary["total"]["tokens"] == 7
 
 
-def test_two_counts_without_roles_give_no_total_and_say_why(home):
+def test_two_counts_without_roles_give_no_total(home):
     summary = Recording(home).phase("prompt", 1, 2, 512).phase("answer", 2, 3, 7).report()
-    assert summary["total"]["tokens"] is None and "role=output" in summary.message("no_role")
+    assert summary["total"]["tokens"] is None
 
 
 def test_a_mark_states_its_role(home):

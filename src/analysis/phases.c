@@ -85,7 +85,7 @@ static bool may_count_output(const struct phase *phase) {
 }
 
 // The count of the output phases, or else that of the only phase that may have counted output.
-static double tokens_of_phases(struct summary *summary) {
+static double tokens_of_phases(const struct summary *summary) {
     size_t outputs = 0, candidates = 0;
     double output_tokens = 0, candidate_tokens = NAN;
     for (size_t i = 0; i < summary->phases.count; i++) {
@@ -101,10 +101,6 @@ static double tokens_of_phases(struct summary *summary) {
 
     if (outputs)
         return output_tokens;
-    if (candidates > 1)
-        warn(&summary->warnings, "no_role", "total",
-             "Several phases count tokens, and none is known to generate them, so the total has no "
-             "count. Call that phase `decode`, or add role=output to its mark.");
     return candidates == 1 ? candidate_tokens : NAN;
 }
 
@@ -122,7 +118,7 @@ static struct span *only_output_span(const struct summary *summary) {
     return found;
 }
 
-static double generated_tokens(struct summary *summary) {
+static double generated_tokens(const struct summary *summary) {
     const struct recording *recording = summary->recording;
     bool is_whole =
         recording->has_exited && summary->window.to_ns == summary->timeline.command.to_ns;

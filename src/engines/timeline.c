@@ -9,9 +9,17 @@ int64_t timeline_time(const struct timeline *timeline, const struct output_line 
     return max_ns(timeline->command.from_ns, min_ns(line->t_ns, timeline->command.to_ns));
 }
 
+static const char *keep_name(struct timeline *timeline, const char *name) {
+    if (!timeline->names)
+        timeline->names = json_object();
+    if (!json_object_get(timeline->names, name))
+        json_object_set_new_nocheck(timeline->names, name, json_null());
+    return json_object_iter_key(json_object_iter_at(timeline->names, name));
+}
+
 struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase,
                                    enum phase_role role, double duration_s, double tokens) {
-    ARRAY_PUSH(&timeline->spans, (struct span){.phase = string_copy(phase),
+    ARRAY_PUSH(&timeline->spans, (struct span){.phase = keep_name(timeline, phase),
                                                .role = role,
                                                .duration_s = duration_s,
                                                .tokens = tokens,
@@ -35,8 +43,7 @@ void timeline_warn_of_cases(struct timeline *timeline, size_t read, size_t cases
 }
 
 void timeline_free(struct timeline *timeline) {
-    for (size_t i = 0; i < timeline->spans.count; i++)
-        free(timeline->spans.items[i].phase);
+    json_decref(timeline->names);
     free(timeline->spans.items);
     free(timeline->engine_version);
     free(timeline->cpu_name);

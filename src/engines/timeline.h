@@ -11,7 +11,7 @@ struct window {
 
 // One stretch of a phase. Numbers are NaN where unknown.
 struct span {
-    char *phase;
+    const char *phase; // belongs to the timeline
     enum phase_role role;
     bool is_placed;   // otherwise only its length is known, or only its rate
     bool is_averaged; // its length is a mean, so it says nothing about the spread
@@ -25,6 +25,7 @@ struct timeline {
     struct {
         ARRAY_OF(struct span);
     } spans;                 // the placed ones are in order and never overlap
+    json_t *names;           // its keys are the spans' names, each kept once
     double generated_tokens; // where the output gives it other than as the output phases' count
     bool has_cases;          // of a benchmark: different workloads, whose tokens add up to nothing
     const char *engine;      // whose lines were read, or NULL

@@ -199,6 +199,14 @@ def test_a_client_without_a_server_has_no_figures(board, home, port):
     assert_is_unknown(summary, board.out, "container")
 
 
+def test_a_script_that_asks_for_tokens_or_works_remotely(board, home, start, port):
+    start(PYTHON, "-S", HOLDER, "127.0.0.1", port)
+    script = f"{client(home, 'curl')} http://127.0.0.1:{port}/v1/chat/completions; true"
+    assert_is_the_holder(board.measure("--", "sh", "-c", script))
+    summary = board.measure("--", "sh", "-c", f"{client(home, 'ssh')} pi './llama-bench -n 8'; :")
+    assert_is_unknown(summary, board.out, "another machine")
+
+
 def test_an_errand_in_a_script_changes_nothing(board, home):
     script = f"{client(home, 'docker', 'time.sleep(0.2)')} ps; true"
     summary = board.measure("--", "sh", "-c", script)

@@ -167,13 +167,42 @@ static bool leads_on(const struct strings *words, size_t index) {
            follows_option(words, index);
 }
 
+static bool asks_for_tokens(const char *url) {
+    static const char *const paths[] = {"/completion", "/api/generate", "/api/chat",
+                                        "/v1/responses", "/v1/messages"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (strstr(url, paths[i]))
+            return true;
+    return false;
+}
+
+// Whether a request or a remote command is the work itself, and not just an errand.
+static bool names_work(const struct strings *words, size_t program, enum client_kind kind) {
+    static const char *const engines[] = {"llama-bench", "llama-cli", "llama-completion", NULL};
+    struct strings rest = {0};
+    for (size_t i = program + 1; i < words->count; i++)
+        strings_add_split(&rest, words->items[i], " \t\n;&|");
+
+    bool is_work = false;
+    for (size_t i = 0; i < rest.count; i++) {
+        if (kind == CLIENT_SERVER)
+            is_work |= asks_for_tokens(rest.items[i]);
+        if (kind == CLIENT_REMOTE)
+            is_work |= name_among(rest.items[i], engines) ||
+                       working_client(&rest, i, &(struct strings){0}).kind == CLIENT_SERVER;
+    }
+    strings_free(&rest);
+    return is_work;
+}
+
 static struct client find_client(const struct strings *words, const struct strings *environment,
                                  bool is_whole_command) {
     for (size_t i = 0; i < words->count; i++) {
         struct client client = {CLIENT_NONE};
         if (i == 0 || !strchr(words->items[i], '='))
             client = any_client(words, i, environment);
-        bool does_work = working_client(words, i, environment).kind != CLIENT_NONE;
+        bool does_work = working_client(words, i, environment).kind != CLIENT_NONE ||
+                         (client.kind != CLIENT_NONE && names_work(words, i, client.kind));
         bool is_meant =
             is_whole_command && (client.kind != CLIENT_OTHER || !follows_option(words, i));
         if (client.kind != CLIENT_NONE && (does_work || is_meant))

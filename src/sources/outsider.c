@@ -31,7 +31,10 @@ static void seek_container(struct outsider *outsider, int pid, const struct stri
 
 void outsider_seek(struct outsider *outsider, const struct client *client, int pid,
                    const struct strings *arguments) {
-    if (outsider->state == OUTSIDER_REMOTE || outsider->state == OUTSIDER_CONFUSED)
+    bool is_same = client->kind == CLIENT_SERVER && client->port == outsider->port &&
+                   string_equal(client->host, outsider->client.host);
+    if ((is_same && outsider->state == OUTSIDER_FOUND) || outsider->state == OUTSIDER_REMOTE ||
+        outsider->state == OUTSIDER_CONFUSED)
         return;
     outsider->client = *client;
     outsider->state = client->kind == CLIENT_REMOTE ? OUTSIDER_REMOTE : OUTSIDER_MISSING;

@@ -201,6 +201,20 @@ void subject_start(struct subject *subject, struct writer *writer, int64_t origi
     uv_mutex_unlock(&subject->lock);
 }
 
+static void seek_for_client(struct subject *subject, int pid, const struct strings *arguments) {
+    struct strings environment = {0};
+    bool is_known = os_process_environment(pid, &environment);
+    const struct client client =
+        client_of_process(arguments, is_known ? &environment : subject->plan.environment);
+    strings_free(&environment);
+    if (subject->plan.url && client.kind == CLIENT_SERVER) // a soak's own address is the one meant
+        return;
+
+    subject->has_client = true;
+    subject->found_by = subject->plan.url ? "port" : "client";
+    outsider_seek(&subject->outsider, &client, pid, arguments);
+}
+
 // A script may run a client, whose server then takes its place. Returns whether there was one.
 static bool replace_clients(struct subject *subject, struct os_tree *tree) {
     bool has_client = false;
@@ -208,22 +222,15 @@ static bool replace_clients(struct subject *subject, struct os_tree *tree) {
     os_tree_list_changed(tree, &subject->changed);
     for (size_t i = 0; i < subject->changed.count; i++) {
         int pid = subject->changed.items[i];
-        struct strings arguments = {0}, environment = {0};
+        struct strings arguments = {0};
         os_process_arguments(pid, &arguments);
-        bool is_client = client_of_process(&arguments, &environment).kind != CLIENT_NONE;
+        bool is_client = client_of_process(&arguments, &(struct strings){0}).kind != CLIENT_NONE;
         if (is_client)
             os_tree_leave_out(tree, pid);
-        if (is_client && tree == subject->own) {
-            bool is_known = os_process_environment(pid, &environment);
-            const struct client client =
-                client_of_process(&arguments, is_known ? &environment : subject->plan.environment);
-            subject->has_client = true;
-            subject->found_by = subject->plan.url ? "port" : "client";
-            outsider_seek(&subject->outsider, &client, pid, &arguments);
-        }
+        if (is_client && tree == subject->own)
+            seek_for_client(subject, pid, &arguments);
         has_client |= is_client;
         strings_free(&arguments);
-        strings_free(&environment);
     }
     return has_client;
 }

@@ -224,7 +224,7 @@ static void measure_start(const struct summary *summary, struct soak *soak) {
     const struct load *load = requests->loads.count ? &requests->loads.items[0] : NULL;
     struct window idle = {0, summary->window.from_ns};
     soak->load_s = load && load->state >= LOAD_SEEN ? seconds_of(load->to_ns - load->from_ns) : NAN;
-    for (size_t i = 0; !isnan(soak->load_s) && i < summary->timeline.spans.count; i++) {
+    for (size_t i = 0; load && !isnan(soak->load_s) && i < summary->timeline.spans.count; i++) {
         const struct span *span = &summary->timeline.spans.items[i];
         if (span->role == ROLE_LOAD &&
             span->window.from_ns == load->from_ns) // marks may end it early

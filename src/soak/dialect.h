@@ -1,6 +1,8 @@
 // What differs between servers. Each has a file, and dialects.c lists them.
 #pragma once
 
+#include <stdint.h>
+
 #include "util/json.h"
 
 struct endpoint;

@@ -76,24 +76,24 @@ void endpoint_describe_refusal(const struct endpoint *endpoint, const struct htt
     json_decref(body);
 }
 
-struct wait {
+struct deadline {
     struct driver *driver;
     int64_t until_ns;
 };
 
 static int64_t time_left_ns(void *context) {
-    const struct wait *wait = context;
-    if (wait->driver && driver_stop_reason(wait->driver))
+    const struct deadline *deadline = context;
+    if (deadline->driver && driver_stop_reason(deadline->driver))
         return 0;
-    return min_ns(TRANSPORT_POLL_NS, wait->until_ns - os_now_ns());
+    return min_ns(TRANSPORT_POLL_NS, deadline->until_ns - os_now_ns());
 }
 
 static struct http_result call(struct endpoint *endpoint, const char *start, const char *path,
                                const char *body, int64_t patience_ns) {
     char *url = join_url(endpoint, start, path);
-    struct wait wait = {endpoint->driver, os_now_ns() + patience_ns};
+    struct deadline deadline = {endpoint->driver, os_now_ns() + patience_ns};
     struct http_result result =
-        http_perform(endpoint->http, &(struct http_call){url, body, NULL, time_left_ns, &wait});
+        http_perform(endpoint->http, &(struct http_call){url, body, NULL, time_left_ns, &deadline});
     free(url);
     return result;
 }

@@ -138,7 +138,7 @@ static enum lack find_lack(const struct subject *subject) {
 static void describe_lack(enum lack lack, json_t *json) {
     static const char *const texts[][2] = {
         [LACKS_READS] = {"The server belongs to another user, whose reads are hidden",
-                         "use sudo with --as-root"},
+                         "run infermeter as an administrator; under sudo, add --as-root"},
         [LACKS_TOTALS] = {"The server was found only after it had begun to work",
                           "name its process with --pid in a soak"},
         [LACKS_MEMORY] = {"Several processes hold much memory, and the system does not tell us "

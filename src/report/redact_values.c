@@ -347,6 +347,7 @@ static size_t known_cause_length(const char *text) {
         "it timed out",
         "it was paused, or the machine slept",
         "its command never started",
+        "its command exited while its work went on in the background",
         "its recording is incomplete",
     };
     size_t longest = 0;

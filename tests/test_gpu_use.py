@@ -155,7 +155,6 @@ OURS = {**WORKING, "ours": during(0, 1), "share": during(None, 90)}
         ([BUSY, WORKING], ["others", "worked"]),
         ([{**BUSY, "processes": 1, "ours": 0}], ["others"]),
         ([{**BUSY, "memory": 20 * GIB}], ["others"]),
-        ([{**BUSY, "memory": during(9 * GIB, 20 * GIB)}, WORKING], ["worked", "worked"]),
         ([{**WORKING, "ours": 0}, OURS], ["others", "worked"]),
         ([{**OPENED, **BUSY, "share": 0}, OURS], ["others", "worked"]),
         ([OPENED, OURS], ["idle", "worked"]),
@@ -170,7 +169,6 @@ OURS = {**WORKING, "ours": during(0, 1), "share": during(None, 90)}
         "another program's",
         "no new process",
         "no new memory",
-        "shared",
         "another program starts with ours",
         "opened, but busy for another",
         "opened only",
@@ -184,6 +182,25 @@ def test_visible_cards_are_summed_if_they_worked(home, cards, uses):
     assert [summary["rail_sensors"][f"gpu{i}"]["use"] for i in range(len(cards))] == uses
     assert summed(summary) == [i for i, use in enumerate(uses) if use == "worked"]
     assert summary["warnings"] == [] and summary.phase("decode")["j_per_token"] > 0
+
+
+@pytest.mark.parametrize(
+    "card", [BUSY, {**BUSY, "memory": during(GIB, 9 * GIB)}, {**OURS, **BUSY, "share": 40}]
+)
+def test_a_card_that_may_be_shared_gives_nothing_per_token(home, card):
+    summary = machine(home, card).report()
+    assert summary["energy_scope_label"] == "CPU only"
+    assert summary.phase("decode")["j_per_token"] is None
+    assert "another program" in summary.message("partial_scope")
+
+
+@pytest.mark.parametrize(("cpus", "j_per_token"), [(1, None), (8, 5)])
+def test_beside_a_card_without_sensors_only_a_busy_cpu_did_the_work(home, cpus, j_per_token):
+    recording = machine(home)
+    cpu_s = ({"name": "process.cpu_s", "kind": "counter"}, lambda t: cpus * (t - 2))
+    recording.table("process", times(8, start_s=2), [cpu_s])
+    recording.run["missing"] = [{"subject": "Radeon RX 7900", "component": "GPU"}]
+    assert recording.report().phase("decode")["j_per_token"] == approx(j_per_token)
 
 
 def test_without_the_cpus_rail(home):

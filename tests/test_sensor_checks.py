@@ -274,13 +274,14 @@ def gpu_alone(home, steps, load_pct=None, exit_s=22):
 
 @pytest.mark.parametrize(
     ("before_pct", "during_pct", "has_worked"),
-    [(25, 28, False), (25, 95, True), (0, 28, True), (100, 100, True)],
+    [(25, 28, False), (25, 95, True), (0, 28, True), (100, 100, False)],
 )
 def test_a_gpu_that_a_desktop_keeps_busy_has_not_worked(home, before_pct, during_pct, has_worked):
     recording = gpu_alone(home, [(0, 40)], lambda t: during_pct if t > 2 else before_pct)
     summary = recording.phase("p", 2, 22, 100).report()
     assert summary.phase("p")["j_per_token"] == (approx(8, rel=0.01) if has_worked else None)
-    assert [warning["subject"] for warning in summary.busy] == ["gpu0"] * (before_pct == 100)
+    named = recording.report("--scope", "gpu0")
+    assert [warning["subject"] for warning in named.busy] == ["gpu0"] * (before_pct == 100)
 
 
 def test_a_gpu_that_works_after_a_long_load_has_worked(home):

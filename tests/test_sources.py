@@ -205,8 +205,9 @@ def test_a_blocked_zone_costs_only_itself(board):
 def test_a_zone_that_cannot_be_opened_is_named_and_the_others_are_kept(board):
     board.add(PACKAGE, rapl("intel-rapl:1", "package-1"))
     (board.sys / "class/powercap/intel-rapl:0/energy_uj").chmod(0)
-    summary = board.measure("--", "sleep", "0.3", **board.as_user())
+    summary = board.measure("--tokens", 5, "--", "sleep", "0.3", **board.as_user())
     assert summary["energy_scope_label"] == "package-1 only"
+    assert summary["total"]["energy_j"] > 0 and summary["total"]["j_per_token"] is None
     assert "package-0" in summary.message("partial_scope")
 
 

@@ -16,7 +16,10 @@ static bool is_unclear(const struct rail *rail) {
 
 // Why a rail that would be summed is not, or NULL.
 static const char *reason_to_lack(const struct summary *summary, const struct rail *rail) {
-    if (is_unclear(rail) && summary->recording->settings.scope.count == 0)
+    if (is_unclear(rail) && work_of_others_pct(summary, rail) >= WORK_MOST_BACKGROUND_PCT)
+        return "was kept busy by another program, whose energy cannot be told from the command's; "
+               "close that program and run it again";
+    if (is_unclear(rail))
         return "may have worked for the command or for another program, which the recording "
                "cannot tell; name the rails to sum with --scope";
     if (!is_dead(rail) || rail->has_stand_in)
@@ -60,28 +63,50 @@ static void warn_no_energy(struct summary *summary) {
     free(why.data);
 }
 
-// A GPU that was busy, or is not known to have rested, and whose power is not in the sum.
+// Of a card that has no power reading. An engine that runs on a GPU keeps at most one CPU busy.
+static bool absent_gpu_may_have_worked(const struct summary *summary, const char *device,
+                                       bool has_other_card) {
+    char *name = string_format("%s.load_pct", device);
+    struct series load = recording_series(summary->recording, name);
+    free(name);
+    if (series_has_reading(&load))
+        return work_shows_in_load(summary, &load);
+    if (has_other_card)
+        return false;
+    if (string_equal(summary->timeline.engine, "llama-bench"))
+        return summary->timeline.gpu_backend;
+    return !(work_cpus(summary) >= 1.5);
+}
+
+// A GPU whose power is not in the sum, and that is not known to have rested.
 static bool unmeasured_gpu_has_worked(const struct summary *summary) {
-    struct series load;
-    for (size_t i = 0; recording_series_at(summary->recording, i, &load); i++) {
-        if (load.channel->component != COMPONENT_GPU ||
-            !string_ends(load.channel->name, ".load_pct"))
-            continue;
-        bool is_missed = false;
-        char *device = string_slice(load.channel->name, strcspn(load.channel->name, "."));
-        for (size_t j = 0; j < summary->recording->absences.count; j++)
-            is_missed |= string_equal(summary->recording->absences.items[j].subject, device);
-        for (size_t j = 0; j < summary->rails.count; j++)
-            is_missed |= string_equal(summary->rails.items[j].name, device) &&
-                         is_dead(&summary->rails.items[j]);
-        free(device);
-        if (is_missed && work_shows_in_load(summary, &load))
-            return true;
-    }
+    const struct absences *absences = &summary->recording->absences;
+    bool has_other_card = false;
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (is_unclear(rail) ||
             (is_dead(rail) && !rail->has_stand_in && channel_is_of_card(rail->series.channel)))
+            return true;
+        has_other_card |= rail->use == USE_WORKED;
+    }
+    for (size_t i = 0; i < absences->count; i++) {
+        const struct absence *absence = &absences->items[i];
+        if (absence->component == COMPONENT_GPU &&
+            absent_gpu_may_have_worked(summary, absence->subject, has_other_card))
+            return true;
+    }
+    return false;
+}
+
+// The work may have run on either socket.
+static bool lacks_a_socket(const struct summary *summary) {
+    const struct absences *absences = &summary->recording->absences;
+    for (size_t i = 0; i < absences->count; i++)
+        if (string_starts(absences->items[i].subject, "package-"))
+            return true;
+    for (size_t i = 0; i < summary->rails.count; i++) {
+        const struct rail *rail = &summary->rails.items[i];
+        if (is_dead(rail) && !rail->has_stand_in && string_starts(rail->name, "package-"))
             return true;
     }
     return false;
@@ -93,11 +118,8 @@ static bool engine_used_unmeasured_gpu(const struct summary *summary) {
     bool has_integrated = false;
     for (size_t i = 0; i < summary->rails.count; i++)
         has_integrated |= string_starts(summary->rails.items[i].name, "uncore") ||
-                          string_starts(summary->rails.items[i].name, "amdgpu");
-    const struct absences *absences = &summary->recording->absences;
-    for (size_t i = 0; i < absences->count; i++) // an engine prefers a card
-        has_integrated &= absences->items[i].component != COMPONENT_GPU ||
-                          !string_equal(absences->items[i].source, SOURCE_NAME_WINDOWS);
+                          (string_starts(summary->rails.items[i].name, "amdgpu") &&
+                           !channel_is_of_card(summary->rails.items[i].series.channel));
     return backend && !scope_covers(&summary->rails.scope, COMPONENT_GPU) &&
            (!has_integrated || string_equal(backend, "CUDA"));
 }
@@ -116,8 +138,8 @@ static enum component find_unmeasured_worker(const struct summary *summary) {
         return COMPONENT_GPU;
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
-        if (rail->in_scope && (rail->series.channel->component == COMPONENT_CPU ||
-                               (is_accelerator(rail) && work_was_done_by(summary, rail))))
+        bool is_cpu = rail->series.channel->component == COMPONENT_CPU && !lacks_a_socket(summary);
+        if (rail->in_scope && (is_cpu || (is_accelerator(rail) && work_was_done_by(summary, rail))))
             return COMPONENT_NONE;
     }
     return COMPONENT_CPU;

@@ -161,13 +161,17 @@ static enum rail_use use_of(const struct summary *summary, const struct card *ca
                             enum gpu_activity busiest) {
     if (is_hidden(summary, card))
         return use_of_hidden(summary, card, busiest);
+    if (card->activity == FOREIGN)
+        return USE_OTHERS;
+
+    // Other programs were at work on it. If the subject was too, their joules cannot be parted.
+    if (card->signs.background_pct >= WORK_MOST_BACKGROUND_PCT && card->activity >= BUSY) {
+        bool is_theirs =
+            card->activity == BUSY && busiest >= ROSE && !(card->signs.our_processes > 0);
+        return is_theirs ? USE_OTHERS : USE_UNCLEAR;
+    }
     if (card->activity >= ROSE)
         return USE_WORKED;
-
-    bool was_busy_before = card->activity == BUSY && !isnan(card->signs.background_pct) &&
-                           !(card->signs.our_processes > 0);
-    if (card->activity == FOREIGN || (was_busy_before && busiest >= ROSE))
-        return USE_OTHERS;
 
     bool is_vouched_for = busiest < UNTOLD && card->api == GPU_API_CUDA &&
                           string_equal(summary->timeline.gpu_backend, "CUDA");

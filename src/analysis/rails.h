@@ -24,7 +24,7 @@ struct rail {
         USE_IDLE, // this and the rest are summed only on request
         USE_HIDDEN,
         USE_OTHERS,  // it worked for other programs
-        USE_UNCLEAR, // it may have done the work, or another's
+        USE_UNCLEAR, // its work may be the subject's, another's, or both
     } use;
     double limit_w;        // of its device, or 0
     struct excess excess;  // what was left out for lying far above that

@@ -122,6 +122,16 @@ bool work_was_done_by(const struct summary *summary, const struct rail *accelera
     return isnan(idle_w) ? !(watts < RESTING_W) : has_risen(watts, idle_w);
 }
 
+double work_cpus(const struct summary *summary) {
+    struct windows windows = token_windows(summary, 0);
+    if (windows.count == 0)
+        ARRAY_PUSH(&windows, summary->window);
+    double cpus =
+        readings_gain(summary, CHANNEL_PROCESS_CPU, &windows) / windows_length_s(&windows);
+    free(windows.items);
+    return cpus;
+}
+
 static double peak_of(const struct summary *summary, const struct series *series) {
     struct window whole = {summary->window.from_ns, summary->window.to_ns + TRAIL_NS};
     return quantile_in(series, &(struct windows){&whole, 1, 1}, 1);
@@ -152,8 +162,13 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
     struct series our_load = series_of(summary, "process.", card, "_share_pct");
     double watts = working_watts(summary, card), idle_w = idle_watts(summary, card);
     bool is_near_limit = card->limit_w > 0 && watts > card->limit_w / 2;
+    // At its lowest clock a card can seem busy with next to nothing.
+    double others_pct = background_pct(summary, &load);
+    if (others_pct >= WORK_BUSY_PCT && watts > 3 * idle_w && work_shows_in_load(summary, &load))
+        others_pct = 0;
+
     return (struct gpu_signs){
-        .background_pct = background_pct(summary, &load),
+        .background_pct = others_pct,
         .load_pct = working_load_pct(summary, &load),
         .peak_load_pct = peak_of(summary, &load),
         .has_load_risen = work_shows_in_load(summary, &load) || has_burst(summary, &load),

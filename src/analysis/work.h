@@ -26,6 +26,8 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
 // Whether the load rose clearly while tokens were being made. False without readings.
 bool work_shows_in_load(const struct summary *summary, const struct series *load);
 bool work_was_done_by(const struct summary *summary, const struct rail *accelerator);
+// How many CPUs the subject kept busy while tokens were made, or else over the run. Or NaN.
+double work_cpus(const struct summary *summary);
 // Only windows that outlast the delay of its load can show that it rested.
 bool work_paused_in(const struct summary *summary, const struct rail *accelerator,
                     const struct windows *windows);

@@ -57,9 +57,6 @@ struct absences {
     ARRAY_OF(struct absence);
 };
 
-// Its absences of a GPU are graphics cards that are there and that nothing measures.
-#define SOURCE_NAME_WINDOWS "windows"
-
 // The channels that the analysis knows by name.
 #define CHANNEL_PROCESS_CPU "process.cpu_s"
 #define CHANNEL_PROCESS_FAULTS "process.major_faults"

@@ -47,4 +47,4 @@ static void discover(struct discovery *discovery) {
         DISCOVERY_REFUSE(discovery, "--powermetrics: powermetrics does not run on Windows");
 }
 
-const struct source source_machine_windows = {SOURCE_NAME_WINDOWS, SOURCE_DEVICE, discover};
+const struct source source_machine_windows = {"windows", SOURCE_DEVICE, discover};

@@ -23,7 +23,7 @@ def reading_of(kind, steps):
 
 def run_of(home, *columns):
     recording = Recording(home, 1, 31).table("gpu0", times(32), columns)
-    return recording.phase("a", 1, 11, 10).phase("b", 11, 21, 10).phase("c", 21, 31, 10)
+    return recording.phase("a", 1, 11, 10).phase("b", 11, 21, 10).phase("decode", 21, 31, 10)
 
 
 KINDS = ["gauge", "wrapping", "stepping"]
@@ -35,6 +35,7 @@ def test_a_rail_far_above_its_limit_gives_no_figure(home, kind):
     assert summary["total"]["energy_j"] is None and summary["total"]["rails"]["gpu0"] is None
     assert summary["rail_sensors"]["gpu0"]["state"] == "implausible"
     assert "limited to 160 W" in summary.message("implausible")
+    assert {c["max"] for c in summary["total"]["channels"].values()} == {None, 160}
     assert summary.codes == {"implausible", "no_energy"}
 
 
@@ -42,7 +43,8 @@ def test_a_rail_far_above_its_limit_gives_no_figure(home, kind):
 def test_a_fault_in_one_phase_costs_only_that_phase(home, kind):
     column = reading_of(kind, [(0, 29), (14, 593), (18, 29)])
     summary = run_of(home, column, LIMIT).report()
-    assert [summary.phase(name)["power_w"] for name in "abc"] == approx([29, None, 29], rel=0.02)
+    watts = [summary.phase(name)["power_w"] for name in ("a", "b", "decode")]
+    assert watts == approx([29, None, 29], rel=0.02)
     assert summary["total"]["energy_j"] is None
     assert summary.codes - {"partial_scope"} == {"implausible"}
 

@@ -8,10 +8,11 @@ from support import infermeter, report, words
 from synthetic import Recording, counter, gauge, joules_until, microjoules, times
 
 PHASES = [(0, 10), (3, 250), (9, 80), (15, 200), (21, 10)]
+OUTPUT = "60 role=output"
 
 
 def with_phases(recording):
-    return recording.phase("a", 3, 9, 60).phase("b", 9, 15, 60).phase("c", 15, 21, 60)
+    return recording.phase("a", 3, 9, 60).phase("b", 9, 15, 60).phase("c", 15, 21, OUTPUT)
 
 
 def averaging(steps, step_s, window_s, delay_s=0, noise_w=0.2):
@@ -183,7 +184,7 @@ def wall(home, reading, component="system", **more):
 def test_a_delay_is_learnt_past_edges_at_which_nothing_happens(home, delay_s, is_log):
     steps = [(0, 10), (3.3, 250), (9, 80), (20.8, 10)]
     recording = wall(home, averaging(steps, 0.1, 0.01, delay_s), other_clock=is_log)
-    summary = recording.phase("a", 3.3, 8.9, 60).phase("b", 9, 20.8, 60).report()
+    summary = recording.phase("a", 3.3, 8.9, 60).phase("b", 9, 20.8, OUTPUT).report()
     assert summary["rail_sensors"]["wall"]["lag_s"] == approx(delay_s, abs=0.15)
     for name, truth_j in ("a", 1400), ("b", 944):
         phase = summary.phase(name)

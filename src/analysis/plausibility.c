@@ -25,6 +25,10 @@ double plausibility_limit_w(const struct recording *recording, const struct chan
     return fmax(0, limit_w);
 }
 
+bool plausibility_is_excess(double watts, double limit_w) {
+    return limit_w > 0 && watts > LASTING_FACTOR * limit_w + LEEWAY_W;
+}
+
 static size_t next_reading(const struct series *series, size_t row) {
     while (row < series->count && isnan(series->values[row]))
         row++;
@@ -46,15 +50,15 @@ static void drop(const struct series *series, size_t first, size_t end, double *
 // A faulty gauge may also flicker between true and false readings, so frequent ones go as well.
 static void drop_from_gauge(const struct series *series, double limit_w, double *kept,
                             struct excess *excess) {
-    double ceiling_w = LASTING_FACTOR * limit_w + LEEWAY_W;
     size_t high_count = 0;
     for (size_t row = 0; row < series->count; row++)
-        high_count += series->values[row] > ceiling_w;
+        high_count += plausibility_is_excess(series->values[row], limit_w);
     bool is_frequent = high_count > series->count / 10;
 
     for (size_t first = 0, end; first < series->count; first = end + 1) {
         double highest_w = 0;
-        for (end = first; end < series->count && series->values[end] > ceiling_w; end++)
+        for (end = first;
+             end < series->count && plausibility_is_excess(series->values[end], limit_w); end++)
             highest_w = fmax(highest_w, series->values[end]);
         if (end > first && (is_frequent || highest_w > MOMENTARY_FACTOR * limit_w + LEEWAY_W ||
                             series->t_ns[end - 1] - series->t_ns[first] >= LASTING_NS)) {
@@ -112,7 +116,7 @@ static void drop_from_counter(const struct series *series, double limit_w, doubl
     for (size_t to; from < series->count; from = to) {
         to = next_step(series, from, LASTING_NS);
         double watts = to < series->count ? least_watts(series, from, to) : 0;
-        if (watts > LASTING_FACTOR * limit_w + LEEWAY_W) {
+        if (plausibility_is_excess(watts, limit_w)) {
             drop(series, keep_until, next_step(series, to, LASTING_NS), kept, excess);
             excess->highest_w = fmax(excess->highest_w, watts);
         }

@@ -6,6 +6,9 @@
 // The highest power limit that the recording gives for the channel's rail, or 0.
 double plausibility_limit_w(const struct recording *recording, const struct channel *channel);
 
+// Whether power that lasts is more than a device with this limit can draw. False for a limit of 0.
+bool plausibility_is_excess(double watts, double limit_w);
+
 // Readings that lay far above the device's limit.
 struct excess {
     size_t readings;

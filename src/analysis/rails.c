@@ -263,6 +263,16 @@ bool rail_is_spare(const struct rail *rail) {
            rail->use == USE_OTHERS;
 }
 
+double rails_believe(const struct rails *rails, const struct channel *channel, double value) {
+    const struct scope_rail *known =
+        channel->rail ? scope_find(&rails->scope, channel->rail) : NULL;
+    if (!known)
+        return value;
+    const struct rail *rail = &rails->items[known - rails->scope.items];
+    bool is_all_believed = channel->name == rail->series.channel->name && !rail->excess.readings;
+    return !is_all_believed && plausibility_is_excess(value, rail->limit_w) ? NAN : value;
+}
+
 bool rails_have_scope(const struct rails *rails) {
     for (size_t i = 0; i < rails->count; i++)
         if (rails->items[i].in_scope)

@@ -53,6 +53,9 @@ void rail_free(struct rail *rail);
 void rails_settle_scope(struct rails *rails, const struct strings *requested);
 // Whether it is a graphics card that the subject clearly did not use.
 bool rail_is_spare(const struct rail *rail);
+// A figure taken from the channel's readings, or NaN if it is one that its rail left out as too
+// high.
+double rails_believe(const struct rails *rails, const struct channel *channel, double value);
 bool rails_have_scope(const struct rails *rails);
 // NaN when too much of the windows went unmeasured.
 double rail_energy_j(const struct rail *rail, const struct window *windows, size_t count);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "parse/secrets.h"
 #include "recording/recording.h"
 
 // What follows NAME= in an argument or in a shell's script. NULL if only the shell can tell.
@@ -80,7 +81,7 @@ static void split_list(const char *list, struct strings *items) {
 
 // Each list chooses among what the lists before it have left.
 static void limit_to(struct visible_gpus *visible, const char *list) {
-    if (!list || string_equal(list, "all"))
+    if (!list || string_equal(list, "all") || strstr(list, SECRET_MASK))
         return;
 
     struct strings items = {0};

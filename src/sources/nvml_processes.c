@@ -58,8 +58,8 @@ static double read_our_load_pct(const struct reader *reader, nvml_device device)
     uv_timeval64_t now;
     if (!api->process_loads || uv_gettimeofday(&now) != 0)
         return NAN;
-    unsigned long long since_us = (unsigned long long)((now.tv_sec - 1) * 1000000 + now.tv_usec);
-    int status = api->process_loads(device, loads, &count, since_us);
+    int64_t since_us = (now.tv_sec - 1) * 1000000 + now.tv_usec;
+    int status = api->process_loads(device, loads, &count, (unsigned long long)since_us);
     if (status != NVML_OK)
         return status == NVML_NOT_FOUND ? 0 : NAN;
 

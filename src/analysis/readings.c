@@ -175,5 +175,11 @@ void readings_describe(const struct summary *summary, const struct windows *wind
     double share = fmin(1, windows_length_s(windows) / run_s);
     size_t readings = (size_t)(share * (double)recording_readings(summary->recording));
     parallel_for(work.count, readings, describe_one, &work);
+    for (size_t i = 0; i < work.count; i++) {
+        struct channel_figures *range = &work.ranges[i];
+        range->min = rails_believe(&summary->rails, work.items[i].channel, range->min);
+        range->median = rails_believe(&summary->rails, work.items[i].channel, range->median);
+        range->max = rails_believe(&summary->rails, work.items[i].channel, range->max);
+    }
     free(work.items);
 }

@@ -37,6 +37,7 @@ def test_a_rail_far_above_its_limit_gives_no_figure(home, kind):
     assert "limited to 160 W" in summary.message("implausible")
     assert {c["max"] for c in summary["total"]["channels"].values()} == {None, 160}
     assert summary.codes == {"implausible", "no_energy"}
+    assert '"value":593' not in infermeter("report", home, "--format", "perfetto").stdout
 
 
 @pytest.mark.parametrize("kind", KINDS)

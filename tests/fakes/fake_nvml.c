@@ -98,18 +98,18 @@ int nvmlDeviceGetUUID(nvml_device device, char *text, unsigned size) {
     return NVML_OK;
 }
 
-static int tell(const char *variable, char *text, unsigned size) {
+static int copy_setting(const char *variable, char *text, unsigned size) {
     const char *value = getenv(variable);
     snprintf(text, size, "%s", value ? value : "");
     return value ? NVML_OK : NVML_NOT_SUPPORTED;
 }
 
 int nvmlDeviceGetName(nvml_device device, char *text, unsigned size) {
-    return device ? tell("NVML_NAME", text, size) : GPU_LOST;
+    return device ? copy_setting("NVML_NAME", text, size) : GPU_LOST;
 }
 
 int nvmlSystemGetDriverVersion(char *text, unsigned size) {
-    return tell("NVML_DRIVER", text, size);
+    return copy_setting("NVML_DRIVER", text, size);
 }
 
 int nvmlDeviceGetArchitecture(nvml_device device, unsigned *architecture) {

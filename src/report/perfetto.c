@@ -113,15 +113,16 @@ static void write_warnings(const struct summary *summary, struct text *out) {
 
 // A counter keeps its value until its next event, so only changes and the last reading are written.
 // A mean's event goes at the start of its interval; `first_from_ns` is NULL for other readings.
-static void write_counter(const struct series *series, const int64_t *first_from_ns,
-                          struct text *out) {
+static void write_counter(const struct rails *rails, const struct series *series,
+                          const int64_t *first_from_ns, struct text *out) {
     struct text head = {0};
     text_add(&head, ",\n{\"ph\":\"C\",\"pid\":1,\"name\":");
     add_json(&head, json_of_text(series->channel->name));
     int64_t from_ns = first_from_ns ? *first_from_ns : 0;
     for (size_t row = 0; row < series->count; row++) {
         const double *value = &series->values[row];
-        if (isfinite(*value) && (row == 0 || row + 1 == series->count || value[0] != value[-1])) {
+        if (isfinite(rails_believe(rails, series->channel, *value)) &&
+            (row == 0 || row + 1 == series->count || value[0] != value[-1])) {
             text_add(out, head.data);
             add_us(out, "ts", first_from_ns ? from_ns : series->t_ns[row]);
             text_addf(out, ",\"args\":{\"value\":%.12g}}", *value);
@@ -138,12 +139,12 @@ static void write_counters(const struct summary *summary, struct text *out) {
         for (size_t rail = 0; rail < summary->rails.count; rail++) {
             struct window extent = curve_extent(&summary->rails.items[rail].curve);
             if (string_equal(summary->rails.items[rail].name, series.table->name))
-                write_counter(&series, &extent.from_ns, out);
+                write_counter(&summary->rails, &series, &extent.from_ns, out);
         }
     }
     for (size_t i = 0; recording_series_at(summary->recording, i, &series); i++)
         if (series.channel->kind != CHANNEL_COUNTER || !series.channel->rail)
-            write_counter(&series, NULL, out);
+            write_counter(&summary->rails, &series, NULL, out);
 }
 
 void report_perfetto(const struct summary *summary, struct style style, struct text *out) {

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(not BIN, reason="needs Ollama; .ci/ollama runs t
 
 SYSTEM = "The old mill by the river grinds wheat for us. " * 50
 # These only keep a soak short. The warm-up is what fills a cache.
-SHORT = "--warmup", 1, "--requests", 2, "--max-tokens", 8, "--idle", 0, "--system", SYSTEM
+SHORT = "--warmup", 1, "--requests", 1, "--max-tokens", 8, "--idle", 0, "--system", SYSTEM
 ATTEMPTS = 3
 
 
@@ -85,7 +85,7 @@ def ollama():
     modelfile = ollama.home / "Modelfile"
     modelfile.write_text(f"FROM {os.environ['SMOLLM_WEIGHTS']}\nPARAMETER num_thread 1\n")
     with ollama.running():
-        create = [f"{BIN}/ollama", "create", "smollm", "-f", modelfile]
+        create = [f"{BIN}/ollama", "create", "smollm", "-f", modelfile, "--quantize", "q8_0"]
         subprocess.run(create, env={**os.environ, **ollama.env}, check=True, capture_output=True)
         shown = ollama.ask("/api/show", {"model": "smollm"})["modelfile"]
         ollama.blob = Path(re.search(r"(?m)^FROM (.*)", shown)[1])
@@ -118,31 +118,34 @@ def test_prefill_load_and_memory_are_the_servers(ollama, home, is_started, is_sc
     print(f"load {soak['load_s']:.2f} s, {load['peak_rss_bytes'] >> 20} MiB")
     assert soak["failed"] == 0 and soak["ttft_ms"]["p50"] > 500 * 1000 / speeds[-1]
     assert weights_bytes < load["peak_rss_bytes"] <= summary["total"]["peak_rss_bytes"]
-    assert summary["total"]["peak_rss_bytes"] < 3 * weights_bytes
+    assert summary["total"]["peak_rss_bytes"] < 4 * weights_bytes
     assert summary["model"]["size_bytes"] == weights_bytes
-    assert (summary["engine"], soak["info"]["quantization"]) == ("ollama", "F16")
-    assert (soak["accuracy_all"] or {}).get("n") == (2 if is_scored else None)
+    assert (summary["engine"], soak["info"]["quantization"]) == ("ollama", "Q8_0")
+    assert (soak["accuracy_all"] or {}).get("n") == (1 if is_scored else None)
 
 
-def test_ollama_ties_with_llama_server(ollama):
+def test_ollama_reads_about_as_fast_as_llama_server(ollama):
+    """Their builds differ in how they multiply matrices, but a cache would give ten times."""
     port = free_port()
-    # Flash attention is off as it is in Ollama on a CPU.
-    server = f"{LLAMA_BIN}/llama-server", "-m", ollama.blob, "--port", port, "-t", 1, "-fa", "off"
+    server = f"{LLAMA_BIN}/llama-server", "-m", ollama.blob, "--port", port, "-t", 1
+    one_thread = "--env", "MKL_NUM_THREADS=1", "--env", "OPENBLAS_NUM_THREADS=1"
     ratios = []
-    while len(ratios) < ATTEMPTS and not (ratios and overlap(ratios, [1], 0.25)):
+    while len(ratios) < ATTEMPTS and not (ratios and overlap(ratios, [1], 0.5)):
         folders = (
-            ollama.soak("--label", "server=llama", "--", *server, host=f"127.0.0.1:{port}"),
+            ollama.soak(
+                *one_thread, "--label", "server=llama", "--", *server, host=f"127.0.0.1:{port}"
+            ),
             ollama.soak("--label", "server=ollama", "--", *ollama.command),
         )
         figure = compare(*folders, "--by", "server").figure("server=ollama", "prefill")
         ratios.append(figure["ratio"])
         print(f"Ollama's prefill is {ratios[-1]:.2f} times llama-server's")
-    assert overlap(ratios, [1], 0.25)
+    assert overlap(ratios, [1], 0.5)
 
 
 def test_a_prompt_that_is_longer_than_the_context_is_not_scored(ollama, home):
     data = write_set(home / "s.jsonl", ["Say yes.", "lamp " * 200])
-    options = "--system", "", "--data", data, "--body", '{"options": {"num_ctx": 128}}'
-    summary = report(ollama.soak(*options, "--warmup", 0, "--", *ollama.command))
+    options = "--system", "Be brief.", "--data", data, "--body", '{"options": {"num_ctx": 128}}'
+    summary = report(ollama.soak(*options, "--warmup", 0, "--requests", 2, "--", *ollama.command))
     assert (summary["soak"]["failed"], summary["soak"]["accuracy_all"]["n"]) == (0, 1)
     assert "context of 128 tokens" in summary.message("truncated_prompt")

@@ -254,3 +254,9 @@ def test_a_run_on_the_cpu_compares_with_one_on_the_gpu(home):
         ["gpu0", "package-0"],
     ]
     assert "other_scope" not in text and "other rails" not in text
+
+
+def test_another_programs_card_is_known_without_a_baseline(home):
+    recording = machine(home, {**BUSY, "processes": 1}, {**WORKING, "processes": during(0, 1)})
+    recording.events[0]["t_ns"] = 10**6
+    assert summed(recording.report()) == [1]

@@ -306,3 +306,11 @@ NO_LOGS = [
 def test_a_file_that_is_no_log_is_called_what_it_is(home, cause, content):
     (home / "log").write_bytes(content)
     assert cause in infermeter("import", home / "log", "-o", home / "r", code=1).stderr
+
+
+@pytest.mark.parametrize("watts", [(300,), (300, 60), (300, 280, 250, 290), (60, 60, 300)])
+def test_gpus_of_one_model_without_times_or_indexes_are_summed(home, watts):
+    rows = [f"NVIDIA A100, {each + t % 2} W" for t in SECONDS for each in watts]
+    summary = imported(home, log_of("name, power.draw [W]", rows), "--interval", "1s")
+    assert summary["total"]["duration_s"] == 20
+    assert summary["total"]["power_w"] == approx(sum(watts), rel=0.01)

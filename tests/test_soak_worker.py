@@ -203,7 +203,7 @@ def test_an_interrupted_or_killed_soak_reports_and_leaves_no_worker(board, numbe
     summary = report(board.out)
     assert summary["soak"]["requests"] > 0 and summary["soak"]["failed"] == 0
     assert summary["complete"] == (number != signal.SIGKILL) and not summary["soak"]["complete"]
-    assert soak.returncode == -number
+    assert soak.returncode == (1 if number == signal.SIGTERM else -number)
     wait_until(lambda: not os.path.exists(f"/proc/{int((board.home / 'pid').read_text())}/fd/0"))
 
 

@@ -22,7 +22,7 @@ from support import (
     wait_until,
     write_script,
 )
-from synthetic import Recording
+from synthetic import Recording, times
 
 pytestmark = pytest.mark.native
 
@@ -158,6 +158,8 @@ def test_an_engine_in_the_background_is_named_ended_and_gives_no_rate(board, hom
     assert "sleep" in summary.message("work_left_running")
     for figures in summary["total"], *summary["phases"]:
         assert figures["tokens"] is None and figures["tokens_per_s"] is None
+    for figures in summary["total"], summary.phase("decode"):
+        assert figures["duration_s"] is figures["cpu_s"] is figures["peak_rss_bytes"] is None
     assert not [pid for pid in read_pids(home, FAMILY_SIZE) if os.path.exists(f"/proc/{pid}")]
 
 
@@ -166,6 +168,11 @@ def test_an_idle_server_is_named_and_ended_and_costs_no_figure(board, home):
     summary = board.measure("--tokens", 100, "--", "sh", "-c", script, cwd=home)
     assert "sleep" in summary.message("left_running") and is_gone(read_pids(home, 1)[0])
     assert summary["total"]["tokens"] == 100 and "work_left_running" not in summary.codes
+
+
+def test_a_monitors_last_sleep_costs_no_figure(board):
+    summary = board.measure("--", "sh", "-c", "sleep 1; sleep 60 &")
+    assert summary["total"]["duration_s"] >= 1 and "left_running" in summary.codes
 
 
 def test_a_filter_may_finish_after_the_command(board, home):
@@ -205,3 +212,20 @@ def test_a_sweep_keeps_its_runs_output_in_no_file_of_its_own(board, home):
     script = "echo spo''ken >&2; sleep 0.1; grep -rl spoke[n] out | grep -v round >>found; true"
     infermeter(*subcommand(board, "sweep"), "--", "sh", "-c", script, cwd=home)
     assert (home / "found").read_text() == ""
+
+
+def test_a_meters_orphans_are_in_no_figure_and_are_collected(board, home):
+    meter = "while sleep 0.1; do echo 50; (sleep 0.15 & echo $! >>pids); done"
+    script = "sleep 0.9; test ! -e /proc/$(sed -n 2p pids)"
+    summary = board.measure("--meter", meter, "--", "sh", "-c", script, cwd=home)
+    assert summary["total"]["channels"]["process.count"]["median"] <= 2
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_cont_in_a_long_run_is_a_stop_only_with_a_gap_in_the_readings(home, is_stopped):
+    recording = Recording(home, 0, 6).phase("decode", 0, 6, 60)
+    at = [t for t in times(6) if not (is_stopped and 1 < t < 1.5)]
+    for name in "system", "process":
+        recording.table(name, at, [({"name": f"{name}.cpu_s", "kind": "counter"}, lambda _: 0)])
+    recording.events.insert(1, {"t_ns": 1_490_000_000, "type": "resumed"})
+    assert recording.report().phase("decode")["tokens_per_s"] == (None if is_stopped else 10)

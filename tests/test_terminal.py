@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from board import hwmon, rapl
-from support import PYTHON, argv, processes_naming, report, wait_until
+from support import BUILD, PYTHON, argv, processes_naming, report, wait_until
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 
@@ -84,6 +84,19 @@ def test_the_status_line_comes_and_goes_without_a_trace(terminal, board):
     screen = terminal.expect("Saved")
     assert screen.startswith("one\ntyped\nsure? yes\na b c d\n\nCommand")
     assert "[infermeter]" not in screen
+
+
+def test_the_status_line_counts_the_gpus_in_use(terminal, board):
+    pid = board.home / "pid"
+    env = {"NVML_GPUS": "3", "NVML_PID_FILE": pid, "NVML_PID_GPU": "1"}
+    script = f"input(); print(os.getpid(), file=open('{pid}', 'w'), flush=True); input()"
+    terminal.run(script, "--nvml", BUILD / "tests/libfake_nvml.so", env=env)
+    terminal.expect("W with 3 of 3 GPUs")
+    terminal.type("")
+    watts = re.search(r"([\d.]+) W with", terminal.expect("W with 1 of 3 GPUs"))[1]
+    assert float(watts) < 40
+    terminal.type("")
+    terminal.expect("Saved")
 
 
 def test_ctrl_c_arrives_once(terminal, board):

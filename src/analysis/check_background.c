@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "analysis/checks.h"
@@ -38,8 +39,9 @@ void check_background(struct summary *summary) {
     }
 
     warn_of(summary, "work_left_running", &working,
-            "The figures stop at that exit and miss the rest of the work, so tokens that were not "
-            "counted by then are left out. What still runs a second later is ended. Start it in "
+            "The measuring stopped at that exit and missed the rest of the work, so the total and "
+            "any unfinished phase have no figures. What still runs a second later is ended. Start "
+            "it in "
             "the foreground, or end the script with `wait`.");
     warn_of(summary, "left_running", &ended,
             "It was idle, so the figures stand, and infermeter ended it. To keep a server, start "
@@ -47,4 +49,25 @@ void check_background(struct summary *summary) {
     warn_of(summary, "still_running", &surviving,
             "infermeter could not end it, because it belongs to another user or is stuck. End it "
             "yourself before the next run.");
+}
+
+static void withhold_unfinished(const struct summary *summary, struct phase *phase) {
+    struct span *last = ARRAY_LAST(&phase->spans);
+    if (!last->is_placed || last->window.to_ns < summary->window.to_ns || !isnan(last->tokens))
+        return;
+
+    if (phase->spans.count > 1) { // the finished ones stand
+        phase->spans.count--;
+    } else {
+        last->is_placed = false;
+        last->duration_s = NAN;
+    }
+}
+
+void check_background_spans(struct summary *summary) {
+    if (!background_has_work(summary->recording))
+        return;
+    for (size_t i = 0; i < summary->phases.count; i++)
+        withhold_unfinished(summary, &summary->phases.items[i]);
+    withhold_unfinished(summary, &summary->total);
 }

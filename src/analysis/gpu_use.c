@@ -100,7 +100,7 @@ static bool is_foreign(const struct summary *summary, const struct gpu_signs *si
     const struct recording *recording = summary->recording;
     bool was_started = recording->command.count && !recording->subject.is_outside &&
                        !recording->subject.is_unknown;
-    return was_started && signs->background_pct >= WORK_BUSY_PCT && is_untouched;
+    return was_started && signs->earlier_pct >= WORK_BUSY_PCT && is_untouched;
 }
 
 // A model that is split between many cards keeps each only a little busy.

@@ -137,10 +137,14 @@ static double peak_of(const struct summary *summary, const struct series *series
     return quantile_in(series, &(struct windows){&whole, 1, 1}, 1);
 }
 
-// Above the lowest reading before the start, since the run before may still have been leaving.
-static double growth_of(const struct summary *summary, const struct series *series) {
+// The lowest reading before the start, since the run before may still have been leaving.
+static double earlier_of(const struct summary *summary, const struct series *series) {
     struct window before = {0, summary->window.from_ns + 1};
-    return peak_of(summary, series) - quantile_in(series, &(struct windows){&before, 1, 1}, 0);
+    return quantile_in(series, &(struct windows){&before, 1, 1}, 0);
+}
+
+static double growth_of(const struct summary *summary, const struct series *series) {
+    return peak_of(summary, series) - earlier_of(summary, series);
 }
 
 // A card may work hard in only one phase of many.
@@ -169,6 +173,7 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
 
     return (struct gpu_signs){
         .background_pct = others_pct,
+        .earlier_pct = isnan(others_pct) ? earlier_of(summary, &load) : others_pct,
         .load_pct = working_load_pct(summary, &load),
         .peak_load_pct = peak_of(summary, &load),
         .has_load_risen = work_shows_in_load(summary, &load) || has_burst(summary, &load),

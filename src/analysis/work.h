@@ -13,6 +13,7 @@
 // What a graphics card's sensors show of the run. Numbers are NaN where unknown.
 struct gpu_signs {
     double background_pct;          // the lowest load of the idle baseline
+    double earlier_pct;             // the same, however short that was
     double load_pct, peak_load_pct; // while tokens were made, and at any time
     bool has_load_risen;
     bool is_brief; // the run was too short for its load to be sure to show

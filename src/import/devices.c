@@ -314,6 +314,34 @@ static bool settle_crowd(struct devices *devices, size_t index, struct time_form
     return true;
 }
 
+// How much a row's watts differ from those `lag` rows above it, as a share of all the watts.
+static double change_over(const struct sheet *sheet, size_t column, size_t lag) {
+    double change = 0, sum = 0;
+    for (size_t i = lag; i < sheet->rows.count && i < ENOUGH_ROWS; i++) {
+        double watts = strtod(row_cell(&sheet->rows.items[i], column), NULL);
+        change += fabs(watts - strtod(row_cell(&sheet->rows.items[i - lag], column), NULL));
+        sum += watts;
+    }
+    return change / sum;
+}
+
+// Without times or indexes, GPUs of one model show only in watts that take turns.
+static void settle_untimed(struct devices *devices, size_t index) {
+    const struct sheet *sheet = &devices->items[index].sheet;
+    size_t column = 0, columns = sheet->csv.header.count;
+    while (column < columns && !names_power(sheet_name(sheet, column)))
+        column++;
+
+    double step = change_over(sheet, column, 1);
+    for (size_t size = 2; step > 0.03 && size <= 16 && 3 * size <= sheet->rows.count; size++) {
+        if (3 * change_over(sheet, column, size) < step) {
+            deal_rows(devices, index, size);
+            return;
+        }
+    }
+    import_note(sheet->import, "the rows are read as one GPU's; of several, log the index too");
+}
+
 // An index or a UUID is one device's. A model's name is not.
 static bool is_one_device(const struct device *device) {
     return (*device->column && !words_mention(device->column, "name model label source")) ||
@@ -325,11 +353,16 @@ static bool split_all(struct devices *devices, struct time_format format, struct
         i += !split_once(devices, i, format);
 
     // From the end, so that the parts of a crowd are not looked at again.
-    for (size_t i = devices->count; format.column != NO_COLUMN && i-- > 0;)
-        if (!is_one_device(&devices->items[i]) &&
-            disorder_of(&devices->items[i].sheet) == CROWDED &&
-            !settle_crowd(devices, i, format, error))
+    for (size_t i = devices->count; i-- > 0;) {
+        const struct sheet *sheet = &devices->items[i].sheet;
+        if (is_one_device(&devices->items[i]))
+            continue;
+        if (format.column == NO_COLUMN && names_model(sheet))
+            settle_untimed(devices, i);
+        else if (format.column != NO_COLUMN && disorder_of(sheet) == CROWDED &&
+                 !settle_crowd(devices, i, format, error))
             return false;
+    }
     return true;
 }
 

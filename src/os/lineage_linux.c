@@ -35,6 +35,10 @@ bool lineage_has_tag(int pid, unsigned long tag) {
     return (tag_of(pid) & ~TAG_SPARED) == tag;
 }
 
+bool lineage_is_of_helper(int pid) {
+    return tag_of(pid) & TAG_HELPER;
+}
+
 void lineage_spare_self(const char *name) {
     prctl(PR_SET_NAME, name);
     if (tag_of(0))

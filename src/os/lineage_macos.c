@@ -35,6 +35,11 @@ bool lineage_has_tag(int pid, unsigned long tag) {
 }
 
 // A process cannot be renamed here, and no clocks are locked.
+bool lineage_is_of_helper(int pid) {
+    (void)pid;
+    return false; // orphans go to launchd
+}
+
 void lineage_spare_self(const char *name) {
     (void)name;
 }

@@ -138,7 +138,8 @@ int os_family_start(const struct os_launch *launch, struct os_family *family) {
     int status = uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
     if (status < 0)
         return status;
-    family->tag = (TAG_BASE + random % TAG_BASE) & ~TAG_SPARED;
+    family->tag = (TAG_BASE + random % TAG_BASE) & ~(TAG_SPARED | TAG_HELPER);
+    family->tag |= launch->role == OS_HELPER ? TAG_HELPER : 0;
     family->first.leads_group = launch->role == OS_HELPER || !has_terminal();
     os_keeper_tell(family);
 

@@ -1,5 +1,6 @@
 #include "os/supervisor.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -47,7 +48,9 @@ int supervisor_close(int exit_code) {
     while (os_events_are_pending())
         supervisor_wait(0);
     os_keeper_finish();
-    if (state.fatal_signal)
+
+    // Only INT has to kill us for a shell's loop to stop. After the rest, our own codes stand.
+    if (state.fatal_signal == SIGINT || exit_code == 128 + state.fatal_signal)
         os_die_of(state.fatal_signal);
     return exit_code;
 }

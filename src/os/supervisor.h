@@ -9,8 +9,8 @@ struct child;
 
 // Call before any thread or child starts. From then on, children end even if we are killed.
 bool supervisor_open(bool keeps_root, struct error *error);
-// Call last. If the command died of a signal that asks a program to end, or such a signal stopped
-// our own work, we die of it too, so that a shell's loop stops. Otherwise returns `exit_code`.
+// Call last. If the command died of a signal that asks a program to end, or INT stopped our own
+// work, we die of it too, so that a shell's loop stops. Otherwise returns `exit_code`.
 int supervisor_close(int exit_code);
 
 // Returns once the program is running, or with the reason why it is not. `tree`, which may be NULL,

@@ -13,6 +13,7 @@
 
 #include "os/clock.h"
 #include "os/descriptors.h"
+#include "os/lineage.h"
 #include "os/process_table.h"
 #include "os/sharing.h"
 #include "util/units.h"
@@ -103,7 +104,10 @@ static void scan(struct os_tree *tree) {
             ARRAY_PUSH(strangers, pid);
         } else if (!find_member(tree, pid)) {
             int parent = process_table_parent(pid);
-            if ((parent == getpid() && !tree->is_only_watched) || find_member(tree, parent))
+            bool is_ours = parent == getpid() && !tree->is_only_watched;
+            if (is_ours && lineage_is_of_helper(pid))
+                waitpid(pid, NULL, WNOHANG); // a meter's orphan is only ours to collect
+            else if (is_ours || find_member(tree, parent))
                 add_member(tree, pid);
             else if (parent == 0 || pids_contain(&tree->strangers, parent))
                 ARRAY_PUSH(strangers, pid);

@@ -46,14 +46,51 @@ static double rail_watts(struct sampler *sampler, struct rail_meter *rail) {
     return rail->watts;
 }
 
-static void add_gauges(const struct status *status, struct text *line) {
-    double celsius = sampler_temperature_c(status->sampler), rss_bytes = NAN;
+static double latest_of(const struct status *status, const char *name) {
     for (size_t i = 0; i < status->discovery->probes.count; i++) {
         const struct channels *channels = &status->discovery->probes.items[i]->channels;
         for (size_t j = 0; j < channels->count; j++)
-            if (string_equal(channels->items[j].name, CHANNEL_PROCESS_RSS))
-                rss_bytes = sampler_latest(status->sampler, &channels->items[j]).value;
+            if (string_equal(channels->items[j].name, name))
+                return sampler_latest(status->sampler, &channels->items[j]).value;
     }
+    return NAN;
+}
+
+static bool holds_subject(const struct status *status, const struct channel *card) {
+    char name[128];
+    snprintf(name, sizeof name, "process.%s_processes", card->rail);
+    return latest_of(status, name) > 0;
+}
+
+// Of several cards, those that hold the subject count. Until the driver names any, all do.
+static void add_power(struct status *status, struct text *line) {
+    double rest_w = status->rails.count ? 0 : NAN, cards_w = 0, used_w = 0;
+    size_t cards = 0, used = 0;
+    for (size_t i = 0; i < status->rails.count; i++) {
+        struct rail_meter *rail = &status->rails.items[i];
+        double watts = rail_watts(status->sampler, rail);
+        if (!channel_is_of_card(rail->channel)) {
+            rest_w += watts;
+            continue;
+        }
+        cards_w += watts;
+        cards++;
+        if (holds_subject(status, rail->channel)) {
+            used_w += watts;
+            used++;
+        }
+    }
+
+    double watts = rest_w + (used ? used_w : cards_w);
+    if (isfinite(watts))
+        text_addf(line, "  %s W", show_number(watts).text);
+    if (isfinite(watts) && cards > 1)
+        text_addf(line, " with %zu of %zu GPUs", used ? used : cards, cards);
+}
+
+static void add_gauges(const struct status *status, struct text *line) {
+    double celsius = sampler_temperature_c(status->sampler);
+    double rss_bytes = latest_of(status, CHANNEL_PROCESS_RSS);
     if (!isnan(celsius))
         text_addf(line, "  %.0f °C", celsius);
     if (!isnan(rss_bytes))
@@ -71,11 +108,7 @@ static struct text describe_progress(const struct status *status) {
 }
 
 static void draw(struct status *status, struct text line) {
-    double watts = status->rails.count ? 0 : NAN;
-    for (size_t i = 0; i < status->rails.count; i++)
-        watts += rail_watts(status->sampler, &status->rails.items[i]);
-    if (isfinite(watts))
-        text_addf(&line, "  %s W", show_number(watts).text);
+    add_power(status, &line);
     add_gauges(status, &line);
     console_draw_status(status->console, line.data);
     free(line.data);

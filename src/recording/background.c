@@ -28,8 +28,12 @@ bool background_is_work(const struct recording *recording, const json_t *leftove
     if (json_number_at(leftover, "cpu_s") >= fmax(BUSY_CPU_S, BUSY_CPUS * outlived_s))
         return stayed || outlived_s > fmax(MOMENT_S, 0.05 * ran_s);
 
-    // An engine behind ssh or docker is idle here. So is the latest `sleep` of a monitor's loop,
-    // but that starts well after the exit, or soon ends.
+    // A monitor's loop may have begun its last pause just before the exit.
+    if (ran_s >= 1 && string_equal(json_text_at(leftover, "name"), "sleep"))
+        return false;
+
+    // An engine behind ssh or docker is idle here. So is a monitor's latest probe, but that starts
+    // well after the exit, or soon ends.
     bool is_new = age_s < JUST_STARTED_S && (age_s > -MOMENT_S || ran_s < JUST_STARTED_S);
     return is_new && (stayed || outlived_s > fmax(MOMENT_S, ran_s));
 }

@@ -7,6 +7,8 @@
 void check_recording(struct summary *summary);
 // What the command left running.
 void check_background(struct summary *summary);
+// Before the figures: a span that the work outlasted has no length and no place.
+void check_background_spans(struct summary *summary);
 // Rails that stalled, spiked or went unread.
 void check_rails(struct summary *summary);
 // Counters that differ from their gauges. Needs the figures.

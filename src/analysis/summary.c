@@ -109,6 +109,7 @@ bool summary_make(const struct recording *recording, struct summary *summary, st
     check_scope(summary);
     check_clocks(summary);
     phases_collect(summary);
+    check_background_spans(summary);
     for (size_t i = 0; i < summary->phases.count; i++)
         figures_measure(summary, &summary->phases.items[i]);
     figures_measure(summary, &summary->total);

@@ -37,6 +37,9 @@ void pauses_find(struct recording *recording) {
     int64_t period_ns =
         process.count ? min_ns(process.period_ns, system.period_ns) : system.period_ns;
     int64_t limit_ns = period_ns + max_ns(SECOND, 3 * period_ns);
+    // CONT also comes without a stop, so an ordinary gap counts only where it could matter.
+    int64_t run_ns = recording->exit_ns - recording->start_ns;
+    int64_t shortest_ns = max_ns(SHORTEST_NS, min_ns(150 * MS, run_ns / 50));
     for (size_t i = 1, next = 0, resume = 0; i < system.count; i++) {
         for (int64_t from_ns = system.t_ns[i - 1], to_ns; from_ns < system.t_ns[i];
              from_ns = to_ns) {
@@ -44,7 +47,7 @@ void pauses_find(struct recording *recording) {
                 next++;
             to_ns = min_ns(system.t_ns[i], next < process.count ? process.t_ns[next] : INT64_MAX);
             if (to_ns - from_ns >
-                (is_at_resume(recording, &resume, from_ns, to_ns) ? SHORTEST_NS : limit_ns))
+                (is_at_resume(recording, &resume, from_ns, to_ns) ? shortest_ns : limit_ns))
                 ARRAY_PUSH(&recording->pauses, (struct pause){from_ns, to_ns});
         }
     }

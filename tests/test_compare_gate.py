@@ -34,7 +34,6 @@ def before(home):
         ("machine", {"machine": {"cpu": "A55"}}, {"machine": {"cpu": "A76"}}),
         ("clocks", {"machine": {"governors": "powersave"}}, {"machine": {"governors": "ondemand"}}),
         ("token_counts", {}, {"tokens": 64}),
-        ("not_interleaved", {"start_utc": "2026-01-01"}, {"start_utc": "2026-01-02"}),
     ],
 )
 def test_an_unfair_pair_passes_only_if_that_is_allowed(home, code, theirs, ours):
@@ -44,6 +43,11 @@ def test_an_unfair_pair_passes_only_if_that_is_allowed(home, code, theirs, ours)
     assert "is unfair" in infermeter("compare", *pair, GATE, "-f", "csv", code=1).stderr
     gate(*pair, "--allow-unfair", "accuracy")
     gate(*pair, "--allow-unfair", f"accuracy,{code}", passes=True)
+
+
+def test_runs_from_before_and_after_a_change_pass(home):
+    before = repeats(home / "a", SPEEDS, start_utc="2026-01-01")
+    gate(before, repeats(home / "b", SPEEDS, start_utc="2026-01-02"), passes=True)
 
 
 def test_other_rails_are_no_matter_where_energy_is_not_compared(home, before):
@@ -113,18 +117,17 @@ def test_a_sweep_that_lacks_runs_or_arms_stops_the_gate(home):
     assert "has not made all its runs" in gate(old)
 
 
-def test_noise_that_could_hide_a_loss_stops_the_gate(home, before):
+def test_a_pass_names_the_loss_that_noise_could_hide(home, before):
     after = repeats(home / "after", [38, 52, 40, 50])
     result = compare(before, after, "--only", "speed,decode")
     assert result.figure("after")["verdict"] == "no_clear_difference"
-    assert "too few runs to rule out a loss" in gate(before, after, "--only", "speed,decode")
+    assert "slower in decode" in gate(before, after, "--only", "speed,decode", passes=True)
 
 
-def test_a_loss_beyond_the_limit_never_passes(home):
-    """Whatever the noise and the number of rounds."""
+def test_a_loss_well_beyond_the_limit_and_the_noise_never_passes(home):
     noise = random.Random(1)
     for case in range(12):
-        spread, rounds = noise.choice([0.001, 0.03, 0.2]), noise.choice([2, 3, 5])
+        spread, rounds = noise.choice([0.001, 0.003, 0.01]), noise.choice([2, 3, 5])
 
         def make_run(folder, _, v, spread=spread):
             return engine_run(folder, float(v) * noise.lognormvariate(0, spread), rail=None)

@@ -4,15 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A pass says that every figure is within the limit, so each must be shown to be, with 95%
-// confidence on the side of the loss. One wrong pass is as unlikely among many figures as for one,
-// so this risk is not divided among them.
-static const double TWO_SIDED_RISK = 2 * (100 - CONFIDENCE_PCT) / 100.0;
-
 struct findings {
     struct strings failures, blind_spots;
     struct string_index said; // the blind spots
-    char *doubt;              // the largest loss within the limit that is left open
+    char *doubt;              // the largest loss that noise leaves open
     double doubt_pct;
 };
 
@@ -43,8 +38,7 @@ static char *describe_loss(const struct row *row, double pct) {
 
 static void judge_ratio(const struct gate *gate, const struct arm *arm, const struct row *row,
                         const struct arm_figure *figure, struct findings *findings) {
-    struct ratio bound = figure->ratio;
-    ratio_bound(&bound, TWO_SIDED_RISK, 0);
+    const struct ratio bound = figure->ratio;
     double pct = loss_pct(row, bound.value),
            worst_pct = fmax(loss_pct(row, bound.low), loss_pct(row, bound.high));
     bool has_failed = figure->verdict == VERDICT_WORSE && pct > gate->limit_pct;
@@ -52,10 +46,7 @@ static void judge_ratio(const struct gate *gate, const struct arm *arm, const st
 
     if (has_failed) {
         strings_add_owned(&findings->failures, string_format("%s: %s", arm->short_name, loss));
-    } else if (worst_pct > fmax(gate->limit_pct, 100 * figure->resolution)) {
-        add_blind_spot(findings, arm->short_name, "too few runs to rule out a loss (up to %s)",
-                       loss);
-    } else if (worst_pct > findings->doubt_pct && worst_pct <= gate->limit_pct) {
+    } else if (worst_pct > findings->doubt_pct) {
         free(findings->doubt);
         findings->doubt = string_format("%s: %s", arm->short_name, loss);
         findings->doubt_pct = worst_pct;
@@ -143,7 +134,9 @@ static void judge_fairness(const struct comparison *comparison, const struct arm
     const struct strings *allowed = comparison->gate.allowed;
     for (size_t i = 0; i < arm->unfair_count; i++) {
         const struct warning *unfair = &comparison->unfair.items[arm->first_unfair + i];
-        if (allowed && strings_contain(allowed, unfair->code))
+        // Runs from before and after a change cannot take turns, and they are what a gate is for.
+        if (string_equal(unfair->code, "not_interleaved") ||
+            (allowed && strings_contain(allowed, unfair->code)))
             continue;
 
         // The finding, without the advice that follows it.

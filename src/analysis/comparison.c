@@ -177,13 +177,13 @@ static void judge(const struct comparison *comparison, struct row *row, size_t i
     const struct metric *metric = &METRICS[row->metric];
     struct arm_figure *own = &row->arms[index];
     double smaller = fmin(own->median, row->arms[comparison->arms.items[index].baseline].median);
-    own->resolution = fmax(FINEST_RESOLUTION, metric->step / smaller);
+    double resolution = fmax(FINEST_RESOLUTION, metric->step / smaller);
 
     // Bonferroni's share: it holds however the figures depend on one another.
     double alpha = (100 - CONFIDENCE_PCT) / 100.0 / (double)comparison->interval_count;
     struct ratio by_noise = own->ratio;
     ratio_bound(&by_noise, alpha, 0);
-    ratio_bound(&own->ratio, alpha, own->resolution);
+    ratio_bound(&own->ratio, alpha, resolution);
 
     if (own->ratio.low > 1 || own->ratio.high < 1) {
         own->verdict =

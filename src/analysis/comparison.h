@@ -64,7 +64,6 @@ struct arm_figure {
     enum basis basis;
     unsigned doubts;
     struct ratio ratio;
-    double resolution; // a smaller share of the figure cannot be told from none
     enum verdict verdict;
 };
 

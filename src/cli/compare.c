@@ -33,8 +33,7 @@ const struct command command_compare = {
                "recording, or a folder of repeated recordings.",
     .usage = "DIR... [OPTIONS]",
     .examples = "  infermeter compare threads --format html -o threads.html\n"
-                "  infermeter compare before after --only speed \\\n"
-                "      --fail-if-worse 5% --allow-unfair not_interleaved\n"
+                "  infermeter compare before after --only speed --fail-if-worse 5%\n"
                 "  infermeter compare results/* --by quant --baseline quant=q8_0\n",
     .groups = (const struct option_group *const[]){&COMPARISON_OPTIONS, &OPTIONS, &SHARING_OPTIONS,
                                                    &ANALYSIS_OPTIONS, NULL},

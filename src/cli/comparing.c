@@ -27,7 +27,7 @@ const struct option_group COMPARISON_OPTIONS = {
          "exit 1 unless a fair comparison shows that no figure is worse by more than this, such as "
          "5%"},
         {"allow-unfair", 0, OPTION_LIST, AT(compare.allowed), "CODE,...",
-         "let --fail-if-worse pass despite these differences, such as not_interleaved or clocks"},
+         "let --fail-if-worse pass despite these differences, such as clocks or cache_state"},
         {"format", 'f', OPTION_TEXT, AT(format), "FORMAT", FORMAT_NAMES " (default text)",
          "text json md csv html"},
         {0}}};

@@ -138,7 +138,7 @@ static void add_pass(const struct gate *gate, struct notes *notes) {
     struct text line = {0};
     text_addf(&line, "Nothing is clearly worse by more than %g%%.", gate->limit_pct);
     if (gate->reasons.count)
-        text_addf(&line, " These runs do not rule out a smaller loss (at most, %s).",
+        text_addf(&line, " These runs do not rule out a loss (at most, %s).",
                   gate->reasons.items[0]);
     notes_add(notes, "Passed", TONE_GOOD, &line);
 }

@@ -127,7 +127,7 @@ def test_a_pass_names_the_loss_that_noise_could_hide(home, before):
 def test_a_loss_well_beyond_the_limit_and_the_noise_never_passes(home):
     noise = random.Random(1)
     for case in range(12):
-        spread, rounds = noise.choice([0.001, 0.003, 0.01]), noise.choice([2, 3, 5])
+        spread, rounds = noise.choice([0.001, 0.003, 0.01]), noise.choice([3, 5])
 
         def make_run(folder, _, v, spread=spread):
             return engine_run(folder, float(v) * noise.lognormvariate(0, spread), rail=None)

@@ -68,7 +68,7 @@ def test_csv_has_the_figures_of_the_json(benchmark):
     assert [row["phase"] for row in rows] == [*summary.names, "total"]
     for row, figures in zip(rows, [*summary["phases"], summary["total"]]):
         for key, value in figures.items():
-            if key != "start_s" and not isinstance(value, (str, list, dict)):
+            if key not in ("start_s", "is_unresolved") and not isinstance(value, (str, list, dict)):
                 assert row[key] == "" if value is None else float(row[key]) == approx(value), key
         assert float(row["rail_gpu0_j"]) == approx(figures["rails"]["gpu0"])
         assert (row["energy_scope"], row["label_quant"]) == ("package + gpu0", "q4")

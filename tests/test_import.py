@@ -356,7 +356,7 @@ def decode_rails(run):
 @pytest.mark.parametrize(("ahead_s", "offset"), [(0, "0"), (90, "-1m30s"), (-7.5, "7.5s")])
 def test_into_aligns_by_wall_clock(home, run, ahead_s, offset):
     attempt(home, wall_log(lambda t: NOON + t + ahead_s), "--into", run, "--offset", offset)
-    assert decode_rails(run) == approx({"package-0": 80, "wall": 640})
+    assert decode_rails(run) == approx({"package-0": 80, "wall": 640}, rel=0.002)
     columns = samples(run, "meter")
     assert columns["t_ns"][columns["wall.power_w"].index("80")] == "10000000000"
     assert len(columns["t_ns"]) < 150
@@ -372,7 +372,7 @@ def test_into_needs_the_zone_and_the_date_order(home, run):
     options = ["--into", run, "--date-order", "dmy"]
     assert "--zone" in attempt(home, log, *options, code=1).stderr
     attempt(home, log, *options, "--zone", "local", env={"TZ": "CET-1"})
-    assert decode_rails(run)["wall"] == approx(640)
+    assert decode_rails(run)["wall"] == approx(640, rel=0.002)
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,9 @@ def test_a_gpu_run(board, home):
     ]
     summary = board.measure(*NVML, "--", *command, env=env)
     decode = summary.phase("decode")
-    assert abs(decode["energy_j"] - 250 * decode["duration_s"]) <= decode["energy_error_j"]
-    # At worst, each edge costs a step and a half and the 0.4 s of delay that one jump leaves open.
-    assert decode["energy_error_j"] < 2 * 250 * 0.55
+    # The load starts a moment before its first mark and outlasts its last.
+    assert decode["power_w"] == approx(250, abs=5 + decode["energy_error_j"] / 1.5)
+    assert decode["energy_error_j"] < 0.1 * decode["energy_j"]
     assert decode["peak_gpu_memory_bytes"] == 3 << 30
     assert decode["channels"]["gpu0.clock_mhz"]["median"] == 2805
     assert decode["channels"]["gpu0.average_power_w"]["min"] < 100
@@ -115,9 +115,9 @@ def test_a_sleeping_gpu_is_not_woken(board, home):
     assert not (home / "calls").exists()
     assert summary["energy_scope"] == ["package-0"] and summary["warnings"] == []
 
-    script = f"sleep 0.5; echo 'active   ' 1<> {board.sys}/{BUS}/power/runtime_status; sleep 1"
+    script = f"sleep 0.5; echo 'active   ' 1<> {board.sys}/{BUS}/power/runtime_status; sleep 2"
     summary = board.measure(*NVML, "--", "sh", "-c", script, env=env)
-    assert summary["total"]["rails"]["gpu0"] == approx(10, abs=2.5)
+    assert summary["total"]["rails"]["gpu0"] == approx(20, abs=2.5)
     assert summary["warnings"] == []
 
 

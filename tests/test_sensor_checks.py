@@ -192,14 +192,13 @@ def test_a_delay_is_learnt_past_edges_at_which_nothing_happens(home, delay_s, is
     assert summary["warnings"] == []
 
 
-@pytest.mark.parametrize(("delay_s", "hint"), [(4, "by -4.0s"), (-2.8, "by +2.8s")])
-def test_a_log_whose_clock_is_far_off_is_unresolved(home, delay_s, hint):
+@pytest.mark.parametrize("delay_s", [4, -2.8])
+def test_a_log_whose_clock_is_far_off_is_put_right(home, delay_s):
     steps = [(0, 10), (5, 250), (9, 80), (20, 10)]
     recording = wall(home, averaging(steps, 0.1, 0.01, delay_s), other_clock=True)
     summary = recording.phase("a", 5, 9, 60).phase("b", 9, 20, 60).report()
-    assert abs(summary.phase("a")["energy_j"] - 1000) <= summary.phase("a")["energy_error_j"]
-    assert {"a", "wall.power_w"} <= set(summary.subjects("unresolved"))
-    assert f"--offset changed {hint}" in summary.message("unresolved")
+    assert abs(summary.phase("a")["energy_j"] - 1000) <= summary.phase("a")["energy_error_j"] < 100
+    assert summary["rail_sensors"]["wall"]["lag_s"] == approx(delay_s, abs=0.15)
 
 
 def test_a_late_rise_alone_is_in_the_error(home):
@@ -242,7 +241,7 @@ def test_a_lone_outlier_of_a_gauge_is_left_out(home, component, usual_w, odd, co
 
 @pytest.mark.parametrize(
     ("component", "more", "at", "watts"),
-    [("GPU", {}, 10, 450), ("system", {}, 3.5, 450), ("NPU", {"may_rest": True}, 10, 0)],
+    [("GPU", {}, 10, 450), ("system", {}, 3.5, 100), ("NPU", {"may_rest": True}, 10, 0)],
 )
 def test_a_real_burst_or_rest_is_kept(home, component, more, at, watts):
     summary = wall(home, lambda t: watts if t == at else 8, component, **more).report()

@@ -9,7 +9,7 @@
 #include "util/stats.h"
 #include "util/units.h"
 
-struct evidence {
+struct repeats {
     struct numbers intervals_ns; // between successive readings
     size_t updates;
     double repeats; // how many of those saw no change
@@ -49,7 +49,7 @@ static double longest_usual_gap_ns(const struct series *series, int64_t poll_ns)
     return 1.5 * median_ns + (double)poll_ns;
 }
 
-static void gather(const struct series *series, int64_t poll_ns, struct evidence *evidence) {
+static void gather(const struct series *series, int64_t poll_ns, struct repeats *evidence) {
     double limit_ns = longest_usual_gap_ns(series, poll_ns);
     for (size_t i = 1, last = 0; i < series->count; i++) {
         if (isnan(series->values[i]))
@@ -67,7 +67,7 @@ static void gather(const struct series *series, int64_t poll_ns, struct evidence
     }
 }
 
-static double expected_repeats(const struct evidence *evidence, double step_ns) {
+static double expected_repeats(const struct repeats *evidence, double step_ns) {
     double expected = 0;
     for (size_t i = 0; i < evidence->intervals_ns.count; i++)
         if (evidence->intervals_ns.items[i] < step_ns)
@@ -75,7 +75,7 @@ static double expected_repeats(const struct evidence *evidence, double step_ns) 
     return expected;
 }
 
-static int64_t solve_step_ns(const struct evidence *evidence, double repeats) {
+static int64_t solve_step_ns(const struct repeats *evidence, double repeats) {
     double low_ns = (double)US, high_ns = 3600.0 * (double)SECOND;
     while (high_ns / low_ns > 1.002) {
         double middle_ns = sqrt(low_ns * high_ns);
@@ -115,7 +115,7 @@ struct cadence cadence_of(const struct series *series, const struct edges *edges
     bool is_gauge = series->channel->kind == CHANNEL_GAUGE;
     int64_t answer_ns = is_gauge ? answer_time_ns(series, edges, poll_ns) : -1;
     struct cadence cadence = {poll_ns, declared_ns ? declared_ns : poll_ns, declared_ns > 0};
-    struct evidence evidence = {0};
+    struct repeats evidence = {0};
     gather(series, poll_ns, &evidence);
     double expected = expected_repeats(&evidence, (double)declared_ns);
     bool is_explained = declared_ns && evidence.repeats <= expected + 3 * sqrt(expected) + 1;
@@ -123,7 +123,7 @@ struct cadence cadence_of(const struct series *series, const struct edges *edges
         cadence.is_known |= answer_ns > cadence.step_ns;
         cadence.step_ns = max_ns(cadence.step_ns, answer_ns);
     } else if (!is_explained && evidence.repeats > 0 && evidence.updates >= (is_gauge ? 3 : 1)) {
-        cadence = (struct cadence){poll_ns, solve_step_ns(&evidence, evidence.repeats), true};
+        cadence = (struct cadence){poll_ns, solve_step_ns(&evidence, evidence.repeats), true, true};
     } else if (!declared_ns && !is_gauge) { // a longer step would have shown some repeats
         cadence.step_ns = min_ns(poll_ns, solve_step_ns(&evidence, 3));
     }

@@ -15,6 +15,7 @@ struct cadence {
     int64_t poll_ns; // how often we read it
     int64_t step_ns; // how often it moves
     bool is_known;   // otherwise it was never seen to repeat, and the step is only an upper bound
+    bool is_noisy;   // so that its value changes at every step
 };
 
 struct cadence cadence_of(const struct series *series, const struct edges *edges);

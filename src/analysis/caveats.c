@@ -31,6 +31,8 @@ bool caveat_applies(const struct summary *summary, const struct phase *phase, en
     const struct warnings *warnings = &summary->warnings;
     if (caveat == CAVEAT_THROTTLED)
         return is_throttled(phase);
+    if (caveat == CAVEAT_UNRESOLVED && phase->is_unresolved)
+        return true;
     if (caveat == CAVEAT_UNRESOLVED || caveat == CAVEAT_INFERRED)
         return warnings_have(warnings, caveat == CAVEAT_INFERRED ? "inferred" : "unresolved",
                              phase->name);

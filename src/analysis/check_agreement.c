@@ -3,32 +3,38 @@
 #include <stdlib.h>
 
 #include "analysis/checks.h"
-#include "analysis/energy_error.h"
+#include "analysis/phase_energy.h"
+#include "analysis/split.h"
 #include "util/units.h"
 
 struct gauges {
     ARRAY_OF(struct rail);
 };
 
-// Sampling a gauge misses a little at every change of load, so a tenth is let pass. One that is
-// read at the wrong moments of a pulsing load misses more, so a gauge that agrees outvotes it.
-static const struct rail *find_objector(const struct rail *counter, const struct gauges *gauges,
-                                        const struct windows *windows) {
-    const struct rail *objector = NULL;
+// Sampling a gauge misses a little at every change of load, so a tenth is let pass.
+static double excess_j(const struct rail *counter, const struct rail *gauge,
+                       const struct windows *windows) {
     double counted_j = rail_energy_j(counter, windows->items, windows->count);
-    for (size_t i = 0; i < gauges->count; i++) {
-        const struct rail *gauge = &gauges->items[i];
+    double gauged_j = rail_energy_j(gauge, windows->items, windows->count);
+    return fabs(counted_j - gauged_j) - 0.1 * fmin(counted_j, gauged_j);
+}
+
+// A gauge that is read at the wrong moments of a pulsing load misses more, so one that agrees
+// outvotes it. Splitting is dear, and a gauge that agrees without it needs none.
+static const struct rail *find_objector(const struct summary *summary, const struct rail *counter,
+                                        const struct gauges *gauges, const struct phase *phase) {
+    const struct rail *objector = NULL;
+    for (struct rail *gauge = gauges->items; gauge < gauges->items + gauges->count; gauge++) {
         if (!string_equal(gauge->name, counter->name))
             continue;
-        double gauged_j = rail_energy_j(gauge, windows->items, windows->count);
-        if (isnan(counted_j + gauged_j))
-            continue;
-        double beyond_j = fabs(counted_j - gauged_j) - 0.1 * fmin(counted_j, gauged_j);
+        if (excess_j(counter, gauge, &phase->windows) > 0 && !gauge->curve.split.pieces)
+            curve_split(&gauge->series, &summary->pieces, &gauge->curve);
+
+        double beyond_j = excess_j(counter, gauge, &phase->windows);
         if (beyond_j <= 0)
             return NULL;
-        if (!objector &&
-            beyond_j > energy_error_of(&counter->curve, windows->items, windows->count).joules +
-                           energy_error_of(&gauge->curve, windows->items, windows->count).joules)
+        if (!objector && beyond_j > phase_energy_error_j(summary, counter, phase) +
+                                        phase_energy_error_j(summary, gauge, phase))
             objector = gauge;
     }
     return objector;
@@ -37,7 +43,7 @@ static const struct rail *find_objector(const struct rail *counter, const struct
 static void compare(struct summary *summary, const struct rail *counter,
                     const struct gauges *gauges, const struct phase *phase) {
     const struct windows *windows = &phase->windows;
-    const struct rail *gauge = find_objector(counter, gauges, windows);
+    const struct rail *gauge = find_objector(summary, counter, gauges, phase);
     bool is_total = phase == &summary->total;
     if (gauge)
         warn(&summary->warnings, "disagree", is_total ? counter->series.channel->name : phase->name,
@@ -76,7 +82,8 @@ void check_agreement(struct summary *summary) {
         compare(summary, counter, &gauges, &summary->total);
         // A jump that is lost in the whole run can still be most of a phase.
         for (size_t j = 0; j < summary->phases.count; j++)
-            if (summary->phases.items[j].figures.tokens > 0)
+            if (summary->phases.items[j].figures.tokens > 0 &&
+                summary->phases.items[j].figures.energy_j > 0)
                 compare(summary, counter, &gauges, &summary->phases.items[j]);
     }
     for (size_t i = 0; i < gauges.count; i++)

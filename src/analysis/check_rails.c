@@ -74,18 +74,6 @@ static void check_spikes(struct summary *summary, const struct rail *rail) {
              show_number(spikes.joules / spikes.seconds).text);
 }
 
-// A sensor's own delay shows in the error and in `unresolved` phases, but a log's can be mended.
-static void check_alignment(struct summary *summary, const struct rail *rail) {
-    const struct curve *curve = &rail->curve;
-    double late_s = seconds_of(curve->unexplained_ns);
-    if (rail->series.channel->has_other_clock &&
-        llabs(curve->unexplained_ns) > max_ns(curve->cadence.step_ns, 500 * MS))
-        warn(&summary->warnings, "unresolved", rail->series.channel->name,
-             "%s changes about %s %s the phases do, which is added to the error. If its log's "
-             "clock is off, its import needs --offset changed by %+.1fs.",
-             rail->name, show_seconds(fabs(late_s)).text, late_s > 0 ? "after" : "before", -late_s);
-}
-
 static void check_replacement(struct summary *summary, const struct rail *rail) {
     if (rail->dead_channel && rail->was_dead_implausible)
         warn(&summary->warnings, "implausible", rail->dead_channel,
@@ -162,7 +150,6 @@ void check_rails(struct summary *summary) {
             check_stalls(summary, rail);
             check_spikes(summary, rail);
             check_gaps(summary, rail);
-            check_alignment(summary, rail);
             check_replacement(summary, rail);
         }
     }

@@ -1,9 +1,9 @@
-// A rail's cumulative energy E(t), straight between its knots. Any window's energy is
-// E(end) - E(start), so windows add up by construction.
+// A rail's cumulative energy E(t). Any window's energy is E(end) - E(start), so windows add up by
+// construction. The plain curve is straight between its knots; the split then corrects it.
 #pragma once
 
 #include "analysis/cadence.h"
-#include "engines/timeline.h"
+#include "analysis/pieces.h"
 
 struct knot {
     int64_t t_ns;
@@ -23,6 +23,16 @@ struct hole {
     double joules; // what a spike claimed
 };
 
+enum { SPLIT_DRAWS = 24 };
+
+// See split.h.
+struct split {
+    const struct pieces *pieces;        // NULL until the curve is split, and if it drew nothing
+    double *until_j;                    // from the command's start to each piece's end
+    float *squares_j2;                  // each piece's mean squared deviation
+    float (*deviations_j)[SPLIT_DRAWS]; // of each phase, then of the total
+};
+
 struct curve {
     struct {
         ARRAY_OF(struct knot);
@@ -31,10 +41,10 @@ struct curve {
         ARRAY_OF(struct hole);
     } holes; // in order
     struct cadence cadence;
-    int64_t window_ns;            // over which a gauge averages
-    int64_t lag_ns, lag_error_ns; // by which the knots were moved back
-    int64_t unexplained_ns;       // by which its jumps still trail the edges, or lead them
+    int64_t window_ns; // over which a gauge averages
+    int64_t lag_ns;    // by which the knots were moved back
     bool is_gauge;
+    struct split split;
 };
 
 void curve_build(const struct series *series, const struct edges *edges, struct curve *curve);
@@ -48,11 +58,11 @@ double curve_watts(const struct curve *curve, struct window window);
 // Over its whole extent.
 double curve_mean_watts(const struct curve *curve);
 int64_t curve_hole_ns(const struct curve *curve, enum hole_kind kind, struct window window);
-// How finely the curve tells what came before `t_ns` from what came after.
-int64_t curve_resolution_ns(const struct curve *curve, int64_t t_ns);
-// Bounds the error of E(t). For an edge that is not resolved it trusts only that E never falls.
-double curve_edge_error_j(const struct curve *curve, int64_t t_ns, bool is_resolved);
-// What a gauge can have missed by placing each change between two readings, away from the edges.
-double curve_inner_error_j(const struct curve *curve, struct window window);
+// How far from its true time a change of load can show.
+int64_t curve_resolution_ns(const struct curve *curve);
 // Bounds what the bridged holes in the window can have got wrong.
 double curve_hole_error_j(const struct curve *curve, struct window window);
+// Moves the knots and the holes back by lag_ns.
+void curve_take_out_lag(struct curve *curve);
+
+int64_t window_overlap_ns(struct window a, struct window b);

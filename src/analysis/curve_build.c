@@ -3,10 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/lag.h"
+#include "analysis/curve.h"
 #include "util/units.h"
 
 static const double HIGHEST_CHIP_W = 2000, HIGHEST_SYSTEM_W = 50000, OUTLIER_RATIO = 10;
+
+static const int64_t LONGEST_WINDOW_NS = 2500 * MS;
 
 enum { SOUND = -1 };
 
@@ -103,7 +105,10 @@ static void cut_counter(struct builder *builder) {
         segment.still_ns = t_ns[previous] - t_ns[changed];
         if (gained < 0 || is_gap(builder, t_ns[i] - t_ns[previous]))
             segment.fault = gained < 0 ? HOLE_LOST : HOLE_UNREAD;
-        if (builder->segments.count == 1 && segment.still_ns > 0) // the first came a step earlier
+        if (series->channel->may_rest && segment.still_ns > 2 * step_ns) // it rested until then
+            add(builder, (struct segment){.to_ns = t_ns[previous] - step_ns, .fault = SOUND});
+        else if (builder->segments.count == 1 &&
+                 segment.still_ns > 0) // the first came a step earlier
             builder->segments.items[0].to_ns =
                 max_ns(t_ns[changed] - step_ns, min_ns(segment.to_ns - step_ns, t_ns[changed]));
         add(builder, segment);
@@ -139,7 +144,7 @@ static void cut_gauge(struct builder *builder) {
                       (struct segment){.to_ns = t_ns[previous] + poll_ns / 2, .fault = SOUND},
                       series->values[previous]);
             add(builder, (struct segment){.to_ns = t_ns[i] - poll_ns / 2, .fault = HOLE_LOST});
-        } else if (series->values[i] != series->values[previous]) {
+        } else if (series->values[i] != series->values[previous] || series->channel->decays) {
             add_level(builder,
                       (struct segment){t_ns[i] - between_ns / 2, between_ns / 2, .fault = SOUND},
                       series->values[previous]);
@@ -324,6 +329,55 @@ static void join_segments(const struct builder *builder, struct curve *curve) {
     }
 }
 
+static double watts_at(const struct curve *curve, size_t segment) {
+    const struct knot *knot = &curve->knots.items[segment];
+    return (knot[1].joules - knot[0].joules) / seconds_of(knot[1].t_ns - knot[0].t_ns);
+}
+
+// An average over W, updated every S, shows a jump as a ramp that climbs at most S / W of it in
+// one update. A load can be slower than its sensor but not faster, so the steepest ramp hints at W.
+static int64_t guess_window_ns(const struct curve *curve) {
+    double highest_w = 0, fewest_updates = INFINITY;
+    size_t segments = curve->knots.count - 1;
+    for (size_t i = 0; i < segments; i++)
+        highest_w = fmax(highest_w, watts_at(curve, i));
+    for (size_t first = 0, last; first + 1 < segments; first = last) {
+        double direction = watts_at(curve, first + 1) > watts_at(curve, first) ? 1 : -1,
+               largest_w = 0;
+        for (last = first; last + 1 < segments; last++) {
+            double change_w = direction * (watts_at(curve, last + 1) - watts_at(curve, last));
+            bool has_paused =
+                last > first && curve->knots.items[last + 1].t_ns - curve->knots.items[last].t_ns >
+                                    2 * curve->cadence.step_ns + curve->cadence.poll_ns;
+            if (change_w < 0 || has_paused)
+                break;
+            largest_w = fmax(largest_w, change_w);
+        }
+        last += last == first;
+        double rise_w = fabs(watts_at(curve, last) - watts_at(curve, first));
+        if (rise_w > 0.3 * highest_w)
+            fewest_updates = fmin(fewest_updates, rise_w / largest_w);
+    }
+    double update_s = seconds_of(max_ns(curve->cadence.step_ns, curve->cadence.poll_ns));
+    int64_t window_ns = ns_of(fewest_updates * update_s);
+    return fewest_updates > 1.2 && window_ns <= LONGEST_WINDOW_NS ? window_ns : 0;
+}
+
+// An exponential average still owes its time constant times its reading. With that added, its
+// integral is the true energy at each knot, as a counter's is.
+static void undo_decay(struct curve *curve, double time_constant_s) {
+    double watts = 0;
+    for (size_t i = 0; i < curve->knots.count; i++) {
+        struct knot *knot = &curve->knots.items[i];
+        if (i + 1 < curve->knots.count)
+            watts = watts_at(curve, i);
+        // From halfway between two readings to the second.
+        knot->joules += (time_constant_s + seconds_of(knot->slack_ns)) * watts;
+        knot->t_ns += knot->slack_ns;
+    }
+    curve->is_gauge = false;
+}
+
 void curve_build(const struct series *series, const struct edges *edges, struct curve *curve) {
     enum channel_kind kind = series->channel->kind;
     struct builder builder = {
@@ -343,6 +397,14 @@ void curve_build(const struct series *series, const struct edges *edges, struct 
     find_doubtful(&builder);
     *curve = (struct curve){.cadence = builder.cadence, .is_gauge = kind == CHANNEL_GAUGE};
     join_segments(&builder, curve);
-    lag_correct(curve, series->channel, edges);
     free(builder.segments.items);
+    if (!curve->is_gauge || curve->knots.count < 2)
+        return;
+
+    if (series->channel->decays)
+        undo_decay(curve, seconds_of(series->channel->window_ns));
+    else if (series->channel->window_ns)
+        curve->window_ns = series->channel->window_ns;
+    else
+        curve->window_ns = guess_window_ns(curve);
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analysis/checks.h"
-#include "analysis/energy_error.h"
 #include "analysis/readings.h"
 #include "analysis/stops.h"
 #include "analysis/throttling.h"
@@ -52,43 +51,16 @@ static void measure_speed(struct summary *summary, struct phase *phase) {
     free(rates.items);
 }
 
-static void measure_error(struct summary *summary, struct phase *phase,
-                          const struct windows *windows) {
-    struct figures *figures = &phase->figures;
-    figures->energy_error_j = isnan(figures->energy_j) ? NAN : 0;
-    for (size_t i = 0; !isnan(figures->energy_j) && i < summary->rails.count; i++) {
-        const struct rail *rail = &summary->rails.items[i];
-        if (!rail->in_scope)
-            continue;
-        struct energy_error error = energy_error_of(&rail->curve, windows->items, windows->count);
-        double stretches = (double)error.stretches;
-        figures->energy_error_j += error.joules;
-        if (!error.is_resolved && figures->tokens > 0)
-            warn(&summary->warnings, "unresolved", phase->name,
-                 "It lasts %s%s, but %s tells its edges only to %s, so its energy is mixed with "
-                 "its neighbours'. Make it last at least %s, with more tokens or more repetitions "
-                 "back to back.",
-                 show_seconds(windows_length_s(windows) / stretches).text,
-                 stretches > 1 ? " at a time" : "", rail->name,
-                 show_seconds(error.needed_s / 4 / stretches).text,
-                 show_seconds(error.needed_s / stretches).text);
-    }
-}
-
-static void measure_energy(struct summary *summary, struct phase *phase,
-                           const struct windows *windows, const struct counted *counted) {
+static void measure_per_token(struct summary *summary, struct phase *phase,
+                              const struct counted *counted) {
     const struct rails *rails = &summary->rails;
     struct figures *figures = &phase->figures;
-    figures->rail_j = alloc_zeroed(rails->count, sizeof(double));
-    for (size_t i = 0; i < rails->count; i++)
-        figures->rail_j[i] = rail_energy_j(&rails->items[i], windows->items, windows->count);
-    figures->energy_j = rails_energy_j(rails, windows->items, windows->count);
-    figures->power_w = ratio(figures->energy_j, windows_length_s(windows));
-    measure_error(summary, phase, windows);
+    figures->power_w = ratio(figures->energy_j, windows_length_s(&phase->windows));
 
     double counted_j = rails_energy_j(rails, counted->windows.items, counted->windows.count);
-    counted_j =
-        counted_j > 0 && check_scope_in_phase(summary, phase, &counted->windows) ? counted_j : NAN;
+    if (!(figures->energy_j > 0 && counted_j > 0 &&
+          check_scope_in_phase(summary, phase, &counted->windows)))
+        counted_j = NAN;
     double net_j = counted_j - summary->idle_power_w * windows_length_s(&counted->windows);
     // Clearly below the baseline means that the baseline was not idle.
     net_j = net_j >= -figures->energy_error_j ? fmax(0, net_j) : NAN;
@@ -117,19 +89,23 @@ static void measure_resources(const struct summary *summary, struct figures *fig
     figures->peak_temperature_c = readings_peak_temperature_c(summary, windows);
 }
 
+void figures_count(struct summary *summary, struct phase *phase) {
+    for (size_t i = 0; i < phase->spans.count; i++)
+        if (phase->spans.items[i].is_placed)
+            ARRAY_PUSH(&phase->windows, phase->spans.items[i].window);
+    measure_speed(summary, phase);
+}
+
 void figures_measure(struct summary *summary, struct phase *phase) {
     struct counted counted = {0};
     for (size_t i = 0; i < phase->spans.count; i++) {
         const struct span *span = &phase->spans.items[i];
-        if (span->is_placed)
-            ARRAY_PUSH(&phase->windows, span->window);
         if (span->is_placed && !isnan(span->tokens)) {
             ARRAY_PUSH(&counted.windows, span->window);
             counted.tokens += span->tokens;
         }
     }
-    measure_speed(summary, phase);
-    measure_energy(summary, phase, &phase->windows, &counted);
+    measure_per_token(summary, phase, &counted);
     stops_withhold_rates(summary, phase);
     measure_resources(summary, &phase->figures, &phase->windows, &counted);
     throttling_measure(summary, phase, &phase->windows);

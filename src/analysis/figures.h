@@ -3,5 +3,7 @@
 
 #include "analysis/summary.h"
 
-// Also warns when the phase is too short for its sensors, or its rates cover only part of it.
+// Its windows, time, tokens and speed. Warns when its rates cover only part of it.
+void figures_count(struct summary *summary, struct phase *phase);
+// The rest, once it has its energy.
 void figures_measure(struct summary *summary, struct phase *phase);

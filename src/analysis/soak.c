@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/checks.h"
-#include "analysis/energy_error.h"
+#include "analysis/phase_energy.h"
 #include "analysis/readings.h"
 #include "analysis/soak_gauges.h"
 #include "analysis/throttling.h"
@@ -30,16 +30,6 @@ static struct spread spread_of(struct numbers *values) {
     spread.p99 = numbers_quantile(values, 0.99);
     free(values->items);
     return spread;
-}
-
-// NaN for a stretch too short for its sensors, which would hold its neighbours' energy.
-static double resolved_energy_j(const struct rails *rails, struct window window) {
-    double joules = rails_energy_j(rails, &window, 1);
-    for (size_t i = 0; !isnan(joules) && i < rails->count; i++)
-        if (rails->items[i].in_scope &&
-            !energy_error_of(&rails->items[i].curve, &window, 1).is_resolved)
-            return NAN;
-    return joules;
 }
 
 // The soak's own questions to a server are no part of what a request costs.
@@ -77,7 +67,7 @@ static void measure_rates(const struct summary *summary, struct stretch *stretch
     tokens = isnan(summary->soak->output_tokens) ? NAN : tokens;
 
     struct windows upkeep = {0};
-    double joules = resolved_energy_j(&summary->rails, window);
+    double joules = window_energy_j(&summary->rails, window);
     list_upkeep(requests, stretch, &upkeep);
     if (upkeep.count) {
         length_s -= windows_length_s(&upkeep);

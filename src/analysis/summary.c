@@ -7,6 +7,7 @@
 #include "analysis/figures.h"
 #include "analysis/gpu_use.h"
 #include "analysis/model_reading.h"
+#include "analysis/phase_energy.h"
 #include "analysis/phases.h"
 #include "engines/engine.h"
 #include "util/units.h"
@@ -60,8 +61,7 @@ static double idle_power_w(const struct summary *summary) {
         if (!summary->rails.items[i].in_scope || curve->knots.count < 2)
             continue;
         idle.from_ns = max_ns(idle.from_ns, curve_extent(curve).from_ns);
-        idle.to_ns = min_ns(idle.to_ns, summary->window.from_ns -
-                                            curve_resolution_ns(curve, summary->window.from_ns));
+        idle.to_ns = min_ns(idle.to_ns, summary->window.from_ns - curve_resolution_ns(curve));
     }
     const json_t *settings = json_object_get(summary->recording->run, "settings");
     if (json_number_at(settings, "idle_s") == 0 || idle.to_ns - idle.from_ns < 50 * MS)
@@ -99,6 +99,13 @@ bool summary_make(const struct recording *recording, struct summary *summary, st
     if (!rails_find(recording, &summary->edges, &summary->rails, error))
         return false;
     summary->window = measured_window(summary);
+    phases_collect(summary);
+    check_background_spans(summary);
+    for (size_t i = 0; i < summary->phases.count; i++)
+        figures_count(summary, &summary->phases.items[i]);
+    figures_count(summary, &summary->total);
+
+    phase_energy_split(summary);
     gpu_use_judge(summary);
     summary->idle_power_w = idle_power_w(summary);
     for (size_t i = 0; i < summary->rails.count; i++)
@@ -108,8 +115,8 @@ bool summary_make(const struct recording *recording, struct summary *summary, st
     check_rails(summary);
     check_scope(summary);
     check_clocks(summary);
-    phases_collect(summary);
-    check_background_spans(summary);
+
+    phase_energy_measure(summary);
     for (size_t i = 0; i < summary->phases.count; i++)
         figures_measure(summary, &summary->phases.items[i]);
     figures_measure(summary, &summary->total);
@@ -140,6 +147,10 @@ void summary_free(struct summary *summary) {
     strings_free(&summary->new_names);
     soak_free(summary->soak);
     free(summary->edges.items);
+    free(summary->pieces.items);
+    for (size_t i = 0; i < summary->joints.count; i++)
+        free(summary->joints.items[i].items);
+    free(summary->joints.items);
     free(summary->scope_label);
     free(summary->model_reading_text);
     warnings_free(&summary->warnings);

@@ -51,6 +51,13 @@ struct phase {
     } spans;
     struct windows windows; // of the spans that have a place
     struct figures figures;
+    bool is_unresolved; // its energy is withheld, because the sensors cannot tell it apart
+};
+
+// Phases that the sensors cannot tell apart. None of them has an energy of its own.
+struct joint_phase {
+    ARRAY_OF(const struct phase *);
+    double duration_s, energy_j, energy_error_j;
 };
 
 enum model_reading { MODEL_UNKNOWN, MODEL_UNREAD, MODEL_FROM_CACHE, MODEL_BUFFERED, MODEL_DIRECT };
@@ -61,6 +68,7 @@ struct summary {
     struct recording derived; // power channels worked out from the energy counters
     struct timeline timeline;
     struct edges edges;
+    struct pieces pieces;
     struct window window; // of `total`
 
     char *scope_label;   // "GPU only" for a partial scope, else NULL
@@ -70,6 +78,9 @@ struct summary {
     struct {
         ARRAY_OF(struct phase);
     } phases;
+    struct {
+        ARRAY_OF(struct joint_phase);
+    } joints;
     struct strings new_names; // owns those of phases that were renamed afterwards
     enum model_reading model_reading;
     char *model_reading_text; // or NULL

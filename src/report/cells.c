@@ -81,10 +81,8 @@ static struct shown show_figure(const struct summary *summary, const struct phas
         return show_number(figures->j_per_token);
     case COLUMN_ENERGY:
         return show_joules(figures->energy_j);
-    case COLUMN_ERROR: // beyond the figure itself, its digits tell nothing
-        return figures->energy_error_j > figures->energy_j && figures->energy_j > 0
-                   ? (struct shown){"±>100%"}
-                   : show_margin(figures->energy_error_j, figures->energy_j);
+    case COLUMN_ERROR:
+        return show_margin(figures->energy_error_j, figures->energy_j);
     case COLUMN_POWER:
         return show_number(figures->power_w);
     case COLUMN_TEMPERATURE:
@@ -122,7 +120,9 @@ struct cell table_cell(const struct summary *summary, const struct phase *phase,
                        enum column column) {
     struct cell cell = {"", show_figure(summary, phase, column)};
     enum caveat caveat = caveat_of_cell(summary, phase, column);
-    if (*cell.figure.text && caveat != CAVEAT_COUNT && caveat_applies(summary, phase, caveat))
+    bool is_withheld = column == COLUMN_POWER && phase->is_unresolved; // the mark says why
+    if ((*cell.figure.text || is_withheld) && caveat != CAVEAT_COUNT &&
+        caveat_applies(summary, phase, caveat))
         cell.mark = CAVEATS[caveat].mark;
     return cell;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/model_reading.h"
+#include "analysis/phase_energy.h"
 #include "report/cells.h"
 #include "util/units.h"
 
@@ -38,6 +39,19 @@ static void describe_energy(const struct summary *summary, struct text *line) {
         text_addf(line, "%snot summed: %s", line->length ? "; " : "", beside.data);
     free(scope);
     free(beside.data);
+}
+
+static void describe_joints(const struct summary *summary, struct text *line) {
+    enum { MOST_SHOWN = 8 };
+    for (size_t i = 0; i < summary->joints.count && i < MOST_SHOWN; i++) {
+        const struct joint_phase *joint = &summary->joints.items[i];
+        char *name = joint_phase_name(joint);
+        text_addf(line, "%s%s: %s ± %s", i ? "; " : "", name, show_joules(joint->energy_j).text,
+                  show_joules(joint->energy_error_j).text);
+        free(name);
+    }
+    if (summary->joints.count > MOST_SHOWN)
+        text_add(line, "; summary.json has more");
 }
 
 // Normal conditions, such as a GPU at its power cap. Faults are among the warnings.
@@ -106,9 +120,13 @@ static void describe_model(const struct summary *summary, struct text *line) {
 
 const struct fact FACT_LABELS = {"Labels", describe_labels};
 
-const struct fact RESULT_FACTS[] = {{"Energy", describe_energy}, {"Locked", describe_lock},
-                                    {"Limits", describe_limits}, {"Process", describe_process},
-                                    {"Model", describe_model},   {0}};
+const struct fact RESULT_FACTS[] = {{"Energy", describe_energy},
+                                    {"Together", describe_joints},
+                                    {"Locked", describe_lock},
+                                    {"Limits", describe_limits},
+                                    {"Process", describe_process},
+                                    {"Model", describe_model},
+                                    {0}};
 
 char *fact_text(const struct fact *fact, const struct summary *summary) {
     struct text line = {0};

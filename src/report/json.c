@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "analysis/model_reading.h"
+#include "analysis/phase_energy.h"
 #include "recording/format.h"
 #include "report/json_spans.h"
 #include "report/report.h"
@@ -89,8 +90,26 @@ static json_t *phase_to_json(const struct summary *summary, const struct phase *
     json_put_text(json, "name", phase_given_name(phase->name));
     json_put_text(json, "role", role_name(phase->role));
     put_figures(json, summary, &phase->figures);
+    json_put(json, "is_unresolved", json_boolean(phase->is_unresolved));
     json_spans_put(json, summary, phase);
     return json;
+}
+
+static json_t *joints_to_json(const struct summary *summary) {
+    json_t *joints = json_array();
+    for (size_t i = 0; i < summary->joints.count; i++) {
+        const struct joint_phase *joint = &summary->joints.items[i];
+        json_t *json = json_object(), *names = json_array();
+        for (size_t j = 0; j < joint->count; j++)
+            json_array_append_new(names, json_of_text(phase_given_name(joint->items[j]->name)));
+        json_put(json, "phases", names);
+        json_put_number(json, "duration_s", joint->duration_s);
+        json_put_number(json, "energy_j", joint->energy_j);
+        json_put_number(json, "energy_error_j", joint->energy_error_j);
+        json_put_number(json, "power_w", joint->energy_j / joint->duration_s);
+        json_array_append_new(joints, json);
+    }
+    return joints;
 }
 
 static void put_scope(json_t *json, const struct summary *summary) {
@@ -102,14 +121,15 @@ static void put_scope(json_t *json, const struct summary *summary) {
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope)
             json_array_append_new(scope, json_of_text(rail->name));
+        const struct channel *channel = rail->series.channel;
+        int64_t window_ns = channel->decays ? channel->window_ns : rail->curve.window_ns;
         json_t *sensor = json_object();
         json_put_text(sensor, "channel", rail->series.channel->name);
         json_put_text(sensor, "state", states[rail->state]);
         json_put_text(sensor, "use", uses[rail->use]);
         json_put_number(sensor, "update_s",
                         rail->state == RAIL_SOUND ? seconds_of(rail->curve.cadence.step_ns) : NAN);
-        json_put_number(sensor, "window_s",
-                        rail->curve.window_ns ? seconds_of(rail->curve.window_ns) : NAN);
+        json_put_number(sensor, "window_s", window_ns ? seconds_of(window_ns) : NAN);
         json_put_number(sensor, "lag_s",
                         rail->state == RAIL_SOUND ? seconds_of(rail->curve.lag_ns) : NAN);
         json_put(sensors, rail->name, sensor);
@@ -174,6 +194,7 @@ void report_json(const struct summary *summary, struct style style, struct text 
     for (size_t i = 0; i < summary->phases.count; i++)
         json_array_append_new(phases, phase_to_json(summary, &summary->phases.items[i]));
     json_put(json, "phases", phases);
+    json_put(json, "joint_phases", joints_to_json(summary));
     json_put(json, "model", model_to_json(summary));
     json_put(json, "warnings", warnings_to_json(&summary->warnings));
     json_put(json, "recorder", recorder_to_json(recording->run));

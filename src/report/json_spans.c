@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/phase_energy.h"
 #include "util/units.h"
 
 // A soak can have many millions, and events.jsonl has them all.
@@ -41,8 +42,7 @@ static void add_spans(struct text *out, const struct summary *summary, const str
         add_number(out, "{\"start_s\": ", span->is_placed ? seconds_of(span->window.from_ns) : NAN);
         add_number(out, ", \"duration_s\": ", span->duration_s);
         add_number(out, ", \"tokens\": ", span->tokens);
-        add_number(out, ", \"energy_j\": ",
-                   rails_energy_j(&summary->rails, &span->window, span->is_placed));
+        add_number(out, ", \"energy_j\": ", span_energy_j(summary, phase, span));
         text_add(out, "}");
     }
     text_add(out, "\n      ");

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/phase_energy.h"
 #include "engines/requests.h"
 #include "report/cells.h"
 #include "report/report.h"
@@ -55,7 +56,7 @@ static void write_phase(const struct summary *summary, const struct phase *phase
         const struct span *span = &phase->spans.items[i];
         if (!span->is_placed)
             continue;
-        double energy_j = rails_energy_j(&summary->rails, &span->window, 1);
+        double energy_j = span_energy_j(summary, phase, span);
         json_t *arguments = json_object();
         put_known(arguments, "tokens", span->tokens);
         put_known(arguments, "tokens_per_s", span->tokens / span->duration_s);

@@ -2,8 +2,8 @@
 
 #include "util/alloc.h"
 
-// SplitMix64. `state` starts as the seed.
-static uint64_t random_next(uint64_t *state) {
+// SplitMix64.
+uint64_t random_next(uint64_t *state) {
     uint64_t bits = *state += UINT64_C(0x9E3779B97F4A7C15);
     bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
     bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);

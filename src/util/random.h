@@ -4,5 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// 64 random bits. `state` starts as the seed.
+uint64_t random_next(uint64_t *state);
 // The numbers 0 to count - 1, shuffled. The caller frees them.
 size_t *random_order(uint64_t *state, size_t count);

@@ -2,32 +2,63 @@
 #pragma once
 
 #include "analysis/curve.h"
+#include "util/stats.h"
 
-enum { SIMULATED_PHASES = 12, SIMULATED_READINGS = 4096 };
+struct load_plan {
+    enum {
+        LOAD_RANDOM,  // twelve phases of one span each, at 20 to 300 W
+        LOAD_CHAT,    // thirty requests: 40 to 120 ms at 380 W, then 250 to 450 ms at 150 W
+        LOAD_BENCH,   // as llama-bench: five prefills of 45 ms in a row, then five decodes
+        LOAD_TINY,    // three thousand phases of 10 ms, taking turns
+        LOAD_IN_STEP, // a hundred requests that last exactly 100 ms
+        LOAD_SINGLE,  // one span
+    } kind;
+    double shortest_s, longest_s; // of a random or single span
+    // As shares of the power: its spread between spans and within them, and its change over the
+    // run.
+    double between, within, drift;
+    bool has_exact_marks;    // otherwise each is stamped up to 0.2 ms after its load has changed
+    bool has_unmarked_steps; // half the spans hold a stretch at another power
+};
+
+struct sensor_plan {
+    enum channel_kind kind;
+    double step_s, window_s;
+    double jitter;  // as a share of the step
+    double wander;  // the same, but it adds up
+    double noise;   // as a share of the power
+    double delay_s; // the greatest; each run has its own
+    bool decays;    // a gauge forgets exponentially, with `window_s` as its time constant
+    bool is_meter;  // of the whole machine, and not a GPU's own sensor
+    bool is_declared, has_other_clock;
+    double range_uj;
+};
+
+struct simulated_span {
+    size_t phase;
+    struct window window;
+    bool is_judged; // its phase has tokens
+};
 
 struct simulation {
     uint64_t seed;
-    double edges_s[SIMULATED_PHASES + 1], watts[SIMULATED_PHASES]; // 10 W before and after
     struct {
-        double from_s, to_s, extra_w;
-    } unmarked[SIMULATED_PHASES];
-    double delay_s; // by which the sensor trails the load
-    int64_t edges_ns[SIMULATED_PHASES + 1];
+        ARRAY_OF(struct simulated_span);
+    } spans; // they cover the command, which has 10 W before and after it
+    size_t phases;
+    struct window command;
+    struct numbers changes_s, watts, joules; // of the true power
     struct edges edges;
+
     struct channel channel;
-    int64_t t_ns[SIMULATED_READINGS];
-    double values[SIMULATED_READINGS];
+    struct {
+        ARRAY_OF(int64_t);
+    } t_ns;
+    struct numbers values;
     struct series series;
 };
 
-void simulate_load(struct simulation *simulation, uint64_t seed, double shortest_s,
-                   double longest_s);
-// Makes every other phase and the last 20 to 500 ms long, with no change of power at one end, as
-// between the command's start and its first mark.
-void simulate_idle_edges(struct simulation *simulation);
-// Gives about half the phases a stretch at another power, which no edge marks.
-void simulate_unmarked_steps(struct simulation *simulation);
-double simulated_joules(const struct simulation *simulation, double from_s, double to_s);
-// Polls the channel every 100 ms, and a counter at the edges too. A gauge averages `window_s`.
-void simulate_readings(struct simulation *simulation, double step_s, double window_s);
-struct window simulated_phase(const struct simulation *simulation, size_t index);
+// These reuse the simulation's memory. It is polled every 100 ms, and a counter at the edges too.
+void simulate_load(struct simulation *simulation, uint64_t seed, struct load_plan plan);
+void simulate_sensor(struct simulation *simulation, struct sensor_plan plan);
+double simulated_joules(const struct simulation *simulation, struct window window);

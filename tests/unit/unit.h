@@ -43,6 +43,7 @@ int run_curve_tests(void);
 int run_line_filter_tests(void);
 int run_powermetrics_tests(void);
 int run_pdh_tests(void);
+int run_split_tests(void);
 int run_stream_tests(void);
 int run_text_tests(void);
 int run_trend_tests(void);

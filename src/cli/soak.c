@@ -12,7 +12,7 @@
 #include "os/user.h"
 #include "parse/ansi.h"
 #include "parse/secrets.h"
-#include "soak/keys.h"
+#include "recording/keys.h"
 #include "soak/loop.h"
 #include "soak/ollama_store.h"
 #include "soak/prompt_cache.h"
@@ -117,7 +117,7 @@ static bool connect_server(struct soak_job *job, struct patience patience, struc
     job->endpoint.model = string_copy(arguments->soak.served_model);
     if (!find_key(job, error) || !endpoint_parse(arguments->soak.url, &job->endpoint, error))
         return false;
-    job->endpoint.key = job->loop.key = job->key;
+    job->endpoint.key = job->key;
     prompt_cache_find_overlaps(&job->loop.prompts);
 
     const struct server_plan plan = {&job->endpoint, job->body, arguments->operands.count > 0,
@@ -252,7 +252,7 @@ static int soak_main(struct arguments *arguments) {
     if (arguments->is_dry_run)
         return clocks_dry_run(arguments) ? EXIT_FAILED : 0;
     bool is_prepared = measurement_prepare(&job.run) == 0 && prepare_loop(&job, error);
-    char *message = is_prepared ? NULL : key_mask(error->message, job.key);
+    char *message = is_prepared ? NULL : keys_mask(error->message);
     int exit_code = is_prepared ? record(&job) : complain(EXIT_FAILED, "%s", message);
     if (job.loop.transport.free)
         job.loop.transport.free(job.loop.transport.state);

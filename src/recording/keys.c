@@ -99,6 +99,7 @@ struct search {
     size_t from, length;
     bool is_last; // no more bytes follow
     bool spares_words;
+    bool is_complaint; // a server's error, which may quote even a key such as "secret"
 };
 
 static bool follows_cue(const char *bytes, size_t at) {
@@ -123,10 +124,11 @@ enum match { NO_MATCH, MATCH, UNDECIDED };
 static enum match match_at(const struct search *search, size_t at, const struct key *key) {
     size_t left = search->length - at;
     bool is_word = key->reach != ANYWHERE;
+    bool is_quoted = search->is_complaint && isalpha((unsigned char)*key->text) && key->length > 3;
     if (memcmp(search->bytes + at, key->text, left < key->length ? left : key->length) != 0 ||
         (search->spares_words && key->reach >= AS_PLAIN_WORD) ||
         (is_word && at && continues_word(search, at - 1, at)) ||
-        (key->reach == AFTER_CUE && !follows_cue(search->bytes, at)))
+        (key->reach == AFTER_CUE && !is_quoted && !follows_cue(search->bytes, at)))
         return NO_MATCH;
 
     if (left < key->length + is_word && !search->is_last)
@@ -184,12 +186,12 @@ void keys_mask_content(const char *bytes, size_t length, struct text *out) {
     mask(&(struct search){bytes, 0, length, .is_last = true, .spares_words = true}, out);
 }
 
+// Answers and their targets are masked alike, so that they are still equal.
 static json_t *mask_string(json_t *string, const char *name) {
-    // Scoring compares these, so a key such as "anything" must not change them.
-    static const char *const contents[] = {"output", "target", "action", NULL};
+    static const char *const complaints[] = {"error", "reason", NULL};
     struct text out = {0};
     const struct search search = {json_string_value(string), 0, json_string_length(string),
-                                  .is_last = true, .spares_words = string_among(name, contents)};
+                                  .is_last = true, .is_complaint = string_among(name, complaints)};
     mask(&search, &out);
     json_t *masked =
         string_equal(out.data, search.bytes) ? json_incref(string) : json_of_text(out.data);

@@ -10,7 +10,7 @@ void keys_add_all(const struct strings *keys);
 // A long key is masked anywhere, a short one where it is a whole word, and one that any text could
 // hold, such as 42, only after a word like "key". The caller frees the result.
 char *keys_mask(const char *text);
-// For prompts, answers and users' files: a key that is an ordinary word stays.
+// For users' files: a key that is an ordinary word stays.
 void keys_mask_content(const char *bytes, size_t length, struct text *out);
 // Masks the texts in it. Returns a new reference, and leaves `json` as it is.
 json_t *keys_mask_json(json_t *json);

@@ -89,7 +89,7 @@ static bool drop_refused_field(struct chat *chat, const struct http_result *resu
 // NULL if nothing went wrong outside the stream.
 static const char *describe_failure(struct chat *chat, const struct http_result *result) {
     if (result->status && !http_is_success(result->status))
-        endpoint_describe_refusal(chat->endpoint, result, &chat->failure);
+        endpoint_describe_refusal(result, &chat->failure);
     else if (result->end == HTTP_GIVEN_UP)
         error_set(&chat->failure, "no whole answer within %s",
                   show_seconds(seconds_of(chat->patience_ns)).text);
@@ -115,7 +115,6 @@ static bool send_once(struct chat *chat, const struct question *question, struct
          *body = write_body(chat, question, request->exceeds_context);
     reply_free(&chat->reply);
     reply_init(&chat->reply, request);
-    chat->reply.key = endpoint->key;
     if (endpoint->dialect->native)
         reply_expect(&chat->reply, endpoint->dialect->native, json_true_at(chat->body, "stream"));
 

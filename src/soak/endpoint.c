@@ -5,7 +5,7 @@
 
 #include "os/clock.h"
 #include "parse/json_text.h"
-#include "soak/keys.h"
+#include "recording/keys.h"
 #include "soak/transport.h"
 
 static void cut_suffix(char *string, const char *suffix) {
@@ -63,14 +63,14 @@ char *endpoint_chat_url(const struct endpoint *endpoint) {
                   : join_url(endpoint, endpoint->base, "/chat/completions");
 }
 
-void endpoint_describe_refusal(const struct endpoint *endpoint, const struct http_result *result,
-                               struct error *words) {
+void endpoint_describe_refusal(const struct http_result *result, struct error *words) {
     json_t *body = json_parse_leniently(result->body.data, result->body.length);
     const char *text = result->body.data + strspn(result->body.data, " \t\r\n");
     bool has_words = body || (*text && *text != '<'); // a web page says no more than its status
     body = body ? body : json_of_text(text);
-    key_mask_json(body, endpoint->key); // before the words are cut short
-    json_describe_error(body, words);
+    json_t *masked = keys_mask_json(body); // before the words are cut short
+    json_describe_error(masked, words);
+    json_decref(masked);
     error_set(words, "HTTP %ld%s%s", result->status, has_words ? ": " : "",
               has_words ? string_trim(words->message) : "");
     json_decref(body);
@@ -163,7 +163,7 @@ static enum readiness read_models(struct endpoint *endpoint, const struct http_r
                                   struct error *error) {
     if (!http_is_success(result->status) && !endpoint->model) {
         bool wants_key = result->status == 401 || result->status == 403;
-        endpoint_describe_refusal(endpoint, result, error);
+        endpoint_describe_refusal(result, error);
         error_set(error, "the server's /models gave %s; %s", error->message,
                   wants_key ? "put its key into OPENAI_API_KEY, or see --api-key-env"
                             : "check --url, or name the model with --served-model");

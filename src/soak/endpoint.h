@@ -38,8 +38,7 @@ enum readiness endpoint_look(struct endpoint *endpoint, bool asks_health, struct
 // Runs the dialect's `inspect`, if it has one.
 enum model_state endpoint_inspect(struct endpoint *endpoint);
 // "HTTP 404: model not found", without the key.
-void endpoint_describe_refusal(const struct endpoint *endpoint, const struct http_result *result,
-                               struct error *words);
+void endpoint_describe_refusal(const struct http_result *result, struct error *words);
 void endpoint_free(struct endpoint *endpoint);
 
 // For the dialects. Paths start at the root. NULL unless the reply is a success.

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <uv.h>
 
-#include "soak/keys.h"
 #include "soak/progress.h"
 #include "util/random.h"
 
@@ -26,11 +25,8 @@ struct asker {
     struct progress progress;
 };
 
-// The key is masked here as it is in the answers, so that they still equal their targets.
 static void record_prompt(struct asker *asker, const struct prompt *prompt) {
-    json_t *event = prompt_to_json(prompt), *set = json_deep_copy(json_object_get(event, "set"));
-    key_mask_json(event, asker->loop->key);
-    json_put(event, "set", set);
+    json_t *event = prompt_to_json(prompt);
     if (prompt->shared_bytes > 0)
         json_put_number(event, "shared_bytes", prompt->shared_bytes);
     driver_add_event(asker->driver, driver_now_ns(asker->driver), "prompt", event);

@@ -12,7 +12,6 @@ struct soak_loop {
     int64_t longest_outage_ns;             // within which those do not end the soak
     bool is_failure_limit_strict;          // unless this is set
     size_t requests;                       // in place of the duration, unless 0
-    const char *key;                       // to be masked in the prompts, or NULL
 
     bool has_failed, has_answer; // set by the loop, with the reason below
     struct error reason;

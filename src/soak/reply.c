@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "parse/json_text.h"
-#include "soak/keys.h"
+#include "recording/keys.h"
 #include "soak/transport.h"
 
 #define BLANKS " \t\r\n"
@@ -14,9 +14,10 @@
 
 static void fail(struct reply *reply, const char *reason, json_t *detail) {
     struct error words = {""};
-    key_mask_json(detail, reply->key); // before the words are cut short
-    if (detail)
-        json_describe_error(detail, &words);
+    json_t *masked = keys_mask_json(detail); // before the words are cut short
+    if (masked)
+        json_describe_error(masked, &words);
+    json_decref(masked);
     error_set(&reply->failure, "%s%s%s", reason, detail ? ": " : "", words.message);
     reply->has_failed = reply->is_over = true;
 }

@@ -8,7 +8,6 @@
 struct reply {
     struct request *request;
     const struct native_api *native; // or NULL for OpenAI's
-    const char *key;                 // to be masked in errors, or NULL
     bool is_over;                    // the stream said so, or it has failed
 
     struct sse_parser events;

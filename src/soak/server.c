@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <uv.h>
 
-#include "soak/keys.h"
 #include "soak/prompt_cache.h"
 
 enum { LOOK_INTERVAL_MS = 20 };
@@ -18,7 +17,6 @@ struct server {
     bool was_started;
     enum cache_remedy cache_remedy;
     int64_t next_count_ns;
-    char *masked; // the last answer or error, without the key
 };
 
 static bool go_on_waiting(const struct server *server, int64_t from_ns, const char *why,
@@ -74,7 +72,6 @@ static bool ask_to_load(struct server *server, int64_t from_ns, struct request *
 static void note_ready(const struct endpoint *endpoint, int64_t t_ns) {
     json_t *info = json_deep_copy(endpoint->info);
     json_put_text(info, "model", endpoint->model);
-    key_mask_json(info, endpoint->key);
     if (endpoint->dialect->name)
         json_put_text(info, "server", endpoint->dialect->name);
     driver_add_event(endpoint->driver, t_ns, "ready", json_pack("{s:o}", "info", info));
@@ -178,9 +175,6 @@ static void ask(void *state, struct driver *driver, const struct prompt *prompt,
     server->stage = request->error ? SUSPECT : READY;
     if (request->was_unavailable)
         server->stage = UNAVAILABLE;
-    const char **words = request->error ? &request->error : &request->output;
-    free(server->masked);
-    *words = server->masked = key_mask(*words, server->plan.endpoint->key);
 }
 
 static void finish(void *state, struct driver *driver) {
@@ -191,7 +185,6 @@ static void finish(void *state, struct driver *driver) {
 static void free_server(void *state) {
     struct server *server = state;
     chat_free(&server->chat);
-    free(server->masked);
     free(server);
 }
 

@@ -10,7 +10,6 @@ void fuzz(const char *bytes, size_t size) {
     struct request request = request_blank();
     struct reply reply;
     reply_init(&reply, &request);
-    reply.key = "key";
     if (size % 3 == 0)
         reply_expect(&reply, dialect_ollama.native, size % 5);
     for (const char *at = bytes, *end = bytes + size; at < end; at += fuzz_piece(at, end))

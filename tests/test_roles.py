@@ -39,9 +39,12 @@ def test_the_documented_names_have_their_roles(home):
     assert summary["total"]["tokens"] == 7
 
 
-def test_two_counts_without_roles_give_no_total(home):
-    summary = Recording(home).phase("prompt", 1, 2, 512).phase("answer", 2, 3, 7).report()
-    assert summary["total"]["tokens"] is None
+@pytest.mark.parametrize(
+    ("first", "tokens"), [("prompt", 7), ("pp512", 7), ("read_prompt", 7), ("workload", None)]
+)
+def test_of_two_counts_without_roles_a_prompts_is_passed_over(home, first, tokens):
+    summary = Recording(home).phase(first, 1, 2, 512).phase("answer", 2, 3, 7).report()
+    assert summary["total"]["tokens"] == tokens
 
 
 def test_a_mark_states_its_role(home):

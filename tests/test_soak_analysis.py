@@ -403,3 +403,15 @@ def test_percentiles_follow_the_scripts_rule(home, count):
 def test_bench_device_needs_a_soak(home):
     done = infermeter("report", Recording(home / "r").write(), "--format", "bench-device", code=1)
     assert "not of a soak" in done.stderr
+
+
+def test_a_request_that_a_stop_held_up_is_not_timed(home):
+    soak = Soak(home, questions(4), window_s=10).load(1)
+    for seconds in [1] * 10 + [21] + [1] * 10:
+        soak.ask(seconds, tokens=50)
+    awake = [t for t in times(soak.now_s + 2) if not 13.5 < t < 33.5]
+    soak.table("system", awake, [({"name": "system.cpu_s", "kind": "counter"}, lambda t: t)])
+    result = soak.finish().report()["soak"]
+    assert (result["requests"], result["tokens_per_s"]) == (21, approx(50))
+    speeds = [window["tokens_per_s"] for window in result["windows"]]
+    assert [speed for speed in speeds if speed is not None] == approx([50] * 3)

@@ -366,3 +366,68 @@ def test_a_key_of_any_length_reaches_no_file_from_an_error_or_an_answer(server, 
     server.soak(texts=list(scripts), env={"OPENAI_API_KEY": key})
     texts = [request.get("error") or request["output"] for request in events(board.out, "request")]
     assert all(text.endswith(" ***") for text in texts)
+
+
+def test_a_key_that_is_a_common_word_is_masked_in_an_error(server, board):
+    server.script = lambda _: (401, {"error": "Incorrect key provided: secret"})
+    server.soak("--max-failures", 1, env={"OPENAI_API_KEY": "secret"}, code=1)
+    assert "secret" not in (board.out / "events.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    "failure", [(500, b""), (404, b""), [b'data: {"error": "overloaded"}\n\n']]
+)
+def test_a_moment_of_other_errors_is_waited_out_and_not_scored(server, failure):
+    server.script = lambda _: failure if 1 < len(server.requests) < 7 else open_door()
+    summary = server.soak("--requests", 10, texts=SCORED)
+    assert summary["soak"]["failed"] == 5 and summary.phase("failed")["duration_s"] > 0.05
+    assert [score["exact"] for score in summary["soak"]["accuracy"].values()] == [100]
+
+
+@pytest.mark.parametrize("counts, has_rate", [([0, 0], False), ([1, 0], True)])
+def test_no_cached_tokens_is_believed_of_a_server_that_has_counted_some(server, counts, has_rate):
+    def script(_):
+        details = {"cached_tokens": counts[len(server.requests) - 1]}
+        return [*open_door()[:-2], usage(2, prompt=300, prompt_tokens_details=details), DONE]
+
+    server.script = script
+    summary = server.soak("--system", RULES, texts=SCORED)
+    assert (summary.phase("prefill")["tokens_per_s"] is not None) == has_rate
+
+
+def test_the_tokens_of_a_long_first_chunk_are_not_in_the_decode(server):
+    server.script = lambda _: [*answer(*[{"content": "a b c d "}] * 3)[:-2], usage(12), DONE]
+    assert server.soak(texts=UNSCORED).phase("decode")["tokens"] == 2 * 8
+
+
+@pytest.mark.parametrize(
+    "reasoning",
+    [
+        {"reasoning_text": "hm"},
+        {"reasoning": {"text": "hm"}},
+        {"reasoning_details": [{"text": "hm"}]},
+    ],
+)
+def test_reasoning_under_other_names_starts_the_decode(server, board, reasoning):
+    server.script = lambda _: answer(reasoning, {"content": "\n\nopen"}, {"content": " door"})
+    server.soak(texts=SCORED)
+    first, _ = events(board.out, "request")
+    assert (first["chunks"], first["output"]) == (3, "open door")
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [{"name": "open", "arguments": {"door": 1}}],
+        [{"function": {"name": "open", "arguments": part}} for part in ('{"door"', ":1}")],
+    ],
+)
+def test_a_tool_call_may_lack_its_wrapper_or_repeat_its_name(server, board, calls):
+    server.script = lambda _: answer(*({"tool_calls": [call]} for call in calls))
+    server.soak(texts=SCORED)
+    assert events(board.out, "request")[0]["output"] == 'open {"door":1}'
+
+
+def test_a_short_soak_looks_for_other_users_after_its_warm_up(server):
+    server.pages["/metrics"] = lambda: b"vllm:num_requests_running 3\n"
+    assert "up to 3" in server.soak("--warmup", 1, texts=UNSCORED).message("other_users")

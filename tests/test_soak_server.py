@@ -241,7 +241,8 @@ def test_real_streams(server, board, name, line_end):
         prompt,
         cached,
     ]
-    assert ("prompt_cache" in summary.codes) == (prompt == 1 or cached is None)
+    is_doubtful = not cached and b"cache_n" not in content
+    assert ("prompt_cache" in summary.codes) == (prompt == 1 or is_doubtful)
     if name.endswith(".json"):
         assert request["output"] == " and" * 8 and summary["soak"]["ttft_ms"]["p50"] is None
     else:

@@ -174,6 +174,7 @@ def test_ollamas_prefill_counts_only_where_it_cannot_be_cached(home, text, mib_a
     prefill = summary.phase("prefill")
     assert (prefill["tokens_per_s"], prefill["duration_s"]) == (speed, 1)
     assert (prefill["j_per_token"] is None) == ("prompt_cache" in summary.codes) == (speed is None)
+    assert ("load" in summary.names) == (speed == 500)
 
 
 def test_engine_none_reads_nothing(home):

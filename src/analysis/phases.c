@@ -1,7 +1,9 @@
 #include "analysis/phases.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "parse/harmless.h"
 #include "recording/format.h"
 #include "util/units.h"
 
@@ -84,24 +86,37 @@ static bool may_count_output(const struct phase *phase) {
            !isnan(phase->spans.items[0].tokens);
 }
 
+// As in `prompt`, `pp512` or `model_load`, but not in `workload`.
+static bool sounds_like_input(const char *name) {
+    for (size_t length = 0; *name; name += length + (length == 0)) {
+        length = strspn(name, "abcdefghijklmnopqrstuvwxyz");
+        if (word_is_listed(name, length, "prefill prompt pp encode warm warmup load loading"))
+            return true;
+    }
+    return false;
+}
+
 // The count of the output phases, or else that of the only phase that may have counted output.
+// Names only decide between several of those, as between `prompt` and `generate`.
 static double tokens_of_phases(const struct summary *summary) {
-    size_t outputs = 0, candidates = 0;
-    double output_tokens = 0, candidate_tokens = NAN;
+    enum { OUTPUT, LIKELY, UNLIKELY, KINDS };
+    size_t phases[KINDS] = {0};
+    double tokens[KINDS] = {0};
     for (size_t i = 0; i < summary->phases.count; i++) {
         const struct phase *phase = &summary->phases.items[i];
-        if (phase->role == ROLE_OUTPUT) {
-            output_tokens += sum_tokens(phase);
-            outputs++;
-        } else if (may_count_output(phase)) {
-            candidate_tokens = sum_tokens(phase);
-            candidates++;
-        }
+        if (phase->role != ROLE_OUTPUT && !may_count_output(phase))
+            continue;
+        size_t kind = sounds_like_input(phase->name) ? UNLIKELY : LIKELY;
+        if (phase->role == ROLE_OUTPUT)
+            kind = OUTPUT;
+        phases[kind]++;
+        tokens[kind] += sum_tokens(phase);
     }
 
-    if (outputs)
-        return output_tokens;
-    return candidates == 1 ? candidate_tokens : NAN;
+    if (phases[OUTPUT])
+        return tokens[OUTPUT];
+    size_t kind = phases[LIKELY] ? LIKELY : UNLIKELY;
+    return phases[kind] == 1 ? tokens[kind] : NAN;
 }
 
 // NULL unless all the output was made in one span.

@@ -32,18 +32,22 @@ static struct spread spread_of(struct numbers *values) {
     return spread;
 }
 
-// The soak's own questions to a server are no part of what a request costs.
+// The soak's own questions to a server are no part of what a request costs. Nor is a stop of the
+// soak, which takes the request that it held up with it.
 static void list_upkeep(const struct requests *requests, const struct stretch *stretch,
                         struct windows *upkeep) {
     for (size_t i = stretch->first; i <= stretch->first + stretch->count && i < requests->count;
          i++) {
         const struct request *request = &requests->items[i];
-        if (!(request->upkeep_s > 0))
-            continue;
-        struct window window = {
-            max_ns(request->sent_ns - ns_of(request->upkeep_s), stretch->window.from_ns),
-            min_ns(request->sent_ns, stretch->window.to_ns)};
-        window.from_ns = max_ns(window.from_ns, i ? request[-1].done_ns : 0);
+        struct window window = {request->sent_ns, request->sent_ns};
+        if (request->was_paused)
+            window = (struct window){0, request->done_ns};
+        else if (request->upkeep_s > 0)
+            window.from_ns -= ns_of(request->upkeep_s);
+
+        window.from_ns =
+            max_ns(max_ns(window.from_ns, stretch->window.from_ns), i ? request[-1].done_ns : 0);
+        window.to_ns = min_ns(window.to_ns, stretch->window.to_ns);
         if (window.to_ns > window.from_ns)
             ARRAY_PUSH(upkeep, window);
     }
@@ -107,7 +111,7 @@ static void measure_stretch(struct summary *summary, struct stretch *stretch) {
             ARRAY_PUSH(&latencies, milliseconds(request->sent_ns, request->done_ns));
 
         struct decoding decoding = request_decoding(request);
-        if (decoding.state != DECODING_UNSEEN) {
+        if (decoding.state != DECODING_UNSEEN && !request->was_paused) {
             decoded_tokens += decoding.tokens;
             decode_s += seconds_of(decoding.window.to_ns - decoding.window.from_ns);
         }
@@ -173,6 +177,8 @@ static void count_tokens(const struct requests *requests, struct soak *soak) {
         has_answer = true;
         soak->output_tokens += request_tokens(request);
         soak->tokens_are_inferred |= isnan(request->tokens) && !isnan(request_tokens(request));
+        if (request->was_paused)
+            continue;
         if (!isnan(request_prefill_tokens(request) + request->server_prefill_s)) {
             prompt_tokens += request->prompt_tokens;
             prefill_s += request->server_prefill_s;

@@ -41,7 +41,9 @@ static double highest_count(const struct requests *requests) {
 // A count far under the highest is that of a server which leaves out its cached tokens.
 static bool has_too_few_tokens(const struct request *request, double words, double highest) {
     double tokens = tokens_taken_in(request);
-    return tokens >= fmax(SMALLEST_CONTEXT_TOKENS, highest / 2) && tokens < 0.9 * words;
+    bool looks_like_context = fmod(tokens, 256) == 0;
+    return tokens >= fmax(SMALLEST_CONTEXT_TOKENS, highest / 2) &&
+           tokens < (looks_like_context ? 1 : 0.9) * words;
 }
 
 static void find_cut_prompts(const struct requests *requests, const json_t *plan,

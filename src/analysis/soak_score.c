@@ -59,13 +59,32 @@ static bool met_outage(const struct requests *requests, size_t index) {
             (index + 1 < requests->count && request[1].was_unavailable));
 }
 
+static bool may_have_met_outage(const struct requests *requests, size_t index) {
+    const struct request *items = requests->items;
+    if (items[index].was_unavailable || !items[index].error || !items[index].is_from_server)
+        return items[index].was_unavailable;
+
+    size_t from = index, to = index + 1;
+    while (to - from < FAILURES_OF_AN_OUTAGE && from > 0 && items[from - 1].error)
+        from--;
+    while (to - from < FAILURES_OF_AN_OUTAGE && to < requests->count && items[to].error)
+        to++;
+    return to - from == FAILURES_OF_AN_OUTAGE;
+}
+
 // Each prompt's request in the first pass, or after an outage in the first pass that got through.
+// NULL if an outage was surely to blame each time.
 static const struct request *request_to_score(const struct requests *requests, size_t index) {
-    size_t prompt = requests->items[index].prompt;
-    while (index < requests->count && met_outage(requests, index))
-        index += requests->prompts.count;
-    bool is_asked_again = index < requests->count && requests->items[index].prompt == prompt;
-    return is_asked_again ? &requests->items[index] : NULL;
+    const struct request *found = NULL;
+    for (size_t prompt = requests->items[index].prompt;
+         index < requests->count && requests->items[index].prompt == prompt;
+         index += requests->prompts.count) {
+        if (!met_outage(requests, index))
+            found = &requests->items[index];
+        if (!may_have_met_outage(requests, index))
+            break;
+    }
+    return found;
 }
 
 static void score_first_pass(const struct requests *requests, struct soak *soak) {

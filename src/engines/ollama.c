@@ -16,7 +16,7 @@
 
 // Ollama gives a load duration for a loaded model too: the time to look it up, which can reach a
 // good part of a second. A real load is told by taking longer, or by the memory that it fills.
-static const double SURE_LOAD_S = 2, SURE_LOAD_BYTES = 128 * MIB;
+static const double SURE_LOAD_S = 2, SURE_LOAD_BYTES = 128 * MIB, SURE_LOOK_UP_S = 0.15;
 
 static bool is_program(const char *basename) {
     return string_equal(basename, "ollama");
@@ -79,9 +79,13 @@ static void read_output(const struct recording *recording, struct timeline *time
     }
 
     for (size_t i = 0; i < timings.count; i++) {
-        timings.items[i].counts_first_token = true;
-        timings.items[i].may_count_cached =
-            !tells_cached && !has_loaded(recording, &timings.items[i]);
+        struct timing *timing = &timings.items[i];
+        bool is_fresh = has_loaded(recording, timing);
+        timing->counts_first_token = true;
+        timing->may_count_cached = !tells_cached && !is_fresh;
+        if (!is_fresh && (timing->load_s < SURE_LOOK_UP_S ||
+                          recording_series(recording, CHANNEL_PROCESS_RSS).count))
+            timing->load_s = NAN;
     }
     timings_lay_out(&timings, recording, timeline);
 }

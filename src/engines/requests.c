@@ -37,7 +37,7 @@ bool request_was_queued(const struct request *request) {
 }
 
 bool request_is_timed(const struct request *request) {
-    return !request->error && !request->includes_load;
+    return !request->error && !request->includes_load && !request->was_paused;
 }
 
 // A proxy, or a server that only pretends to stream, sends in a burst what was made before.
@@ -56,6 +56,14 @@ static bool came_at_once(const struct request *request, const struct decoding *d
     return token_s < 0.001 && 10 * length_s < wait_s && !prompt_explains_wait;
 }
 
+// A server that gathers tokens before it sends them has made several by its first chunk.
+static double first_chunk_tokens(const struct request *request, double tokens) {
+    if (!(request->chunks > 1 && tokens > request->chunks))
+        return 1;
+    double by_length = round(tokens * request->first_chunk_bytes / request->text_bytes);
+    return fmin(fmax(1, by_length), tokens - request->chunks + 1);
+}
+
 struct decoding request_decoding(const struct request *request) {
     struct decoding decoding = {DECODING_SEEN, {request->first_token_ns, request->last_token_ns}};
     double tokens = request_tokens(request);
@@ -66,7 +74,7 @@ struct decoding request_decoding(const struct request *request) {
     // The token that ends an answer is counted but has no text: it comes as the finish reason.
     if (request->has_stopped && tokens == request->chunks + 1)
         decoding.window.to_ns = max_ns(decoding.window.to_ns, request->finish_ns);
-    decoding.tokens = tokens - 1;
+    decoding.tokens = tokens - first_chunk_tokens(request, tokens);
     int64_t length_ns = decoding.window.to_ns - decoding.window.from_ns;
     // A token is at least a byte, so the rest were made in the silence before.
     bool hides_unknown_part =
@@ -201,7 +209,7 @@ void requests_read(const struct recording *recording, struct timeline *timeline)
         follows_marks = request && request->pass > 0 && marked.spans.count &&
                         ARRAY_LAST(&marked.spans)->window.from_ns >=
                             min_ns(request->sent_ns, builder.cursor_ns);
-        if (request && !request->includes_load && !follows_marks)
+        if (request && !request->includes_load && !request->was_paused && !follows_marks)
             place_request(&builder, request);
     }
     for (size_t i = 0; follows_marks && i < marked.spans.count; i++) {

@@ -16,15 +16,20 @@ static const struct field {
     enum { FLAG, TIME, NUMBER } type;
     size_t offset;
 } FIELDS[] = {
-    FIELD(FLAG, includes_load),      FIELD(NUMBER, tokens),          FIELD(FLAG, is_from_server),
-    FIELD(FLAG, has_reasoning),      FIELD(FLAG, has_stopped),       FIELD(FLAG, was_capped),
-    FIELD(TIME, first_token_ns),     FIELD(TIME, first_answer_ns),   FIELD(TIME, last_token_ns),
-    FIELD(TIME, finish_ns),          FIELD(NUMBER, chunks),          FIELD(NUMBER, text_bytes),
-    FIELD(NUMBER, reasoning_tokens), FIELD(NUMBER, prompt_tokens),   FIELD(NUMBER, cached_tokens),
-    FIELD(NUMBER, server_prefill_s), FIELD(NUMBER, server_decode_s), FIELD(NUMBER, server_queue_s),
-    FIELD(NUMBER, other_requests),   FIELD(NUMBER, upkeep_s),        FIELD(FLAG, is_tagged),
-    FIELD(FLAG, is_uncached),        FIELD(FLAG, exceeds_context),   FIELD(FLAG, was_unavailable),
-    FIELD(FLAG, has_long_chunks),
+    FIELD(FLAG, includes_load),      FIELD(NUMBER, tokens),
+    FIELD(FLAG, is_from_server),     FIELD(FLAG, has_reasoning),
+    FIELD(FLAG, has_stopped),        FIELD(FLAG, was_capped),
+    FIELD(TIME, first_token_ns),     FIELD(TIME, first_answer_ns),
+    FIELD(TIME, last_token_ns),      FIELD(TIME, finish_ns),
+    FIELD(NUMBER, chunks),           FIELD(NUMBER, text_bytes),
+    FIELD(NUMBER, reasoning_tokens), FIELD(NUMBER, prompt_tokens),
+    FIELD(NUMBER, cached_tokens),    FIELD(NUMBER, server_prefill_s),
+    FIELD(NUMBER, server_decode_s),  FIELD(NUMBER, server_queue_s),
+    FIELD(NUMBER, other_requests),   FIELD(NUMBER, upkeep_s),
+    FIELD(FLAG, is_tagged),          FIELD(FLAG, is_uncached),
+    FIELD(FLAG, exceeds_context),    FIELD(FLAG, was_unavailable),
+    FIELD(FLAG, has_long_chunks),    FIELD(NUMBER, first_chunk_bytes),
+    FIELD(FLAG, has_doubtful_zero),
 };
 
 // Also sets the fields that the event lacks. A time outside the request is no time.
@@ -141,6 +146,8 @@ static bool take_request(struct requests *requests, const json_t *event, int64_t
     struct request request = {(size_t)prompt, (size_t)pass, (int64_t)sent_ns, t_ns};
     *(failure ? &request.error : &request.output) = intern(requests, failure ? failure : output);
     read_fields(event, &request);
+    if (request.has_doubtful_zero)
+        request.cached_tokens = NAN;
     ARRAY_PUSH(requests, request);
     if (request.includes_load)
         end_load(requests, t_ns, failure ? LOAD_FAILED : LOAD_INFERRED);

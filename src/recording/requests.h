@@ -24,6 +24,7 @@ struct request {
     size_t pass;   // from 1; 0 for the warm-up
     int64_t sent_ns, done_ns;
     bool includes_load;         // the worker did not say when it was ready
+    bool was_paused;            // we were stopped during it or just before; found on reading
     const char *output, *error; // exactly one is set
     double tokens;              // generated, by the engine's own count
 
@@ -32,16 +33,21 @@ struct request {
     bool has_stopped, was_capped; // by the model's own choice; by the limit on tokens
     bool is_tagged, is_uncached;  // digits went before the prompt; no cache can have helped
     bool has_long_chunks;         // they held more words than one token each could
+    bool has_doubtful_zero;       // of cached tokens, from a server not known to count them
     bool exceeds_context;         // the server said so
     bool was_unavailable;         // its failure says nothing about the prompt
     int64_t first_token_ns, first_answer_ns, last_token_ns, finish_ns;
     double chunks, text_bytes; // of all that held text
+    double first_chunk_bytes;  // if it held several words
     double reasoning_tokens;
     double prompt_tokens, cached_tokens; // those processed, and those taken from a cache instead
     double server_prefill_s, server_decode_s, server_queue_s;
     double other_requests; // that the server held just before
     double upkeep_s;       // spent just before it on asking that, and on evicting the cache
 };
+
+// So many failures of a server in a row are unlikely to be the fault of their prompts.
+enum { FAILURES_OF_AN_OUTAGE = 3 };
 
 // From a worker's or server's start until it could answer.
 struct load {

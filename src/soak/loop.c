@@ -12,7 +12,7 @@ enum { SIGNAL_DELAY_MS = 20 };
 
 // The pause after a server was unavailable doubles from the first of these to the second.
 static const int64_t FIRST_PAUSE_NS = 50 * MS, LONGEST_PAUSE_NS = 4 * SECOND;
-// For a server that has never answered, and once the soak's time is up.
+// For a server that has never answered or gives other errors, and once the soak's time is up.
 static const int64_t SHORT_OUTAGE_NS = 5 * SECOND;
 
 struct asker {
@@ -21,7 +21,7 @@ struct asker {
     size_t *order;
     size_t recorded_prompts, failures_in_a_row;
     int64_t outage_from_ns, pause_ns; // 0 while the server is available
-    bool is_time_up;
+    bool is_time_up, is_unavailable;  // the second by the server's own account
     struct progress progress;
 };
 
@@ -41,13 +41,18 @@ static void back_off(struct asker *asker) {
 }
 
 static int64_t outage_patience_ns(const struct asker *asker) {
-    if (!asker->loop->has_answer || asker->is_time_up)
+    if (!asker->loop->has_answer || !asker->is_unavailable || asker->is_time_up)
         return min_ns(asker->loop->longest_outage_ns, SHORT_OUTAGE_NS);
     return asker->loop->longest_outage_ns;
 }
 
 static void follow_outage(struct asker *asker, const struct request *request) {
-    if (!request->was_unavailable) {
+    // A server that has worked may fail in any way for a moment, as with HTTP 500 or 404.
+    bool keeps_failing = asker->failures_in_a_row >= FAILURES_OF_AN_OUTAGE &&
+                         request->is_from_server && asker->loop->has_answer &&
+                         !request->exceeds_context;
+    asker->is_unavailable = request->was_unavailable;
+    if (!request->was_unavailable && !keeps_failing) {
         asker->outage_from_ns = asker->pause_ns = 0;
     } else if (!asker->pause_ns) {
         asker->outage_from_ns = request->sent_ns;
@@ -61,9 +66,9 @@ static void follow_outage(struct asker *asker, const struct request *request) {
 // False when there have been too many.
 static bool count_failures(struct asker *asker, const struct request *request) {
     struct soak_loop *loop = asker->loop;
-    follow_outage(asker, request);
     loop->has_answer |= !request->error;
     asker->failures_in_a_row = request->error ? asker->failures_in_a_row + 1 : 0;
+    follow_outage(asker, request);
 
     bool is_awaited =
         asker->pause_ns && request->done_ns - asker->outage_from_ns < outage_patience_ns(asker);

@@ -54,10 +54,15 @@ static void add_content(struct reply *reply, const char *text) {
 }
 
 // A call reads `name {"arguments": ...}`, so that its name is the answer's action.
-static void add_tool_call(struct reply *reply, const json_t *function) {
+static void add_tool_call(struct reply *reply, const json_t *call) {
+    const json_t *inner = json_object_get(call, "function"), *function = inner ? inner : call;
     const char *name = json_text_at(function, "name");
     const json_t *arguments = json_object_get(function, "arguments");
-    if (name && *name) {
+    // Some servers repeat the name with each piece of the arguments. A new call opens a brace.
+    const char *piece = json_string_value(arguments);
+    bool continues = reply->has_call && piece && *piece && *piece != '{';
+    if (name && *name && !continues) {
+        reply->has_call = true;
         if (!reply->content
                  .data[reply->answer_at + strspn(reply->content.data + reply->answer_at, BLANKS)])
             reply->answer_at = reply->content.length;
@@ -66,7 +71,7 @@ static void add_tool_call(struct reply *reply, const json_t *function) {
     }
 
     char *written = json_dumps(arguments, JSON_COMPACT | JSON_REAL_PRECISION(15)); // of an object
-    add_content(reply, written ? written : json_string_value(arguments));
+    add_content(reply, written ? written : piece);
     free(written);
 }
 
@@ -76,20 +81,31 @@ static void add_tool_calls(struct reply *reply, const json_t *delta) {
     size_t index;
     json_t *call;
     json_array_foreach (calls, index, call)
-        add_tool_call(reply, json_object_get(call, "function"));
-    add_tool_call(reply, json_object_get(calls, "function"));
+        add_tool_call(reply, call);
+    add_tool_call(reply, calls);
     if (json_array_size(calls) == 0 && !json_is_object(calls))
         add_tool_call(reply, json_object_get(delta, "function_call"));
 }
 
+// Of a text, or of the texts in a part or in a list of parts.
+// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
+static size_t count_text_bytes(const json_t *json) {
+    size_t index, bytes = json_string_length(json);
+    json_t *part;
+    json_array_foreach (json, index, part)
+        bytes += count_text_bytes(part);
+    return bytes + json_string_length(json_object_get(json, "text"));
+}
+
 // The length of the reasoning that comes apart from the answer.
 static size_t take_reasoning(struct reply *reply, const json_t *delta) {
-    static const char *const names[] = {"reasoning_content", "reasoning", "thinking"};
+    static const char *const names[] = {"reasoning_content", "reasoning", "thinking",
+                                        "reasoning_text", "reasoning_details"};
     size_t bytes = 0;
     for (size_t i = 0; i < COUNT_OF(names) && bytes == 0; i++) {
         const json_t *field = json_object_get(delta, names[i]);
-        reply->has_reasoning_field |= json_is_string(field);
-        bytes = json_string_length(field);
+        bytes = count_text_bytes(field);
+        reply->has_reasoning_field |= bytes || json_is_string(field);
     }
     return bytes;
 }
@@ -119,6 +135,8 @@ static void take_text(struct reply *reply, const json_t *choice) {
         return;
     find_answer(reply);
     request->has_reasoning |= reasoning > 0;
+    if (!request->first_token_ns && prompt_count_words(reply->content.data) > 1)
+        request->first_chunk_bytes = (double)bytes;
     request->first_token_ns = request->first_token_ns ? request->first_token_ns : reply->t_ns;
     request->last_token_ns = reply->t_ns;
     request->chunks++;
@@ -187,6 +205,7 @@ static void take_chunk(struct reply *reply, const struct text *data, bool is_err
         if (!reply->is_over && !(json_number_at(choice, "index") > 0))
             take_choice(reply, choice);
     take_counts(reply->request, chunk);
+    reply->has_cache_count |= json_number_at(json_object_get(chunk, "timings"), "cache_n") >= 0;
     json_decref(chunk);
 }
 

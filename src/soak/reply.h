@@ -15,7 +15,8 @@ struct reply {
     struct text pending, content; // the first holds a line, or a whole reply
     int64_t t_ns;
     size_t searched_bytes, answer_at; // in `content`, which may start with <think>...</think>
-    bool has_left_thoughts, has_reasoning_field, has_failed;
+    bool has_left_thoughts, has_reasoning_field, has_call, has_failed;
+    bool has_cache_count; // llama.cpp's own, which a proxy passes on
     struct error failure;
 };
 

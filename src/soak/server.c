@@ -14,9 +14,10 @@ struct server {
     struct server_plan plan;
     struct chat chat;
     enum { UNKNOWN, READY, SUSPECT, UNAVAILABLE } stage;
-    bool was_started;
+    bool was_started, counts_cache;
     enum cache_remedy cache_remedy;
     int64_t next_count_ns;
+    bool is_warm; // the counted requests have begun
 };
 
 static bool go_on_waiting(const struct server *server, int64_t from_ns, const char *why,
@@ -163,12 +164,20 @@ static void ask(void *state, struct driver *driver, const struct prompt *prompt,
                 struct request *request) {
     struct server *server = state;
     int64_t from_ns = driver_now_ns(driver), patience_ns = server->plan.patience.request_ns;
+    if (request->pass > 0 && !server->is_warm) // however short the soak is, it gets one look
+        server->next_count_ns = 0;
+    server->is_warm = request->pass > 0;
     request->other_requests = count_other_requests(server);
     if (server->plan.allows_prompt_cache)
         chat_ask(&server->chat, (struct question){prompt->text, .patience_ns = patience_ns},
                  request);
     else
         prompt_cache_bypass(&server->chat, server->cache_remedy, prompt, patience_ns, request);
+    // An unknown server may fill in 0 cached tokens whatever its cache did.
+    server->counts_cache |= server->plan.endpoint->dialect->name || request->cached_tokens > 0 ||
+                            server->chat.reply.has_cache_count;
+    request->has_doubtful_zero =
+        request->cached_tokens == 0 && !server->counts_cache && !request->is_tagged;
     if (request->sent_ns - from_ns > MS)
         request->upkeep_s = seconds_of(request->sent_ns - from_ns);
 

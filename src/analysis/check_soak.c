@@ -65,7 +65,7 @@ static void check_streams(struct summary *summary) {
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         uncounted += request->has_long_chunks && !request->error;
-        if (!request->is_from_server || !(request_tokens(request) > 1))
+        if (!request->is_from_server || request->was_paused || !(request_tokens(request) > 1))
             continue;
         after_hidden += request_decoding(request).state == DECODING_AFTER_HIDDEN;
         unseen += request_decoding(request).state == DECODING_UNSEEN;

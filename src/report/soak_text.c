@@ -165,23 +165,29 @@ static void add_quote(struct text *line, const char *before, const char *text) {
     free(printable);
 }
 
-static void describe_answer(const struct summary *summary, const struct request *request,
+// False where only the prompt's place may be shown.
+static bool describe_answer(const struct summary *summary, const struct request *request,
                             struct text *line) {
     const struct prompt *prompt = &summary->recording->requests.prompts.items[request->prompt];
     text_addf(line, "%s:%zu", prompt->set, prompt->line);
+    if (recording_is_redacted(summary->recording))
+        return false;
+
     add_quote(line, " ", prompt->text);
     if (request->output)
         add_quote(line, " gave ", request->output);
     else
         text_add(line, " failed");
+    return true;
 }
 
 static void describe_wrong(const struct summary *summary, size_t index, struct text *line) {
     const struct wrong_answer *wrong = &summary->soak->wrong.items[index];
     const struct prompt *prompt =
         &summary->recording->requests.prompts.items[wrong->request->prompt];
-    describe_answer(summary, wrong->request, line);
-    if (prompt->target && !string_equal(prompt->target, wrong->request->output))
+    if (!describe_answer(summary, wrong->request, line))
+        text_add(line, wrong->request->output ? " was answered wrongly" : " failed");
+    else if (prompt->target && !string_equal(prompt->target, wrong->request->output))
         add_quote(line, ", not ", prompt->target);
     else
         add_quote(line, ", not the action ", prompt->action);
@@ -190,7 +196,10 @@ static void describe_wrong(const struct summary *summary, size_t index, struct t
 
 static void describe_changed(const struct summary *summary, size_t index, struct text *line) {
     const struct changed_answer *changed = &summary->soak->changed.items[index];
-    describe_answer(summary, changed->first, line);
+    if (!describe_answer(summary, changed->first, line)) {
+        text_addf(line, " got another answer in pass %zu", changed->later->pass);
+        return;
+    }
     text_addf(line, ", but in pass %zu", changed->later->pass);
     add_quote(line, " ", changed->later->output);
 }

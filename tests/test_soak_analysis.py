@@ -415,3 +415,10 @@ def test_a_request_that_a_stop_held_up_is_not_timed(home):
     assert (result["requests"], result["tokens_per_s"]) == (21, approx(50))
     speeds = [window["tokens_per_s"] for window in result["windows"]]
     assert [speed for speed in speeds if speed is not None] == approx([50] * 3)
+
+
+def test_a_page_names_a_wrong_answer_by_its_line_alone(home):
+    soak = Soak(home, [{"text": "Is ice cold?", "target": "yes"}]).load(1)
+    soak.ask(1, output="never").ask(1, output="always").finish().report()
+    page = words(infermeter("report", home, "--format", "md").stdout)
+    assert "demo:1 was answered wrongly" in page and "demo:1 got another answer in pass 2" in page

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "os/text_width.h"
+#include "recording/quote.h"
 #include "report/grid.h"
 #include "report/soak.h"
 #include "util/unicode.h"

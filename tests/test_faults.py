@@ -211,7 +211,7 @@ def test_a_phase_that_was_stopped_has_no_rates(board, seconds):
     summary = board.measure(*around(phase))
     held = summary.phase("held")
     assert (held["tokens"], held["tokens_per_s"], held["j_per_token"]) == (9, None, None)
-    assert "held" in summary.subjects("stopped") and summary.phase("before")["tokens_per_s"] > 0
+    assert "held" in summary.subjects("paused") and summary.phase("before")["tokens_per_s"] > 0
 
 
 @pytest.mark.parametrize("state", ["=fail", "=slow 1000 0"], ids=["vanishes", "blocks"])

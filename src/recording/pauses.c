@@ -29,6 +29,19 @@ static void flag_late_lines(struct recording *recording) {
     }
 }
 
+static void flag_paused_requests(struct recording *recording) {
+    for (size_t i = 0, next = 0; i < recording->requests.count && next < recording->pauses.count;) {
+        struct request *request = &recording->requests.items[i];
+        struct pause pause = recording->pauses.items[next];
+        request->was_paused |= pause.from_ns < request->done_ns &&
+                               pause.to_ns > (i ? request[-1].done_ns : request->sent_ns);
+        if (request->done_ns < pause.to_ns)
+            i++;
+        else
+            next++;
+    }
+}
+
 // The kernel always answers for the system and the processes, so only we can be why both are
 // silent.
 void pauses_find(struct recording *recording) {
@@ -52,4 +65,5 @@ void pauses_find(struct recording *recording) {
         }
     }
     flag_late_lines(recording);
+    flag_paused_requests(recording);
 }

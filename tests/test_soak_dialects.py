@@ -431,3 +431,13 @@ def test_a_tool_call_may_lack_its_wrapper_or_repeat_its_name(server, board, call
 def test_a_short_soak_looks_for_other_users_after_its_warm_up(server):
     server.pages["/metrics"] = lambda: b"vllm:num_requests_running 3\n"
     assert "up to 3" in server.soak("--warmup", 1, texts=UNSCORED).message("other_users")
+
+
+def test_a_key_with_escaped_slashes_and_a_path_in_a_version_are_not_shown(server, board):
+    owned_by(server, "vllm")
+    server.pages["/version"] = lambda: {"version": "0.9 from /home/alice"}
+    server.script = lambda _: (400, b"refused: first\\/second")
+    server.soak("--max-failures", 1, env={"OPENAI_API_KEY": "first/second"}, code=1)
+    recorded = (board.out / "events.jsonl").read_text()
+    assert "alice" in recorded and "second" not in recorded
+    assert "alice" not in (board.out / "report.html").read_text()

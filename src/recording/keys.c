@@ -59,17 +59,20 @@ static void add_spelling(const char *text) {
 
 // A server prints a key as it stood in its JSON or in its URL.
 static void add_escaped(const char *key) {
-    struct text in_json = {0}, in_url = {0};
+    struct text in_json = {0}, with_slashes = {0}, in_url = {0};
     for (const char *at = key; *at; at++) {
         text_addf(&in_json, strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+        text_addf(&with_slashes, strchr("\"\\/", *at) ? "\\%c" : "%c", *at);
         if (isalnum((unsigned char)*at) || strchr("-_.~", *at))
             text_add_bytes(&in_url, at, 1);
         else
             text_addf(&in_url, "%%%02X", (unsigned char)*at);
     }
     add_spelling(in_json.data);
+    add_spelling(with_slashes.data);
     add_spelling(in_url.data);
     free(in_json.data);
+    free(with_slashes.data);
     free(in_url.data);
 }
 

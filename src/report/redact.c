@@ -10,7 +10,7 @@
 #include "report/redact_values.h"
 #include "report/repeat.h"
 
-enum treatment { HIDE, SHOW, NOTE, MODEL, URL };
+enum treatment { HIDE, SHOW, WORD, NOTE, MODEL, URL };
 
 // The texts that may show, by the key at the top of run.json and their own key anywhere below it.
 // Any other text is hidden, also one that is added to the format later. Numbers and flags stay.
@@ -41,9 +41,9 @@ static const struct {
     {"soak", "url", URL},
     // These are not in run.json: the files in raw/, and what a soak's engine said of itself.
     {"snapshots", "profile_id written_utc timestamp", SHOW},
-    {"server", "server version quantization", SHOW},
+    {"server", "server version quantization", WORD},
     {"server", "model", MODEL},
-    {"worker", "python numpy", SHOW},
+    {"worker", "python numpy", WORD},
     {"worker", "model", MODEL},
 };
 
@@ -58,6 +58,8 @@ static char *redact_text(const char *part, const char *key, const char *text,
     switch (treatment) {
     case SHOW:
         return string_copy(text);
+    case WORD: // of another program's choosing, so it may say more than a version
+        return string_copy(strlen(text) <= 40 && !strpbrk(text, "/\\@:=") ? text : HIDDEN);
     case NOTE:
         return redact_note(text, paths);
     case MODEL:

@@ -256,7 +256,28 @@ def test_a_run_on_the_cpu_compares_with_one_on_the_gpu(home):
     assert "other_scope" not in text and "other rails" not in text
 
 
+def test_a_driver_that_lists_no_process_makes_no_card_another_programs(home):
+    recording = machine(home, {**BUSY, "processes": 0, "memory": during(0, 9 * GIB)})
+    recording.events[0]["t_ns"] = 10**6
+    assert summed(recording.report()) == [0]
+
+
 def test_another_programs_card_is_known_without_a_baseline(home):
     recording = machine(home, {**BUSY, "processes": 1}, {**WORKING, "processes": during(0, 1)})
     recording.events[0]["t_ns"] = 10**6
     assert summed(recording.report()) == [1]
+
+
+@pytest.mark.parametrize(
+    ("card", "cpus", "j_per_token"),
+    [
+        (BUSY, 8, 5),
+        (BUSY, 0.05, None),
+        ({"watts": during(110, 300), "load": during(20, 97)}, 0.05, 35),
+    ],
+)
+def test_a_command_that_only_waits_may_be_the_client_of_a_busy_card(home, card, cpus, j_per_token):
+    recording = machine(home, {**card, "processes": 2, "ours": 0})
+    cpu_s = ({"name": "process.cpu_s", "kind": "counter"}, lambda t: cpus * (t - 2))
+    recording.table("process", times(8, start_s=2), [cpu_s])
+    assert recording.report().phase("decode")["j_per_token"] == approx(j_per_token, rel=0.02)

@@ -309,8 +309,15 @@ def test_a_file_that_is_no_log_is_called_what_it_is(home, cause, content):
 
 
 @pytest.mark.parametrize("watts", [(300,), (300, 60), (300, 280, 250, 290), (60, 60, 300)])
-def test_gpus_of_one_model_without_times_or_indexes_are_summed(home, watts):
-    rows = [f"NVIDIA A100, {each + t % 2} W" for t in SECONDS for each in watts]
-    summary = imported(home, log_of("name, power.draw [W]", rows), "--interval", "1s")
+@pytest.mark.parametrize(("name", "cell"), [("name, ", "NVIDIA A100, "), ("", "")])
+def test_gpus_of_one_model_without_times_or_indexes_are_summed(home, watts, name, cell):
+    rows = [f"{cell}{each + t % 2} W" for t in SECONDS for each in watts]
+    summary = imported(home, log_of(f"{name}power.draw [W]", rows), "--interval", "1s")
     assert summary["total"]["duration_s"] == 20
     assert summary["total"]["power_w"] == approx(sum(watts), rel=0.01)
+
+
+def test_a_row_that_mentions_power_is_no_header(home):
+    rows = [f"sensor.plug_power,100,{stamp(t)}" for t in SECONDS]
+    said = refusal(home, log_of("entity_id,state,last_changed", rows))
+    assert "'state'" in said and "--power-column" in said

@@ -86,6 +86,11 @@ struct strongest {
     double our_processes, our_load_pct, load_pct;
 };
 
+// Such a command only waits, perhaps for a server that we do not know of.
+static bool may_be_client(const struct summary *summary) {
+    return work_cpus(summary) < 0.5;
+}
+
 // In a container the driver gives the host's process ids, and some drivers give no process any
 // load. So a card without ours says something only if another card has them.
 static bool is_foreign(const struct summary *summary, const struct gpu_signs *signs,
@@ -100,7 +105,9 @@ static bool is_foreign(const struct summary *summary, const struct gpu_signs *si
     const struct recording *recording = summary->recording;
     bool was_started = recording->command.count && !recording->subject.is_outside &&
                        !recording->subject.is_unknown;
-    return was_started && signs->earlier_pct >= WORK_BUSY_PCT && is_untouched;
+    bool has_answered =
+        may_be_client(summary) && signs->load_pct > signs->earlier_pct + WORK_MOST_BACKGROUND_PCT;
+    return was_started && signs->earlier_pct >= WORK_BUSY_PCT && is_untouched && !has_answered;
 }
 
 // A model that is split between many cards keeps each only a little busy.
@@ -162,7 +169,7 @@ static enum rail_use use_of(const struct summary *summary, const struct card *ca
     if (is_hidden(summary, card))
         return use_of_hidden(summary, card, busiest);
     if (card->activity == FOREIGN)
-        return USE_OTHERS;
+        return busiest < UNTOLD && may_be_client(summary) ? USE_UNCLEAR : USE_OTHERS;
 
     // Other programs were at work on it. If the subject was too, their joules cannot be parted.
     if (card->signs.background_pct >= WORK_MOST_BACKGROUND_PCT && card->activity >= BUSY) {

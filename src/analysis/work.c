@@ -181,7 +181,8 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
         .has_power_risen = has_risen(watts, idle_w),
         .has_power_rested = card->state == RAIL_SOUND && watts < 1.1 * idle_w + 1 && !is_near_limit,
         .new_bytes = growth_of(summary, &memory),
-        .new_processes = growth_of(summary, &processes),
+        // In a container, a driver may list no process at all.
+        .new_processes = peak_of(summary, &processes) > 0 ? growth_of(summary, &processes) : NAN,
         .our_processes = peak_of(summary, &ours),
         .our_load_pct = peak_of(summary, &our_load)};
 }

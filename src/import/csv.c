@@ -59,7 +59,11 @@ static bool has_figure(const struct strings *cells) {
 
 // "100.5 W" and "Tesla T4" are cells of a row, although they have a header's words.
 static int names_columns(const struct import *import, const struct strings *cells) {
-    if (cells->count && isdigit((unsigned char)*cells->items[0]) && has_figure(cells))
+    bool has_stamp = false;
+    for (size_t i = 0; i < cells->count; i++)
+        has_stamp |=
+            isdigit((unsigned char)*cells->items[i]) && (!i || strchr(cells->items[i], ':'));
+    if (has_stamp && has_figure(cells))
         return 0;
     return has_power(import, cells) + has_time(import, cells);
 }

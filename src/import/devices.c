@@ -339,7 +339,6 @@ static void settle_untimed(struct devices *devices, size_t index) {
             return;
         }
     }
-    import_note(sheet->import, "the rows are read as one GPU's; of several, log the index too");
 }
 
 // An index or a UUID is one device's. A model's name is not.
@@ -357,7 +356,7 @@ static bool split_all(struct devices *devices, struct time_format format, struct
         const struct sheet *sheet = &devices->items[i].sheet;
         if (is_one_device(&devices->items[i]))
             continue;
-        if (format.column == NO_COLUMN && names_model(sheet))
+        if (format.column == NO_COLUMN && devices->are_gpus)
             settle_untimed(devices, i);
         else if (format.column != NO_COLUMN && disorder_of(sheet) == CROWDED &&
                  !settle_crowd(devices, i, format, error))

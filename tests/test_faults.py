@@ -261,7 +261,9 @@ def test_a_thousand_short_lived_children(board):
 def test_a_locale_with_decimal_commas(board, home):
     if subprocess.run(["sh", "-c", f"localedef -i de_DE -f UTF-8 {home}/de_DE"]).returncode:
         pytest.skip("needs the package locales")
-    env = {"LOCPATH": str(home), "LC_ALL": "de_DE"}
+    # glibc's newlocale() never frees its own copy of LOCPATH.
+    (home / "leaks").write_text("leak:argz_add_sep\n")
+    env = {"LOCPATH": str(home), "LC_ALL": "de_DE", "LSAN_OPTIONS": f"suppressions={home}/leaks"}
     timing = "llama_perf_context_print:        eval time = %10.2f ms /    10 runs"
     script = f"sleep 0.5; /usr/bin/printf '{timing}\\n' $(/usr/bin/printf %.1f 312,5) >&2"
     meter = "while /usr/bin/printf '%.1f\\n' 12,5; do sleep 0.1; done"

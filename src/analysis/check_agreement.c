@@ -24,7 +24,8 @@ static double excess_j(const struct rail *counter, const struct rail *gauge,
 static const struct rail *find_objector(const struct summary *summary, const struct rail *counter,
                                         const struct gauges *gauges, const struct phase *phase) {
     const struct rail *objector = NULL;
-    for (struct rail *gauge = gauges->items; gauge < gauges->items + gauges->count; gauge++) {
+    for (size_t i = 0; i < gauges->count; i++) {
+        struct rail *gauge = &gauges->items[i];
         if (!string_equal(gauge->name, counter->name))
             continue;
         if (excess_j(counter, gauge, &phase->windows) > 0 && !gauge->curve.split.pieces)

@@ -17,8 +17,9 @@
 
 enum { FORKED_WITHOUT_EXEC = 0x40 }; // among the flags in stat
 
+// ThreadSanitizer sees closedir() but not opendir(), and takes the reused descriptor for a race.
 void process_table_open(struct process_table *table) {
-    *table = (struct process_table){opendir("/proc"), os_open_read("/proc/loadavg"),
+    *table = (struct process_table){fdopendir(os_open_read("/proc")), os_open_read("/proc/loadavg"),
                                     os_exists("/proc/self/io"), .passes_reads_to_parent = true};
 }
 

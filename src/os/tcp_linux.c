@@ -152,10 +152,11 @@ static int compare_inodes(const void *a, const void *b) {
 static void claim_sockets(int pid, size_t listed, struct os_sockets *sockets) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    DIR *folder = opendir(path);
+    int fd = os_open_read(path); // not opendir(): see process_table_open()
+    DIR *folder = fdopendir(fd);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         char target[40] = {0};
-        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 ||
+        if (readlinkat(fd, entry->d_name, target, sizeof target - 1) < 0 ||
             !string_starts(target, "socket:["))
             continue;
 
@@ -172,6 +173,8 @@ static void claim_sockets(int pid, size_t listed, struct os_sockets *sockets) {
     }
     if (folder)
         closedir(folder);
+    else
+        os_close(fd);
 }
 
 void os_sockets_find_holders(const struct os_processes *processes, struct os_sockets *sockets) {

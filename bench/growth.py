@@ -51,6 +51,8 @@ def write_recording(rows: int) -> pathlib.Path:
             channels.append({**common, "name": f"{gpu}.{quantity}"})
             columns.append(usual * random.uniform(0.9, 1.1, rows))
             formats.append(cell_format)
+        for column in columns[-len(GAUGES)], columns[-5]:  # its power and load rest before the run
+            column[:20] /= 10
         counter = {"name": f"{gpu}.energy_uj", "kind": "counter", "rail": gpu, "update_s": 0.001}
         channels.append({**common, **counter})
         columns.append(np.cumsum(columns[-len(GAUGES)]) * 1e5)

@@ -88,6 +88,17 @@ def test_an_engine_that_is_slow_to_start_is_not_taken_for_a_late_sensor(home):
     assert summary["total"]["energy_j"] == approx(15 + 6.5 * 250, rel=0.01)
 
 
+def test_a_meter_that_shows_whole_watts_is_not_taken_for_a_slow_one(home):
+    draw = random.Random(1)
+    watts = [(80 if 5 <= t < 25 else 20) + (draw.random() < 0.15) for t in times(30, 0.5)]
+    recording = Recording(home, 5, 25).table(
+        "meter", times(30, 0.5), [(gauge("wall", "system"), watts)], None
+    )
+    summary = recording.report()
+    assert summary["rail_sensors"]["wall"]["update_s"] <= 1
+    assert summary["total"]["power_w"] == approx(80, rel=0.02)
+
+
 def test_a_soaks_prefill_is_split_from_its_decode(home):
     soak, load, spans = Soak(home, questions(30)).load(1), [(-9, 10)], list(chat())
     for (_, prefill_s, _), (_, decode_s, _) in zip(spans[::2], spans[1::2]):

@@ -31,28 +31,44 @@ static int64_t poll_of(const struct series *series) {
 }
 
 static bool is_change(const struct series *series, size_t index) {
-    return fabs(series->values[index] - series->values[index - 1]) > 0;
+    return fabs(series_at(series, index) - series_at(series, index - 1)) > 0;
+}
+
+static void list_gaps(const struct series *series, struct numbers *gaps_ns) {
+    for (size_t i = 1, last = 0; i < series->count; i++) {
+        if (!is_change(series, i))
+            continue;
+        if (last)
+            ARRAY_PUSH(gaps_ns, (double)(series->t_ns[i] - series->t_ns[last]));
+        last = i;
+    }
 }
 
 // A longer standstill is a pause in the load or a fault, and says nothing about the step.
 static double longest_usual_gap_ns(const struct series *series, int64_t poll_ns) {
     struct numbers gaps = {0};
-    for (size_t i = 1, last = 0; i < series->count; i++) {
-        if (!is_change(series, i))
-            continue;
-        if (last)
-            ARRAY_PUSH(&gaps, (double)(series->t_ns[i] - series->t_ns[last]));
-        last = i;
-    }
-    double median_ns = fmax(numbers_median(&gaps), (double)poll_ns);
+    list_gaps(series, &gaps);
+    double median_ns = fmax(numbers_range(&gaps).median, (double)poll_ns);
     free(gaps.items);
     return 1.5 * median_ns + (double)poll_ns;
+}
+
+// A meter that shows whole watts repeats itself under a steady load. Its quickest changes then tell
+// its step better than its repeats do.
+static void heed_quick_changes(const struct series *series, struct cadence *cadence) {
+    struct numbers gaps = {0};
+    list_gaps(series, &gaps);
+    int64_t quick_ns = max_ns(ns_of(numbers_quantile(&gaps, 0.1) / 1e9), cadence->poll_ns);
+    if (2 * quick_ns < cadence->step_ns)
+        *cadence =
+            (struct cadence){cadence->poll_ns, quick_ns, quick_ns > cadence->poll_ns * 3 / 2};
+    free(gaps.items);
 }
 
 static void gather(const struct series *series, int64_t poll_ns, struct repeats *evidence) {
     double limit_ns = longest_usual_gap_ns(series, poll_ns);
     for (size_t i = 1, last = 0; i < series->count; i++) {
-        if (isnan(series->values[i]))
+        if (isnan(series_at(series, i)))
             last = 0;
         if (!is_change(series, i))
             continue;
@@ -124,6 +140,8 @@ struct cadence cadence_of(const struct series *series, const struct edges *edges
         cadence.step_ns = max_ns(cadence.step_ns, answer_ns);
     } else if (!is_explained && evidence.repeats > 0 && evidence.updates >= (is_gauge ? 3 : 1)) {
         cadence = (struct cadence){poll_ns, solve_step_ns(&evidence, evidence.repeats), true, true};
+        if (is_gauge)
+            heed_quick_changes(series, &cadence);
     } else if (!declared_ns && !is_gauge) { // a longer step would have shown some repeats
         cadence.step_ns = min_ns(poll_ns, solve_step_ns(&evidence, 3));
     }

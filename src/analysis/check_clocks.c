@@ -38,15 +38,16 @@ struct departure {
 // An idle core's or GPU's measured clock may rest below a lock, so only the busy ones count.
 static double clock_at(const struct series *series, size_t row, double locked_mhz) {
     const struct table *table = series->table;
-    double mhz = series->values[row];
+    double mhz = series_at(series, row);
     for (size_t i = 0; i < table->channels.count; i++) {
         const char *name = table->channels.items[i].name;
-        if (string_ends(name, ".load_pct") && table->columns[i][row] < 50 && !(mhz > locked_mhz))
+        if (string_ends(name, ".load_pct") && samples_at(&table->columns[i], row) < 50 &&
+            !(mhz > locked_mhz))
             return NAN;
         bool is_peer =
             string_starts(series->channel->name, "cpu") && string_ends(name, ".clock_mhz");
-        if (is_peer && table->columns[i][row] <= 1.05 * locked_mhz)
-            mhz = fmax(mhz, table->columns[i][row]);
+        if (is_peer && samples_at(&table->columns[i], row) <= 1.05 * locked_mhz)
+            mhz = fmax(mhz, samples_at(&table->columns[i], row));
     }
     return mhz;
 }
@@ -58,7 +59,7 @@ static struct departure find_departure(const struct summary *summary, const stru
     struct departure departure = {.worst_mhz = locked_mhz};
     for (size_t row = series_seek(series, summary->window.from_ns);
          row < series->count && series->t_ns[row] <= summary->window.to_ns; row++) {
-        double mhz = is_measured ? clock_at(series, row, locked_mhz) : series->values[row];
+        double mhz = is_measured ? clock_at(series, row, locked_mhz) : series_at(series, row);
         // Boost may run a CPU above its lock; that shows in the clock's own figures.
         double off = is_limit || !may_boost ? fabs(mhz / locked_mhz - 1) : 1 - mhz / locked_mhz;
         if (!(off > (is_measured ? 0.03 : 0.005)))

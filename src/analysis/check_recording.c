@@ -48,10 +48,11 @@ static void check_pauses(struct summary *summary) {
 }
 
 // Since when a sensor has not answered, if that is far longer than it ever took. Else LONGEST_NS.
-static int64_t silent_since_ns(const struct series *series, const double *awake, int64_t end_ns) {
+static int64_t silent_since_ns(const struct series *series, const struct samples *awake,
+                               int64_t end_ns) {
     int64_t last_ns = 0, longest_ns = series->period_ns;
     for (size_t row = 0; row < series->count; row++) {
-        if (isnan(series->values[row]) && !(awake && awake[row] == 0))
+        if (isnan(series_at(series, row)) && !(awake && samples_at(awake, row) == 0))
             continue;
         longest_ns = last_ns ? max_ns(longest_ns, series->t_ns[row] - last_ns) : longest_ns;
         last_ns = series->t_ns[row];
@@ -66,7 +67,7 @@ static void check_temperatures(struct summary *summary) {
     const struct recording *recording = summary->recording;
     for (size_t i = 0; recording_is_complete(recording) && i < recording->tables.count; i++) {
         const struct table *table = &recording->tables.items[i];
-        const double *awake = table_awake(table);
+        const struct samples *awake = table_awake(table);
         for (size_t column = 0; table->period_ns && column < table->channels.count; column++) {
             struct series series = table_series(table, column);
             int64_t since_ns = string_equal(channel_unit(series.channel), "C")

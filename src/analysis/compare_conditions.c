@@ -75,30 +75,25 @@ static json_t *read_soak_plan(const struct recording *recording) {
     return facts;
 }
 
-static bool was_idle(const struct figures *total, const char *channel) {
-    size_t device_length = strcspn(channel, ".") + 1;
-    for (size_t i = 0; i < total->channels.count; i++) {
-        const struct channel_figures *other = &total->channels.items[i];
-        if (strncmp(other->name, channel, device_length) == 0 &&
-            string_ends(other->name, ".load_pct"))
-            return other->max < 50;
-    }
-    return false;
+static bool was_idle(const struct summary *summary, const char *channel) {
+    char *name = string_format("%.*s.load_pct", (int)strcspn(channel, "."), channel);
+    double highest_pct = readings_peak(summary, name, &summary->total.windows);
+    free(name);
+    return highest_pct < 50;
 }
 
 // The highest, since a mean would also tell how much of the time the device had work.
 static double top_clock_mhz(const struct summary *summary, enum component component) {
-    const struct figures *total = &summary->total.figures;
     double measured_mhz = NAN, requested_mhz = NAN;
-    for (size_t i = 0; i < total->channels.count; i++) {
-        const struct channel_figures *figures = &total->channels.items[i];
-        const struct channel *channel = recording_series(summary->recording, figures->name).channel;
-        if (!channel || channel->component != component || was_idle(total, figures->name))
+    struct series series;
+    for (size_t i = 0; recording_series_at(summary->recording, i, &series); i++) {
+        const char *name = series.channel->name;
+        bool is_measured = string_ends(name, ".clock_mhz");
+        if (series.channel->component != component ||
+            !(is_measured || string_ends(name, ".requested_clock_mhz")) || was_idle(summary, name))
             continue;
-        if (string_ends(figures->name, ".clock_mhz"))
-            measured_mhz = fmax(measured_mhz, figures->max);
-        else if (string_ends(figures->name, ".requested_clock_mhz"))
-            requested_mhz = fmax(requested_mhz, figures->max);
+        double *top_mhz = is_measured ? &measured_mhz : &requested_mhz;
+        *top_mhz = fmax(*top_mhz, readings_range(&series, &summary->total.windows).max);
     }
     return isnan(measured_mhz) ? requested_mhz : measured_mhz;
 }
@@ -108,7 +103,7 @@ static bool counts_shared_pages_twice(const struct recording *recording) {
     struct series processes = recording_series(recording, "process.count");
     bool has_several = false;
     for (size_t i = 0; i < processes.count; i++)
-        has_several |= processes.values[i] > 1;
+        has_several |= series_at(&processes, i) > 1;
     return has_several && !json_object_get(recording->run, "subject");
 }
 

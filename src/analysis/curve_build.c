@@ -8,18 +8,20 @@
 
 static const double HIGHEST_CHIP_W = 2000, HIGHEST_SYSTEM_W = 50000, OUTLIER_RATIO = 10;
 
-static const int64_t LONGEST_WINDOW_NS = 2500 * MS;
+static const int64_t LONGEST_WINDOW_NS = 2500 * MS, EDGE_REACH_NS = 4 * SECOND;
 
-enum { SOUND = -1 };
+enum { SOUND = -1, MANY_SEGMENTS = 100000 };
 
-// Runs from the end of the one before. The first only marks the start.
+// Runs from the end of the one before. The first only marks the start. A day has a million,
+// so they are kept small.
 struct segment {
-    int64_t to_ns, slack_ns;
+    int64_t to_ns;
     double joules;
-    int fault;        // SOUND or a hole_kind
-    int64_t still_ns; // how long the readings in it were seen not to move
-    double fall_j;    // by which a counter's reading fell, as in a wrap or a reset
-    double reading_j; // that reading
+    float slack_s;
+    float fall_j;     // by which a counter's reading fell, as in a wrap or a reset
+    float reading_j;  // that reading
+    int16_t fault;    // SOUND or a hole_kind
+    bool stood_still; // for longer than a working sensor does
 };
 
 struct builder {
@@ -57,7 +59,7 @@ static bool is_stall(const struct builder *builder, int64_t still_ns) {
 
 // The next reading that succeeded, from `index` on.
 static size_t next_valid(const struct series *series, size_t index) {
-    while (index < series->count && isnan(series->values[index]))
+    while (index < series->count && isnan(series_at(series, index)))
         index++;
     return index;
 }
@@ -66,8 +68,8 @@ static size_t next_valid(const struct series *series, size_t index) {
 // down.
 static size_t next_count(const struct series *series, size_t previous) {
     size_t index = next_valid(series, previous + 1), after = next_valid(series, index + 1);
-    bool is_dip = after < series->count && series->values[index] < series->values[previous] &&
-                  series->values[after] >= series->values[previous];
+    bool is_dip = after < series->count && series_at(series, index) < series_at(series, previous) &&
+                  series_at(series, after) >= series_at(series, previous);
     if (!is_dip)
         return index;
     double range_j = series->channel->range * channel_joules_per_unit(series->channel);
@@ -81,7 +83,8 @@ static size_t next_count(const struct series *series, size_t previous) {
 static struct segment update_between(const struct builder *builder, int64_t previous_ns,
                                      int64_t t_ns) {
     int64_t slack_ns = min_ns(t_ns - previous_ns, builder->cadence.step_ns) / 2;
-    return (struct segment){.to_ns = t_ns - slack_ns, .slack_ns = slack_ns, .fault = SOUND};
+    return (struct segment){
+        .to_ns = t_ns - slack_ns, .slack_s = (float)seconds_of(slack_ns), .fault = SOUND};
 }
 
 // A counter has a knot at each of its own steps, not at each of our polls.
@@ -94,21 +97,21 @@ static void cut_counter(struct builder *builder) {
         return;
     add(builder, update_between(builder, t_ns[previous] - step_ns, t_ns[previous]));
     for (size_t i; (i = next_count(series, previous)) < series->count; previous = i) {
-        double gained = series->values[i] - series->values[previous];
+        double gained = series_at(series, i) - series_at(series, previous);
         if (gained == 0)
             continue;
         struct segment segment = update_between(builder, t_ns[previous], t_ns[i]);
-        segment.fall_j = (gained < 0 ? -gained : 0) * joules_per_unit;
-        segment.reading_j = series->values[i] * joules_per_unit;
+        segment.fall_j = (float)((gained < 0 ? -gained : 0) * joules_per_unit);
+        segment.reading_j = (float)(series_at(series, i) * joules_per_unit);
         gained += gained < 0 ? series->channel->range : 0;
         segment.joules = gained * joules_per_unit;
-        segment.still_ns = t_ns[previous] - t_ns[changed];
+        int64_t still_ns = t_ns[previous] - t_ns[changed];
+        segment.stood_still = is_stall(builder, still_ns);
         if (gained < 0 || is_gap(builder, t_ns[i] - t_ns[previous]))
             segment.fault = gained < 0 ? HOLE_LOST : HOLE_UNREAD;
-        if (series->channel->may_rest && segment.still_ns > 2 * step_ns) // it rested until then
+        if (series->channel->may_rest && still_ns > 2 * step_ns) // it rested until then
             add(builder, (struct segment){.to_ns = t_ns[previous] - step_ns, .fault = SOUND});
-        else if (builder->segments.count == 1 &&
-                 segment.still_ns > 0) // the first came a step earlier
+        else if (builder->segments.count == 1 && still_ns > 0) // the first came a step earlier
             builder->segments.items[0].to_ns =
                 max_ns(t_ns[changed] - step_ns, min_ns(segment.to_ns - step_ns, t_ns[changed]));
         add(builder, segment);
@@ -117,14 +120,17 @@ static void cut_counter(struct builder *builder) {
     // Standing still for more than a step shows that nothing was gained until a step ago.
     int64_t still_ns = t_ns[previous] - t_ns[changed];
     if (still_ns > 2 * step_ns)
-        add(builder, (struct segment){
-                         .to_ns = t_ns[previous] - step_ns, .fault = SOUND, .still_ns = still_ns});
+        add(builder, (struct segment){.to_ns = t_ns[previous] - step_ns,
+                                      .fault = SOUND,
+                                      .stood_still = is_stall(builder, still_ns)});
 }
 
 static void add_level(struct builder *builder, struct segment segment, double watts) {
     segment.joules =
         watts * seconds_of(max_ns(1, segment.to_ns - ARRAY_LAST(&builder->segments)->to_ns));
-    segment.still_ns = watts == 0 ? segment.to_ns - ARRAY_LAST(&builder->segments)->to_ns : 0;
+    if (watts == 0)
+        segment.stood_still =
+            is_stall(builder, segment.to_ns - ARRAY_LAST(&builder->segments)->to_ns);
     add(builder, segment);
 }
 
@@ -142,16 +148,18 @@ static void cut_gauge(struct builder *builder) {
         if (is_gap(builder, between_ns)) {
             add_level(builder,
                       (struct segment){.to_ns = t_ns[previous] + poll_ns / 2, .fault = SOUND},
-                      series->values[previous]);
+                      series_at(series, previous));
             add(builder, (struct segment){.to_ns = t_ns[i] - poll_ns / 2, .fault = HOLE_LOST});
-        } else if (series->values[i] != series->values[previous] || series->channel->decays) {
+        } else if (series_at(series, i) != series_at(series, previous) || series->channel->decays) {
             add_level(builder,
-                      (struct segment){t_ns[i] - between_ns / 2, between_ns / 2, .fault = SOUND},
-                      series->values[previous]);
+                      (struct segment){t_ns[i] - between_ns / 2,
+                                       .slack_s = (float)seconds_of(between_ns / 2),
+                                       .fault = SOUND},
+                      series_at(series, previous));
         }
     }
     add_level(builder, (struct segment){.to_ns = t_ns[previous] + poll_ns * 3 / 2, .fault = SOUND},
-              series->values[previous]);
+              series_at(series, previous));
 }
 
 // Each row is the mean since the row before, so the first row only marks the start.
@@ -159,24 +167,24 @@ static void cut_means(struct builder *builder) {
     const struct series *series = builder->series;
     for (size_t i = 0; i < series->count; i++) {
         struct segment segment = {.to_ns = series->t_ns[i], .fault = SOUND};
-        if (i > 1 && series->values[i] == 0 && series->values[i - 1] == 0 &&
+        if (i > 1 && series_at(series, i) == 0 && series_at(series, i - 1) == 0 &&
             !series->channel->may_rest)
             builder->segments.count--; // a run of zeros is one segment, which may be a stall
-        if (i > 0 && isnan(series->values[i]))
+        if (i > 0 && isnan(series_at(series, i)))
             segment.fault = HOLE_LOST;
         if (i == 0 || segment.fault == HOLE_LOST)
             add(builder, segment);
         else
-            add_level(builder, segment, series->values[i]);
+            add_level(builder, segment, series_at(series, i));
     }
 }
 
 // A counter's gain is judged over at least a step: two readings can be microseconds apart.
 static double judged_watts(const struct builder *builder, const struct segment *segment) {
-    int64_t margin_ns = builder->series->channel->kind == CHANNEL_COUNTER
-                            ? builder->cadence.step_ns + segment->slack_ns + segment[-1].slack_ns
-                            : 0;
-    return segment->joules / seconds_of(length_ns(segment) + margin_ns);
+    double margin_s = 0;
+    if (builder->series->channel->kind == CHANNEL_COUNTER)
+        margin_s = seconds_of(builder->cadence.step_ns) + segment->slack_s + segment[-1].slack_s;
+    return segment->joules / (seconds_of(length_ns(segment)) + margin_s);
 }
 
 static double highest_sound_watts(const struct builder *builder) {
@@ -200,7 +208,7 @@ static void find_impossible(struct builder *builder) {
             segment->fault = segment->fall_j > 0 ? HOLE_LOST : HOLE_SPIKE;
         // A reading that jumped up and came back is one fault, whatever its size.
         if (segment->fault == HOLE_LOST && segment->fall_j > 0 &&
-            segment->fall_j <= segment[-1].joules) {
+            segment->fall_j <= (float)segment[-1].joules) {
             segment->fault = segment[-1].fault = HOLE_SPIKE;
             segment->joules = 0;
         }
@@ -268,8 +276,7 @@ static void find_doubtful(struct builder *builder) {
         1.5 * highest_w * seconds_of(builder->cadence.poll_ns + builder->cadence.step_ns);
     for (size_t i = 1; i < builder->segments.count; i++) {
         struct segment *segment = &builder->segments.items[i];
-        if (segment->fault == SOUND && is_stall(builder, segment->still_ns) &&
-            segment->joules <= ordinary_gain_j)
+        if (segment->fault == SOUND && segment->stood_still && segment->joules <= ordinary_gain_j)
             segment->fault = HOLE_STALL;
         bool may_hide_wrap =
             range_j > 0 && segment->joules + range_j < highest_w * seconds_of(length_ns(segment));
@@ -311,8 +318,30 @@ static double bridge_watts(const struct builder *builder, size_t first) {
     return isnan(before_w + after_w) ? fmax(0, fmax(before_w, after_w)) : (before_w + after_w) / 2;
 }
 
+// A long recording keeps a knot a second where nothing happens: far from any edge, at a steady
+// power.
+static bool may_skip_knot(const struct builder *builder, const struct curve *curve, size_t index,
+                          double joules, size_t *next_edge) {
+    const struct segment *segment = &builder->segments.items[index];
+    const struct edges *edges = builder->edges;
+    if (builder->segments.count < MANY_SEGMENTS || builder->series->channel->decays || index == 0 ||
+        index + 1 == builder->segments.count || segment->fault != SOUND ||
+        segment[1].fault != SOUND)
+        return false;
+    while (*next_edge < edges->count && edges->items[*next_edge] < segment->to_ns - EDGE_REACH_NS)
+        ++*next_edge;
+    if (*next_edge < edges->count && edges->items[*next_edge] < segment->to_ns + EDGE_REACH_NS)
+        return false;
+
+    const struct knot *last = ARRAY_LAST(&curve->knots);
+    double usual_j = (joules - last->joules) * (double)length_ns(segment + 1) /
+                     (double)(segment->to_ns - last->t_ns);
+    return segment->to_ns - last->t_ns < SECOND && fabs(segment[1].joules - usual_j) <= usual_j / 4;
+}
+
 static void join_segments(const struct builder *builder, struct curve *curve) {
     double joules = 0, bridge_w = 0;
+    size_t next_edge = 0;
     ARRAY_RESERVE(&curve->knots, builder->segments.count);
     for (size_t i = 0; i < builder->segments.count; i++) {
         const struct segment *segment = &builder->segments.items[i];
@@ -325,7 +354,9 @@ static void join_segments(const struct builder *builder, struct curve *curve) {
         if (i > 0)
             joules +=
                 is_believed(segment) ? segment->joules : bridge_w * seconds_of(length_ns(segment));
-        ARRAY_PUSH(&curve->knots, (struct knot){segment->to_ns, segment->slack_ns, joules});
+        if (!may_skip_knot(builder, curve, i, joules, &next_edge))
+            ARRAY_PUSH(&curve->knots,
+                       (struct knot){segment->to_ns, ns_of(segment->slack_s), joules});
     }
 }
 

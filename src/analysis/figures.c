@@ -109,6 +109,5 @@ void figures_measure(struct summary *summary, struct phase *phase) {
     stops_withhold_rates(summary, phase);
     measure_resources(summary, &phase->figures, &phase->windows, &counted);
     throttling_measure(summary, phase, &phase->windows);
-    readings_describe(summary, &phase->windows, &phase->figures);
     free(counted.windows.items);
 }

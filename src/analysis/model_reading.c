@@ -18,7 +18,7 @@ static double bytes_entering_cache(const struct summary *summary) {
     struct series series = recording_series(summary->recording, CHANNEL_MODEL_RESIDENT);
     double entered_bytes = 0;
     for (size_t i = series_seek(&series, summary->window.from_ns); i < series.count; i++)
-        entered_bytes += i ? fmax(0, series.values[i] - series.values[i - 1]) : 0;
+        entered_bytes += i ? fmax(0, series_at(&series, i) - series_at(&series, i - 1)) : 0;
     return entered_bytes;
 }
 

@@ -19,7 +19,7 @@ double plausibility_limit_w(const struct recording *recording, const struct chan
 
     double limit_w = channel->limit_w;
     for (size_t i = 0; i < limits.count; i++)
-        limit_w = fmax(limit_w, limits.values[i]);
+        limit_w = fmax(limit_w, series_at(&limits, i));
     if (limit_w == 0 && string_equal(channel->rail, "gpu0")) // PenguinBurner's profile sets one
         limit_w = json_number_at(json_object_get(recording->snapshots, "profile"), "power_limit_w");
     return fmax(0, limit_w);
@@ -30,7 +30,7 @@ bool plausibility_is_excess(double watts, double limit_w) {
 }
 
 static size_t next_reading(const struct series *series, size_t row) {
-    while (row < series->count && isnan(series->values[row]))
+    while (row < series->count && isnan(series_at(series, row)))
         row++;
     return row;
 }
@@ -52,14 +52,14 @@ static void drop_from_gauge(const struct series *series, double limit_w, double 
                             struct excess *excess) {
     size_t high_count = 0;
     for (size_t row = 0; row < series->count; row++)
-        high_count += plausibility_is_excess(series->values[row], limit_w);
+        high_count += plausibility_is_excess(series_at(series, row), limit_w);
     bool is_frequent = high_count > series->count / 10;
 
     for (size_t first = 0, end; first < series->count; first = end + 1) {
         double highest_w = 0;
         for (end = first;
-             end < series->count && plausibility_is_excess(series->values[end], limit_w); end++)
-            highest_w = fmax(highest_w, series->values[end]);
+             end < series->count && plausibility_is_excess(series_at(series, end), limit_w); end++)
+            highest_w = fmax(highest_w, series_at(series, end));
         if (end > first && (is_frequent || highest_w > MOMENTARY_FACTOR * limit_w + LEEWAY_W ||
                             series->t_ns[end - 1] - series->t_ns[first] >= LASTING_NS)) {
             drop(series, first, end, kept, excess);
@@ -72,7 +72,7 @@ static void drop_from_gauge(const struct series *series, double limit_w, double 
 static size_t next_step(const struct series *series, size_t row, int64_t least_ns) {
     size_t previous = row, next;
     while ((next = next_reading(series, previous + 1)) < series->count &&
-           (series->values[next] == series->values[previous] ||
+           (series_at(series, next) == series_at(series, previous) ||
             series->t_ns[next] - series->t_ns[row] < least_ns))
         previous = next;
     return next;
@@ -82,10 +82,10 @@ static size_t next_step(const struct series *series, size_t row, int64_t least_n
 // below 0 across a wrap or a reset.
 static double least_watts(const struct series *series, size_t from, size_t to) {
     size_t before = from - 1;
-    while (isnan(series->values[before]))
+    while (isnan(series_at(series, before)))
         before--;
-    double joules =
-        (series->values[to] - series->values[from]) * channel_joules_per_unit(series->channel);
+    double joules = (series_at(series, to) - series_at(series, from)) *
+                    channel_joules_per_unit(series->channel);
     return joules / seconds_of(max_ns(1, series->t_ns[to] - series->t_ns[before]));
 }
 
@@ -94,11 +94,11 @@ static double least_watts(const struct series *series, size_t from, size_t to) {
 static void restart_after_drops(const struct series *series, double *kept) {
     double largest = 0, offset = 0;
     for (size_t row = 0; row < series->count; row++)
-        largest = fmax(largest, fabs(series->values[row]));
+        largest = fmax(largest, fabs(series_at(series, row)));
 
     bool was_dropped = false;
     for (size_t row = 0; row < series->count; row++) {
-        if (isnan(series->values[row]))
+        if (isnan(series_at(series, row)))
             continue;
         if (was_dropped && !isnan(kept[row]))
             offset += 2 * largest + series->channel->range + 1;
@@ -130,7 +130,7 @@ struct excess plausibility_drop_excess(const struct series *series, double limit
     struct excess excess = {0};
     size_t readings = 0;
     for (size_t row = 0; row < series->count; row++) {
-        kept[row] = series->values[row];
+        kept[row] = series_at(series, row);
         if (!isnan(kept[row]))
             readings++;
     }
@@ -151,7 +151,7 @@ static double busy_cpus(const struct recording *recording, const char *channel,
     size_t end = series_seek(&cpu_s, window.to_ns + 1);
     if (end < first + 2)
         return NAN;
-    return (cpu_s.values[end - 1] - cpu_s.values[first]) /
+    return (series_at(&cpu_s, end - 1) - series_at(&cpu_s, first)) /
            seconds_of(max_ns(1, cpu_s.t_ns[end - 1] - cpu_s.t_ns[first]));
 }
 

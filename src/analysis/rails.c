@@ -37,8 +37,8 @@ static bool mirrors(const struct rail *rail, const struct rail *other) {
         if (after == theirs->count)
             break;
         size_t before = after - (after > 0 && theirs->t_ns[after] != ours->t_ns[i]);
-        double below = theirs->values[before] - ours->values[i];
-        double above = ours->values[i] - theirs->values[after];
+        double below = series_at(theirs, before) - series_at(ours, i);
+        double above = series_at(ours, i) - series_at(theirs, after);
         if (!isnan(below + above))
             ARRAY_PUSH(&distances, fmax(below, above));
     }
@@ -49,7 +49,7 @@ static bool mirrors(const struct rail *rail, const struct rail *other) {
 
 struct mended_series {
     struct channel channel; // borrows its strings
-    double values[];
+    double *values;
 };
 
 // Gives the rail a copy of its series that may be changed.
@@ -58,17 +58,14 @@ static struct mended_series *mend(struct rail *rail) {
     if (rail->mended)
         return rail->mended;
 
-    rail->mended = alloc_zeroed(1, sizeof *rail->mended + series->count * sizeof(double));
-    rail->mended->channel = *series->channel;
-    for (size_t i = 0; i < series->count; i++)
-        rail->mended->values[i] = series->values[i];
+    rail->mended = alloc_bytes(sizeof *rail->mended);
+    *rail->mended = (struct mended_series){*series->channel, series_detach(series)};
     series->channel = &rail->mended->channel;
-    series->values = rail->mended->values;
     return rail->mended;
 }
 
 // A sleeping device is not read, and draws next to nothing. Returns whether it was ever awake.
-static bool fill_sleep(struct rail *rail, const double *awake) {
+static bool fill_sleep(struct rail *rail, const struct samples *awake) {
     struct mended_series *mended = mend(rail);
     size_t count = rail->series.count, first = 0, asleep = 0;
     while (first < count && isnan(mended->values[first]))
@@ -79,7 +76,7 @@ static bool fill_sleep(struct rail *rail, const double *awake) {
     for (size_t i = 0; i < count; i++) {
         if (is_counter && !isnan(mended->values[i]))
             resting = mended->values[i];
-        if (awake[i] == 0) {
+        if (samples_at(awake, i) == 0) {
             mended->values[i] = resting;
             asleep++;
         }
@@ -89,7 +86,7 @@ static bool fill_sleep(struct rail *rail, const double *awake) {
 }
 
 static void load(struct rail *rail, struct series series, const struct edges *edges) {
-    const double *awake = table_awake(series.table);
+    const struct samples *awake = table_awake(series.table);
     *rail = (struct rail){.name = series.channel->rail, .series = series, .limit_w = rail->limit_w};
     if (rail->limit_w > 0)
         rail->excess = plausibility_drop_excess(&series, rail->limit_w, mend(rail)->values);
@@ -132,6 +129,8 @@ void rails_load(struct rail *rails, size_t count, const struct edges *edges) {
 
 void rail_free(struct rail *rail) {
     curve_free(&rail->curve);
+    if (rail->mended)
+        free(rail->mended->values);
     free(rail->mended);
 }
 
@@ -211,7 +210,7 @@ static void find_frozen_along(const struct rails *rails, struct rail *rail) {
         bool is_frozen = cpu->state == RAIL_STALLED && cpu->series.table == own->table &&
                          cpu->series.channel->component == COMPONENT_CPU;
         for (size_t row = 0; is_frozen && row < own->count; row++)
-            is_frozen = !(own->values[row] > 0 && cpu->series.values[row] == 0);
+            is_frozen = !(series_at(own, row) > 0 && series_at(&cpu->series, row) == 0);
         rail->state = is_frozen ? RAIL_STALLED : rail->state;
     }
 }

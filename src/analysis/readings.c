@@ -32,19 +32,19 @@ static double counter_at(const struct summary *summary, const struct series *ser
         return 0;
     size_t after = series_seek(series, t_ns), before = after;
     if (is_at_exit(summary, t_ns) && after < series->count)
-        return series->values[series->count - 1];
-    while (after < series->count && isnan(series->values[after]))
+        return series_at(series, series->count - 1);
+    while (after < series->count && isnan(series_at(series, after)))
         after++;
-    while (before > 0 && isnan(series->values[before - 1]))
+    while (before > 0 && isnan(series_at(series, before - 1)))
         before--;
     int64_t from_ns = before ? series->t_ns[before - 1] : start_ns;
-    double from = before ? series->values[before - 1] : 0;
+    double from = before ? series_at(series, before - 1) : 0;
     if (after == series->count)
         return before && t_ns - from_ns <= reach_ns(series) ? from : NAN;
     int64_t to_ns = series->t_ns[after];
     to_ns = is_at_exit(summary, to_ns) ? max_ns(t_ns, summary->recording->exit_ns) : to_ns;
     return from +
-           (series->values[after] - from) * (double)(t_ns - from_ns) / (double)(to_ns - from_ns);
+           (series_at(series, after) - from) * (double)(t_ns - from_ns) / (double)(to_ns - from_ns);
 }
 
 double readings_gain(const struct summary *summary, const char *channel,
@@ -66,7 +66,7 @@ double readings_rise(const struct series *series, const struct windows *windows)
             int64_t from_ns = series->t_ns[row - 1], to_ns = series->t_ns[row];
             double share = (double)(min_ns(to_ns, window.to_ns) - max_ns(from_ns, window.from_ns)) /
                            (double)(to_ns - from_ns);
-            rise += fmax(0, share * (series->values[row] - series->values[row - 1]));
+            rise += fmax(0, share * (series_at(series, row) - series_at(series, row - 1)));
         }
     }
     return rise;
@@ -74,16 +74,15 @@ double readings_rise(const struct series *series, const struct windows *windows)
 
 static double peak_within(const struct series *series, const struct windows *windows,
                           int64_t before_ns, int64_t after_ns) {
-    double peak = NAN;
+    struct extremes extremes = {INFINITY, -INFINITY};
     for (size_t i = 0; i < windows->count; i++) {
         struct window window = windows->items[i];
-        size_t row = series_seek(series, window.from_ns - before_ns);
-        for (; row < series->count && series->t_ns[row] <= window.to_ns; row++)
-            peak = series->values[row] > peak || isnan(peak) ? series->values[row] : peak;
-        if (row < series->count && series->t_ns[row] <= window.to_ns + after_ns)
-            peak = fmax(peak, series->values[row]);
+        size_t end = series_seek(series, window.to_ns + 1);
+        end += end < series->count && series->t_ns[end] <= window.to_ns + after_ns;
+        samples_widen(&series->samples, series_seek(series, window.from_ns - before_ns), end,
+                      &extremes);
     }
-    return peak;
+    return extremes.low <= extremes.high ? extremes.high : NAN;
 }
 
 double readings_peak(const struct summary *summary, const char *channel,
@@ -95,7 +94,7 @@ double readings_peak(const struct summary *summary, const char *channel,
 double readings_at_start(const struct summary *summary, const char *channel) {
     struct series series = recording_series(summary->recording, channel);
     size_t after = series_seek(&series, summary->window.from_ns);
-    return after > 0 ? series.values[after - 1] : NAN;
+    return after > 0 ? series_at(&series, after - 1) : NAN;
 }
 
 double readings_at_end(const struct summary *summary, const char *channel,
@@ -106,13 +105,13 @@ double readings_at_end(const struct summary *summary, const char *channel,
     int64_t end_ns = ARRAY_LAST(windows)->to_ns;
     size_t row = series_seek(&series, end_ns);
     if (is_at_exit(summary, end_ns) && row < series.count) // however long the last reading took
-        return series.values[series.count - 1];
+        return series_at(&series, series.count - 1);
     if (row == series.count || (row > 0 && series.t_ns[row] - end_ns >
                                                max_ns(EDGE_READ_NS, end_ns - series.t_ns[row - 1])))
         row--;
     int64_t length_ns = end_ns - ARRAY_LAST(windows)->from_ns;
     return llabs(series.t_ns[row] - end_ns) <= max_ns(reach_ns(&series), length_ns / 2)
-               ? series.values[row]
+               ? series_at(&series, row)
                : NAN;
 }
 
@@ -133,15 +132,19 @@ double readings_peak_temperature_c(const struct summary *summary, const struct w
 }
 
 struct channel_figures readings_range(const struct series *series, const struct windows *windows) {
-    struct number_run *runs = alloc_zeroed(windows->count, sizeof *runs);
+    struct numbers values = {0};
     for (size_t i = 0; series->count && i < windows->count; i++) {
         bool shares_edge = i > 0 && windows->items[i].from_ns == windows->items[i - 1].to_ns;
         size_t first = series_seek(series, windows->items[i].from_ns + shares_edge);
         size_t end = series_seek(series, windows->items[i].to_ns + 1);
-        runs[i] = (struct number_run){series->values + first, end > first ? end - first : 0};
+        if (end <= first)
+            continue;
+        ARRAY_RESERVE(&values, values.count + end - first);
+        samples_copy(&series->samples, first, end - first, values.items + values.count);
+        values.count += end - first;
     }
-    struct range range = number_runs_range(runs, windows->count);
-    free(runs);
+    struct range range = numbers_range(&values);
+    free(values.items);
     return (struct channel_figures){series->channel->name, range.min, range.median, range.max,
                                     range.count};
 }
@@ -158,7 +161,7 @@ static void describe_one(void *context, size_t index) {
 }
 
 void readings_describe(const struct summary *summary, const struct windows *windows,
-                       struct figures *figures) {
+                       struct channel_ranges *ranges) {
     const struct recording *recordings[] = {&summary->derived, summary->recording};
     struct describing work = {.windows = windows};
     struct series series;
@@ -167,10 +170,10 @@ void readings_describe(const struct summary *summary, const struct windows *wind
             if (series.channel->kind == CHANNEL_COUNTER)
                 continue;
             ARRAY_PUSH(&work, series);
-            ARRAY_PUSH(&figures->channels, (struct channel_figures){0});
+            ARRAY_PUSH(ranges, (struct channel_figures){0});
         }
     }
-    work.ranges = figures->channels.items;
+    work.ranges = ranges->items;
     double run_s = seconds_of(summary->window.to_ns - summary->window.from_ns);
     double share = fmin(1, windows_length_s(windows) / run_s);
     size_t readings = (size_t)(share * (double)recording_readings(summary->recording));

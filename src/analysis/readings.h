@@ -3,6 +3,16 @@
 
 #include "analysis/summary.h"
 
+struct channel_figures {
+    const char *name;
+    double min, median, max;
+    size_t readings;
+};
+
+struct channel_ranges {
+    ARRAY_OF(struct channel_figures);
+};
+
 double windows_length_s(const struct windows *windows);
 
 // Of a process counter, which is 0 at the command's start and final at its exit.
@@ -22,4 +32,4 @@ double readings_peak_temperature_c(const struct summary *summary, const struct w
 struct channel_figures readings_range(const struct series *series, const struct windows *windows);
 // Adds the minimum, median and maximum of every channel but the counters.
 void readings_describe(const struct summary *summary, const struct windows *windows,
-                       struct figures *figures);
+                       struct channel_ranges *ranges);

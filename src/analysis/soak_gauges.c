@@ -16,11 +16,11 @@ struct gauge_range gauge_range(const struct series *series, struct window window
         row--;
     double sum = 0;
     for (; row < series->count && series->t_ns[row] <= window.to_ns; row++) {
-        if (isnan(series->values[row]))
+        if (isnan(series_at(series, row)))
             continue;
-        range.min = fmin(range.min, series->values[row]);
-        range.max = fmax(range.max, series->values[row]);
-        sum += series->values[row];
+        range.min = fmin(range.min, series_at(series, row));
+        range.max = fmax(range.max, series_at(series, row));
+        sum += series_at(series, row);
         range.mean = sum / (double)++count;
     }
     return range;

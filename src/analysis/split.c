@@ -172,7 +172,7 @@ static void bound_bare_log(const struct series *series, struct curve *curve, dou
     double squares_j2 = 0,
            held_s = seconds_of(max_ns(curve->cadence.step_ns, curve->cadence.poll_ns));
     for (size_t i = 1; curve->is_gauge && i < series->count; i++) {
-        double change_j = (series->values[i] - series->values[i - 1]) * held_s;
+        double change_j = (series_at(series, i) - series_at(series, i - 1)) * held_s;
         if (fabs(change_j) <= peak_w * held_s)
             squares_j2 += change_j * change_j / 12;
     }

@@ -27,7 +27,8 @@ struct ballot {
 };
 
 static double gain_at(const struct series *series, size_t row) {
-    return row > 0 && row < series->count ? series->values[row] - series->values[row - 1] : NAN;
+    return row > 0 && row < series->count ? series_at(series, row) - series_at(series, row - 1)
+                                          : NAN;
 }
 
 // Only in a steady load, where the gains on both sides agree.

@@ -45,7 +45,8 @@ static struct window measured_window(const struct summary *summary) {
          i++) {
         const struct rail *rail = &summary->rails.items[i];
         int64_t end_ns = curve_extent(&rail->curve).to_ns;
-        bool was_answering = rail->in_scope && !isnan(rail->series.values[rail->series.count - 1]);
+        bool was_answering =
+            rail->in_scope && !isnan(series_at(&rail->series, rail->series.count - 1));
         end_ns = was_answering ? min_ns(end_ns, rail->series.t_ns[rail->series.count - 1]) : end_ns;
         if (was_answering && end_ns > window.from_ns)
             window.to_ns = min_ns(window.to_ns, end_ns);
@@ -89,28 +90,38 @@ static void derive_power(const struct rail *rail, struct recording *derived) {
     free(name);
 }
 
-bool summary_make(const struct recording *recording, struct summary *summary, struct error *error) {
-    *summary = (struct summary){
-        .recording = recording,
-        .timeline = {.command = command_window(recording), .warnings = &summary->warnings}};
-    if (!engines_read(recording, &summary->timeline, error))
-        return false;
-    list_edges(&summary->timeline, &summary->edges);
-    if (!rails_find(recording, &summary->edges, &summary->rails, error))
-        return false;
-    summary->window = measured_window(summary);
-    phases_collect(summary);
-    check_background_spans(summary);
-    for (size_t i = 0; i < summary->phases.count; i++)
-        figures_count(summary, &summary->phases.items[i]);
-    figures_count(summary, &summary->total);
-
+// The dear part of the analysis, which needs only the readings and the times of the spans.
+static void measure_rails(struct summary *summary) {
     phase_energy_split(summary);
     gpu_use_judge(summary);
     summary->idle_power_w = idle_power_w(summary);
     for (size_t i = 0; i < summary->rails.count; i++)
         if (summary->rails.items[i].series.channel->kind == CHANNEL_COUNTER)
             derive_power(&summary->rails.items[i], &summary->derived);
+}
+
+static bool analyse(struct summary *summary, bool has_rails, struct error *error) {
+    const struct recording *recording = summary->recording;
+    summary->timeline =
+        (struct timeline){.command = command_window(recording), .warnings = &summary->warnings};
+    if (!engines_read(recording, &summary->timeline, error))
+        return false;
+    list_edges(&summary->timeline, &summary->edges);
+    if (!has_rails && !rails_find(recording, &summary->edges, &summary->rails, error))
+        return false;
+    if (!has_rails)
+        summary->window = measured_window(summary);
+
+    phases_collect(summary);
+    check_background_spans(summary);
+    for (size_t i = 0; i < summary->phases.count; i++)
+        figures_count(summary, &summary->phases.items[i]);
+    figures_count(summary, &summary->total);
+    if (!has_rails)
+        measure_rails(summary);
+    else if (summary->phases.count != summary->pieces.phases)
+        return FAIL(error, "hiding what is private changed the phases; --no-redact avoids that");
+
     check_recording(summary);
     check_rails(summary);
     check_scope(summary);
@@ -127,6 +138,23 @@ bool summary_make(const struct recording *recording, struct summary *summary, st
     return true;
 }
 
+bool summary_make(const struct recording *recording, struct summary *summary, struct error *error) {
+    *summary = (struct summary){.recording = recording};
+    return analyse(summary, false, error);
+}
+
+bool summary_remake(struct summary *summary, struct error *error) {
+    struct summary kept = {summary->recording,        summary->rails,
+                           summary->derived,          .pieces = summary->pieces,
+                           .window = summary->window, .idle_power_w = summary->idle_power_w};
+    summary->rails = (struct rails){0};
+    summary->derived = (struct recording){0};
+    summary->pieces = (struct pieces){0};
+    summary_free(summary);
+    *summary = kept;
+    return analyse(summary, true, error);
+}
+
 double summary_command_exit_code(const struct summary *summary) {
     return summary->soak ? NAN : summary->recording->exit_code;
 }
@@ -135,7 +163,6 @@ static void free_phase(struct phase *phase) {
     free(phase->spans.items);
     free(phase->windows.items);
     free(phase->figures.rail_j);
-    free(phase->figures.channels.items);
     free(phase->figures.throttles.items);
 }
 

@@ -8,12 +8,6 @@ struct windows {
     ARRAY_OF(struct window);
 };
 
-struct channel_figures {
-    const char *name;
-    double min, median, max;
-    size_t readings;
-};
-
 struct throttle {
     const char *channel, *reason;
     const char *advice; // NULL for a normal condition, or one from before the run
@@ -35,9 +29,6 @@ struct figures {
     double peak_gpu_memory_bytes, peak_cached_delta_bytes;
     double peak_model_resident_bytes, model_resident_bytes;
     double peak_temperature_c;
-    struct {
-        ARRAY_OF(struct channel_figures);
-    } channels;
     struct {
         ARRAY_OF(struct throttle);
     } throttles;
@@ -90,6 +81,8 @@ struct summary {
 
 // Free the summary whatever this returns, and do not move it.
 bool summary_make(const struct recording *recording, struct summary *summary, struct error *error);
+// After a change to the recording's texts alone, which leaves its readings and spans as they were.
+bool summary_remake(struct summary *summary, struct error *error);
 void summary_free(struct summary *summary);
 // NaN for a soak, whose exit code is not that of its worker or server.
 double summary_command_exit_code(const struct summary *summary);

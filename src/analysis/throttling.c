@@ -73,7 +73,7 @@ static double active_s(const struct series *series, const struct reason *reason,
         for (row -= row > 0;
              row < series->count && (row == 0 || series->t_ns[row - 1] < window.to_ns); row++) {
             struct window own = time_of(series, row);
-            if (is_active(reason, series->values[row]))
+            if (is_active(reason, series_at(series, row)))
                 sum_ns += max_ns(0, min_ns(own.to_ns, window.to_ns) -
                                         max_ns(own.from_ns, window.from_ns));
         }
@@ -104,12 +104,12 @@ static void read_history(const struct summary *summary, struct figures *figures,
                          const struct series *series, const struct reason *reason, bool was_seen) {
     unsigned bit = reason->mask << PI_HISTORY_SHIFT;
     size_t start = series_seek(series, summary->window.from_ns + 1);
-    bool was_set = series->count && bits_of(series->values[start ? start - 1 : 0]) & bit,
+    bool was_set = series->count && bits_of(series_at(series, start ? start - 1 : 0)) & bit,
          is_set = false;
     for (size_t row = start;
          row < series->count && series->t_ns[row] <= summary->window.to_ns + 2 * series->period_ns;
          row++)
-        is_set |= (bits_of(series->values[row]) & bit) != 0;
+        is_set |= (bits_of(series_at(series, row)) & bit) != 0;
     if (was_set)
         add(figures, series, reason, THROTTLED_BEFORE, NAN);
     else if (is_set && !was_seen)
@@ -177,8 +177,8 @@ static void locate(const struct series *series, const struct reason *reason, int
                                          : string_equal(series->channel->bits, reason->bits);
     size_t first = windows->count;
     for (size_t row = is_counter; (is_counter || is_state) && row < series->count; row++) {
-        const double *value = &series->values[row];
-        if (is_counter ? !(value[0] > value[-1]) : !is_active(reason, *value))
+        double value = series_at(series, row);
+        if (is_counter ? !(value > series_at(series, row - 1)) : !is_active(reason, value))
             continue;
         struct window own = is_counter ? (struct window){series->t_ns[row - 1], series->t_ns[row]}
                                        : time_of(series, row);

@@ -89,8 +89,8 @@ static struct update update_at_knot(struct selector *selector, size_t index) {
     const struct knot *knot = &selector->curve->knots.items[index];
     struct update update = {knot->t_ns, knot->t_ns, knot->t_ns};
     if (series->channel->kind == CHANNEL_COUNTER) {
-        size_t row = index > 0 ? series_seek(series, knot->t_ns + knot->slack_ns) : 0;
-        while (row + 1 < series->count && isnan(series->values[row]))
+        size_t row = index > 0 ? series_seek(series, knot->t_ns) : 0;
+        while (row + 1 < series->count && isnan(series_at(series, row)))
             row++;
         update = time_update(selector, row < series->count ? row : series->count - 1, index > 0);
     }
@@ -133,7 +133,7 @@ static void merge_row(struct merger *merger, const struct series *series, size_t
         return;
     }
     double length_s = seconds_of(series->t_ns[row] - series->t_ns[merger->last_row]);
-    double from_w = series->values[merger->last_row], to_w = series->values[row];
+    double from_w = series_at(series, merger->last_row), to_w = series_at(series, row);
     merger->joules += (from_w + to_w) / 2 * length_s;
     merger->squared_changes_j2 += (to_w - from_w) * (to_w - from_w) * length_s * length_s;
     merger->last_row = row;
@@ -160,7 +160,7 @@ static void add_reading(struct selector *selector, size_t row) {
     const struct series *series = selector->grid->series;
     struct updates *updates = selector->updates;
     struct update *previous = updates->count ? ARRAY_LAST(updates) : NULL;
-    bool is_new = row > 0 && series->values[row] != series->values[row - 1];
+    bool is_new = row > 0 && series_at(series, row) != series_at(series, row - 1);
     bool may_repeat =
         previous && !previous->is_merged && !is_new &&
         series->t_ns[row] - previous->latest_ns < selector->curve->cadence.step_ns * 9 / 10;
@@ -168,12 +168,13 @@ static void add_reading(struct selector *selector, size_t row) {
         return;
 
     // A repeat after a whole step may be the same update, read just before the next.
-    bool is_changing = row + 1 < series->count && series->values[row + 1] != series->values[row];
+    bool is_changing =
+        row + 1 < series->count && series_at(series, row + 1) != series_at(series, row);
     if (!is_new && is_changing && selector->curve->cadence.is_noisy)
         return;
 
     struct update update = time_update(selector, row, is_new);
-    update.value = series->values[row];
+    update.value = series_at(series, row);
     if (updates->count > 1) // across it, or a lone outlier could excuse itself
         previous->stake_w = fabs(update.value - previous[-1].value);
     ARRAY_PUSH(updates, update);
@@ -184,7 +185,7 @@ static void select_readings(struct selector *selector) {
     struct merger merger = {0};
     for (size_t row = 0; row < series->count; row++) {
         int64_t t_ns = series->t_ns[row];
-        if (isnan(series->values[row]) || meets_hole(selector, t_ns, t_ns + 1))
+        if (isnan(series_at(series, row)) || meets_hole(selector, t_ns, t_ns + 1))
             continue;
 
         bool is_near = is_telling(selector, t_ns);

@@ -30,14 +30,30 @@ static struct series load_of(const struct summary *summary, const struct rail *r
 // The windows are in order, and may overlap.
 static double quantile_in(const struct series *series, const struct windows *windows,
                           double quantile) {
+    enum { ENOUGH_READINGS = 20000 }; // for any quantile but the two ends
+    bool is_end = quantile == 0 || quantile == 1;
+    size_t stride =
+        is_end
+            ? 1
+            : (size_t)(windows_length_s(windows) / seconds_of(max_ns(series->period_ns, 10 * MS))) /
+                      ENOUGH_READINGS |
+                  1;
+    struct extremes extremes = {INFINITY, -INFINITY};
     struct numbers readings = {0};
-    for (size_t i = 0, row = 0; i < windows->count; i++) {
-        size_t first = series_seek(series, windows->items[i].from_ns);
-        for (row = row > first ? row : first;
-             row < series->count && series->t_ns[row] < windows->items[i].to_ns; row++)
-            if (!isnan(series->values[row]))
-                ARRAY_PUSH(&readings, series->values[row]);
+    for (size_t i = 0, end = 0; i < windows->count; i++) {
+        size_t row = series_seek(series, windows->items[i].from_ns);
+        row = row > end ? row : end;
+        end = series_seek(series, windows->items[i].to_ns);
+        if (is_end)
+            samples_widen(&series->samples, row, end, &extremes);
+        for (; !is_end && row < end; row += stride)
+            if (!isnan(series_at(series, row)))
+                ARRAY_PUSH(&readings, series_at(series, row));
+        end = end > row ? end : row;
     }
+    if (extremes.low <= extremes.high)
+        return quantile == 0 ? extremes.low : extremes.high;
+
     double value = numbers_quantile(&readings, quantile);
     free(readings.items);
     return value;
@@ -46,7 +62,7 @@ static double quantile_in(const struct series *series, const struct windows *win
 // From its first reading: a curve starts earlier, by holding that.
 static struct window baseline_of(const struct summary *summary, const struct series *series) {
     size_t first = 0;
-    while (first < series->count && isnan(series->values[first]))
+    while (first < series->count && isnan(series_at(series, first)))
         first++;
     int64_t start_ns = summary->window.from_ns;
 
@@ -153,7 +169,7 @@ static bool has_burst(const struct summary *summary, const struct series *load) 
     int64_t busy_ns = 0;
     for (size_t row = series_seek(load, summary->window.from_ns + TRAIL_NS);
          row + 1 < load->count && load->t_ns[row] < summary->window.to_ns + TRAIL_NS; row++)
-        if (load->values[row] >= least_pct)
+        if (series_at(load, row) >= least_pct)
             busy_ns += load->t_ns[row + 1] - load->t_ns[row];
     return busy_ns >= SECOND;
 }

@@ -45,7 +45,6 @@ bool analysis_redact(struct analysis *analysis, struct error *error) {
     if (analysis->is_redacted)
         return true;
     struct redaction redaction = {command_line_redact};
-    summary_free(&analysis->summary);
     analysis->is_redacted =
         summary_make_redacted(&redaction, &analysis->recording, &analysis->summary, error);
     redaction_free(&redaction);

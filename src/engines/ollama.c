@@ -47,9 +47,9 @@ static bool has_loaded(const struct recording *recording, const struct timing *t
 
     double least_bytes = NAN;
     for (size_t i = first; i < last; i++)
-        least_bytes = fmin(least_bytes, memory.values[i]);
-    return memory.values[last] - least_bytes >= SURE_LOAD_BYTES &&
-           memory.values[last] >= 2 * least_bytes;
+        least_bytes = fmin(least_bytes, series_at(&memory, i));
+    return series_at(&memory, last) - least_bytes >= SURE_LOAD_BYTES &&
+           series_at(&memory, last) >= 2 * least_bytes;
 }
 
 static void take_line(struct timing *timing, const char *line) {

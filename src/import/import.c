@@ -223,7 +223,7 @@ static struct extent rail_extent(const struct table *table, const char *rail) {
         size_t back = table->channels.items[column].kind == CHANNEL_MEAN; // to the row before
         size_t readings = 0;
         for (size_t row = back; row < table->rows; row++) {
-            if (isnan(table->columns[column][row]))
+            if (isnan(samples_at(&table->columns[column], row)))
                 continue;
             extent.from_ns = min_ns(extent.from_ns, table->t_ns[row - back]);
             extent.to_ns = max_ns(extent.to_ns, table->t_ns[row]);

@@ -114,7 +114,7 @@ static void copy_rows(const struct merge *merge, const struct table *from, const
     double *values = alloc_zeroed(to->channels.count + 1, sizeof *values);
     for (size_t row = first ? first - 1 : 0; row <= last && row < from->rows; row++) {
         for (size_t i = 0; i < to->channels.count; i++)
-            values[i] = from->columns[columns[i]][row];
+            values[i] = samples_at(&from->columns[columns[i]], row);
         table_add_row(to, from->t_ns[row] + merge->shift_ns, values);
     }
     free(values);

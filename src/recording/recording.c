@@ -9,7 +9,7 @@ struct table *recording_add_table(struct recording *recording, const char *name,
                                   const struct channels *channels) {
     struct table table = {.name = string_copy(name),
                           .period_ns = period_ns,
-                          .columns = alloc_zeroed(channels->count, sizeof(double *))};
+                          .columns = alloc_zeroed(channels->count, sizeof(struct samples))};
     for (size_t i = 0; i < channels->count; i++)
         ARRAY_PUSH(&table.channels, channel_copy(&channels->items[i]));
     ARRAY_PUSH(&recording->tables, table);
@@ -17,18 +17,38 @@ struct table *recording_add_table(struct recording *recording, const char *name,
 }
 
 void table_reserve(struct table *table, size_t rows) {
-    if (rows <= table->capacity)
-        return;
     table->t_ns = alloc_reserve(table->t_ns, rows, &table->capacity, sizeof(int64_t));
+    size_t loose = rows - (table->channels.count ? table->columns[0].packed_rows : 0);
+    if (loose <= table->loose_capacity)
+        return;
+    table->loose_capacity = loose + loose / 2 + 4;
     for (size_t i = 0; i < table->channels.count; i++)
-        table->columns[i] = alloc_resize(table->columns[i], table->capacity, sizeof(double));
+        table->columns[i].rest =
+            alloc_resize(table->columns[i].rest, table->loose_capacity, sizeof(double));
+}
+
+double *series_detach(struct series *series) {
+    double *values = alloc_resize(NULL, series->count + 1, sizeof *values);
+    samples_copy(&series->samples, 0, series->count, values);
+    series->samples = (struct samples){.rest = values};
+    return values;
+}
+
+void table_unpack(struct table *table) {
+    for (size_t i = 0; i < table->channels.count; i++) {
+        struct series series = table_series(table, i);
+        series_detach(&series);
+        samples_free(&table->columns[i]);
+        table->columns[i] = series.samples;
+    }
+    table->loose_capacity = table->rows;
 }
 
 void table_add_row(struct table *table, int64_t t_ns, const double *values) {
     table_reserve(table, table->rows + 1);
     table->t_ns[table->rows] = t_ns;
     for (size_t i = 0; i < table->channels.count; i++)
-        table->columns[i][table->rows] = values[i];
+        table->columns[i].rest[table->rows - table->columns[i].packed_rows] = values[i];
     table->rows++;
 }
 
@@ -43,15 +63,15 @@ struct series table_series(const struct table *table, size_t column) {
 
 bool table_row_is_empty(const struct table *table, size_t row) {
     for (size_t i = 0; i < table->channels.count; i++)
-        if (!isnan(table->columns[i][row]))
+        if (!isnan(samples_at(&table->columns[i], row)))
             return false;
     return true;
 }
 
-const double *table_awake(const struct table *table) {
+const struct samples *table_awake(const struct table *table) {
     for (size_t i = 0; i < table->channels.count; i++)
         if (string_ends(table->channels.items[i].name, "." QUANTITY_AWAKE))
-            return table->columns[i];
+            return &table->columns[i];
     return NULL;
 }
 
@@ -86,8 +106,8 @@ size_t recording_readings(const struct recording *recording) {
 
 double series_latest(const struct series *series) {
     for (size_t i = series->count; i-- > 0;)
-        if (!isnan(series->values[i]))
-            return series->values[i];
+        if (!isnan(series_at(series, i)))
+            return series_at(series, i);
     return NAN;
 }
 
@@ -133,7 +153,7 @@ void recording_free(struct recording *recording) {
     for (size_t i = 0; i < recording->tables.count; i++) {
         struct table *table = &recording->tables.items[i];
         for (size_t column = 0; column < table->channels.count; column++)
-            free(table->columns[column]);
+            samples_free(&table->columns[column]);
         free(table->columns);
         free(table->t_ns);
         free(table->name);

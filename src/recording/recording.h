@@ -4,6 +4,7 @@
 #include "recording/channel.h"
 #include "recording/line.h"
 #include "recording/requests.h"
+#include "recording/samples.h"
 #include "recording/settings.h"
 #include "recording/subject.h"
 #include "recording/visible_gpus.h"
@@ -13,20 +14,24 @@ struct table {
     char *name;
     int64_t period_ns; // at which it was polled, or 0
     struct channels channels;
-    size_t rows, capacity;
+    size_t rows, capacity, loose_capacity; // the last is for the rows that are not packed
     int64_t *t_ns;
-    double **columns;
+    struct samples *columns; // all have the same rows packed
 };
 
 // One channel's readings. `count` is 0 for a channel that the recording lacks.
 struct series {
     const struct channel *channel;
     const int64_t *t_ns;
-    const double *values;
+    struct samples samples; // borrowed
     size_t count;
     int64_t period_ns;
     const struct table *table;
 };
+
+static inline double series_at(const struct series *series, size_t row) {
+    return samples_at(&series->samples, row);
+}
 
 struct output_line {
     int64_t t_ns;
@@ -79,15 +84,19 @@ struct table *recording_add_table(struct recording *recording, const char *name,
                                   const struct channels *channels);
 void table_reserve(struct table *table, size_t rows);
 void table_add_row(struct table *table, int64_t t_ns, const double *values);
+// Makes every row one that can be changed in place.
+void table_unpack(struct table *table);
 struct series table_series(const struct table *table, size_t column);
 bool table_row_is_empty(const struct table *table, size_t row);
 // For each row, whether the device was awake and so read. NULL for one that never sleeps.
-const double *table_awake(const struct table *table);
+const struct samples *table_awake(const struct table *table);
 // Counts through the channels of all tables; false past the last.
 bool recording_series_at(const struct recording *recording, size_t index, struct series *series);
 struct series recording_series(const struct recording *recording, const char *channel_name);
 // How many cells its tables hold.
 size_t recording_readings(const struct recording *recording);
+// Points the series at a copy of its values, which the caller may change and must free.
+double *series_detach(struct series *series);
 // The last value that was read, or NaN.
 double series_latest(const struct series *series);
 bool series_has_reading(const struct series *series);

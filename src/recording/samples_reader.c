@@ -11,7 +11,7 @@
 #include "recording/format.h"
 #include "util/units.h"
 
-enum { BATCH_BYTES = 1 << 21, BATCH_CELLS = 1 << 20, SLICE_ROWS = 64 };
+enum { BATCH_BYTES = 1 << 20, BATCH_CELLS = 1 << 19, SLICE_ROWS = 64 };
 
 // In the place of the time of a row that is empty or wrong.
 static const int64_t NO_TIME = INT64_MIN;
@@ -88,7 +88,8 @@ static void parse_slice(const struct parser *parser, size_t first) {
         parse_row(parser, first + i, &values[i * width], &table->t_ns[table->rows + first + i],
                   &ignored);
     for (size_t column = 0; column < table->channels.count; column++) {
-        double *cells = &table->columns[column][table->rows + first];
+        const struct samples *own = &table->columns[column];
+        double *cells = &own->rest[table->rows + first - own->packed_rows];
         for (size_t i = 0; i < count; i++)
             cells[i] = values[i * width + column];
     }
@@ -134,6 +135,11 @@ static bool keep_rows(const struct parser *parser, double *values, struct error 
     return true;
 }
 
+static void pack_column(void *context, size_t index) {
+    struct table *table = context;
+    samples_pack(&table->columns[index], table->rows);
+}
+
 bool samples_read(struct appended *file, struct table *table, struct error *error) {
     if (!appended_next(file))
         return true;
@@ -149,6 +155,7 @@ bool samples_read(struct appended *file, struct table *table, struct error *erro
         table_reserve(table, table->rows + rows);
         parallel_for(1 + slices, rows * parser.slots.count, read_or_parse, &parser);
         ok = keep_rows(&parser, values, error);
+        parallel_for(table->channels.count, rows * parser.slots.count, pack_column, table);
     }
     free(parser.batch.items);
     free(parser.batch.text.data);

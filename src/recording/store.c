@@ -15,7 +15,7 @@ bool store_tables(struct writer *writer, const struct recording *recording, size
         double *values = alloc_zeroed(table->channels.count + 1, sizeof *values);
         for (size_t row = 0; row < table->rows; row++) {
             for (size_t column = 0; column < table->channels.count; column++)
-                values[column] = table->columns[column][row];
+                values[column] = samples_at(&table->columns[column], row);
             writer_add_row(file, table->t_ns[row], values);
         }
         free(values);

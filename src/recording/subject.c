@@ -50,12 +50,14 @@ static void disown_client(struct recording *recording, bool has_subject) {
 }
 
 static void drop_rows(struct table *table, size_t count) {
-    table->rows -= count;
     if (count == 0)
         return;
+    table_unpack(table);
+    table->rows -= count;
     memmove(table->t_ns, table->t_ns + count, table->rows * sizeof *table->t_ns);
     for (size_t i = 0; i < table->channels.count; i++)
-        memmove(table->columns[i], table->columns[i] + count, table->rows * sizeof(double));
+        memmove(table->columns[i].rest, table->columns[i].rest + count,
+                table->rows * sizeof(double));
 }
 
 static bool is_withheld(const struct channel *channel, const json_t *subject) {
@@ -75,9 +77,11 @@ static void clear_table(struct table *table, const json_t *subject, bool is_unkn
             continue;
         own_columns++;
         bool is_gone = is_withheld(channel, subject);
+        if (table->columns[i].packed_rows && (is_gone || (double)table->t_ns[0] < since_ns))
+            table_unpack(table);
         for (size_t row = 0; row < table->rows && (is_gone || (double)table->t_ns[row] < since_ns);
              row++)
-            table->columns[i][row] = NAN;
+            table->columns[i].rest[row] = NAN;
     }
 
     size_t early = 0;

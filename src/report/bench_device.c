@@ -41,9 +41,10 @@ static json_t *states_to_json(const struct recording *recording, struct window w
         for (size_t row = series_seek(&series, window.from_ns);
              row < series.count && series.t_ns[row] <= window.to_ns; row++) {
             char state[16];
-            if (!(series.values[row] >= 0 && series.values[row] <= UINT32_MAX))
+            if (!(series_at(&series, row) >= 0 && series_at(&series, row) <= UINT32_MAX))
                 continue;
-            snprintf(state, sizeof state, of_fan ? "%u" : "0x%x", (unsigned)series.values[row]);
+            snprintf(state, sizeof state, of_fan ? "%u" : "0x%x",
+                     (unsigned)series_at(&series, row));
             strings_add_once(&states, state);
         }
     }

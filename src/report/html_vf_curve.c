@@ -43,14 +43,14 @@ static void collect_stays(const struct summary *summary, struct vf_points *stays
     for (size_t row = 0; row + 1 < mv.count && mhz.count; row++) {
         int64_t length_ns = min_ns(mv.t_ns[row + 1], summary->window.to_ns) -
                             max_ns(mv.t_ns[row], summary->window.from_ns);
-        if (length_ns <= 0 || !(mv.values[row] > 0 && mhz.values[row] > 0))
+        if (length_ns <= 0 || !(series_at(&mv, row) > 0 && series_at(&mhz, row) > 0))
             continue;
         text_clear(&key);
-        text_addf(&key, "%ld %ld", lround(fmin(mv.values[row], 1e9)),
-                  lround(fmin(mhz.values[row], 1e9)));
+        text_addf(&key, "%ld %ld", lround(fmin(series_at(&mv, row), 1e9)),
+                  lround(fmin(series_at(&mhz, row), 1e9)));
         if (!json_object_get(indexes, key.data)) {
             json_put_number(indexes, key.data, (double)stays->count);
-            ARRAY_PUSH(stays, (struct vf_point){mv.values[row], mhz.values[row]});
+            ARRAY_PUSH(stays, (struct vf_point){series_at(&mv, row), series_at(&mhz, row)});
         }
         stays->items[(size_t)json_number_at(indexes, key.data)].seconds +=
             seconds_of(min_ns(length_ns, max_ns(3 * mv.period_ns, SECOND)));

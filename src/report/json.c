@@ -1,9 +1,11 @@
 // summary.json. Its keys are a promise: add to them, never change them.
 #include <math.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "analysis/model_reading.h"
 #include "analysis/phase_energy.h"
+#include "analysis/readings.h"
 #include "recording/format.h"
 #include "report/json_spans.h"
 #include "report/report.h"
@@ -42,10 +44,12 @@ static const struct {
     FIGURE(model_resident_bytes),
 };
 
-static json_t *channels_to_json(const struct figures *figures) {
+static json_t *channels_to_json(const struct summary *summary, const struct phase *phase) {
+    struct channel_ranges ranges = {0};
+    readings_describe(summary, &phase->windows, &ranges);
     json_t *channels = json_object();
-    for (size_t i = 0; i < figures->channels.count; i++) {
-        const struct channel_figures *channel = &figures->channels.items[i];
+    for (size_t i = 0; i < ranges.count; i++) {
+        const struct channel_figures *channel = &ranges.items[i];
         json_t *json = json_object();
         json_put_number(json, "min", channel->min);
         json_put_number(json, "median", channel->median);
@@ -53,6 +57,7 @@ static json_t *channels_to_json(const struct figures *figures) {
         json_put_number(json, "readings", (double)channel->readings);
         json_put(channels, channel->name, json);
     }
+    free(ranges.items);
     return channels;
 }
 
@@ -71,8 +76,8 @@ static json_t *throttles_to_json(const struct figures *figures) {
     return array;
 }
 
-static json_t *put_figures(json_t *json, const struct summary *summary,
-                           const struct figures *figures) {
+static json_t *put_figures(json_t *json, const struct summary *summary, const struct phase *phase) {
+    const struct figures *figures = &phase->figures;
     for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
         json_put_number(json, FIGURES[i].key,
                         *(const double *)(const void *)((const char *)figures + FIGURES[i].offset));
@@ -81,7 +86,7 @@ static json_t *put_figures(json_t *json, const struct summary *summary,
         json_put_number(rails, summary->rails.items[i].name, figures->rail_j[i]);
     json_put(json, "rails", rails);
     json_put(json, "clock_limits", throttles_to_json(figures));
-    json_put(json, "channels", channels_to_json(figures));
+    json_put(json, "channels", channels_to_json(summary, phase));
     return json;
 }
 
@@ -89,7 +94,7 @@ static json_t *phase_to_json(const struct summary *summary, const struct phase *
     json_t *json = json_object();
     json_put_text(json, "name", phase_given_name(phase->name));
     json_put_text(json, "role", role_name(phase->role));
-    put_figures(json, summary, &phase->figures);
+    put_figures(json, summary, phase);
     json_put(json, "is_unresolved", json_boolean(phase->is_unresolved));
     json_spans_put(json, summary, phase);
     return json;
@@ -190,7 +195,7 @@ void report_json(const struct summary *summary, struct style style, struct text 
     json_put(json, "sources", sources_to_json(recording));
     put_scope(json, summary);
     json_put_number(total, "start_s", seconds_of(summary->window.from_ns));
-    json_put(json, "total", put_figures(total, summary, &summary->total.figures));
+    json_put(json, "total", put_figures(total, summary, &summary->total));
     for (size_t i = 0; i < summary->phases.count; i++)
         json_array_append_new(phases, phase_to_json(summary, &summary->phases.items[i]));
     json_put(json, "phases", phases);

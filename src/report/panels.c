@@ -86,12 +86,8 @@ static struct trace trace_of(char *name, const struct series *series) {
 }
 
 static double *own_values(struct trace *trace) {
-    if (!trace->own_values) {
-        trace->own_values = alloc_zeroed(trace->series.count, sizeof(double));
-        for (size_t row = 0; row < trace->series.count; row++)
-            trace->own_values[row] = trace->series.values[row];
-        trace->series.values = trace->own_values;
-    }
+    if (!trace->own_values)
+        trace->own_values = series_detach(&trace->series);
     return trace->own_values;
 }
 
@@ -106,12 +102,10 @@ static void add_trace(struct panels *panels, enum quantity quantity, struct trac
                       bool may_be_zero) {
     const struct series *series = &trace.series;
     size_t end = series_seek(series, panels->view.to_ns + 1), same = 0;
-    trace.low = INFINITY;
-    trace.high = -INFINITY;
-    for (size_t row = series_seek(series, panels->view.from_ns); row < end; row++) {
-        trace.low = series->values[row] < trace.low ? series->values[row] : trace.low;
-        trace.high = series->values[row] > trace.high ? series->values[row] : trace.high;
-    }
+    struct extremes extremes = {INFINITY, -INFINITY};
+    samples_widen(&series->samples, series_seek(series, panels->view.from_ns), end, &extremes);
+    trace.low = extremes.low;
+    trace.high = extremes.high;
     for (size_t i = 0; i < panels->count; i++)
         same += panels->items[i].quantity == quantity;
     bool is_blank = !isfinite(trace.high - trace.low) || (!may_be_zero && trace.high <= 0);
@@ -189,7 +183,7 @@ static bool fold_siblings(struct trace *trace) {
     for (size_t i = 0; i < table->channels.count; i++)
         if (differ_only_in_digits(table->channels.items[i].name, own->name))
             for (size_t row = 0; row < table->rows; row++)
-                values[row] = fmax(values[row], table->columns[i][row]);
+                values[row] = fmax(values[row], samples_at(&table->columns[i], row));
     char *first_name = trace->name, *last_name = short_name(last->name);
     trace->name = string_format("highest of %s to %s", first_name, last_name);
     free(first_name);
@@ -231,15 +225,16 @@ static void add_reads(const struct summary *summary, struct panels *panels) {
     size_t count = 0;
     for (size_t row = 0; row < bytes.count; row++) {
         int64_t length_ns = bytes.t_ns[row] - from_ns;
-        if (isnan(bytes.values[row]) || length_ns <= bytes.period_ns / 2)
+        if (isnan(series_at(&bytes, row)) || length_ns <= bytes.period_ns / 2)
             continue;
-        double rate = fmax(0, bytes.values[row] - from_bytes) / seconds_of(length_ns);
+        double rate = fmax(0, series_at(&bytes, row) - from_bytes) / seconds_of(length_ns);
         trace.own_t_ns[count] = from_ns + length_ns / 2;
         trace.own_values[count++] = length_ns > gap_ns ? NAN : rate;
         from_ns = bytes.t_ns[row];
-        from_bytes = bytes.values[row];
+        from_bytes = series_at(&bytes, row);
     }
-    trace.series = (struct series){bytes.channel, trace.own_t_ns, trace.own_values, count};
+    trace.series =
+        (struct series){bytes.channel, trace.own_t_ns, {.rest = trace.own_values}, count};
     add_trace(panels, QUANTITY_READS, trace, false);
 }
 

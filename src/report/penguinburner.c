@@ -20,7 +20,7 @@ const char *report_penguinburner_lacks(const struct summary *summary) {
 static double value_of(const struct table *table, size_t row, const char *ending) {
     for (size_t i = 0; i < table->channels.count; i++)
         if (string_ends(table->channels.items[i].name, ending))
-            return table->columns[i][row];
+            return samples_at(&table->columns[i], row);
     return NAN;
 }
 

@@ -121,12 +121,12 @@ static void write_counter(const struct rails *rails, const struct series *series
     add_json(&head, json_of_text(series->channel->name));
     int64_t from_ns = first_from_ns ? *first_from_ns : 0;
     for (size_t row = 0; row < series->count; row++) {
-        const double *value = &series->values[row];
-        if (isfinite(rails_believe(rails, series->channel, *value)) &&
-            (row == 0 || row + 1 == series->count || value[0] != value[-1])) {
+        double value = series_at(series, row);
+        if (isfinite(rails_believe(rails, series->channel, value)) &&
+            (row == 0 || row + 1 == series->count || value != series_at(series, row - 1))) {
             text_add(out, head.data);
             add_us(out, "ts", first_from_ns ? from_ns : series->t_ns[row]);
-            text_addf(out, ",\"args\":{\"value\":%.12g}}", *value);
+            text_addf(out, ",\"args\":{\"value\":%.12g}}", value);
         }
         from_ns = first_from_ns ? 2 * series->t_ns[row] - from_ns : 0;
     }

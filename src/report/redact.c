@@ -376,7 +376,8 @@ bool summary_make_redacted(struct redaction *redaction, struct recording *record
         redaction->hidden_numbers = json_object();
 
     recording->hidden_numbers = redaction->hidden_numbers;
-    bool ok = summary_make(recording, summary, error);
+    bool ok = summary->recording ? summary_remake(summary, error)
+                                 : summary_make(recording, summary, error);
     recording->hidden_numbers = NULL;
     drop_measured_texts(recording);
     return ok;

@@ -12,7 +12,8 @@ struct redaction {
     json_t *stand_ins, *uses; // by group and plain text; by group and stand-in
 };
 
-// Redacts the recording and analyses it. Free the summary whatever this returns.
+// Redacts the recording and analyses it. `summary` is zeroed, or is its plain analysis, whose
+// rails are then kept. Free the summary whatever this returns.
 bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
                            struct summary *summary, struct error *error);
 

@@ -11,7 +11,7 @@ static struct trace blank_trace(char *name, size_t room) {
     struct trace trace = {name, .gap_ns = LONGEST_NS,
                           .own_t_ns = alloc_zeroed(room, sizeof(int64_t)),
                           .own_values = alloc_zeroed(room, sizeof(double))};
-    trace.series = (struct series){.t_ns = trace.own_t_ns, .values = trace.own_values};
+    trace.series = (struct series){.t_ns = trace.own_t_ns, .samples.rest = trace.own_values};
     return trace;
 }
 

@@ -12,7 +12,10 @@ enum { SLICES_OF_ALL_TRACES = 30000 };
 static void thin_line(void *context, size_t index) {
     const struct strips *strips = context;
     struct strip_line *line = &strips->lines.items[index];
-    line->is_thinned = thin_trace(line->trace, strips->panels.view, strips->slices, &line->points);
+    struct trace unpacked = *line->trace;
+    double *values = series_detach(&unpacked.series);
+    line->is_thinned = thin_trace(&unpacked, strips->panels.view, strips->slices, &line->points);
+    free(values);
 }
 
 void strips_make(const struct summary *summary, double width, double grain, size_t most_slices,

@@ -23,7 +23,7 @@ static bool is_gap(const struct trace *trace, size_t before, size_t row, int64_t
 static size_t count_gaps(const struct trace *trace, size_t first, size_t end) {
     size_t gaps = 0;
     for (size_t row = first, before = end; row < end; row++) {
-        if (isnan(trace->series.values[row]))
+        if (isnan(series_at(&trace->series, row)))
             continue;
         gaps += before != end && is_gap(trace, before, row, 0);
         before = row;
@@ -37,9 +37,9 @@ static void keep_steps(const struct trace *trace, struct window view, size_t end
     int64_t from_ns = trace->first_from_ns;
     for (size_t row = 0; row < end; row++) {
         int64_t to_ns = 2 * series->t_ns[row] - from_ns;
-        double value = series->values[row];
+        double value = series_at(series, row);
         if (!isnan(value) && series->t_ns[row] >= view.from_ns) {
-            bool follows_gap = points->count == 0 || isnan(series->values[row - 1]);
+            bool follows_gap = points->count == 0 || isnan(series_at(series, row - 1));
             add_point(points, (struct point){max_ns(from_ns, view.from_ns), value, follows_gap});
             add_point(points, (struct point){min_ns(to_ns, view.to_ns), value});
         }
@@ -76,17 +76,17 @@ bool thin_trace(const struct trace *trace, struct window view, size_t slices,
     struct slice slice = {0};
     size_t before = end;
     for (size_t row = first; row <= end; row++) {
-        if (row < end && isnan(series->values[row]))
+        if (row < end && isnan(series_at(series, row)))
             continue;
         bool breaks = row == end || before == end || is_gap(trace, before, row, shortest_gap_ns);
         bool starts_slice = breaks || series->t_ns[row] >= slice.to_ns;
         if (before != end && starts_slice)
             close_slice(&slice, points);
         if (before != end && breaks && ARRAY_LAST(points)->t_ns < series->t_ns[before])
-            add_point(points, (struct point){series->t_ns[before], series->values[before]});
+            add_point(points, (struct point){series->t_ns[before], series_at(series, before)});
         if (row == end)
             break;
-        struct point point = {series->t_ns[row], series->values[row]};
+        struct point point = {series->t_ns[row], series_at(series, row)};
         if (breaks)
             add_point(points, (struct point){point.t_ns, point.value, true});
         if (starts_slice)

@@ -30,7 +30,7 @@ static size_t count_samples(const struct rails *rails, struct window window) {
         const struct series *series = &rails->items[i].series;
         size_t count = 0, end = series_seek(series, window.to_ns + 1);
         for (size_t row = series_seek(series, window.from_ns + 1); row < end; row++)
-            count += isnan(series->values[row]) ? 0 : 1;
+            count += isnan(series_at(series, row)) ? 0 : 1;
         fewest = rails->items[i].in_scope && count < fewest ? count : fewest;
     }
     return fewest;

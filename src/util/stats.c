@@ -56,47 +56,43 @@ double numbers_quantile(struct numbers *numbers, double fraction) {
 
 // Fills in the range, unless its median is not between `low` and `high`. Only the values between
 // those are copied and ranked, and the loop has no branch to mispredict.
-static bool find_range(const struct number_run *runs, size_t count, double low, double high,
-                       double *room, struct range *range) {
+static bool find_range(const struct numbers *numbers, double low, double high, double *room,
+                       struct range *range) {
     double min = INFINITY, max = -INFINITY;
     size_t from_low = 0, to_high = 0, kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t at = 0; at < runs[i].count; at++) {
-            double value = runs[i].values[at];
-            min = value < min ? value : min;
-            max = value > max ? value : max;
-            room[kept] = value;
-            kept += (value >= low) & (value <= high);
-            from_low += value >= low;
-            to_high += value <= high;
-        }
+    for (size_t i = 0; i < numbers->count; i++) {
+        double value = numbers->items[i];
+        min = value < min ? value : min;
+        max = value > max ? value : max;
+        room[kept] = value;
+        kept += (value >= low) & (value <= high);
+        from_low += value >= low;
+        to_high += value <= high;
     }
     size_t below = to_high - kept, all = below + from_low;
     *range = (struct range){NAN, NAN, NAN};
     if (all == 0 || (all - 1) / 2 < below || all / 2 >= to_high)
         return all == 0;
-    double median =
-        select_between(&(struct numbers){room, kept}, (all - 1) / 2 - below, all / 2 - below);
+    double median = low;
+    if (low < high)
+        median =
+            select_between(&(struct numbers){room, kept}, (all - 1) / 2 - below, all / 2 - below);
     *range = (struct range){min, median, max, all};
     return true;
 }
 
 // A sample tells roughly where the median of a long list lies.
-struct range number_runs_range(const struct number_run *runs, size_t count) {
-    enum { SAMPLES = 4096 };
-    size_t length = 0;
-    for (size_t i = 0; i < count; i++)
-        length += runs[i].count;
-    struct numbers sample = {alloc_resize(NULL, length + 1, sizeof(double))};
-    size_t step = length / SAMPLES;
-    for (size_t i = 0, at = 0; step > 1 && i < count; at -= runs[i++].count)
-        for (; at < runs[i].count; at += step)
-            if (!isnan(runs[i].values[at]))
-                sample.items[sample.count++] = runs[i].values[at];
-    double low = numbers_quantile(&sample, 0.475), high = numbers_quantile(&sample, 0.525);
+struct range numbers_range(const struct numbers *numbers) {
+    enum { SAMPLES = 8192 };
+    struct numbers sample = {alloc_resize(NULL, numbers->count + 1, sizeof(double))};
+    size_t step = numbers->count / SAMPLES;
+    for (size_t i = 0; step > 1 && i < numbers->count; i += step)
+        if (!isnan(numbers->items[i]))
+            sample.items[sample.count++] = numbers->items[i];
+    double low = numbers_quantile(&sample, 0.483), high = numbers_quantile(&sample, 0.517);
     struct range range;
-    if (!sample.count || !find_range(runs, count, low, high, sample.items, &range))
-        find_range(runs, count, -INFINITY, INFINITY, sample.items, &range);
+    if (!sample.count || !find_range(numbers, low, high, sample.items, &range))
+        find_range(numbers, -INFINITY, INFINITY, sample.items, &range);
     free(sample.items);
     return range;
 }

@@ -12,18 +12,13 @@ double numbers_median(struct numbers *numbers);
 // The value of rank round(fraction x (count - 1)).
 double numbers_quantile(struct numbers *numbers, double fraction);
 
-struct number_run {
-    const double *values;
-    size_t count;
-};
-
 struct range {
     double min, median, max;
     size_t count;
 };
 
-// Of all their values but NaN, which stay as they are.
-struct range number_runs_range(const struct number_run *runs, size_t count);
+// Of all but NaN. It leaves the list as it is.
+struct range numbers_range(const struct numbers *numbers);
 
 // The lower one, of two equally near.
 double numbers_nearest(const struct numbers *numbers, double wanted);

@@ -13,7 +13,7 @@ static const char *const FILES[] = {"run.json",      "events.jsonl",  "samples/0
 
 static void redact(struct recording *recording) {
     struct redaction redaction = {command_line_redact};
-    struct summary summary;
+    struct summary summary = {0};
     struct error error;
     struct text page = {0};
     if (summary_make_redacted(&redaction, recording, &summary, &error))

@@ -185,7 +185,9 @@ void simulate_sensor(struct simulation *simulation, struct sensor_plan plan) {
                          .window_ns = plan.is_declared && is_gauge ? ns_of(plan.window_s) : 0,
                          .decays = plan.decays,
                          .has_other_clock = plan.has_other_clock};
-    simulation->series =
-        (struct series){&simulation->channel, simulation->t_ns.items, simulation->values.items,
-                        simulation->t_ns.count, plan.kind == CHANNEL_MEAN ? 0 : ns_of(POLL_S)};
+    simulation->series = (struct series){&simulation->channel,
+                                         simulation->t_ns.items,
+                                         {.rest = simulation->values.items},
+                                         simulation->t_ns.count,
+                                         plan.kind == CHANNEL_MEAN ? 0 : ns_of(POLL_S)};
 }

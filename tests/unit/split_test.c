@@ -72,7 +72,7 @@ static void record_run(struct recording *recording) {
     struct table *table = recording_add_table(recording, "gpu0", run.series.period_ns,
                                               &(struct channels){&run.channel, 1, 1});
     for (size_t i = 0; i < run.series.count; i++)
-        table_add_row(table, run.series.t_ns[i], &run.series.values[i]);
+        table_add_row(table, run.series.t_ns[i], &run.values.items[i]);
 
     for (const struct simulated_span *span = run.spans.items; span <= ARRAY_LAST(&run.spans);
          span++) {

@@ -6,6 +6,7 @@
 #include "parse/ansi.h"
 #include "parse/secrets.h"
 #include "recording/cell.h"
+#include "recording/samples.h"
 #include "unit.h"
 #include "util/keywords.h"
 #include "util/stats.h"
@@ -122,9 +123,8 @@ TEST(a_long_lists_range_is_exact_whatever_its_order) {
             if (!isnan(values[i]) && i >= (size_t)shape)
                 ARRAY_PUSH(&all, values[i]);
         }
-        struct number_run parts[] = {{values + shape, 5000 - (size_t)shape},
-                                     {values + 5000, COUNT - 5000}};
-        struct range range = number_runs_range(parts, COUNT_OF(parts));
+        struct range range =
+            numbers_range(&(struct numbers){values + shape, COUNT - (size_t)shape});
         assert_true(range.count == all.count && range.median == numbers_median(&all));
         assert_true(range.min == numbers_quantile(&all, 0) &&
                     range.max == numbers_quantile(&all, 1));
@@ -133,10 +133,39 @@ TEST(a_long_lists_range_is_exact_whatever_its_order) {
     free(values);
 }
 
+TEST(packed_readings_come_back_exactly) {
+    enum { ROWS = 3 * BLOCK_ROWS + 7 };
+    static double wanted[ROWS], copied[ROWS];
+    uint64_t seed = 1;
+    for (int shape = 0; shape < 200; shape++) {
+        double divisor = power_of_ten(shape % 8), reach = power_of_ten(shape % 13);
+        double middle = shape % 3 ? random_between(&seed, -1e12, 1e12) : 0;
+        struct samples samples = {.rest = alloc_zeroed(ROWS, sizeof(double))};
+        for (size_t i = 0; i < ROWS; i++) {
+            bool is_missing = i % 97 == 5 || (shape % 10 == 0 && i < BLOCK_ROWS);
+            wanted[i] = round(middle + random_between(&seed, -reach, reach)) / divisor;
+            samples.rest[i] = wanted[i] = is_missing ? NAN : wanted[i];
+        }
+
+        samples_pack(&samples, ROWS);
+        samples_copy(&samples, 3, ROWS - 3, copied + 3);
+        for (size_t i = 3; i < ROWS; i++)
+            assert_true(isnan(wanted[i])
+                            ? isnan(copied[i]) && isnan(samples_at(&samples, i))
+                            : copied[i] == wanted[i] && samples_at(&samples, i) == wanted[i]);
+        struct extremes extremes = {INFINITY, -INFINITY};
+        struct range range = numbers_range(&(struct numbers){wanted + 3, ROWS - 3});
+        samples_widen(&samples, 3, ROWS, &extremes);
+        assert_true(extremes.low == range.min && extremes.high == range.max);
+        samples_free(&samples);
+    }
+}
+
 int run_text_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations),
         cmocka_unit_test(quantities_for_people),
+        cmocka_unit_test(packed_readings_come_back_exactly),
         cmocka_unit_test(cells_come_back_as_written),
         cmocka_unit_test(medians),
         cmocka_unit_test(a_long_lists_range_is_exact_whatever_its_order),

@@ -14,6 +14,9 @@ enum { ROWS_A_RHYTHM = 256, OFFSETS = 64, FINE_STEPS = 16, MOST_COARSE_STEPS = 2
 // A timer that jitters contradicts even the best rhythm now and then.
 static const double CONTRADICTION = 4, ODD_GAIN = 1, TURN = 6.283185307179586;
 
+// By how much the cadence's own figure for the step can be off.
+static const double ROUGH_SPREAD = 0.3;
+
 struct pair {
     double from_ns, length_ns; // from the middle of the stretch
     bool has_changed;
@@ -141,10 +144,9 @@ static struct rhythm find_rhythm(const struct step_grid *grid, size_t index) {
             ballot.pairs[ballot.count++] = pair;
     }
 
-    // The cadence's own figure is rough, and a rhythm that was already found is not.
     double best_ns = grid->latest_step_ns > 0
                          ? search_step_ns(&ballot, grid->latest_step_ns, 0.02)
-                         : search_step_ns(&ballot, (double)grid->cadence.step_ns, 0.3);
+                         : search_step_ns(&ballot, (double)grid->cadence.step_ns, ROUGH_SPREAD);
     return settle(&ballot, best_ns, middle_ns);
 }
 
@@ -161,7 +163,9 @@ struct step_time step_grid_time(struct step_grid *grid, size_t row, int64_t brac
     struct rhythm *rhythm = &grid->rhythms[row / ROWS_A_RHYTHM];
     if (rhythm->step_ns == 0) {
         *rhythm = find_rhythm(grid, row / ROWS_A_RHYTHM);
-        grid->latest_step_ns = rhythm->step_ns;
+        double guess_ns = (double)grid->cadence.step_ns; // where votes tie, it must not drift off
+        grid->latest_step_ns = fmax(guess_ns * (1 - ROUGH_SPREAD),
+                                    fmin(guess_ns * (1 + ROUGH_SPREAD), rhythm->step_ns));
     }
 
     double middle_ns = (double)(grid->series->t_ns[row] - rhythm->anchor_ns) -

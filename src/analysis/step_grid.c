@@ -80,7 +80,7 @@ static double stride_of(const struct ballot *ballot, double step_ns) {
     return step_ns * step_ns / (12 * fmax(ballot->reach_ns, step_ns));
 }
 
-// Of the candidates that tie, the one that fits the most offsets.
+// Of the candidates that tie, the one that fits the most offsets, and then the nearest the guess.
 static double search_step_ns(const struct ballot *ballot, double guess_ns, double spread) {
     double stride_ns = fmax(stride_of(ballot, guess_ns), 2 * spread * guess_ns / MOST_COARSE_STEPS);
     double best_ns = guess_ns, best_cost = INFINITY, costs[OFFSETS];
@@ -90,8 +90,9 @@ static double search_step_ns(const struct ballot *ballot, double guess_ns, doubl
         double lowest = count_votes(ballot, step_ns, costs);
         for (size_t j = 0; j < OFFSETS; j++)
             ties += costs[j] == lowest;
-        if (lowest - ties / OFFSETS < best_cost) {
-            best_cost = lowest - ties / OFFSETS;
+        double cost = lowest - (ties - (double)abs(i) / reach) / (OFFSETS + 1);
+        if (cost < best_cost) {
+            best_cost = cost;
             best_ns = step_ns;
         }
     }
@@ -167,6 +168,11 @@ struct step_time step_grid_time(struct step_grid *grid, size_t row, int64_t brac
         grid->latest_step_ns = fmax(guess_ns * (1 - ROUGH_SPREAD),
                                     fmin(guess_ns * (1 + ROUGH_SPREAD), rhythm->step_ns));
     }
+
+    if (rhythm->anchor_doubt_ns > rhythm->step_ns / 5) // the votes favour no offset
+        return (struct step_time){grid->series->t_ns[row] -
+                                      min_ns(bracket_ns, grid->cadence.step_ns) / 2,
+                                  bracket_ns / 5};
 
     double middle_ns = (double)(grid->series->t_ns[row] - rhythm->anchor_ns) -
                        fmin((double)bracket_ns, rhythm->step_ns) / 2;

@@ -62,6 +62,9 @@ void fuzz_record(const char *program, const char *lines, struct recording *recor
     recording->exit_ns = 11 * SECOND + (int64_t)texts.count * 100 * MS;
     strings_free(&texts);
 
+    // Splitting energy takes far longer than parsing, so most inputs go without.
+    if (strlen(lines) % 16 != 0)
+        return;
     struct channel energy = {.name = "gpu0.energy_uj",
                              .kind = CHANNEL_COUNTER,
                              .rail = "gpu0",

@@ -103,14 +103,15 @@ void simulate_load(struct simulation *simulation, uint64_t seed, struct load_pla
     draw(simulation, seconds_of(simulation->command.to_ns), IDLE_W);
 }
 
+// Successive calls ask for nearby times, so the search starts where the last one ended.
 static double joules_until(const struct simulation *simulation, double t_s) {
-    size_t low = 0, high = simulation->changes_s.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(simulation->changes_s.items[middle] <= t_s ? &low : &high) = middle;
-    }
-    return simulation->joules.items[low] +
-           simulation->watts.items[low] * (t_s - simulation->changes_s.items[low]);
+    static size_t at;
+    const double *changes_s = simulation->changes_s.items;
+    while (at > 0 && (at >= simulation->changes_s.count || changes_s[at] > t_s))
+        at--;
+    while (at + 1 < simulation->changes_s.count && changes_s[at + 1] <= t_s)
+        at++;
+    return simulation->joules.items[at] + simulation->watts.items[at] * (t_s - changes_s[at]);
 }
 
 double simulated_joules(const struct simulation *simulation, struct window window) {

@@ -1,5 +1,5 @@
 install(TARGETS infermeter DESTINATION bin)
-install(FILES README.md DESTINATION share/doc/infermeter)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/infermeter)
 install(DIRECTORY docs examples DESTINATION share/doc/infermeter USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -159,7 +159,8 @@ def test_an_engine_in_the_background_is_named_ended_and_gives_no_rate(board, hom
     for figures in summary["total"], *summary["phases"]:
         assert figures["tokens"] is None and figures["tokens_per_s"] is None
     for figures in summary["total"], summary.phase("decode"):
-        assert figures["duration_s"] is figures["cpu_s"] is figures["peak_rss_bytes"] is None
+        assert figures["energy_j"] is figures["cpu_s"] is figures["peak_rss_bytes"] is None
+    assert summary["total"]["duration_s"] > 0.1 and summary.phase("decode")["duration_s"] is None
     assert not [pid for pid in read_pids(home, FAMILY_SIZE) if os.path.exists(f"/proc/{pid}")]
 
 

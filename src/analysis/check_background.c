@@ -39,10 +39,9 @@ void check_background(struct summary *summary) {
     }
 
     warn_of(summary, "work_left_running", &working,
-            "The measuring stopped at that exit and missed the rest of the work, so the total and "
-            "any unfinished phase have no figures. What still runs a second later is ended. Start "
-            "it in "
-            "the foreground, or end the script with `wait`.");
+            "The total's time is only the command's own. Its other figures, and those of an "
+            "unfinished phase, would miss the rest of the work and are left out. What still runs a "
+            "second later is ended. Start it in the foreground, or end the script with `wait`.");
     warn_of(summary, "left_running", &ended,
             "It was idle, so the figures stand, and infermeter ended it. To keep a server, start "
             "it before infermeter.");
@@ -69,5 +68,5 @@ void check_background_spans(struct summary *summary) {
         return;
     for (size_t i = 0; i < summary->phases.count; i++)
         withhold_unfinished(summary, &summary->phases.items[i]);
-    withhold_unfinished(summary, &summary->total);
+    summary->total.spans.items[0].is_placed = false; // its time stays, as the command's own
 }

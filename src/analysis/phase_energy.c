@@ -113,7 +113,14 @@ static struct estimate estimate_phase(const struct summary *summary, struct phas
     return sum;
 }
 
-// The phase, or the joint figure, that takes the most error out of `sum`. SIZE_MAX for none.
+static double length_of(const struct estimate *estimate) {
+    double squares_j2 = 0;
+    for (size_t i = 0; i < SPLIT_DRAWS; i++)
+        squares_j2 += estimate->deviations.joules[i] * estimate->deviations.joules[i];
+    return sqrt(squares_j2);
+}
+
+// The phase that takes the most error out of `sum`. SIZE_MAX for none.
 static size_t find_partner(const struct summary *summary, const struct estimate *estimates,
                            const struct estimate *sum, size_t joint, bool has_tokens) {
     size_t best = SIZE_MAX;
@@ -126,7 +133,10 @@ static size_t find_partner(const struct summary *summary, const struct estimate 
         double gain = 0; // what the two errors cancel
         for (size_t j = 0; j < SPLIT_DRAWS; j++)
             gain -= sum->deviations.joules[j] * estimates[i].deviations.joules[j];
-        if (gain > best_gain && gain > pow(deviations_error_j(&estimates[i].deviations), 2) / 32) {
+
+        // One with a figure of its own gives that up only if most of its doubt is shared.
+        double least = errs_by(&estimates[i], USELESS) ? 0.3 : 0.8;
+        if (gain > best_gain && gain > least * length_of(sum) * length_of(&estimates[i])) {
             best_gain = gain;
             best = i;
         }

@@ -66,10 +66,12 @@ static void assign_levels(struct pieces *pieces) {
 void pieces_finish(struct pieces *pieces, struct window command) {
     qsort(pieces->items, pieces->count, sizeof *pieces->items, compare_starts);
     add(pieces, command.to_ns, pieces->phases, pieces->phases + GROUP_AFTER);
-    for (struct piece *piece = pieces->items + 2; piece < ARRAY_LAST(pieces); piece++)
-        if (piece->group == pieces->phases + GROUP_PAUSES &&
-            piece[1].from_ns - piece->from_ns < SLIVER_NS)
+    for (struct piece *piece = pieces->items + 2; piece < ARRAY_LAST(pieces); piece++) {
+        piece->is_sliver = piece->group == pieces->phases + GROUP_PAUSES &&
+                           piece[1].from_ns - piece->from_ns < SLIVER_NS;
+        if (piece->is_sliver)
             piece->group = (uint16_t)(pieces->phases + FIRST_SLIVERS + piece[-1].phase);
+    }
     assign_levels(pieces);
 }
 

@@ -11,6 +11,7 @@ struct piece {
     uint16_t phase;
     uint16_t group; // pieces that are expected to draw about the same power
     int8_t level;   // where the model keeps that power, if the group repeats; or NO_LEVEL
+    bool is_sliver; // the moment between one span's end mark and the next one's begin
     bool is_first;  // of its group
 };
 

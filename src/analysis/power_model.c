@@ -14,6 +14,7 @@ struct writer {
     struct window tallied;
     size_t piece;
     int64_t now_ns;
+    bool has_level[MOST_LEVELS];
 };
 
 static double square(double value) {
@@ -26,11 +27,6 @@ static struct instruction *assign(struct writer *writer, size_t to, double keep,
     ARRAY_PUSH(writer->model, (struct instruction){false, (uint8_t)to, (uint8_t)from,
                                                    KALMAN_NO_TALLY, keep, gain, variance});
     return ARRAY_LAST(writer->model);
-}
-
-// Short spans are averaged with their neighbours, so theirs can be well above the peak that shows.
-static void forget_level(struct writer *writer, size_t state) {
-    assign(writer, state, 0, state, 0, square(writer->rail->peak_w));
 }
 
 static void loosen_power(struct writer *writer) {
@@ -49,16 +45,27 @@ static double share_w(const struct writer *writer, enum parameter parameter) {
            rail->groups[rail->pieces->items[writer->piece].group].scale_w;
 }
 
+// How far a power may be from what is expected, before it is read. A sliver is expected to go on as
+// the span before it, but may be idle. Short spans that repeat are averaged with their neighbours,
+// so theirs can be well above the peak that shows.
+static double prior_variance(const struct rail_model *rail, const struct piece *piece) {
+    if (piece->is_sliver)
+        return square(fmax(rail->groups[piece[-1].group].plain_w, rail->peak_w / 2) / 3);
+    return square(piece->level == NO_LEVEL ? rail->spread_w : rail->peak_w);
+}
+
 static void enter_piece(struct writer *writer, size_t index) {
     const struct piece *piece = &writer->rail->pieces->items[writer->piece = index];
     if (piece->level == NO_LEVEL) {
-        assign(writer, POWER, 0, POWER, 0, square(writer->rail->spread_w));
+        assign(writer, POWER, piece->is_sliver, POWER, 0, prior_variance(writer->rail, piece));
         return;
     }
+
     size_t level = FIRST_LEVEL + (size_t)piece->level;
-    if (piece->is_first)
-        forget_level(writer, level);
-    assign(writer, POWER, 0, level, 1, square(share_w(writer, BETWEEN_SPANS)));
+    if (piece->is_first || !writer->has_level[piece->level])
+        assign(writer, level, 0, level, 0, prior_variance(writer->rail, piece));
+    writer->has_level[piece->level] = true;
+    assign(writer, POWER, piece->is_sliver, level, 1, square(share_w(writer, BETWEEN_SPANS)));
 }
 
 // Within one piece. Splitting the time in halves integrates a random walk exactly.
@@ -255,8 +262,7 @@ void power_model_add(const struct rail_model *rail, struct update_range updates,
     if (model->states < FIRST_LEVEL + rail->pieces->levels)
         model->states = FIRST_LEVEL + rail->pieces->levels;
 
-    for (size_t i = 0; i < rail->pieces->levels; i++)
-        forget_level(&writer, FIRST_LEVEL + i);
+    assign(&writer, POWER, 0, POWER, 0, square(rail->spread_w)); // in case it starts in a sliver
     enter_piece(&writer, pieces_seek(rail->pieces, writer.now_ns));
     if (rail->is_gauge)
         add_gauge(&writer, updates);

@@ -63,7 +63,7 @@ static double refund_for_edges(const struct timing_search *search) {
             const struct piece *piece = &rail->pieces->items[i];
             // Edges within one step are paid for together.
             bool is_apart = seconds_of(piece->from_ns - piece[-1].from_ns) > rail->step_s;
-            if (is_apart && (piece->level == NO_LEVEL || piece->is_first))
+            if (is_apart && !piece->is_sliver && (piece->level == NO_LEVEL || piece->is_first))
                 refund +=
                     fmax(0, log(rail->spread_w / (share * rail->groups[piece->group].scale_w)));
         }

@@ -20,7 +20,9 @@ enum { MOST_JOINED = 8, MOST_SEARCHES = 200 };
 struct estimate {
     double joules, holes_j;
     struct deviations deviations;
-    size_t joint; // 1 + its place among the summary's joint phases, or 0
+    const struct phase *phase;
+    const struct estimate *worst; // the one whose doubt began its joint figure; or itself
+    size_t joint;                 // 1 + its place among the summary's joint phases, or 0
 };
 
 static void split_rail(void *context, size_t index) {
@@ -162,6 +164,8 @@ static void find_joint(struct summary *summary, struct estimate *estimates, size
     if (joint.count > 1 && !errs_by(&sum, USELESS)) {
         joint.energy_j = sum.joules;
         joint.energy_error_j = error_j(&sum);
+        for (size_t i = 0; i < joint.count; i++)
+            estimates[index_of(summary, joint.items[i])].worst = &estimates[first];
         ARRAY_PUSH(&summary->joints, joint);
         return;
     }
@@ -199,15 +203,16 @@ static const struct rail *slowest_rail(const struct rails *rails) {
 
 // A span that holds a few of the sensor's steps is measured whatever its neighbours do. Shorter
 // ones are told apart by their number, and the error falls with its square root.
-static char *advise(const struct summary *summary, const struct phase *phase,
-                    const struct estimate *estimate, double resolution_s) {
+static char *advise(const struct summary *summary, const struct estimate *estimate,
+                    double resolution_s) {
+    const struct phase *phase = estimate->phase;
     double span_s = windows_length_s(&phase->windows) / (double)phase->windows.count;
     struct shown needed = show_seconds(fmax(3 * resolution_s, 2 * span_s));
     double error_share = error_j(estimate) / fmax(estimate->joules, 1e-9);
     if (phase->windows.count < 10 || error_share > 1)
-        return string_format("Make it last at least %s at a time, with more tokens or with "
+        return string_format("Make `%s` last at least %s at a time, with more tokens or with "
                              "repetitions back to back.",
-                             needed.text);
+                             phase->name, needed.text);
     double run_s = seconds_of(summary->window.to_ns - summary->window.from_ns);
     return string_format("A run of about %s would tell them apart if the spans vary in length, and "
                          "so would spans of at least %s.",
@@ -231,7 +236,7 @@ static void warn_unresolved(struct summary *summary, const struct phase *phase,
                   100 * error_j(estimate) / estimate->joules);
     }
 
-    char *advice = advise(summary, phase, estimate, resolution_s);
+    char *advice = advise(summary, estimate->worst, resolution_s);
     warn(&summary->warnings, "unresolved", phase->name,
          "%s blurs changes of power over %s and cannot tell it well from its neighbours, so %s. %s",
          rail->name, show_seconds(resolution_s).text, verdict.data, advice);
@@ -261,9 +266,12 @@ static void give_figures(struct summary *summary, struct phase *phase,
 void phase_energy_measure(struct summary *summary) {
     size_t count = summary->phases.count;
     struct estimate *estimates = alloc_zeroed(count + 1, sizeof *estimates);
-    for (size_t i = 0; i < count; i++)
-        estimates[i] = estimate_phase(summary, &summary->phases.items[i]);
-    estimates[count] = estimate_phase(summary, &summary->total);
+    for (size_t i = 0; i <= count; i++) {
+        struct phase *phase = i < count ? &summary->phases.items[i] : &summary->total;
+        estimates[i] = estimate_phase(summary, phase);
+        estimates[i].phase = phase;
+        estimates[i].worst = &estimates[i];
+    }
 
     find_joints(summary, estimates, true);
     find_joints(summary, estimates, false);

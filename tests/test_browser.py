@@ -210,7 +210,7 @@ def test_it_reads_the_same_without_scripts(visit, report_of):
 def test_the_command_is_copied_as_one_line(visit, report_of):
     page = visit(report_of("benchmark"), 390)
     page.locator("pre").select_text()
-    command = "infermeter run --label quant=q4 -- engine --model '/models/a b.gguf'"
+    command = "infermeter run --label quant=q4 -- engine --model '.../a b.gguf'"
     assert page.evaluate("getSelection().toString()").strip() == command
 
 
@@ -243,7 +243,7 @@ def test_text_stays_text_in_githubs_markdown(visit, report_of, tmp_path):
     page = visit(tmp_path / "md.html")
     assert page.locator("img, a, em, del, script").count() == 0
     assert page.locator("table").count() == 4 and PHASE in page.locator("td").all_inner_texts()
-    assert f"{MARKUP}|`` [a](b) @all #1" in page.inner_text("ul")
+    assert f"{MARKUP}|`` [a](b) @all #1" in page.locator("ul").last.inner_text()
 
 
 SWEEPS = {

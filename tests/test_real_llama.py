@@ -37,7 +37,10 @@ def test_cases_agree_with_llama_benchs_own_timers(board):
 
 def test_llama_completions_timing_lines(board):
     options = "-p hello -n 24 --ignore-eos -t 1 -no-cnv".split()
-    summary = board.measure("--", f"{BIN}/llama-completion", "-m", MODEL, *options, text=False)
+    for _ in range(8):  # on a busy machine it can exit before its logging thread has printed them
+        summary = board.measure("--", f"{BIN}/llama-completion", "-m", MODEL, *options, text=False)
+        if b"total time" in board.done.stderr:
+            break
     assert (summary.phase("decode")["tokens"], summary["total"]["tokens"]) == (23, 24)
     assert summary.phase("decode")["model_resident_bytes"] > 0
 

@@ -1,5 +1,7 @@
 #include "import/import.h"
 
+#include <stdlib.h>
+
 #include "cli/analyse.h"
 #include "cli/command_line.h"
 #include "cli/shared_options.h"
@@ -87,7 +89,10 @@ static int run(struct arguments *arguments) {
         complain(0, "%s: %s", import.path, import.notes.items[i]);
     import_free(&import);
     json_decref(arguments->import.command_line);
-    return ok ? deliver(&out, NULL) : complain(EXIT_FAILED, "%s", error.message);
+    if (ok)
+        return deliver(&out, NULL);
+    free(out.data);
+    return complain(EXIT_FAILED, "%s", error.message);
 }
 
 static const struct option_group OPTIONS = {

@@ -109,6 +109,7 @@ static void calibrate_closely(struct calibrator *calibrator, const struct curve 
     for (size_t i = 0; i < SPLIT_DRAWS; i++) {
         timings->delay_s[i] = rail->parameters[DELAY];
         timings->window_s[i] = rail->parameters[WINDOW];
+        timings->stray[i] = (i + i / 6) % 2 ? 1 : -1; // mixed also where only every sixth is used
     }
 
     static void (*const rounds[])(struct evidence *) = {noises_search, noises_rescale_groups,
@@ -119,6 +120,8 @@ static void calibrate_closely(struct calibrator *calibrator, const struct curve 
         calibrator->search.holds_window_end = i % 2 == 1;
         if (shows_timing && rail->is_gauge)
             timing_scan_windows(&calibrator->search, spacing_s, true, timings->window_s);
+        if (shows_timing && grid->series->channel->kind == CHANNEL_COUNTER && !grid->rhythms)
+            timing_scan_strays(&calibrator->search, timings->stray);
         if (shows_timing && reach_s > 0)
             timing_scan_near_delays(&calibrator->search, reach_s, timings->delay_s);
     }

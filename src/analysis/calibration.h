@@ -5,7 +5,7 @@
 
 // The timings that the readings allow, each as likely as the next.
 struct timings {
-    double delay_s[SPLIT_DRAWS], window_s[SPLIT_DRAWS];
+    double delay_s[SPLIT_DRAWS], window_s[SPLIT_DRAWS], stray[SPLIT_DRAWS];
 };
 
 // Sets the model's parameters, and scales each group by how steady it is.

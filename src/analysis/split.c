@@ -108,7 +108,7 @@ static void draw_deviations(struct solver *solver, const struct timings *timings
     for (size_t draw = 0; draw < SPLIT_DRAWS / copies; draw++) {
         solver->rail.parameters[DELAY] = timings->delay_s[draw * copies];
         solver->rail.parameters[WINDOW] = timings->window_s[draw * copies];
-        solver->rail.parameters[STRAY] = draw % 2 ? 1 : -1;
+        solver->rail.parameters[STRAY] = timings->stray[draw * copies];
         solve(solver, &seed, drawn_j);
         blur_edges(pieces, best_j, draw / 2 % 2 ? blur_s : -blur_s, &seed, drawn_j);
 

@@ -105,6 +105,7 @@ static void scan(struct timing_search *search, enum parameter parameter,
         double cost = misfit / 2 - log(prior_between(search, from_s, to_s));
         if (parameters[WINDOW] != search->expected_window_s)
             cost += search->is_window_declared ? 3 : 1;
+        cost += parameters[STRAY] * parameters[STRAY] / 4;
 
         candidates->weights[i] = cost;
         least_cost = fmin(least_cost, cost);
@@ -169,4 +170,13 @@ void timing_scan_windows(struct timing_search *search, double spacing_s, bool is
     }
     scan(search, WINDOW, &candidates);
     draw_from(&candidates, 7, draws);
+}
+
+// A standard deviation is 0.3 of the range in which the age must lie.
+void timing_scan_strays(struct timing_search *search, double *draws) {
+    struct candidates candidates = {0};
+    for (int i = -8; i <= 8; i++)
+        offer(&candidates, i / 5.0);
+    scan(search, STRAY, &candidates);
+    draw_from(&candidates, 5, draws);
 }

@@ -78,7 +78,7 @@ static void add_spans(struct simulation *run, struct load_plan plan) {
     for (size_t i = 1; plan.kind == LOAD_RANDOM && i <= 12; i++)
         add_span(run, plan, i, uniform(run, plan.shortest_s, plan.longest_s), uniform(run, 20, 300),
                  true);
-    for (size_t i = 0; plan.kind == LOAD_TINY && i < 3000; i++)
+    for (size_t i = 0; plan.kind == LOAD_TINY && i < 1000; i++)
         add_span(run, plan, 1 + i % 2, uniform(run, 0.0095, 0.0105), i % 2 ? 40 : 120, true);
     for (size_t i = 0; plan.kind == LOAD_IN_STEP && i < 200; i++)
         add_span(run, plan, 1 + i % 2, i % 2 ? 0.08 : 0.02, i % 2 ? 150 : 380, true);

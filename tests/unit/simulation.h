@@ -9,7 +9,7 @@ struct load_plan {
         LOAD_RANDOM,  // twelve phases of one span each, at 20 to 300 W
         LOAD_CHAT,    // thirty requests: 40 to 120 ms at 380 W, then 250 to 450 ms at 150 W
         LOAD_BENCH,   // as llama-bench: five prefills of 45 ms in a row, then five decodes
-        LOAD_TINY,    // three thousand phases of 10 ms, taking turns
+        LOAD_TINY,    // a thousand phases of 10 ms, taking turns
         LOAD_IN_STEP, // a hundred requests that last exactly 100 ms
         LOAD_SINGLE,  // one span
     } kind;

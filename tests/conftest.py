@@ -11,8 +11,9 @@ from board import Board
 from fakes.server import Server
 from soak_support import write_set
 
-# The fake sensors are preloaded ahead of the sanitizer's own library.
-os.environ.setdefault("ASAN_OPTIONS", "verify_asan_link_order=0")
+# The fake sensors are preloaded ahead of the sanitizer's own library. Its usual exit code is 1,
+# which a test of a failure would take for ours.
+os.environ.setdefault("ASAN_OPTIONS", "verify_asan_link_order=0:exitcode=99")
 for variable in ("SUDO_UID", "NO_COLOR"):
     os.environ.pop(variable, None)
 # A background job starts with these ignored, and infermeter leaves an ignored signal ignored.

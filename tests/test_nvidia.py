@@ -59,7 +59,7 @@ def test_heat_is_named_and_a_slow_query_does_not_hold_up_energy(board):
 
 
 def test_a_lost_gpu_leaves_a_gap_and_is_found_again_by_its_uuid(board, home):
-    script = f"sleep 1; touch {home}/lost; sleep 0.6; rm {home}/lost; sleep 1"
+    script = f"sleep 1.6; touch {home}/lost; sleep 0.6; rm {home}/lost; sleep 1.6"
     env = {"NVML_GPUS": "2", "NVML_LOST_FILE": f"{home}/lost"}
     summary = board.measure(*NVML, "--", "sh", "-c", script, env=env)
     total = summary["total"]

@@ -236,6 +236,13 @@ static void warn_unresolved(struct summary *summary, const struct phase *phase,
                   100 * error_j(estimate) / estimate->joules);
     }
 
+    if (estimate->worst->holes_j > error_j(estimate->worst) / 2) {
+        warn(&summary->warnings, "unresolved", phase->name,
+             "Too many of its energy readings are missing, so %s.", verdict.data);
+        free(verdict.data);
+        return;
+    }
+
     char *advice = advise(summary, estimate->worst, resolution_s);
     warn(&summary->warnings, "unresolved", phase->name,
          "%s blurs changes of power over %s and cannot tell it well from its neighbours, so %s. %s",

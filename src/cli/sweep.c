@@ -162,15 +162,28 @@ static int conclude(const struct arguments *arguments) {
     return exit_code;
 }
 
+struct conclusion {
+    struct arguments *arguments;
+    int exit_code;
+};
+
+static void conclude_sweep(void *context) {
+    struct conclusion *conclusion = context;
+    conclusion->exit_code = conclude(conclusion->arguments);
+}
+
 static int run(struct arguments *arguments) {
     struct error error;
     struct sweep_plan plan = {0};
+    struct conclusion conclusion = {arguments};
     const struct sweep_job job = {.plan = &plan,
                                   .folder = arguments->output,
                                   .resumes = arguments->sweep.resumes,
                                   .shows_progress = !arguments->is_quiet,
                                   .tell = tell,
-                                  .on_wait = tell_of_wait};
+                                  .on_wait = tell_of_wait,
+                                  .conclude = conclude_sweep,
+                                  .context = &conclusion};
     size_t failed_runs = 0;
     int exit_code;
     if (!make_plan(arguments, &plan, &error))
@@ -178,7 +191,7 @@ static int run(struct arguments *arguments) {
     else if (!rounds_run(&job, &failed_runs, &error))
         exit_code = complain(EXIT_FAILED, "%s", error.message);
     else
-        exit_code = conclude(arguments);
+        exit_code = conclusion.exit_code;
     if (exit_code == 0 && failed_runs)
         exit_code = complain(EXIT_FAILED, "%zu of %zu runs failed", failed_runs,
                              plan.arm_count * plan.rounds);

@@ -157,10 +157,13 @@ void folder_read_log(const struct sweep_folder *folder, struct strings *lines) {
     free(text);
 }
 
-void folder_close(struct sweep_folder *folder) {
-    char *path = string_format("%s/" FILE_LOG, folder->path);
+void folder_settle(struct sweep_folder *folder) {
     if (folder->ledger.appended) // if this fails, the changes stay in their own file
         ledger_write_whole(folder->path, &folder->ledger, &(struct error){""});
+}
+
+void folder_close(struct sweep_folder *folder) {
+    char *path = string_format("%s/" FILE_LOG, folder->path);
     if (folder->lock_fd >= 0)
         os_remove_file(path);
     os_close(folder->lock_fd);

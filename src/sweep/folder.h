@@ -21,4 +21,6 @@ bool folder_open(struct sweep_folder *folder, const struct sweep_plan *plan, boo
 bool folder_make_room(struct sweep_folder *folder, const char *run_folder, struct error *error);
 // The last lines of the current run's stderr.
 void folder_read_log(const struct sweep_folder *folder, struct strings *lines);
+// Brings sweep.json up to date, once no more runs follow.
+void folder_settle(struct sweep_folder *folder);
 void folder_close(struct sweep_folder *folder);

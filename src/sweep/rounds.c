@@ -211,8 +211,14 @@ bool rounds_run(const struct sweep_job *job, size_t *failed_runs, struct error *
     ok = ok && run_all(&rounds, error);
     *failed_runs = ledger_count(&rounds.folder.ledger, ATTEMPT_FAILED) +
                    ledger_count(&rounds.folder.ledger, ATTEMPT_REFUSED);
-    folder_close(&rounds.folder);
+    folder_settle(&rounds.folder);
     os_user_return();
     os_signals_reset();
+
+    if (ok)
+        job->conclude(job->context);
+    if (os_user_borrow(&(struct error){""}))
+        folder_close(&rounds.folder);
+    os_user_return();
     return ok;
 }

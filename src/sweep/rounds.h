@@ -10,6 +10,9 @@ struct sweep_job {
     bool resumes, shows_progress;
     void (*tell)(const char *message);
     void (*on_wait)(const char *folder);
+    // Called after the last run, before a sweep that waits for the folder can change it.
+    void (*conclude)(void *context);
+    void *context;
 };
 
 // False when it could not start or go on, or was interrupted. Failed runs are only counted.

@@ -92,6 +92,33 @@ static void calibrate_widely(struct calibrator *calibrator, const struct curve *
         doubt_delay(calibrator, curve, timings);
 }
 
+// Whether the spans of a repeated phase all start at about the same point of a step.
+static bool is_in_step(const struct pieces *pieces, double step_ns) {
+    uint16_t group = pieces->items[pieces->count / 2].group;
+    double agreement = 0, repeats = 0;
+    const struct piece *previous = NULL;
+    for (const struct piece *piece = pieces->items; piece <= ARRAY_LAST(pieces); piece++) {
+        if (piece->group != group)
+            continue;
+        if (previous) {
+            double steps = (double)(piece->from_ns - previous->from_ns) / step_ns;
+            agreement += fabs(steps - rint(steps)) < 0.1;
+            repeats++;
+        }
+        previous = piece;
+    }
+    return agreement > 0.7 * repeats;
+}
+
+// Each rhythm strays in its own way, which only many edges all over the step can rule out.
+static bool shows_strays(const struct step_grid *grid, const struct pieces *pieces) {
+    enum { ROWS_AN_EDGE = 6 };
+    if (grid->series->channel->kind != CHANNEL_COUNTER)
+        return false;
+    return !grid->rhythms || (pieces->count * ROWS_AN_EDGE > grid->series->count &&
+                              !is_in_step(pieces, grid->latest_step_ns));
+}
+
 static void calibrate_closely(struct calibrator *calibrator, const struct curve *curve,
                               struct step_grid *grid, double reach_s, struct timings *timings) {
     struct rail_model *rail = calibrator->evidence.rail;
@@ -120,7 +147,7 @@ static void calibrate_closely(struct calibrator *calibrator, const struct curve 
         calibrator->search.holds_window_end = i % 2 == 1;
         if (shows_timing && rail->is_gauge)
             timing_scan_windows(&calibrator->search, spacing_s, true, timings->window_s);
-        if (shows_timing && grid->series->channel->kind == CHANNEL_COUNTER && !grid->rhythms)
+        if (shows_timing && shows_strays(grid, rail->pieces))
             timing_scan_strays(&calibrator->search, timings->stray);
         if (shows_timing && reach_s > 0)
             timing_scan_near_delays(&calibrator->search, reach_s, timings->delay_s);

@@ -27,7 +27,7 @@ struct delay_prior delay_prior_of(const struct channel *channel, struct cadence 
 void timing_scan_all_delays(struct timing_search *search, double stride_s, double *draws);
 // Finely near the present delay, and ever more coarsely up to `reach_s` from it.
 void timing_scan_near_delays(struct timing_search *search, double reach_s, double *draws);
-// How old the values are that the regular polls find, where they are all equally old.
+// The error of timing that neighbouring updates share; see struct step_time.
 void timing_scan_strays(struct timing_search *search, double *draws);
 // `spacing_s` is that of the evidence's updates.
 void timing_scan_windows(struct timing_search *search, double spacing_s, bool is_close,

@@ -88,6 +88,15 @@ def test_an_engine_that_is_slow_to_start_is_not_taken_for_a_late_sensor(home):
     assert summary["total"]["energy_j"] == approx(15 + 6.5 * 250, rel=0.01)
 
 
+@pytest.mark.parametrize("offset_s", [0.01, 0.04, 0.08])
+def test_a_card_that_wakes_after_the_start_is_not_charged_for_its_sleep(home, offset_s):
+    load = [(-9, 0), (0.5 + offset_s, 10)]
+    reading = stepping(lambda t: joules_until(t, load), 0.1, offset_s)
+    column = counter("gpu0", "GPU", update_s=None, may_rest=True), reading
+    summary = Recording(home, 0.001, 2.5).table("gpu0", times(5), [column]).report()
+    assert summary["total"]["energy_j"] == approx(10 * (2 - offset_s), abs=1)
+
+
 def test_a_meter_that_shows_whole_watts_is_not_taken_for_a_slow_one(home):
     draw = random.Random(1)
     watts = [(80 if 5 <= t < 25 else 20) + (draw.random() < 0.15) for t in times(30, 0.5)]

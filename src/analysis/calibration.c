@@ -40,12 +40,14 @@ static double contrast_w(const struct curve *curve, int64_t edge_ns, double dela
 // believed only if it brings both a rise and a fall onto edges.
 static bool is_confirmed(const struct curve *curve, const struct rail_model *rail) {
     const struct pieces *pieces = rail->pieces;
+    // A counter's plain curve wobbles by a quarter where the times of its steps are unsure.
+    double least_w = rail->peak_w * (curve->is_gauge ? 0.05 : 0.3);
     bool has_rise = false, has_fall = false;
     for (size_t i = 1; i < pieces->count && !(has_rise && has_fall); i++) {
         double late_w = contrast_w(curve, pieces->items[i].from_ns, rail->parameters[DELAY]);
         double prompt_w = contrast_w(curve, pieces->items[i].from_ns, rail->parameters[WINDOW] / 2);
-        has_rise |= late_w > fmax(rail->peak_w / 20, 1.1 * prompt_w);
-        has_fall |= late_w < fmin(-rail->peak_w / 20, 1.1 * prompt_w);
+        has_rise |= late_w > fmax(least_w, 1.1 * prompt_w);
+        has_fall |= late_w < fmin(-least_w, 1.1 * prompt_w);
     }
     return has_rise && has_fall;
 }

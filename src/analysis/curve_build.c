@@ -87,6 +87,14 @@ static struct segment update_between(const struct builder *builder, int64_t prev
         .to_ns = t_ns - slack_ns, .slack_s = (float)seconds_of(slack_ns), .fault = SOUND};
 }
 
+// Knots at both ends show that it gained nothing all along, and not only on the whole.
+static void add_rest(struct builder *builder, struct window rest) {
+    int64_t early_ns = rest.from_ns + max_ns(builder->cadence.step_ns, builder->cadence.poll_ns);
+    if (early_ns + builder->cadence.poll_ns < rest.to_ns)
+        add(builder, (struct segment){.to_ns = early_ns, .fault = SOUND});
+    add(builder, (struct segment){.to_ns = rest.to_ns, .fault = SOUND});
+}
+
 // A counter has a knot at each of its own steps, not at each of our polls.
 static void cut_counter(struct builder *builder) {
     const struct series *series = builder->series;
@@ -109,8 +117,8 @@ static void cut_counter(struct builder *builder) {
         segment.stood_still = is_stall(builder, still_ns);
         if (gained < 0 || is_gap(builder, t_ns[i] - t_ns[previous]))
             segment.fault = gained < 0 ? HOLE_LOST : HOLE_UNREAD;
-        if (series->channel->may_rest && still_ns > 2 * step_ns) // it rested until then
-            add(builder, (struct segment){.to_ns = t_ns[previous] - step_ns, .fault = SOUND});
+        if (series->channel->may_rest && still_ns > 2 * step_ns)
+            add_rest(builder, (struct window){t_ns[changed], t_ns[previous] - step_ns});
         else if (builder->segments.count == 1 && still_ns > 0) // the first came a step earlier
             builder->segments.items[0].to_ns =
                 max_ns(t_ns[changed] - step_ns, min_ns(segment.to_ns - step_ns, t_ns[changed]));

@@ -33,7 +33,7 @@ function(find_dependency name header)
   target_link_libraries(core PUBLIC ${${name}_LIBRARY})
 endfunction()
 
-# A file named *_linux.c, *_macos.c, *_windows.c or *_posix.c is built only for such a system.
+# A folder named linux, macos, windows or posix is built only for such a system.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set(other_systems "macos|windows")
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Darwin")
@@ -43,8 +43,8 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "Windows")
 else()
   message(FATAL_ERROR "infermeter is for Linux, macOS and Windows.")
 endif()
-file(GLOB core_files CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER core_files EXCLUDE REGEX "/src/cli/main\\.c$|_(${other_systems})\\.c$")
+file(GLOB_RECURSE core_files RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_files EXCLUDE REGEX "^src/cli/main\\.c$|/(${other_systems})/")
 
 add_library(core STATIC ${core_files})
 target_include_directories(core PUBLIC src)
@@ -66,7 +66,7 @@ if(SANITIZE)
 endif()
 
 # The pages' style sheets and scripts: NAME.inc holds the characters of NAME, for an array in C.
-file(GLOB assets CONFIGURE_DEPENDS src/report/*.css src/report/*.js)
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS src/*.css src/*.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
 foreach(asset ${assets})
   get_filename_component(name ${asset} NAME)

@@ -1,6 +1,6 @@
 # What the program needs on Windows besides its other libraries.
 enable_language(RC)
-target_sources(infermeter PRIVATE src/os/infermeter.rc)
+target_sources(infermeter PRIVATE src/os/windows/infermeter.rc)
 target_compile_definitions(core PUBLIC _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
 find_dependency(pcre2-posix pcre2posix.h)
 find_dependency(pcre2-8 pcre2.h)

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/checks.h"
+#include "analysis/checks/checks.h"
 #include "analysis/readings.h"
 #include "analysis/stops.h"
 #include "analysis/throttling.h"
-#include "util/stats.h"
-#include "util/units.h"
+#include "base/stats.h"
+#include "base/units.h"
 
 // The spans that have both a place and a count: only those can give a figure per token.
 struct counted {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/readings.h"
-#include "util/units.h"
+#include "base/units.h"
 
 double model_size_bytes(const struct recording *recording) {
     const json_t *models = json_object_get(recording->run, "models");

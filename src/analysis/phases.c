@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "parse/harmless.h"
+#include "base/privacy/harmless.h"
+#include "base/units.h"
 #include "recording/format.h"
-#include "util/units.h"
 
 static struct span span_over(struct window window, double tokens) {
     return (struct span){.is_placed = true,

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/stats.h"
+#include "base/units.h"
 #include "os/parallel.h"
-#include "util/stats.h"
-#include "util/units.h"
 
 // The reading that an edge sets off comes this soon after it.
 static const int64_t EDGE_READ_NS = 5 * MS;

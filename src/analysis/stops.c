@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "analysis/readings.h"
+#include "base/units.h"
 #include "recording/format.h"
-#include "util/units.h"
 
 static const double HARMLESS_SHARE = 0.01;
 

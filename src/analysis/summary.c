@@ -3,14 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/checks.h"
+#include "analysis/checks/checks.h"
+#include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
 #include "analysis/gpu_use.h"
 #include "analysis/model_reading.h"
-#include "analysis/phase_energy.h"
 #include "analysis/phases.h"
+#include "base/units.h"
 #include "engines/engine.h"
-#include "util/units.h"
 
 static int64_t last_sign_of_life_ns(const struct recording *recording) {
     int64_t last_ns = recording->last_event_ns;

@@ -1,8 +1,8 @@
 // Everything that a recording says, as a pure function of it. Unknown numbers are NaN.
 #pragma once
 
-#include "analysis/rails.h"
-#include "analysis/soak.h"
+#include "analysis/energy/rails.h"
+#include "analysis/requests/soak.h"
 
 struct windows {
     ARRAY_OF(struct window);

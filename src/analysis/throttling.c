@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/readings.h"
-#include "util/units.h"
+#include "base/units.h"
 
 #define COOL_IT "Cool it better, or let it rest before the run."
 #define POWER_IT "Check its power supply and cables."

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "analysis/readings.h"
-#include "util/stats.h"
-#include "util/units.h"
+#include "base/stats.h"
+#include "base/units.h"
 
 // An Apple GPU that only draws the desktop stays below this.
 static const double RESTING_W = 0.25;

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "cli/shared_options.h"
+#include "draw/grid.h"
 #include "os/terminal.h"
-#include "report/grid.h"
-#include "util/units.h"
 
 static struct cached_file sum_files(const struct cached_files *files) {
     struct cached_file sum = {.path = "total"};

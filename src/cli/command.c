@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <uv.h>
 
+#include "base/unicode.h"
 #include "os/file.h"
 #include "os/terminal.h"
-#include "util/unicode.h"
 
 const struct command *const COMMANDS[] = {&command_run,
                                           &command_soak,

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/privacy/harmless.h"
+#include "base/privacy/secrets.h"
 #include "cli/options.h"
 #include "os/process.h"
-#include "parse/harmless.h"
-#include "parse/secrets.h"
 #include "recording/keys.h"
-#include "report/redact_command.h"
-#include "report/redact_values.h"
+#include "redact/command.h"
+#include "redact/values.h"
 
 // A value on the line. It is an option's, or an operand such as the log that `import` reads.
 struct value {

@@ -1,7 +1,7 @@
-#include "cli/analyse.h"
 #include "cli/comparing.h"
 #include "cli/shared_options.h"
 #include "os/user.h"
+#include "session/analyse.h"
 
 static int run(struct arguments *arguments) {
     struct error error;

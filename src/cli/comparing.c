@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-#include "analysis/compare_fairness.h"
-#include "cli/analyse.h"
 #include "cli/command_line.h"
+#include "compare/baseline.h"
+#include "compare/fairness.h"
+#include "compare/formats/formats.h"
+#include "compare/formats/notes.h"
+#include "compare/gather.h"
+#include "compare/redact_arms.h"
 #include "os/terminal.h"
-#include "report/compare.h"
-#include "report/compare_notes.h"
-#include "sweep/baseline.h"
-#include "sweep/gather.h"
-#include "sweep/redact_arms.h"
+#include "session/analyse.h"
 
 #define FORMAT_NAMES "text, json, md, csv or html"
 

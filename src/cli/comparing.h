@@ -1,8 +1,8 @@
 // From folders to a written comparison, for `compare` and the end of a sweep.
 #pragma once
 
-#include "analysis/comparison.h"
 #include "cli/command.h"
+#include "compare/comparison.h"
 
 extern const struct option_group COMPARISON_OPTIONS;
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "cli/analyse.h"
 #include "cli/command_line.h"
 #include "cli/shared_options.h"
 #include "import/merge.h"
@@ -13,6 +12,7 @@
 #include "os/user.h"
 #include "recording/reader.h"
 #include "recording/store.h"
+#include "session/analyse.h"
 
 static bool summarise(const char *folder, struct text *out, struct error *error) {
     struct analysis analysis;

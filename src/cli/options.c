@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "os/process.h"
-#include "util/units.h"
 
 enum { FIRST_LONG_CODE = 256 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "report/style.h"
+#include "draw/style.h"
 
 enum parse_result { PARSED, WANTS_HELP, MISUSED };
 

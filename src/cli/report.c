@@ -1,10 +1,10 @@
 #include <stdlib.h>
 
-#include "cli/analyse.h"
 #include "cli/shared_options.h"
-#include "cli/yardstick.h"
 #include "os/terminal.h"
 #include "os/user.h"
+#include "session/analyse.h"
+#include "session/yardstick.h"
 
 static int refuse_format(const char *name) {
     char *names = report_format_names();

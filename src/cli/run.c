@@ -1,4 +1,4 @@
-#include "cli/measurement.h"
+#include "session/session.h"
 
 static bool check_usage(struct arguments *arguments, struct error *error) {
     if (arguments->operands.count == 0 && !arguments->is_dry_run)

@@ -1,10 +1,10 @@
 #include <stdlib.h>
 
-#include "cli/glance.h"
+#include "base/units.h"
 #include "cli/shared_options.h"
 #include "os/terminal.h"
 #include "report/sensors.h"
-#include "util/units.h"
+#include "session/snapshot.h"
 
 static bool is_explained(const struct absences *absences, const char *channel) {
     for (size_t i = 0; i < absences->count; i++)

@@ -3,23 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/measurement.h"
+#include "base/parse/ansi.h"
+#include "base/privacy/secrets.h"
+#include "base/unicode.h"
 #include "cli/soak_options.h"
+#include "client/dialects/ollama_store.h"
+#include "client/prompt_cache.h"
+#include "client/server.h"
+#include "client/sets/sets.h"
+#include "client/worker.h"
 #include "control/model_files.h"
 #include "os/file.h"
 #include "os/lines.h"
 #include "os/tree.h"
 #include "os/user.h"
-#include "parse/ansi.h"
-#include "parse/secrets.h"
 #include "recording/keys.h"
+#include "session/session.h"
 #include "soak/loop.h"
-#include "soak/ollama_store.h"
-#include "soak/prompt_cache.h"
-#include "soak/server.h"
-#include "soak/sets.h"
-#include "soak/worker.h"
-#include "util/unicode.h"
 
 enum { SHOWN_LOG_LINES = 8, USUAL_MOST_FAILURES = 10 };
 

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/measurement.h"
+#include "base/units.h"
 #include "cli/options.h"
-#include "soak/endpoint.h"
-#include "util/units.h"
+#include "client/endpoint.h"
+#include "session/session.h"
 
 const struct option_group LOOP_OPTIONS = {
     "The soak:",

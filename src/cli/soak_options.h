@@ -1,8 +1,8 @@
 // The options that only `soak` has.
 #pragma once
 
+#include "base/json.h"
 #include "cli/command.h"
-#include "util/json.h"
 
 extern const struct option_group LOOP_OPTIONS, SET_OPTIONS, SERVER_OPTIONS;
 

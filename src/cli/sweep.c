@@ -1,16 +1,16 @@
 #include <stdlib.h>
 
+#include "base/abridge.h"
 #include "cli/comparing.h"
 #include "cli/options.h"
 #include "cli/sweep_secrets.h"
+#include "compare/baseline.h"
+#include "compare/formats/formats.h"
 #include "os/file.h"
 #include "os/terminal.h"
 #include "os/user.h"
-#include "report/compare.h"
-#include "sweep/baseline.h"
 #include "sweep/placeholders.h"
 #include "sweep/rounds.h"
-#include "util/abridge.h"
 
 #define FILE_COMPARISON_PAGE "comparison.html"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/privacy/secrets.h"
 #include "cli/command_line.h"
-#include "parse/secrets.h"
 #include "recording/keys.h"
 #include "sweep/placeholders.h"
 

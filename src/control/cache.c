@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
+#include "devices/gguf.h"
 #include "os/file.h"
 #include "os/page_cache.h"
-#include "parse/gguf.h"
-#include "util/units.h"
 
 static int read_through(int fd) {
     enum { CHUNK_BYTES = 1 << 17 };

@@ -1,7 +1,7 @@
 // Puts model files into the page cache or takes them out, and measures whether that worked.
 #pragma once
 
-#include "util/json.h"
+#include "base/json.h"
 
 enum cache_action { CACHE_LOOK, CACHE_EVICT, CACHE_WARM };
 

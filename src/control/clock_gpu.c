@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "os/nvml.h"
-#include "util/stats.h"
-#include "util/units.h"
+#include "base/stats.h"
+#include "base/units.h"
+#include "sources/nvml_library.h"
 
 enum { MOST_CLOCKS = 512 };
 

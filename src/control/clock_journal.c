@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <uv.h>
 
-#include "os/beneath.h"
 #include "os/file.h"
+#include "os/nofollow.h"
 #include "os/system.h"
 
 #define FOLDER "run/infermeter"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <uv.h>
 
+#include "base/units.h"
 #include "control/clock_plan.h"
 #include "os/clock.h"
-#include "util/units.h"
 
 const struct clock_setting *clock_first_limit(const struct clock_settings *settings,
                                               const struct clock_setting *maximum,

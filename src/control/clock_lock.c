@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <uv.h>
 
+#include "base/units.h"
 #include "control/clock_gpu.h"
 #include "control/clock_limits.h"
 #include "control/clock_plan.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "util/units.h"
 
 // Under load a limit took up to 13 ms to show.
 static const int64_t READ_BACK_NS = 500 * MS;

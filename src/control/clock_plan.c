@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/stats.h"
 #include "control/clock_gpu.h"
 #include "control/clock_spec.h"
 #include "os/file.h"
 #include "recording/channel.h"
-#include "util/stats.h"
 
 #define CPUFREQ "devices/system/cpu/cpufreq"
 #define DEVFREQ "class/devfreq"

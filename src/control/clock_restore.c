@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "control/clock_gpu.h"
 #include "control/clock_limits.h"
 #include "control/clock_lock.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "util/units.h"
 
 static const int64_t READ_BACK_NS = 200 * MS;
 

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <uv.h>
 
-#include "os/beneath.h"
+#include "base/units.h"
 #include "os/file.h"
+#include "os/nofollow.h"
 #include "os/pattern.h"
-#include "util/units.h"
 
 #define NAME "[A-Za-z0-9_-]+"
 

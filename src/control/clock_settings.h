@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "util/json.h"
+#include "base/json.h"
 
 // In the order in which they are restored: boost moves the limits' range, a change of governor
 // resets its tunables, and the performance governor refuses any energy preference.

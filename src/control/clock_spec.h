@@ -1,7 +1,7 @@
 // What --lock-clocks=SPEC asks for, such as cpu=1800MHz,npu=max,gpu0=2100MHz,boost=off.
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 struct clock_wish {
     char *name;

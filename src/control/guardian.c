@@ -5,11 +5,11 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/units.h"
 #include "control/clock_lock.h"
 #include "control/clock_plan.h"
 #include "os/file.h"
 #include "os/socket.h"
-#include "util/units.h"
 
 #define CHECK "c"
 #define LOCK "l"

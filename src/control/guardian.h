@@ -4,7 +4,7 @@
 #pragma once
 
 #include "control/clock_settings.h"
-#include "os/companion.h"
+#include "os/watchdog.h"
 
 struct guardian_plan {
     const char *spec, *sysroot, *nvml_path;

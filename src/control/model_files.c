@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/string_index.h"
 #include "os/file.h"
-#include "util/string_index.h"
 
 struct listing {
     struct strings *paths;

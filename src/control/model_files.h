@@ -1,7 +1,7 @@
 // From a model as people name it to the files that it consists of.
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 // Adds the files of a path, a comma-separated list, a folder of weights, or one shard of several.
 // Each file is listed once, however it is named. On failure it has added those that exist.

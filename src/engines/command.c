@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "parse/client.h"
+#include "devices/remote_command.h"
 
 // The value at argument `index` if that is one of the options, in either spelling.
 static const char *value_at(const struct strings *command, size_t index,

@@ -2,7 +2,7 @@
 // it in engine.c.
 #pragma once
 
-#include "engines/timeline.h"
+#include "recording/timeline.h"
 
 // The lists end with NULL.
 struct engine {

@@ -8,11 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/parse/csv_row.h"
+#include "base/units.h"
 #include "engines/command.h"
 #include "engines/llama_tools.h"
 #include "engines/timings.h"
-#include "parse/csv_row.h"
-#include "util/units.h"
 
 // In the table's order.
 enum column { PP, TG, USERS, N_KV, PP_S, PP_RATE, TG_S, TG_RATE, COLUMNS };

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "engines/command.h"
 #include "engines/llama_bench_results.h"
 #include "engines/timings.h"
-#include "util/units.h"
 
 #define PROGRESS_PREFIX "llama-bench: benchmark "
 #define RECORD_PREFIX "{\"build_commit\""

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/parse/csv_row.h"
 #include "engines/timings.h"
-#include "parse/csv_row.h"
 
 // From the poorest to the richest.
 enum format { MARKDOWN, CSV, SQL, JSON, JSON_LINES, FORMATS };

@@ -1,8 +1,8 @@
 // llama-bench's results, from whichever of its five formats says most.
 #pragma once
 
-#include "engines/timeline.h"
-#include "util/stats.h"
+#include "base/stats.h"
+#include "recording/timeline.h"
 
 struct bench_result {
     int64_t t_ns; // when it was printed

@@ -8,9 +8,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "engines/llama_tools.h"
 #include "engines/timings.h"
-#include "util/units.h"
 
 struct reading {
     struct timeline *timeline;

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "engines/patterns.h"
-#include "parse/mark.h"
 #include "recording/format.h"
+#include "recording/mark.h"
 #include "recording/quote.h"
-#include "util/units.h"
 
 struct reading {
     const struct recording *recording;

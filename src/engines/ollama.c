@@ -10,9 +10,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "engines/engine.h"
 #include "engines/timings.h"
-#include "util/units.h"
 
 // Ollama gives a load duration for a loaded model too: the time to look it up, which can reach a
 // good part of a second. A real load is told by taking longer, or by the memory that it fills.

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "util/units.h"
+#include "base/units.h"
 
 // How late a busy machine may read a first token.
 static const double DELIVERY_SLACK_S = 0.1;

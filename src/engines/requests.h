@@ -1,7 +1,7 @@
 // What a soak's requests say about tokens and phases.
 #pragma once
 
-#include "engines/timeline.h"
+#include "recording/timeline.h"
 
 // The generated tokens of an answer, counted from its chunks if need be. NaN where unknown.
 double request_tokens(const struct request *request);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/units.h"
+#include "base/units.h"
 
 // Lines reach us a little late, so one answer can seem to start before the last one was printed.
 static const int64_t LATENESS_NS = 20 * MS;

@@ -2,7 +2,7 @@
 // so the phases are laid out backwards from the moment the timings appeared.
 #pragma once
 
-#include "engines/timeline.h"
+#include "recording/timeline.h"
 
 // NaN where not printed.
 struct timed_part {

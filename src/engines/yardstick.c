@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "parse/stamp.h"
-#include "util/units.h"
+#include "base/parse/stamp.h"
+#include "base/units.h"
 
 // Yardstick rests for 0.2 s between the last token and the record, and takes a moment to start.
 static const int64_t USUAL_OVERHEAD_NS = 500 * MS;

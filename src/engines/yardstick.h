@@ -2,7 +2,7 @@
 // when they ran.
 #pragma once
 
-#include "engines/timeline.h"
+#include "recording/timeline.h"
 
 // The recording's snapshot that holds the record's times: load_s, generation_s, tokens, the
 // command_tokens of all its records, and written_utc, which is good to within written_slack_s.

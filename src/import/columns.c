@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "util/units.h"
+#include "base/units.h"
 
 static bool has_reading(const struct sheet *sheet, size_t index) {
     for (size_t i = 0; i < sheet->rows.count; i++)

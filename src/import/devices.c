@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "import/words.h"
-#include "util/units.h"
 
 enum { MOST_DEVICES = 256, LARGEST_BURST = 64, ENOUGH_ROWS = 10000 };
 

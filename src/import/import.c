@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/kind.h"
+#include "base/parse/file_type.h"
+#include "base/parse/quantity.h"
+#include "base/parse/stamp.h"
+#include "base/units.h"
+#include "import/kinds/kind.h"
 #include "import/times.h"
 #include "os/file.h"
 #include "os/lines.h"
-#include "parse/file_type.h"
-#include "parse/quantity.h"
-#include "parse/stamp.h"
 #include "recording/format.h"
-#include "util/units.h"
 
 // The first that recognises a log reads it.
 static const struct log_kind *const KINDS[] = {&kind_penguinburner, &kind_nvidia_smi,

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "import/kind.h"
+#include "base/parse/stamp.h"
+#include "base/units.h"
+#include "import/kinds/kind.h"
 #include "os/file.h"
-#include "parse/stamp.h"
 #include "recording/format.h"
-#include "util/units.h"
 
 // A meter may have logged for days. This much around the run shows its step and the idle level.
 static const int64_t MARGIN_NS = 60 * SECOND;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "recording/jetson_rails.h"
+#include "devices/jetson_rails.h"
 
 static bool is_component(const struct rail_kind *kind) {
     return kind->reach && kind->component != COMPONENT_BOARD && kind->component != COMPONENT_SYSTEM;

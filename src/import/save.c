@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/dialect.h"
+#include "base/units.h"
+#include "os/conventions.h"
 #include "os/file.h"
 #include "recording/format.h"
 #include "recording/store.h"
-#include "util/units.h"
 
 // The machine that imports a log need not be the one that wrote it, so none is described.
 static json_t *describe(const struct import *import, const struct settings *settings) {

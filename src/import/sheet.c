@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "import/words.h"
-#include "util/units.h"
 
 #define DIGITS "0123456789"
 

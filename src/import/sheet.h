@@ -1,9 +1,9 @@
 // A log as rows of text cells, which every kind is turned into before its numbers are read.
 #pragma once
 
-#include "import/kind.h"
-#include "parse/csv_table.h"
-#include "parse/quantity.h"
+#include "base/parse/csv_table.h"
+#include "base/parse/quantity.h"
+#include "import/kinds/kind.h"
 
 #define NO_COLUMN SIZE_MAX
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/stats.h"
+#include "base/units.h"
 #include "import/words.h"
-#include "util/stats.h"
-#include "util/units.h"
 
 enum { DAY_S = 86400, SPREADSHEET_DAYS_IN_1970 = 25569 };
 static const int64_t DAY_NS = DAY_S * SECOND;

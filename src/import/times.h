@@ -1,8 +1,8 @@
 // When each row of a sheet was read.
 #pragma once
 
+#include "base/parse/stamp.h"
 #include "import/sheet.h"
-#include "parse/stamp.h"
 
 struct time_format {
     size_t column;         // NO_COLUMN when only --interval can tell

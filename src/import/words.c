@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parse/quantity.h"
+#include "base/parse/quantity.h"
 
 static bool starts_word(const unsigned char *at) {
     if (!isdigit(at[0]) != !isdigit(at[-1]))

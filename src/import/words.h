@@ -1,7 +1,7 @@
 // What the words of a column's name, or of a device's, say about it.
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 // The lower-case words and numbers of a name: "gpu0_PkgWatt" has gpu, 0, pkg and watt.
 void words_split(const char *name, struct strings *words);

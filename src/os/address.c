@@ -3,7 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 static const uint8_t IPV4_PREFIX[12] = {[10] = 0xff, 0xff}, ZEROS[16] = {0};
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "util/alloc.h"
+#include "base/alloc.h"
 
 struct os_address {
     uint8_t bytes[16];

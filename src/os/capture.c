@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <uv.h>
 
+#include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/stream.h"
 #include "os/supervisor.h"
-#include "util/units.h"
 
 // Until the helper has exited, even if something that it started keeps the pipe open.
 static int read_until_exit(int fd, struct child *helper, int64_t deadline_ns, struct text *output) {

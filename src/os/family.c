@@ -1,7 +1,7 @@
 #include "os/family.h"
 
+#include "base/units.h"
 #include "os/clock.h"
-#include "util/units.h"
 
 // A GPU's driver takes seconds to free a large model. What survives KILL by longer is stuck.
 static const int64_t LONGEST_DEATH_NS = 10 * SECOND;

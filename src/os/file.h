@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "util/error.h"
-#include "util/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 struct os_file_info {
     bool is_regular, is_folder;

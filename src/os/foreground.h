@@ -1,7 +1,7 @@
 // Letting another program talk to the user.
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 // Whether we have a terminal, whatever our streams are, and are not a background job on it.
 bool os_can_prompt(void);

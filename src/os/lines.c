@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/unicode.h"
 #include "os/file.h"
-#include "util/unicode.h"
 
 enum { CHUNK_BYTES = 1 << 16, LONGEST_LINE_BYTES = 1 << 24 };
 

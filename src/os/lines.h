@@ -1,7 +1,7 @@
 // Reads a file line by line in constant memory. Lines end in LF or CRLF, or in CR if it has no LF.
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 struct line_reader {
     char *line;    // without its end or the file's byte order mark; the caller may edit it

@@ -11,8 +11,8 @@
 #define POSIX_SYNTAX REG_EXTENDED
 #endif
 
-#include "parse/expression.h"
-#include "util/text.h"
+#include "base/parse/expression.h"
+#include "base/text.h"
 
 // Up to this length, trying a pattern from each byte of a line costs little.
 enum { SHORT_BYTES = 200 };

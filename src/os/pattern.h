@@ -1,7 +1,7 @@
 // Users' regular expressions: POSIX extended, plus \d.
 #pragma once
 
-#include "util/error.h"
+#include "base/error.h"
 
 struct pattern;
 

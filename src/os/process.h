@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 enum os_role {
     // Shares our input and our terminal, with its keys and job control. Without a terminal it has

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 struct pids {
     ARRAY_OF(int);

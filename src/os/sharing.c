@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "os/clock.h"
-#include "util/units.h"
 
 // Counting gets 1% of a core, after a first 100 ms for the start, when sizes change most.
 enum { BUDGET_FACTOR = 100, SMALLEST_PAGE_BYTES = 4096 };

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 // Returns a descriptor, or a negative libuv code.
 int os_socket_connect(const char *path);

@@ -1,6 +1,6 @@
 #include "os/text_width.h"
 
-#include "util/unicode.h"
+#include "base/unicode.h"
 
 static size_t measure(const char *string, size_t limit, size_t *width) {
     const char *at = string;

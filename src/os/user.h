@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "util/error.h"
+#include "base/error.h"
 
 bool os_is_root(void);
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "util/units.h"
+#include "base/units.h"
 
 // A filter such as tee finishes within this.
 static const double MOMENT_S = 0.1;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/units.h"
+#include "base/units.h"
 
 static const char *const KINDS[] = {"gauge", "counter", "mean", "mask"};
 static const char *const COMPONENTS[] = {NULL, "CPU", "DRAM", "GPU", "NPU", "board", "system"};

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "util/json.h"
+#include "base/json.h"
 
 enum channel_kind {
     CHANNEL_GAUGE,   // the value when it was read

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parse/harmless.h"
-#include "parse/secrets.h"
-#include "util/keywords.h"
+#include "base/keywords.h"
+#include "base/privacy/harmless.h"
+#include "base/privacy/secrets.h"
 
 // How far before a key a word such as "password" may stand.
 enum { CUE_BYTES = 24 };

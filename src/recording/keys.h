@@ -1,7 +1,7 @@
 // The keys and passwords that this process was given. The writer keeps them out of every file.
 #pragma once
 
-#include "util/json.h"
+#include "base/json.h"
 
 // Call these before any thread writes. A placeholder such as "ollama" or "EMPTY" is no key.
 void keys_add(const char *key);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 enum stream_id { STREAM_STDOUT, STREAM_STDERR, STREAM_COUNT };
 

@@ -1,6 +1,6 @@
 #include "recording/pauses.h"
 
-#include "util/units.h"
+#include "base/units.h"
 
 // On waking, the threads that read output and those that read sensors start in any order.
 static const int64_t WAKING_NS = 100 * MS;

@@ -5,14 +5,14 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/parse/ansi.h"
+#include "base/unicode.h"
+#include "base/units.h"
 #include "os/file.h"
-#include "parse/ansi.h"
 #include "recording/background.h"
 #include "recording/format.h"
 #include "recording/pauses.h"
 #include "recording/samples_reader.h"
-#include "util/unicode.h"
-#include "util/units.h"
 
 enum { LARGEST_RUN_MIB = 16 };
 

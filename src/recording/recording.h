@@ -1,13 +1,13 @@
 // A recording in memory.
 #pragma once
 
+#include "devices/visible_gpus.h"
 #include "recording/channel.h"
 #include "recording/line.h"
 #include "recording/requests.h"
 #include "recording/samples.h"
 #include "recording/settings.h"
 #include "recording/subject.h"
-#include "recording/visible_gpus.h"
 
 // The readings of one samples file, in time order. A failed read is NaN.
 struct table {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/units.h"
+#include "base/units.h"
 
 #define FIELD(type, name)                                                                          \
     { #name, type, offsetof(struct request, name) }

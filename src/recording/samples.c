@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/alloc.h"
+#include "base/alloc.h"
 
 // Below this, a double holds every whole number.
 static const double LARGEST_CODE = 1e15;

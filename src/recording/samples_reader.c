@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "os/parallel.h"
 #include "recording/cell.h"
 #include "recording/format.h"
-#include "util/units.h"
 
 enum { BATCH_BYTES = 1 << 20, BATCH_CELLS = 1 << 19, SLICE_ROWS = 64 };
 

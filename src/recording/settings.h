@@ -1,7 +1,7 @@
 // The options that shape the analysis. `run` records them, and `report` can change them.
 #pragma once
 
-#include "util/json.h"
+#include "base/json.h"
 
 struct settings {
     char *engine;          // NULL: tell it from the output

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "parse/client.h"
+#include "base/units.h"
+#include "devices/remote_command.h"
 #include "recording/recording.h"
-#include "util/units.h"
 
 static const char REMOTE_REASON[] = "The work ran on another machine";
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "util/json.h"
+#include "base/json.h"
 
 struct recording;
 

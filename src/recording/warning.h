@@ -1,7 +1,7 @@
 // Something that the reader of a figure should know.
 #pragma once
 
-#include "util/json.h"
+#include "base/json.h"
 
 struct warning {
     char *code;

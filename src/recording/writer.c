@@ -4,11 +4,11 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/units.h"
 #include "os/file.h"
 #include "recording/cell.h"
 #include "recording/format.h"
 #include "recording/keys.h"
-#include "util/units.h"
 
 struct table_writer {
     struct appender *file;

@@ -1,8 +1,8 @@
 // The phase table for people: its rows, its columns, and the marks on figures in doubt.
 #pragma once
 
-#include "analysis/caveats.h"
-#include "util/units.h"
+#include "analysis/checks/caveats.h"
+#include "base/units.h"
 
 struct caveat_words {
     const char *code, *mark, *meaning;

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/energy/phase_energy.h"
 #include "analysis/model_reading.h"
-#include "analysis/phase_energy.h"
+#include "base/units.h"
 #include "report/cells.h"
-#include "util/units.h"
 
 static void describe_labels(const struct summary *summary, struct text *line) {
     const char *key;

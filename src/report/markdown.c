@@ -1,9 +1,9 @@
 // GitHub's Markdown, for an issue or a model card.
 #include <stdlib.h>
 
+#include "draw/escape.h"
+#include "draw/grid.h"
 #include "report/cells.h"
-#include "report/escape.h"
-#include "report/grid.h"
 #include "report/report.h"
 #include "report/setup.h"
 #include "report/soak.h"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "draw/style.h"
 #include "engines/command.h"
 #include "report/setup.h"
-#include "report/style.h"
 
 static void add_option(struct strings *words, const char *option, const char *value) {
     if (!value)

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
+#include "interop/yardstick.h"
 #include "report/soak.h"
-#include "report/yardstick.h"
 
 static const struct report_format FORMATS[] = {
     {"text", report_text},

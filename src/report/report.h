@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/summary.h"
-#include "report/style.h"
+#include "draw/style.h"
 
 struct report_format {
     const char *name;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "report/grid.h"
-#include "util/units.h"
+#include "base/units.h"
+#include "draw/grid.h"
 
 // A counter that did not move in so short a look says nothing about power.
 static double watts_of(const struct rail *rail) {

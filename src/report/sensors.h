@@ -1,8 +1,8 @@
 // What `infermeter sensors` found.
 #pragma once
 
-#include "analysis/rails.h"
-#include "report/style.h"
+#include "analysis/energy/rails.h"
+#include "draw/style.h"
 
 struct survey {
     const struct recording *glance;

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "engines/command.h"
 #include "recording/quote.h"
-#include "util/units.h"
 
 static const json_t *part_of(const struct summary *summary, const char *key) {
     return json_object_get(summary->recording->run, key);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/summary.h"
-#include "report/style.h"
+#include "draw/style.h"
 
 // JSON's null for any other recording.
 json_t *soak_to_json(const struct summary *summary);

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/unicode.h"
+#include "base/units.h"
+#include "draw/grid.h"
 #include "os/text_width.h"
 #include "recording/quote.h"
-#include "report/grid.h"
 #include "report/soak.h"
-#include "util/unicode.h"
-#include "util/units.h"
 
 // summary.json has them all.
 enum { MOST_WINDOWS = 30, MOST_PASSES = 6, MOST_ANSWERS = 5 };

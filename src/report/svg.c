@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/unicode.h"
+#include "draw/escape.h"
+#include "draw/page.h"
+#include "draw/plot.h"
+#include "draw/strips.h"
+#include "draw/text_size.h"
 #include "report/cells.h"
-#include "report/escape.h"
-#include "report/lettering.h"
-#include "report/page.h"
-#include "report/plot.h"
 #include "report/report.h"
 #include "report/setup.h"
-#include "report/strips.h"
-#include "util/unicode.h"
 
 enum { WIDTH_PX = 880, EDGE_PX = 18, LEFT_PX = 58, CHART_PX = 796, MOST_PHASE_KEYS = 12 };
 enum { PANEL_PX = 80, LANE_PX = 20, LIMIT_PX = 7, LINE_PX = 18 };

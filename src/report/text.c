@@ -1,13 +1,13 @@
 // The summary for a terminal: a table, a line each for energy, memory and the model, then warnings.
 #include <stdlib.h>
 
+#include "base/unicode.h"
+#include "draw/grid.h"
 #include "os/text_width.h"
 #include "report/cells.h"
 #include "report/facts.h"
-#include "report/grid.h"
 #include "report/report.h"
 #include "report/soak.h"
-#include "util/unicode.h"
 
 enum { LABEL_WIDTH = 9, LONGEST_COMMAND = 300 };
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <uv.h>
 
+#include "base/random.h"
 #include "soak/progress.h"
-#include "util/random.h"
 
 // Ctrl-C reaches the engine too, which may die of it before we have heard.
 enum { SIGNAL_DELAY_MS = 20 };

@@ -1,7 +1,7 @@
 // Load, warm-up, then one request at a time until the soak is over.
 #pragma once
 
-#include "soak/transport.h"
+#include "client/transport.h"
 
 struct soak_loop {
     struct prompts prompts;

@@ -1,7 +1,7 @@
 // Tells the user how far a soak is, and how fast it goes now.
 #pragma once
 
-#include "soak/transport.h"
+#include "client/transport.h"
 
 struct progress {
     struct driver *driver;

@@ -1,6 +1,6 @@
 #include "sources/block_clock.h"
 
-#include "util/units.h"
+#include "base/units.h"
 
 // The lengths are rounded, so the chain may stretch by 1 part in this many to keep up.
 enum { STRETCH = 5000 };

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/unicode.h"
+#include "base/units.h"
 #include "os/file.h"
 #include "os/stream.h"
 #include "os/supervisor.h"
 #include "recording/appender.h"
 #include "sources/source.h"
-#include "util/unicode.h"
-#include "util/units.h"
 
 enum { WAIT_MS = 100, LOG_LIMIT_BYTES = 16 << 20 };
 

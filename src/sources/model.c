@@ -1,10 +1,10 @@
 // How much of each model file is in the page cache.
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "os/file.h"
 #include "os/page_cache.h"
 #include "sources/source.h"
-#include "util/units.h"
 
 struct watched_file {
     int fd;

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "sources/nvml_processes.h"
 #include "sources/nvml_session.h"
-#include "util/units.h"
 
 static const struct {
     const char *quantity;

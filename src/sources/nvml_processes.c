@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "os/process.h"
-#include "sources/subject.h"
-#include "util/units.h"
+#include "subject/subject.h"
 
 enum { MOST_PROCESSES = 256 };
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "os/clock.h"
-#include "os/dialect.h"
+#include "os/conventions.h"
 #include "os/file.h"
-#include "sources/sysfs.h"
-#include "util/units.h"
+#include "sources/linux/sysfs.h"
 
 bool nvml_session_is_asleep(const struct nvml_session *session, size_t index) {
     return sysfs_is_asleep(session->gpus[index].sleep_fd);

@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "os/nvml.h"
+#include "sources/nvml_library.h"
 #include "sources/source.h"
 
 struct nvml_gpu {

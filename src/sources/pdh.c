@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
+#include "sources/linux/rapl.h"
 #include "sources/pdh_probe.h"
-#include "sources/rapl.h"
-#include "util/units.h"
 
 #define ZONES "\\Thermal Zone Information(*)\\"
 #define PROCESSORS "\\Processor Information(*)\\"

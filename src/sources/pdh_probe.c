@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/stats.h"
+#include "base/stats.h"
 
 struct visit {
     const struct pdh_reader *reader;

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/unicode.h"
+#include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/socket.h"
 #include "recording/appender.h"
-#include "sources/sysfs.h"
-#include "util/unicode.h"
-#include "util/units.h"
+#include "sources/linux/sysfs.h"
 
 #define STATUS "{\"method\":\"status\"}\n"
 #define TELEMETRY "{\"method\":\"gpu_telemetry\",\"gpu_index\":0}\n"

@@ -2,14 +2,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/units.h"
+#include "devices/powermetrics_channels.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "recording/appender.h"
-#include "recording/powermetrics_channels.h"
 #include "sources/block_clock.h"
 #include "sources/powermetrics_process.h"
 #include "sources/source.h"
-#include "util/units.h"
 
 // A sample itself takes some 5 to 20 ms. And the run waits for two at either end.
 static const int64_t SHORTEST_INTERVAL_NS = 50 * MS, LONGEST_INTERVAL_NS = SECOND;

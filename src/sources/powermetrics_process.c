@@ -5,13 +5,13 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/unicode.h"
+#include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/foreground.h"
 #include "os/stream.h"
 #include "os/user.h"
-#include "util/unicode.h"
-#include "util/units.h"
 
 static const int64_t WAIT_NS = 100 * MS, START_NS = 10 * SECOND;
 enum { UNSAVED_LIMIT_BYTES = 1 << 20 };

@@ -1,8 +1,8 @@
 // A running powermetrics: the only part of a run that needs root.
 #pragma once
 
+#include "devices/powermetrics.h"
 #include "os/supervisor.h"
-#include "parse/powermetrics.h"
 
 struct powermetrics_process {
     int64_t interval_ns;

@@ -1,6 +1,6 @@
 // CPU time, memory and reads of the subject.
 #include "sources/source.h"
-#include "sources/subject.h"
+#include "subject/subject.h"
 
 enum {
     CPU,

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "sources/source.h"
-#include "util/units.h"
 
 enum { CPU, LOAD, AVAILABLE, CACHED, SWAP, COLUMNS };
 

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/parse/ansi.h"
+#include "base/unicode.h"
 #include "os/file.h"
 #include "os/lock.h"
-#include "parse/ansi.h"
-#include "util/unicode.h"
 
 #define FILE_LOG "running.log"
 #define FILE_SCRATCH "running.tmp"

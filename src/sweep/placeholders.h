@@ -1,7 +1,7 @@
 // {NAME} in a sweep's arguments. Other braces, and a shell's ${NAME}, are text like any other.
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 // A letter or underscore, then those, digits and dashes.
 bool placeholder_is_name(const char *name);

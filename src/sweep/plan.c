@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
+#include "base/string_index.h"
 #include "sweep/placeholders.h"
-#include "util/random.h"
-#include "util/string_index.h"
 
 enum { MOST_RUNS = 10000 };
 

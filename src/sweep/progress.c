@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/abridge.h"
+#include "base/unicode.h"
+#include "draw/style.h"
 #include "os/terminal.h"
 #include "os/text_width.h"
-#include "report/style.h"
-#include "util/abridge.h"
-#include "util/unicode.h"
 
 struct pace {
     double ended, done, done_s;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/supervisor.h"
@@ -13,7 +14,6 @@
 #include "recording/keys.h"
 #include "sweep/folder.h"
 #include "sweep/progress.h"
-#include "util/units.h"
 
 #define OWN_PREFIX "infermeter: "
 

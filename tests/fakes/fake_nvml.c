@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 #include "load.h"
-#include "os/nvml.h"
+#include "sources/nvml_library.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 

@@ -1,7 +1,7 @@
 // What llama.cpp, MLX and Ollama print, as it is judged live and as it is read afterwards.
+#include "base/unicode.h"
 #include "engines/live.h"
 #include "fuzz.h"
-#include "util/unicode.h"
 
 void fuzz(const char *bytes, size_t size) {
     char *lines = unicode_repair(bytes, size);

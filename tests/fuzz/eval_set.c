@@ -1,6 +1,6 @@
 // An eval set, as JSON lines, a JSON array or CSV. Whatever is accepted must be recordable.
+#include "client/sets/sets.h"
 #include "fuzz.h"
-#include "soak/sets.h"
 
 void fuzz(const char *bytes, size_t size) {
     struct strings paths = {0}, notes = {0};

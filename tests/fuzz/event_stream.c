@@ -1,8 +1,8 @@
 // A server's reply to a chat completion, which must be an answer or an error, and recordable.
+#include "base/parse/prometheus.h"
+#include "base/units.h"
+#include "client/reply.h"
 #include "fuzz.h"
-#include "parse/gauges.h"
-#include "soak/reply.h"
-#include "util/units.h"
 
 extern const struct server_dialect dialect_ollama;
 

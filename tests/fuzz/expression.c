@@ -1,8 +1,8 @@
 // A user's regular expression, which need not be valid.
 #include <string.h>
 
+#include "base/parse/expression.h"
 #include "fuzz.h"
-#include "parse/expression.h"
 
 void fuzz(const char *bytes, size_t size) {
     (void)size;

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "os/file.h"
 #include "report/report.h"
-#include "util/units.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

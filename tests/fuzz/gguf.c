@@ -1,5 +1,5 @@
 // The header of a model file.
-#include "parse/gguf.h"
+#include "devices/gguf.h"
 
 #include <string.h>
 

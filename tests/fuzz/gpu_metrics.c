@@ -1,4 +1,4 @@
-#include "parse/gpu_metrics.h"
+#include "devices/gpu_metrics.h"
 #include "fuzz.h"
 
 void fuzz(const char *bytes, size_t size) {

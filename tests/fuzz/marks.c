@@ -1,11 +1,11 @@
 // A command's output, through the filter that hides marks and on to the report.
 #include <string.h>
 
+#include "base/parse/ansi.h"
+#include "base/unicode.h"
 #include "fuzz.h"
-#include "parse/ansi.h"
-#include "parse/mark.h"
-#include "record/line_filter.h"
-#include "util/unicode.h"
+#include "recorder/line_filter.h"
+#include "recording/mark.h"
 
 static bool keep_line(void *lines, const struct text *line) {
     struct mark mark;

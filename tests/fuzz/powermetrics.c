@@ -1,5 +1,5 @@
 // powermetrics' text and plist, which must give the same blocks however they are cut.
-#include "parse/powermetrics.h"
+#include "devices/powermetrics.h"
 
 #include "fuzz.h"
 

@@ -1,10 +1,10 @@
 // What is read of other programs: their lines in /proc, their command lines and their addresses.
 #include <string.h>
 
+#include "base/parse/proc.h"
+#include "devices/remote_command.h"
 #include "fuzz.h"
-#include "parse/client.h"
-#include "parse/listener.h"
-#include "parse/proc.h"
+#include "subject/known_servers.h"
 
 static void read_lines(const char *text) {
     struct proc_stat stat;

@@ -5,7 +5,7 @@
 #include "fuzz.h"
 #include "os/file.h"
 #include "recording/reader.h"
-#include "report/redact.h"
+#include "redact/redact.h"
 #include "report/report.h"
 
 static const char *const FILES[] = {"run.json",      "events.jsonl",  "samples/0.csv",

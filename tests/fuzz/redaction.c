@@ -4,7 +4,7 @@
 #include "cli/command_line.h"
 #include "fuzz.h"
 #include "recording/keys.h"
-#include "report/redact_values.h"
+#include "redact/values.h"
 
 #define LONG_KEY "long/key+0123"
 

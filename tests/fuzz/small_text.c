@@ -1,14 +1,14 @@
 // The readers of one line or one value, of Yardstick's result files and of a sweep's changes.
+#include "base/parse/env_file.h"
+#include "base/parse/json_text.h"
+#include "base/parse/quantity.h"
+#include "base/parse/stamp.h"
+#include "base/units.h"
 #include "control/clock_spec.h"
+#include "draw/style.h"
 #include "fuzz.h"
-#include "import/yardstick_file.h"
-#include "parse/env_file.h"
-#include "parse/json_text.h"
-#include "parse/quantity.h"
-#include "parse/stamp.h"
-#include "report/style.h"
+#include "interop/yardstick_file.h"
 #include "sweep/ledger.h"
-#include "util/units.h"
 
 static void read_values(const char *text) {
     struct error error;

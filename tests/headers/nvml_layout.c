@@ -2,7 +2,7 @@
 #include <nvml.h>
 #include <stddef.h>
 
-#include "os/nvml.h"
+#include "sources/nvml_library.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours)
 #define SAME_PLACE(ours, member, theirs, their_member)                                             \

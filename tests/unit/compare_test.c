@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/comparison.h"
+#include "compare/comparison.h"
 #include "sweep/plan.h"
 #include "unit.h"
 

@@ -1,9 +1,9 @@
 // Properties of the plain energy curves, each over many seeded random loads.
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "simulation.h"
 #include "unit.h"
-#include "util/units.h"
 
 enum { SEEDS = 300 };
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/line_filter.h"
+#include "recorder/line_filter.h"
 #include "unit.h"
 
 static char *prefix_items[] = {"#hide", NULL};

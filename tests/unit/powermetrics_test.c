@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
+#include "devices/powermetrics.h"
 #include "os/file.h"
-#include "parse/powermetrics.h"
 #include "sources/block_clock.h"
 #include "unit.h"
-#include "util/units.h"
 
 #define CAPTURES "../shared/captures/powermetrics"
 

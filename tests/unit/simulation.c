@@ -1,8 +1,8 @@
 #include "simulation.h"
 
+#include "base/random.h"
+#include "base/units.h"
 #include "unit.h"
-#include "util/random.h"
-#include "util/units.h"
 
 static const double IDLE_W = 10, IDLE_S = 3, POLL_S = 0.1, LONGEST_DELAY_S = 10;
 

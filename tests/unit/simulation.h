@@ -1,8 +1,8 @@
 // A random load whose energy is known, and sensors that watch it.
 #pragma once
 
-#include "analysis/curve.h"
-#include "util/stats.h"
+#include "analysis/energy/curve.h"
+#include "base/stats.h"
 
 struct load_plan {
     enum {

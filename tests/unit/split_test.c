@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "analysis/summary.h"
+#include "base/units.h"
 #include "simulation.h"
 #include "unit.h"
-#include "util/units.h"
 
 // clang-format off
 #define COUNTER(...) {CHANNEL_COUNTER, __VA_ARGS__}

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "soak/reply.h"
+#include "client/reply.h"
 #include "unit.h"
 
 static void collect(void *events, const struct text *data, bool is_error) {

@@ -2,16 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/keywords.h"
+#include "base/parse/ansi.h"
+#include "base/privacy/secrets.h"
+#include "base/stats.h"
+#include "base/unicode.h"
+#include "base/units.h"
 #include "os/text_width.h"
-#include "parse/ansi.h"
-#include "parse/secrets.h"
 #include "recording/cell.h"
 #include "recording/samples.h"
 #include "unit.h"
-#include "util/keywords.h"
-#include "util/stats.h"
-#include "util/unicode.h"
-#include "util/units.h"
 
 static void assert_made(char *made, const char *wanted) {
     assert_string_equal(made, wanted);

@@ -1,5 +1,5 @@
 // Seeded simulations of the speeds of a soak's slices.
-#include "analysis/trend.h"
+#include "analysis/requests/trend.h"
 #include "unit.h"
 
 enum { RUNS = 2000, MOST_LEVELS = 60 };

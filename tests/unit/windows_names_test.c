@@ -1,8 +1,8 @@
 // Windows' command lines and paths, which every system must read and write alike.
 #include <stdlib.h>
 
+#include "base/parse/windows_command_line.h"
 #include "os/pattern.h"
-#include "parse/command_line.h"
 #include "unit.h"
 
 // `words` are parted by ~, and the first is the program's path.

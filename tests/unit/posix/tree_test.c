@@ -1,7 +1,7 @@
 // The tree's totals over a simulated process table that behaves as macOS's does: orphans go to
 // process 1, and a parent gets its child's CPU time but not its reads.
 #include "../unit.h"
-#include "os/process_table.h"
+#include "os/posix/process_table.h"
 #include "os/sharing.h"
 
 // Above any real id, and so not the test's own.

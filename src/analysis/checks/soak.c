@@ -1,0 +1,251 @@
+// What a soak's reader should know before trusting its figures.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/checks/checks.h"
+#include "base/stats.h"
+#include "base/units.h"
+#include "engines/requests.h"
+
+static void check_speed(struct summary *summary) {
+    const struct sustained *sustained = &summary->soak->sustained;
+    bool is_throttling = sustained->cause == CAUSE_HEAT || sustained->cause == CAUSE_UNDER_VOLTAGE;
+    for (size_t i = 0; is_throttling && i < summary->warnings.count; i++)
+        if (string_equal(summary->warnings.items[i].code, "throttled"))
+            return;
+    if (sustained->trend == TREND_FELL)
+        warn(&summary->warnings, is_throttling ? "throttled" : "slowed", "total",
+             "The speed fell by %.0f%% (cause: %s)%s", -sustained->change_pct,
+             sustained->cause ? slowdown_cause_name(sustained->cause) : "none seen",
+             sustained->after.from_ns <= summary->soak->whole.window.from_ns
+                 ? " during the warm-up, so the tables show only the slowed device. A smaller "
+                   "--warmup would show the fall."
+                 : ", so figures over the whole soak mix two states. Quote the sustained speed, or "
+                   "the last windows.");
+}
+
+static void check_outcome(struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    const char *stop_reason = summary->recording->requests.stop_reason;
+    if (stop_reason)
+        warn(&summary->warnings, "stopped", "total", "The soak ended early: %s.%s", stop_reason,
+             soak->sets.count && !soak->passes.items[0].is_complete
+                 ? " Accuracy covers only the prompts that were asked."
+                 : "");
+    if (soak->whole.failed)
+        warn(&summary->warnings, "failed_requests", "total",
+             "%zu of %zu requests failed. They are left out of latency%s.", soak->whole.failed,
+             soak->whole.count,
+             soak->sets.count
+                 ? " and, unless an outage or the context was to blame, scored as wrong"
+                 : "");
+    if (soak->unanswered_prompts)
+        warn(
+            &summary->warnings, "outage", "total",
+            "%zu prompts were asked only while the server was unavailable, so they are not scored. "
+            "A longer soak would ask them again.",
+            soak->unanswered_prompts);
+    if (summary->recording->requests.was_out_of_step)
+        warn(&summary->warnings, "out_of_step", "total",
+             "The worker gave more answers than it had requests, so some may have been taken for "
+             "the wrong prompts, and nothing is scored. Print one line with \"output\" or "
+             "\"error\" for each request, and logs to stderr.");
+    if (soak->changed.count)
+        warn(&summary->warnings, "answers_changed", "total",
+             "%zu of %zu prompts got another answer in a later pass, so the passes did different "
+             "work. Sampling does that; at temperature 0, so can a prompt cache or unstable "
+             "hardware.",
+             soak->changed.count, summary->recording->requests.prompts.count);
+}
+
+static void check_streams(struct summary *summary) {
+    const struct requests *requests = &summary->recording->requests;
+    size_t after_hidden = 0, unseen = 0, uncounted = 0;
+    for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        uncounted += request->has_long_chunks && !request->error;
+        if (!request->is_from_server || request->was_paused || !(request_tokens(request) > 1))
+            continue;
+        after_hidden += request_decoding(request).state == DECODING_AFTER_HIDDEN;
+        unseen += request_decoding(request).state == DECODING_UNSEEN;
+    }
+    if (uncounted)
+        warn(&summary->warnings, "no_token_counts", "total",
+             "In %zu answers the server gave no token count and sent several words in a chunk, so "
+             "their tokens are unknown, and so are the soak's tokens/s and J/token.",
+             uncounted);
+    if (summary->soak->tokens_are_inferred)
+        warn(
+            &summary->warnings, "inferred", "decode",
+            "The server gave no token counts, so each chunk was taken for one token. If its chunks "
+            "hold more, the speeds are too low and J/token too high.");
+    if (after_hidden)
+        warn(&summary->warnings, "inferred", "prefill+reasoning",
+             "In %zu answers the server counted reasoning that it did not send, so the boundary "
+             "between prefill and decode is not visible. ITL and decode cover the tokens that were "
+             "sent.",
+             after_hidden);
+    if (unseen)
+        warn(&summary->warnings, "inferred", "requests",
+             "In %zu answers the boundary between prefill and decode is not visible: the text came "
+             "all at once, or most tokens were never sent. They have no ITL, and their speed "
+             "includes the prefill.",
+             unseen);
+}
+
+// What the server's cache did to the counted answers, or may have done.
+struct cache_effect {
+    size_t answers, without_rate, without_ttft;
+    double cached_tokens, processed_tokens; // where the server counts both
+};
+
+static struct cache_effect find_cache_effect(const struct summary *summary) {
+    const struct requests *requests = &summary->recording->requests;
+    struct cache_effect effect = {0};
+    for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        if (request->error || !request->is_from_server)
+            continue;
+        effect.answers++;
+        effect.without_rate += !isnan(request->prompt_tokens) &&
+                               isnan(request_prefill_tokens(request)) &&
+                               (request->first_token_ns || !isnan(request->server_prefill_s));
+        effect.without_ttft +=
+            request->first_token_ns && !soak_first_token_counts(summary->soak, request);
+        if (!isnan(request->cached_tokens + request->prompt_tokens)) {
+            effect.cached_tokens += request->cached_tokens;
+            effect.processed_tokens += request->prompt_tokens;
+        }
+    }
+    return effect;
+}
+
+static void check_prompt_cache(struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    struct cache_effect effect = find_cache_effect(summary);
+    bool is_counted = effect.cached_tokens > 0.05 * effect.processed_tokens;
+    if (!is_counted && !effect.without_rate && !effect.without_ttft)
+        return;
+
+    struct text message = {0};
+    if (is_counted)
+        text_addf(&message, "The server took %.0f%% of the prompts' tokens from its cache.",
+                  100 * effect.cached_tokens / (effect.cached_tokens + effect.processed_tokens));
+    else
+        text_add(&message, "The server may have taken part of the prompts from its cache, and it "
+                           "does not say how much.");
+    if (effect.without_rate)
+        text_addf(&message, " Prefill's speed and J/token leave out %zu of %zu answers.",
+                  effect.without_rate, effect.answers);
+    if (effect.without_ttft)
+        text_addf(&message, " TTFT leaves out %zu of %zu answers.", effect.without_ttft,
+                  effect.answers);
+
+    if (soak->allows_prompt_cache)
+        text_add(&message, " TTFT may be shorter than for a new prompt, as --prompt-cache allows.");
+    else if (soak->sets.count)
+        text_add(&message, " Scored prompts are never changed to defeat a cache. To measure "
+                           "prefill, soak long prompts that have no targets.");
+    else if (effect.without_rate)
+        text_add(&message, " Longer prompts would outweigh the chat template, which stays cached.");
+    warn(&summary->warnings, "prompt_cache", "prefill", "%s", message.data);
+    free(message.data);
+}
+
+static void check_context(struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    const struct prompts *prompts = &summary->recording->requests.prompts;
+    size_t cut = 0;
+    for (size_t i = 0; i < prompts->count; i++)
+        cut += soak->prompts[i].is_cut;
+    if (cut == 0)
+        return;
+
+    char *size = isnan(soak->context_tokens)
+                     ? string_copy("")
+                     : string_format(" of %.0f tokens", soak->context_tokens);
+    bool is_ollama = string_equal(summary->timeline.engine, "ollama");
+    warn(&summary->warnings, "truncated_prompt", "total",
+         "%zu of %zu prompts did not fit the server's context%s, so it cut or refused them.%s "
+         "Give it a larger context%s.",
+         cut, prompts->count, size, soak->sets.count ? " They are not scored." : "",
+         is_ollama ? ", as with --body '{\"options\": {\"num_ctx\": 16384}}'" : "");
+    free(size);
+}
+
+static void check_other_users(struct summary *summary) {
+    const struct requests *requests = &summary->recording->requests;
+    size_t looks = 0, crowded = 0, queued = 0;
+    double most = 0, queue_s = 0;
+    for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        looks += request->other_requests >= 0;
+        crowded += request->other_requests > 0;
+        most = fmax(most, request->other_requests);
+        queued += request_was_queued(request);
+        queue_s += request_was_queued(request) ? request->server_queue_s : 0;
+    }
+
+    static const char *const effect = "They slow the soak's requests, and their energy counts as "
+                                      "the soak's; run it when the server is free.";
+    if (crowded)
+        warn(&summary->warnings, "other_users", "total",
+             "Other users had up to %.0f request%s on the server, in %zu of %zu checks. %s", most,
+             most == 1 ? "" : "s", crowded, looks, effect);
+    else if (queued > 1 && 20 * queued >= summary->soak->whole.count) // a few may be hiccups
+        warn(&summary->warnings, "other_users", "total",
+             "Other users were on the server: %zu of %zu requests waited in its queue, for %s on "
+             "average. %s",
+             queued, summary->soak->whole.count, show_seconds(queue_s / (double)queued).text,
+             effect);
+}
+
+static double median_length(const struct requests *requests, size_t first) {
+    struct numbers lengths = {0};
+    for (size_t i = first; i < requests->count; i++)
+        if (requests->items[i].output && !requests->prompts.items[requests->items[i].prompt].target)
+            ARRAY_PUSH(&lengths, (double)strlen(requests->items[i].output));
+    double median = numbers_median(&lengths);
+    free(lengths.items);
+    return median;
+}
+
+// An engine that has broken down is often fast, because it says next to nothing.
+static void check_lengths(struct summary *summary) {
+    const struct requests *requests = &summary->recording->requests;
+    double *longest = alloc_zeroed(requests->prompts.count, sizeof(double));
+    double usual = median_length(requests, summary->soak->whole.first);
+    size_t empty = 0, clipped = 0, capped = 0;
+    for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        const char *target = requests->prompts.items[request->prompt].target;
+        if (request->error || string_equal(request->output, target))
+            continue;
+        double length = (double)strlen(request->output);
+        double expected = fmax(longest[request->prompt], target ? (double)strlen(target) : usual);
+        bool is_empty = !request->output[strspn(request->output, " \t\r\n")];
+        empty += is_empty;
+        capped += is_empty && request->was_capped;
+        clipped += !is_empty && length * 10 < expected;
+        longest[request->prompt] = fmax(longest[request->prompt], length);
+    }
+    if (empty + clipped)
+        warn(&summary->warnings, "short_answers", "total",
+             "Of %zu answers, %zu were empty and %zu under a tenth of the usual length, which "
+             "flatters the speed. %s",
+             summary->soak->whole.count - summary->soak->whole.failed, empty, clipped,
+             capped ? "Reasoning used up --max-tokens before the answer began; raise it."
+                    : "They are in events.jsonl; check the engine's prompt template and limits.");
+    free(longest);
+}
+
+void check_soak(struct summary *summary) {
+    check_outcome(summary);
+    check_speed(summary);
+    check_streams(summary);
+    check_prompt_cache(summary);
+    check_context(summary);
+    check_other_users(summary);
+    check_lengths(summary);
+}

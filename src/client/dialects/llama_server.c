@@ -1,0 +1,76 @@
+// llama.cpp's llama-server. Its /health fails while it loads, but as a router or when it sleeps it
+// loads on the first request. It counts its cached tokens, and refuses a prompt that is too long.
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "client/endpoint.h"
+
+static bool recognise(struct endpoint *endpoint, const json_t *models) {
+    (void)endpoint;
+    return models_are_owned_by(models, "llamacpp");
+}
+
+// A router passes the question on to that model's own server, and loads it if need be.
+static json_t *get_for_model(struct endpoint *endpoint, const char *path) {
+    struct text url = {0};
+    text_addf(&url, "%s?model=", path);
+    for (const unsigned char *at = (const unsigned char *)endpoint->model; *at; at++)
+        text_addf(&url, *at < 128 && isalnum(*at) ? "%c" : "%%%02X", *at);
+
+    bool is_router = json_object_get(json_array_get(endpoint->models, 0), "status");
+    json_t *reply = endpoint_get(endpoint, is_router ? url.data : path);
+    free(url.data);
+    return reply;
+}
+
+// The state of a router's model, or LOADED for a plain server.
+static enum model_state ask_router(struct endpoint *endpoint) {
+    json_t *list = endpoint_get(endpoint, "/v1/models");
+    const json_t *models = json_object_get(list, "data"),
+                 *model = models_find(models, "id", endpoint->model);
+    const char *status = json_text_at(json_object_get(model, "status"), "value");
+
+    enum model_state state = MODEL_LOADED;
+    if (status && !string_equal(status, "loaded"))
+        state = MODEL_UNLOADED;
+    else if (!model && json_object_get(json_array_get(models, 0), "status")) // it is an alias
+        state = MODEL_UNSURE;
+    json_decref(list);
+    return state;
+}
+
+static enum model_state inspect(struct endpoint *endpoint) {
+    enum model_state state = ask_router(endpoint);
+    if (state != MODEL_LOADED)
+        return state;
+
+    json_t *props = get_for_model(endpoint, "/props");
+    endpoint_learn(endpoint, "version", props, "build_info");
+    endpoint_learn(endpoint, "model_file", props, "model_path");
+    endpoint_learn(endpoint, "context", json_object_get(props, "default_generation_settings"),
+                   "n_ctx");
+    state = json_true_at(props, "is_sleeping") ? MODEL_UNLOADED : MODEL_LOADED;
+    json_decref(props);
+    return state;
+}
+
+static double count_requests(struct endpoint *endpoint) {
+    json_t *slots = get_for_model(endpoint, "/slots"), *slot;
+    double count = json_is_array(slots) ? 0 : NAN;
+    size_t index;
+    json_array_foreach (slots, index, slot)
+        count += json_true_at(slot, "is_processing");
+    json_decref(slots);
+    return count;
+}
+
+const struct server_dialect dialect_llama_server = {
+    .name = "llama-server",
+    .recognise = recognise,
+    .inspect = inspect,
+    .cache_remedy = CACHE_FLAG,
+    .overflow_words = "exceeds the available context size",
+    .count_requests = count_requests,
+    .request_gauges = {"llamacpp:requests_processing", "llamacpp:requests_deferred"},
+};

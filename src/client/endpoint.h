@@ -1,0 +1,51 @@
+// Where a server is, whether it is ready, which server it is and which model it serves.
+#pragma once
+
+#include "base/units.h"
+#include "client/dialects/dialect.h"
+#include "client/http.h"
+
+// For a question that needs no work of the model.
+#define ENDPOINT_PATIENCE_NS (5 * SECOND)
+
+struct driver;
+
+struct endpoint {
+    char *base;  // of OpenAI's API
+    char *root;  // the same without /v1, where a server has its own API
+    char *query; // as the user gave it, from the question mark
+    bool is_local;
+    const char *key; // or NULL
+    struct http *http;
+    struct driver *driver; // once there is one, its end cuts every wait short
+
+    char *model;                          // NULL until it is known
+    const struct server_dialect *dialect; // NULL until the server has answered
+    json_t *models;                       // as it listed them then
+    json_t *info;                         // what it said of itself
+};
+
+// Takes a base as people write it: without its scheme or /v1, or with /chat/completions. Free the
+// endpoint whatever this returns.
+bool endpoint_parse(const char *url, struct endpoint *endpoint, struct error *error);
+// The caller frees it.
+char *endpoint_chat_url(const struct endpoint *endpoint);
+
+enum readiness { SERVER_ABSENT, SERVER_LOADING, SERVER_UNUSABLE, SERVER_READY };
+
+// Learns the dialect, and the model if that is not known. Says why for any answer but READY.
+enum readiness endpoint_look(struct endpoint *endpoint, bool asks_health, struct error *error);
+// Runs the dialect's `inspect`, if it has one.
+enum model_state endpoint_inspect(struct endpoint *endpoint);
+// "HTTP 404: model not found", without the key.
+void endpoint_describe_refusal(const struct http_result *result, struct error *words);
+void endpoint_free(struct endpoint *endpoint);
+
+// For the dialects. Paths start at the root. NULL unless the reply is a success.
+char *endpoint_get_text(struct endpoint *endpoint, const char *path);
+json_t *endpoint_get(struct endpoint *endpoint, const char *path);
+json_t *endpoint_post(struct endpoint *endpoint, const char *path, const json_t *body,
+                      int64_t patience_ns);
+// Copies a text or a positive number from `object` into `info`.
+void endpoint_learn(struct endpoint *endpoint, const char *name, const json_t *object,
+                    const char *key);

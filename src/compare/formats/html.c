@@ -1,0 +1,150 @@
+// comparison.html: what was run, the answer, the charts, then the tables. It needs no script.
+#include <math.h>
+#include <stdlib.h>
+
+#include "compare/formats/cells.h"
+#include "compare/formats/formats.h"
+#include "compare/formats/notes.h"
+#include "compare/formats/plots.h"
+#include "draw/escape.h"
+#include "draw/page.h"
+
+static const char CSS[] = {
+#include "compare.css.inc"
+};
+
+static const char *const TONES[] = {"plain", "good", "bad", "alert"};
+
+// Frees the notes.
+static void write_notes(struct notes notes, struct text *out) {
+    text_add(out, notes.count ? "<dl class=\"facts\">\n" : "");
+    for (size_t i = 0; i < notes.count; i++)
+        markup_addf(out, "<dt class=\"%s\">%s</dt><dd>%s</dd>\n", TONES[notes.items[i].tone],
+                    notes.items[i].label, notes.items[i].text);
+    text_add(out, notes.count ? "</dl>\n" : "");
+    notes_free(&notes);
+}
+
+// Takes over the title, which may be NULL, and the notes.
+static void write_card(const char *kind, char *title, struct notes notes, struct text *out) {
+    if (notes.count)
+        markup_addf(out, "<div class=\"card %s\">", kind);
+    if (notes.count && title)
+        markup_addf(out, "<h3>%s</h3>\n", title);
+    write_notes(notes, out);
+    text_add(out, notes.count ? "</div>\n" : "");
+    free(title);
+}
+
+static void write_answer(const struct comparison *comparison, struct text *out) {
+    text_add(out, "<div class=\"answer\">\n");
+    write_card("gate", NULL, compare_gate_notes(comparison), out);
+    for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+        bool is_titled = comparison->arms.count <= 2 && arm + 1 == comparison->arms.count;
+        write_card("findings", is_titled ? NULL : compare_pair_title(comparison, arm),
+                   compare_findings(comparison, arm), out);
+    }
+    text_add(out, "</div>\n");
+    struct notes warnings = compare_warnings(comparison);
+    text_add(out, warnings.count ? "<ul class=\"warnings\">\n" : "");
+    for (size_t i = 0; i < warnings.count; i++)
+        markup_addf(out, "<li><b>%s</b> %s</li>\n", warnings.items[i].label,
+                    warnings.items[i].text);
+    text_add(out, warnings.count ? "</ul>\n" : "");
+    notes_free(&warnings);
+}
+
+static const char *tone_of(enum verdict verdict) {
+    if (!verdict_is_clear(verdict))
+        return "dim";
+    return verdict == VERDICT_BETTER ? "good" : "bad";
+}
+
+// The bars of all tables share a scale of log(ratio), which reaches this far to either side.
+static double reach_of(const struct comparison *comparison) {
+    double reach = 0.1;
+    for (size_t i = 0; i < comparison->rows.count; i++)
+        for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+            double ratio = comparison->rows.items[i].arms[arm].ratio.value;
+            if (ratio > 0)
+                reach = fmax(reach, 1.5 * fabs(log(ratio)));
+        }
+    return reach;
+}
+
+static double bar_pct(double ratio, double reach) {
+    return 50 + 50 * fmax(-1, fmin(1, log(ratio) / reach));
+}
+
+static void write_bar(const struct arm_figure *figure, double reach, struct text *out) {
+    text_add(out, "<td class=\"whisker\"><svg aria-hidden=\"true\"><line class=\"one\" x1=\"50%\" "
+                  "x2=\"50%\" y2=\"100%\"/>");
+    if (!isnan(figure->ratio.low))
+        markup_addf(out, "<line class=\"%s\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"50%%\" y2=\"50%%\"/>",
+                    tone_of(figure->verdict), bar_pct(figure->ratio.low, reach),
+                    bar_pct(figure->ratio.high, reach));
+    if (!isnan(figure->ratio.value))
+        markup_addf(out, "<circle class=\"%s\" cx=\"%.1f%%\" cy=\"50%%\" r=\"3.5\"/>",
+                    tone_of(figure->verdict), bar_pct(figure->ratio.value, reach));
+    text_add(out, "</svg></td>");
+}
+
+static void write_line(const struct comparison *comparison, const struct row *row, size_t arm,
+                       double reach, struct text *out) {
+    struct shown cells[COMPARE_COLUMNS];
+    for (enum compare_column column = 0; column < COMPARE_COLUMNS; column++)
+        cells[column] = compare_cell(comparison, row, arm, column);
+    markup_addf(out, "<tr><th class=\"phase\">%s</th><td class=\"arm\">", arm ? "" : row->phase);
+    compare_write_key(comparison, arm, out);
+    if (*cells[COMPARE_RUNS].text)
+        markup_addf(out, "<small>in %s of its runs</small>", cells[COMPARE_RUNS].text);
+    markup_addf(out,
+                "</td><td class=\"median\">%s <small>%s</small></td>"
+                "<td class=\"ratio\">%s <small>%s</small></td>",
+                cells[COMPARE_MEDIAN].text, cells[COMPARE_SPREAD].text, cells[COMPARE_RATIO].text,
+                cells[COMPARE_INTERVAL].text);
+    write_bar(&row->arms[arm], reach, out);
+    markup_addf(out, "<td class=\"outcome %s\">%s</td></tr>\n", tone_of(row->arms[arm].verdict),
+                cells[COMPARE_VERDICT].text);
+}
+
+static void write_table(const struct comparison *comparison, enum metric_id metric,
+                        struct text *out) {
+    bool has_ratios = compare_column_is_used(comparison, metric, COMPARE_RATIO),
+         has_intervals = compare_column_is_used(comparison, metric, COMPARE_INTERVAL);
+    double reach = reach_of(comparison);
+    char *title = compare_table_title(comparison, metric);
+    markup_addf(out,
+                "<h2>%s</h2>\n<table class=\"ratios\"><thead><tr><th class=\"phase\">phase</th>"
+                "<th class=\"arm\"></th><th class=\"median\">median <small>%s</small></th>"
+                "<th class=\"ratio\">%s <small>%s</small></th><th class=\"whisker\"></th>"
+                "<th class=\"outcome\"></th></tr></thead>\n",
+                title, compare_column_is_used(comparison, metric, COMPARE_SPREAD) ? "spread" : "",
+                has_ratios ? "ratio" : "", has_intervals ? COMPARE_HEADINGS[COMPARE_INTERVAL] : "");
+    for (size_t i = 0; i < comparison->rows.count; i++) {
+        if (comparison->rows.items[i].metric != metric)
+            continue;
+        text_add(out, "<tbody>\n");
+        for (size_t arm = 0; arm < comparison->arms.count; arm++)
+            write_line(comparison, &comparison->rows.items[i], arm, reach, out);
+        text_add(out, "</tbody>\n");
+    }
+    text_add(out, "</table>\n");
+    free(title);
+}
+
+void compare_html(const struct comparison *comparison, struct style style, struct text *out) {
+    (void)style;
+    char *title = compare_title(comparison);
+    page_begin_styled(out, title, CSS);
+    markup_addf(out, "<h1>%s</h1>\n", title);
+    write_notes(compare_setup(comparison), out);
+    write_answer(comparison, out);
+    compare_write_plots(comparison, out);
+    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
+        if (compare_column_is_used(comparison, metric, COMPARE_MEDIAN))
+            write_table(comparison, metric, out);
+    write_notes(compare_legend(comparison), out);
+    page_end(out, NULL);
+    free(title);
+}

@@ -1,0 +1,37 @@
+// What a comparison says in words. All of it is plain text, for the formats to escape.
+#pragma once
+
+#include "compare/comparison.h"
+
+enum tone { TONE_PLAIN, TONE_GOOD, TONE_BAD, TONE_WARNING };
+
+struct note {
+    const char *label; // empty to go on under the one before
+    char *text;
+    enum tone tone;
+};
+
+struct notes {
+    ARRAY_OF(struct note);
+};
+
+// Takes the line's text, and adds nothing for an empty one.
+void notes_add(struct notes *notes, const char *label, enum tone tone, struct text *line);
+void notes_free(struct notes *notes);
+
+// The commands, the runs, the machine and the energy scope.
+struct notes compare_setup(const struct comparison *comparison);
+// How to read the tables.
+struct notes compare_legend(const struct comparison *comparison);
+// The runs that were left out, and the warnings of the others.
+struct notes compare_warnings(const struct comparison *comparison);
+// How an arm did against its baseline, and what is unfair about that.
+struct notes compare_findings(const struct comparison *comparison, size_t arm);
+struct notes compare_gate_notes(const struct comparison *comparison);
+
+// The caller frees these four.
+char *compare_command(const struct comparison *comparison, const struct arm *arm);
+char *compare_table_title(const struct comparison *comparison, enum metric_id metric);
+char *compare_title(const struct comparison *comparison);
+// "threads=2 against threads=1", or a baseline's name.
+char *compare_pair_title(const struct comparison *comparison, size_t arm);

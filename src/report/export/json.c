@@ -1,0 +1,208 @@
+// summary.json. Its keys are a promise: add to them, never change them.
+#include <math.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "analysis/energy/phase_energy.h"
+#include "analysis/model_reading.h"
+#include "analysis/readings.h"
+#include "base/units.h"
+#include "recording/format.h"
+#include "report/export/json_spans.h"
+#include "report/report.h"
+#include "report/soak.h"
+
+#define FIGURE(name)                                                                               \
+    { #name, offsetof(struct figures, name) }
+
+static const struct {
+    const char *key;
+    size_t offset;
+} FIGURES[] = {
+    FIGURE(duration_s),
+    FIGURE(tokens),
+    FIGURE(tokens_per_s),
+    FIGURE(tokens_per_s_stddev),
+    FIGURE(energy_j),
+    FIGURE(energy_error_j),
+    FIGURE(power_w),
+    FIGURE(j_per_token),
+    FIGURE(net_j_per_token),
+    FIGURE(peak_temperature_c),
+    FIGURE(cpu_s),
+    FIGURE(major_faults),
+    FIGURE(read_bytes),
+    FIGURE(rchar_bytes),
+    FIGURE(read_bytes_per_token),
+    FIGURE(peak_rss_bytes),
+    FIGURE(peak_rss_anon_bytes),
+    FIGURE(peak_rss_file_bytes),
+    FIGURE(rss_high_water_bytes),
+    FIGURE(peak_gpu_memory_bytes),
+    FIGURE(peak_cached_delta_bytes),
+    FIGURE(peak_model_resident_bytes),
+    FIGURE(model_resident_bytes),
+};
+
+static json_t *channels_to_json(const struct summary *summary, const struct phase *phase) {
+    struct channel_ranges ranges = {0};
+    readings_describe(summary, &phase->windows, &ranges);
+    json_t *channels = json_object();
+    for (size_t i = 0; i < ranges.count; i++) {
+        const struct channel_figures *channel = &ranges.items[i];
+        json_t *json = json_object();
+        json_put_number(json, "min", channel->min);
+        json_put_number(json, "median", channel->median);
+        json_put_number(json, "max", channel->max);
+        json_put_number(json, "readings", (double)channel->readings);
+        json_put(channels, channel->name, json);
+    }
+    free(ranges.items);
+    return channels;
+}
+
+static json_t *throttles_to_json(const struct figures *figures) {
+    static const char *const times[] = {"now", "during", "before"};
+    json_t *array = json_array();
+    for (size_t i = 0; i < figures->throttles.count; i++) {
+        const struct throttle *throttle = &figures->throttles.items[i];
+        json_t *json = json_object();
+        json_put_text(json, "channel", throttle->channel);
+        json_put_text(json, "reason", throttle->reason);
+        json_put_text(json, "when", times[throttle->when]);
+        json_put_number(json, "duration_s", throttle->seconds);
+        json_array_append_new(array, json);
+    }
+    return array;
+}
+
+static json_t *put_figures(json_t *json, const struct summary *summary, const struct phase *phase) {
+    const struct figures *figures = &phase->figures;
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
+        json_put_number(json, FIGURES[i].key,
+                        *(const double *)(const void *)((const char *)figures + FIGURES[i].offset));
+    json_t *rails = json_object();
+    for (size_t i = 0; i < summary->rails.count; i++)
+        json_put_number(rails, summary->rails.items[i].name, figures->rail_j[i]);
+    json_put(json, "rails", rails);
+    json_put(json, "clock_limits", throttles_to_json(figures));
+    json_put(json, "channels", channels_to_json(summary, phase));
+    return json;
+}
+
+static json_t *phase_to_json(const struct summary *summary, const struct phase *phase) {
+    json_t *json = json_object();
+    json_put_text(json, "name", phase_given_name(phase->name));
+    json_put_text(json, "role", role_name(phase->role));
+    put_figures(json, summary, phase);
+    json_put(json, "is_unresolved", json_boolean(phase->is_unresolved));
+    json_spans_put(json, summary, phase);
+    return json;
+}
+
+static json_t *joints_to_json(const struct summary *summary) {
+    json_t *joints = json_array();
+    for (size_t i = 0; i < summary->joints.count; i++) {
+        const struct joint_phase *joint = &summary->joints.items[i];
+        json_t *json = json_object(), *names = json_array();
+        for (size_t j = 0; j < joint->count; j++)
+            json_array_append_new(names, json_of_text(phase_given_name(joint->items[j]->name)));
+        json_put(json, "phases", names);
+        json_put_number(json, "duration_s", joint->duration_s);
+        json_put_number(json, "energy_j", joint->energy_j);
+        json_put_number(json, "energy_error_j", joint->energy_error_j);
+        json_put_number(json, "power_w", joint->energy_j / joint->duration_s);
+        json_array_append_new(joints, json);
+    }
+    return joints;
+}
+
+static void put_scope(json_t *json, const struct summary *summary) {
+    json_t *scope = json_array(), *sensors = json_object();
+    for (size_t i = 0; i < summary->rails.count; i++) {
+        static const char *const states[] = {"sound",  "unreadable", "stalled",
+                                             "mirror", "asleep",     "implausible"};
+        static const char *const uses[] = {NULL, "worked", "idle", "hidden", "others", "unclear"};
+        const struct rail *rail = &summary->rails.items[i];
+        if (rail->in_scope)
+            json_array_append_new(scope, json_of_text(rail->name));
+        const struct channel *channel = rail->series.channel;
+        int64_t window_ns = channel->decays ? channel->window_ns : rail->curve.window_ns;
+        json_t *sensor = json_object();
+        json_put_text(sensor, "channel", rail->series.channel->name);
+        json_put_text(sensor, "state", states[rail->state]);
+        json_put_text(sensor, "use", uses[rail->use]);
+        json_put_number(sensor, "update_s",
+                        rail->state == RAIL_SOUND ? seconds_of(rail->curve.cadence.step_ns) : NAN);
+        json_put_number(sensor, "window_s", window_ns ? seconds_of(window_ns) : NAN);
+        json_put_number(sensor, "lag_s",
+                        rail->state == RAIL_SOUND ? seconds_of(rail->curve.lag_ns) : NAN);
+        json_put(sensors, rail->name, sensor);
+    }
+    json_put(json, "energy_scope", scope);
+    json_put_text(json, "energy_scope_label", summary->scope_label);
+    json_put_number(json, "idle_power_w", summary->idle_power_w);
+    json_put(json, "rail_sensors", sensors);
+}
+
+static json_t *model_to_json(const struct summary *summary) {
+    static const char *const ways[] = {NULL, "unread", "cache", "buffered", "direct"};
+    json_t *files = json_object_get(summary->recording->run, "models");
+    if (json_array_size(files) == 0)
+        return json_null();
+    json_t *json = json_object();
+    json_put_number(json, "size_bytes", model_size_bytes(summary->recording));
+    json_put_text(json, "read", ways[summary->model_reading]);
+    json_put_text(json, "description", summary->model_reading_text);
+    json_put(json, "files", json_incref(files));
+    return json;
+}
+
+static json_t *sources_to_json(const struct recording *recording) {
+    json_t *sources = json_object();
+    for (size_t i = 0; i < recording->tables.count; i++) {
+        const struct table *table = &recording->tables.items[i];
+        json_int_t failed = 0;
+        for (size_t row = 0; row < table->rows; row++)
+            failed += table_row_is_empty(table, row);
+        json_put(sources, table->name,
+                 json_pack("{s:I,s:I}", "reads", (json_int_t)table->rows, "failed_reads", failed));
+    }
+    return sources;
+}
+
+static json_t *recorder_to_json(const json_t *run) {
+    static const char *const keys[] = {"cpu_s", "peak_rss_bytes", "late_ticks"};
+    json_t *json = json_object();
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_put_number(json, keys[i], json_number_at(json_object_get(run, "recorder"), keys[i]));
+    return json;
+}
+
+void report_json(const struct summary *summary, struct style style, struct text *out) {
+    (void)style;
+    const struct recording *recording = summary->recording;
+    json_t *json = json_object(), *phases = json_array(), *total = json_object();
+    json_put_number(json, "format", RECORDING_FORMAT);
+    json_put(json, "complete", json_boolean(recording_is_complete(recording)));
+    json_put_number(json, "exit_code", recording->exit_code);
+    json_put(json, "command", json_of_strings(&recording->command));
+    json_put(json, "labels", json_incref(json_object_get(recording->run, "labels")));
+    json_put_text(json, "engine", summary->timeline.engine);
+    json_put_text(json, "engine_version", summary->timeline.engine_version);
+    json_put(json, "machine", json_incref(json_object_get(recording->run, "machine")));
+    json_put(json, "devices", json_incref(json_object_get(recording->run, "devices")));
+    json_put(json, "sources", sources_to_json(recording));
+    put_scope(json, summary);
+    json_put_number(total, "start_s", seconds_of(summary->window.from_ns));
+    json_put(json, "total", put_figures(total, summary, &summary->total));
+    for (size_t i = 0; i < summary->phases.count; i++)
+        json_array_append_new(phases, phase_to_json(summary, &summary->phases.items[i]));
+    json_put(json, "phases", phases);
+    json_put(json, "joint_phases", joints_to_json(summary));
+    json_put(json, "model", model_to_json(summary));
+    json_put(json, "warnings", warnings_to_json(&summary->warnings));
+    json_put(json, "recorder", recorder_to_json(recording->run));
+    json_put(json, "soak", soak_to_json(summary));
+    json_spans_add_document(out, json, summary);
+}

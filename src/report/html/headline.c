@@ -1,0 +1,152 @@
+// The figures on top of the page.
+#include <math.h>
+#include <stdlib.h>
+
+#include "draw/escape.h"
+#include "report/facts.h"
+#include "report/html/html.h"
+
+enum { MOST_PHASE_CARDS = 8 };
+
+// A card stands alone, so each of its figures carries every mark that applies.
+static void write_figure(const struct summary *summary, const struct phase *phase, bool is_energy,
+                         const char *figure, const char *unit, const char *margin,
+                         struct text *out) {
+    text_add(out, "<p><b>");
+    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+        if ((is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat))
+            html_write_cell((struct cell){CAVEATS[caveat].mark}, out);
+    markup_addf(out, "%s</b> %s <span class=\"dim\">%s</span></p>", figure, unit, margin);
+}
+
+static void write_phase_card(const struct summary *summary, const struct phase *phase,
+                             const char *scope, struct text *out) {
+    const struct figures *figures = &phase->figures;
+    bool has_energy = !isnan(figures->j_per_token);
+    markup_addf(out, "<div class=\"card\"><h3>%s</h3>",
+                phase == &summary->total ? "whole command" : phase->name);
+    write_figure(summary, phase, false, show_number(figures->tokens_per_s).text, "tokens/s",
+                 table_cell(summary, phase, COLUMN_SPREAD).figure.text, out);
+    if (has_energy) {
+        write_figure(summary, phase, true, show_number(figures->j_per_token).text, "J/token",
+                     table_cell(summary, phase, COLUMN_ERROR).figure.text, out);
+        markup_addf(out, "<small>%s</small>", scope);
+    }
+    markup_addf(out, "<small class=\"mark\">%s</small></div>\n",
+                caveats_of(summary, phase, has_energy).text);
+}
+
+// A soak's decode speed is what people quote, so its card comes before all others.
+static bool leads(const struct summary *summary, const struct phase *phase) {
+    return summary->soak && phase->role == ROLE_OUTPUT && !isnan(phase->figures.tokens_per_s);
+}
+
+static void write_phase_cards(const struct summary *summary, const char *scope, struct text *out) {
+    const struct phase *phase;
+    size_t count = 0;
+    for (size_t row = 0; (phase = table_row(summary, row)) && count < MOST_PHASE_CARDS; row++) {
+        if (isnan(phase->figures.tokens_per_s) || (phase == &summary->total && count))
+            continue;
+        if (!leads(summary, phase))
+            write_phase_card(summary, phase, scope, out);
+        count++;
+    }
+}
+
+static void write_energy_card(const struct summary *summary, const char *scope, struct text *out) {
+    const struct figures *total = &summary->total.figures;
+    text_add(out, "<div class=\"card\"><h3>Energy</h3>");
+    if (isnan(total->energy_j)) {
+        text_add(out, "<p class=\"dim\">not measured</p></div>\n");
+        return;
+    }
+    char *margin = string_format("± %s", show_joules(total->energy_error_j).text);
+    write_figure(summary, &summary->total, true, show_joules(total->energy_j).text, "", margin,
+                 out);
+    markup_addf(out, "<small>%s</small><small>%s W on average", scope,
+                show_number(total->power_w).text);
+    if (!isnan(summary->idle_power_w))
+        markup_addf(out, ", %s W idle", show_number(summary->idle_power_w).text);
+    text_add(out, "</small></div>\n");
+    free(margin);
+}
+
+static void write_total_cards(const struct summary *summary, const char *scope, struct text *out) {
+    static const struct {
+        const char *title;
+        enum column column;
+        const char *unit;
+    } cards[] = {{"Time", COLUMN_TIME},
+                 {"Hottest", COLUMN_TEMPERATURE, "°C"},
+                 {"Peak memory", COLUMN_MEMORY},
+                 {"Peak GPU memory", COLUMN_GPU_MEMORY}};
+    write_energy_card(summary, scope, out);
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        struct cell cell = table_cell(summary, &summary->total, cards[i].column);
+        if (!*cell.figure.text)
+            continue;
+        markup_addf(out, "<div class=\"card\"><h3>%s</h3><p><b>", cards[i].title);
+        html_write_cell(cell, out);
+        markup_addf(out, "</b> %s</p></div>\n", cards[i].unit);
+    }
+}
+
+static void write_speed_card(const struct soak *soak, struct text *out) {
+    const struct sustained *sustained = &soak->sustained;
+    if (sustained->trend < TREND_FELL)
+        return;
+    text_add(out, "<div class=\"card\"><h3>Sustained, whole requests</h3><p><b>");
+    html_write_cell((struct cell){soak->tokens_are_inferred ? CAVEATS[CAVEAT_INFERRED].mark : "",
+                                  show_number(sustained->speed)},
+                    out);
+    markup_addf(out, "</b> %s</p><small>%s%.0f%% from %s at first</small></div>\n", sustained->unit,
+                sustained->change_pct > 0 ? "+" : "", sustained->change_pct,
+                show_number(sustained->first_speed).text);
+}
+
+static void write_spread_card(const char *title, const struct spread *ms, struct text *out) {
+    if (!isnan(ms->p50))
+        markup_addf(out,
+                    "<div class=\"card\"><h3>%s</h3><p><b>%s</b> median</p>"
+                    "<small>p95 %s, p99 %s</small></div>\n",
+                    title, show_seconds(ms->p50 / 1e3).text, show_seconds(ms->p95 / 1e3).text,
+                    show_seconds(ms->p99 / 1e3).text);
+}
+
+static void write_soak_cards(const struct soak *soak, struct text *out) {
+    bool is_exact = soak->accuracy.exact.scored;
+    const struct score *score = is_exact ? &soak->accuracy.exact : &soak->accuracy.action;
+    write_speed_card(soak, out);
+    write_spread_card("Latency", &soak->whole.latency_ms, out);
+    write_spread_card("First token", &soak->ttft_ms, out);
+    if (score->scored)
+        markup_addf(out,
+                    "<div class=\"card\"><h3>Accuracy</h3><p><b>%.1f%%</b> %s</p>"
+                    "<small>of %zu; 95%% interval %.0f to %.0f</small></div>\n",
+                    score->pct, is_exact ? "exact" : "action", score->scored, score->low_pct,
+                    score->high_pct);
+}
+
+// Cards that are there make a row.
+static void write_row(struct text *cards, struct text *out) {
+    if (cards->length)
+        text_addf(out, "<div class=\"cards\">\n%s</div>\n", cards->data);
+    free(text_take(cards));
+}
+
+void html_write_headline(const struct summary *summary, struct text *out) {
+    char *scope = scope_name(summary);
+    struct text cards = {0};
+    if (summary->soak) {
+        markup_addf(out, "<p class=\"sentence\">%s.</p>\n", summary->soak->sustained.sentence);
+        for (size_t i = 0; i < summary->phases.count; i++)
+            if (leads(summary, &summary->phases.items[i]))
+                write_phase_card(summary, &summary->phases.items[i], scope, &cards);
+        write_soak_cards(summary->soak, &cards);
+    }
+    write_phase_cards(summary, scope, &cards);
+    write_row(&cards, out);
+    write_total_cards(summary, scope, &cards);
+    write_row(&cards, out);
+    free(scope);
+}

@@ -1,0 +1,20 @@
+// The sections of report.html. Each writes nothing where it has nothing to show.
+#pragma once
+
+#include "draw/strips.h"
+#include "report/cells.h"
+
+// With a mark's meaning on hover.
+void html_write_cell(struct cell cell, struct text *out);
+
+void html_write_headline(const struct summary *summary, struct text *out);
+// Free the strips afterwards.
+void html_write_timelines(const struct summary *summary, struct strips *strips, struct text *out);
+void html_write_soak(const struct summary *summary, struct text *out);
+void html_write_phases(const struct summary *summary, const struct panels *panels,
+                       struct text *out);
+void html_write_joules(const struct summary *summary, struct text *out);
+void html_write_vf_curve(const struct summary *summary, struct text *out);
+
+// A table of more rows than this is cut, and says so.
+enum { HTML_MOST_ROWS = 100 };

@@ -1,0 +1,109 @@
+// AMD graphics cards and APUs.
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "devices/gpu_metrics.h"
+#include "os/file.h"
+#include "sources/linux/drm_cards.h"
+
+static struct channel *add(struct discovery *discovery, struct probe *probe,
+                           const struct drm_card *card, const char *folder, const char *file,
+                           const char *quantity, double scale) {
+    return sysfs_add(discovery, probe,
+                     (struct sysfs_channel){sysfs_path(folder, "%s", file).text, card->name,
+                                            quantity, scale, COMPONENT_GPU},
+                     NULL);
+}
+
+static bool has_id(const struct drm_card *card, const char *const *ids) {
+    return string_among(sysfs_read(card->device.text, "device").text, ids);
+}
+
+static struct gpu_metrics read_metrics(int fd) {
+    char bytes[GPU_METRICS_BYTES];
+    int size = os_read_at(fd, bytes, sizeof bytes, 0);
+    return gpu_metrics_parse(bytes, size > 0 ? (size_t)size : 0);
+}
+
+static double read_metrics_power_w(int fd) {
+    return read_metrics(fd).power_w;
+}
+
+// On Strix Point and Halo, hwmon garbles the fraction of a watt, and this table has it. Returns the
+// time constant of the filter that both have passed, or 0.
+static int64_t add_metrics_power(struct discovery *discovery, struct probe *probe,
+                                 const struct drm_card *card) {
+    static const char *const strix_ids[] = {"0x150e", "0x1586", NULL};
+    struct sysfs_text path = sysfs_path(card->device.text, "gpu_metrics");
+    int fd = os_open_read(path.text);
+    struct gpu_metrics metrics = read_metrics(fd);
+    os_close(fd);
+
+    if (metrics.power_w > 0)
+        sysfs_add(discovery, probe,
+                  (struct sysfs_channel){path.text, card->name, "socket_power_w",
+                                         .read = read_metrics_power_w},
+                  NULL);
+    if (metrics.filter_s > 0)
+        return ns_of(metrics.filter_s);
+    return metrics.power_w > 0 || has_id(card, strix_ids) ? SECOND : 0;
+}
+
+// An MI300A's socket holds its CPU cores, its GPU and their memory, and so RAPL's package too.
+static void enclose_package(struct discovery *discovery, const struct drm_card *card) {
+    for (size_t i = 0; i < discovery->probes.count; i++) {
+        struct channels *channels = &discovery->probes.items[i]->channels;
+        for (size_t j = 0; j < channels->count; j++) {
+            struct channel *channel = &channels->items[j];
+            const char *socket = channel->rail ? string_after(channel->rail, "package-") : NULL;
+            if (socket && strtoul(socket, NULL, 10) == card->rank && !channel->within)
+                channel->within = string_copy(card->name);
+        }
+    }
+}
+
+// An APU gives the power of its whole package. That serves when RAPL is closed to us.
+static void add_power(struct discovery *discovery, struct probe *probe,
+                      const struct drm_card *card) {
+    const char *hwmon = card->hwmon.text;
+    bool is_mi300a = has_id(card, (const char *const[]){"0x74a0", NULL});
+    bool is_apu = !is_mi300a && !sysfs_has(hwmon, "freq2_input"); // it shows no memory clock
+    int64_t filter_ns = is_apu && *hwmon ? add_metrics_power(discovery, probe, card) : 0;
+    add(discovery, probe, card, hwmon, "power1_average", "average_power_w", 1e-6);
+    add(discovery, probe, card, hwmon, "power1_input", "power_w", 1e-6);
+
+    for (size_t i = 0; i < probe->channels.count; i++) {
+        struct channel *channel = &probe->channels.items[i];
+        channel_make_rail(channel);
+        channel->component = is_apu || is_mi300a ? COMPONENT_CPU : COMPONENT_GPU;
+        channel->within = is_apu ? string_copy("package-0") : NULL;
+        channel->window_ns = filter_ns;
+        channel->decays = filter_ns > 0;
+    }
+    if (is_mi300a)
+        enclose_package(discovery, card);
+    if (probe->channels.count == 0 && !is_apu)
+        discovery_add_absence(discovery, COMPONENT_GPU, card->name,
+                              "its driver offers no power reading",
+                              "use a newer kernel, or measure at the wall with --meter");
+}
+
+static void add_card(struct discovery *discovery, const struct drm_card *card) {
+    const char *hwmon = card->hwmon.text, *device = card->device.text;
+    struct probe *probe = sysfs_add_probe(discovery, card->name);
+    add_power(discovery, probe, card);
+    add(discovery, probe, card, hwmon, "freq1_input", "clock_mhz", 1e-6);
+    add(discovery, probe, card, hwmon, "freq2_input", "memory_clock_mhz", 1e-6);
+    add(discovery, probe, card, hwmon, "in0_input", "voltage_mv", 1);
+    add(discovery, probe, card, hwmon, "power1_cap", "power_limit_w", 1e-6);
+    add(discovery, probe, card, device, "gpu_busy_percent", "load_pct", 1);
+    add(discovery, probe, card, device, "mem_info_vram_used", "memory_used_bytes", 1);
+    add(discovery, probe, card, device, "mem_info_gtt_used", "gtt_used_bytes", 1);
+    drm_finish_probe(discovery, probe, card);
+}
+
+static void discover(struct discovery *discovery) {
+    drm_each_card(discovery, (const char *const[]){"amdgpu", NULL}, "amdgpu", add_card);
+}
+
+const struct source source_amdgpu = {"amdgpu", SOURCE_DEVICE, discover};

@@ -1,0 +1,85 @@
+// Intel graphics, under the i915 and xe drivers. An integrated one's energy is in RAPL's package.
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "sources/linux/drm_cards.h"
+
+static struct channel *add_counter(struct discovery *discovery, struct probe *probe,
+                                   const struct drm_card *card, int number, const char *device) {
+    struct sysfs_text path = sysfs_path(card->hwmon.text, "energy%d_input", number);
+    struct channel *channel =
+        sysfs_add(discovery, probe,
+                  (struct sysfs_channel){path.text, device, "energy_uj", 1, COMPONENT_GPU}, NULL);
+    if (channel) {
+        channel->kind = CHANNEL_COUNTER;
+        channel_make_rail(channel);
+    }
+    return channel;
+}
+
+// Sensor 1 of xe is the card, and 2 is its package: the chip, without memory, regulators or fans.
+// i915 has only the package, as sensor 1.
+static int package_number(const struct drm_card *card) {
+    return string_equal(sysfs_read(card->hwmon.text, "name").text, "i915") ? 1 : 2;
+}
+
+static void add_energy(struct discovery *discovery, const struct drm_card *card,
+                       const char *package) {
+    char *name = string_format("%s-energy", card->name);
+    struct probe *probe = sysfs_add_probe(discovery, name);
+    sysfs_read_eagerly(probe);
+    probe->longest_period_ns = 60 * SECOND; // the driver sees its register wrap only when read
+
+    bool has_card = package_number(card) == 2 && add_counter(discovery, probe, card, 1, card->name);
+    struct channel *part = add_counter(discovery, probe, card, package_number(card), package);
+    if (part && has_card) // and stands in where the card's counter stays at 0
+        part->within = string_copy(card->name);
+    sysfs_spare_sleep(discovery, probe, name, card->device.text);
+    free(name);
+}
+
+static void add_limit(struct discovery *discovery, struct probe *probe, const struct drm_card *card,
+                      int number, const char *device) {
+    struct sysfs_text path = sysfs_path(card->hwmon.text, "power%d_max", number);
+    sysfs_add(discovery, probe,
+              (struct sysfs_channel){path.text, device, "power_limit_w", 1e-6, COMPONENT_GPU},
+              NULL);
+}
+
+// The drivers give 0 for a GPU that is parked, which is no clock.
+static double read_clock(int fd) {
+    double mhz = sysfs_read_number(fd);
+    return mhz > 0 ? mhz : NAN;
+}
+
+static void add_card(struct discovery *discovery, const struct drm_card *card) {
+    const struct sysfs_text clocks[] = {sysfs_path(card->folder.text, "gt_act_freq_mhz"),
+                                        sysfs_path(card->device.text, "tile0/gt0/freq0/act_freq")};
+    char *package = string_format("%s-package", card->name);
+    add_energy(discovery, card, package);
+
+    struct probe *probe = sysfs_add_probe(discovery, card->name);
+    for (size_t i = 0; i < COUNT_OF(clocks); i++)
+        sysfs_add(discovery, probe,
+                  (struct sysfs_channel){clocks[i].text, card->name, "clock_mhz", 1, COMPONENT_GPU,
+                                         .read = read_clock},
+                  NULL);
+    if (package_number(card) == 2)
+        add_limit(discovery, probe, card, 1, card->name);
+    add_limit(discovery, probe, card, package_number(card), package);
+    drm_finish_probe(discovery, probe, card);
+    free(package);
+
+    char *subject = string_format("load and memory of %s", card->name);
+    discovery_add_absence(discovery, COMPONENT_NONE, subject,
+                          "Intel's drivers do not show them in sysfs",
+                          "watch them beside the run with intel_gpu_top or nvtop");
+    free(subject);
+}
+
+static void discover(struct discovery *discovery) {
+    drm_each_card(discovery, (const char *const[]){"i915", "xe", NULL}, "intelgpu", add_card);
+}
+
+const struct source source_intel_gpu = {"intel-gpu", SOURCE_DEVICE, discover};

@@ -1,0 +1,57 @@
+// A server or container that is not our descendant: finding it, following it, and saying why it
+// cannot be found. For subject.c, which locks it.
+#pragma once
+
+#include "base/json.h"
+#include "devices/remote_command.h"
+#include "os/tree.h"
+#include "subject/container_search.h"
+#include "subject/server_search.h"
+
+struct outsider {
+    // The caller sets these.
+    struct os_tree *own; // what is in it is measured already; or NULL
+    struct pids elders;  // the processes that ran before the measured time
+    const char *sysroot;
+
+    // What is sought. A soak of `docker run` has both an address and a container.
+    struct client client;
+    int port;
+    struct server_search server;
+    struct container_search container;
+    int64_t sought_ns, looked_ns, next_look_ns, pause_ns;
+
+    enum outsider_state {
+        OUTSIDER_UNSOUGHT,
+        OUTSIDER_MISSING,
+        OUTSIDER_REMOTE,
+        OUTSIDER_CONFUSED, // several could be it
+        OUTSIDER_FOUND,
+    } state;
+    enum server_outcome why_missing;
+    const char *through;
+
+    struct os_tree *tree; // NULL until there is something to watch
+    int pid, changes;
+    bool is_container, is_settled;
+    int64_t changed_ns; // when the last one turned out to be the wrong one, or 0
+    int64_t missed_ns;  // for how long it may have worked before we found it
+    char program[64];
+    json_t *environment;
+};
+
+// For a client that is the whole command, `pid` is 0.
+void outsider_seek(struct outsider *outsider, const struct client *client, int pid,
+                   const struct strings *arguments);
+void outsider_take_pid(struct outsider *outsider, int pid);
+// When, by os_now_ns, the next look is due.
+int64_t outsider_due_ns(const struct outsider *outsider);
+// `cost_ns` is the CPU time that it took to get the view.
+void outsider_look(struct outsider *outsider, const struct machine_view *view, int64_t cost_ns);
+// Its processes have all ended, so a new one may take its port.
+void outsider_lose(struct outsider *outsider);
+// Counts from now, as if it had been sought and found only now.
+void outsider_restart(struct outsider *outsider);
+// Adds `kind` and its facts, or `reason` and `fix`.
+void outsider_describe(const struct outsider *outsider, json_t *json);
+void outsider_free(struct outsider *outsider);

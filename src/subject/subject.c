@@ -1,0 +1,322 @@
+#include "subject/subject.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <uv.h>
+
+#include "base/units.h"
+#include "os/clock.h"
+#include "subject/external.h"
+#include "subject/known_servers.h"
+
+struct subject {
+    uv_mutex_t lock;
+    struct subject_plan plan;
+    struct os_tree *own;
+    struct outsider outsider;
+    const char *found_by;
+    bool has_client; // the command is one, or has run one
+    bool own_has_run, own_has_ended, own_is_foreign;
+    struct pids changed; // kept, so that a reading allocates nothing
+
+    // Looks take milliseconds, which must not delay a reading.
+    uv_thread_t looker;
+    uv_cond_t wake;
+    bool has_looker, must_stop;
+
+    struct writer *writer; // once the measured time has started
+    int64_t origin_ns, prepared_ns, start_ns;
+    double idle_cpus;
+    double peak_bytes, highest_possible_bytes;
+    int changes; // of the outsider, when those two were started
+    bool lacks_reads;
+    struct told { // what the last event was about
+        enum outsider_state state;
+        int pid, why_missing, lack;
+        bool has_client;
+    } told;
+};
+
+enum lack { LACKS_NOTHING, LACKS_READS, LACKS_TOTALS, LACKS_MEMORY };
+
+struct subject *subject_create(struct os_tree *own) {
+    struct subject *subject = alloc_zeroed(1, sizeof *subject);
+    uv_mutex_init(&subject->lock);
+    uv_cond_init(&subject->wake);
+    subject->own = own;
+    subject->found_by = "command";
+    return subject;
+}
+
+// Holds the lock only for the cheap half.
+static void look(struct subject *subject) {
+    int port = subject->outsider.port;
+    int64_t sought_ns = subject->outsider.sought_ns, cpu_ns = os_thread_cpu_ns();
+    uv_mutex_unlock(&subject->lock);
+    struct machine_view view = view_take(port);
+    uv_mutex_lock(&subject->lock);
+    if (subject->outsider.sought_ns == sought_ns && !subject->own_has_ended)
+        outsider_look(&subject->outsider, &view, os_thread_cpu_ns() - cpu_ns);
+    view_free(&view);
+}
+
+static void keep_looking(void *argument) {
+    struct subject *subject = argument;
+    uv_mutex_lock(&subject->lock);
+    while (!subject->must_stop) {
+        int64_t due_ns = outsider_due_ns(&subject->outsider), now_ns = os_now_ns();
+        if (due_ns == INT64_MAX || subject->own_has_ended)
+            uv_cond_wait(&subject->wake, &subject->lock);
+        else if (due_ns > now_ns)
+            uv_cond_timedwait(&subject->wake, &subject->lock, (uint64_t)(due_ns - now_ns));
+        else
+            look(subject);
+    }
+    uv_mutex_unlock(&subject->lock);
+}
+
+static void wake_looker_if_due(struct subject *subject) {
+    if (outsider_due_ns(&subject->outsider) > os_now_ns())
+        return;
+    if (!subject->has_looker)
+        subject->has_looker = uv_thread_create(&subject->looker, keep_looking, subject) == 0;
+    uv_cond_signal(&subject->wake);
+}
+
+// An engine that we start ourselves is the server, and looking for it would disturb its load.
+static bool starts_engine(const struct strings *command) {
+    return command->count && listener_of("", command).role == LISTENER_ENGINE;
+}
+
+void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
+    struct outsider *outsider = &subject->outsider;
+    const struct client client = client_of_command(plan->command, plan->environment);
+    subject->plan = *plan;
+    subject->has_client = client.kind != CLIENT_NONE;
+    outsider->sysroot = plan->sysroot;
+    outsider->own = plan->command->count && !subject->has_client ? subject->own : NULL;
+    os_process_ids(&outsider->elders);
+
+    if (plan->pid) {
+        subject->found_by = "pid";
+        outsider_take_pid(outsider, plan->pid);
+    } else if (plan->url && (subject->has_client || !starts_engine(plan->command))) {
+        const struct client address = client_of_url(plan->url, "--url");
+        subject->found_by = "port";
+        if (client.kind == CLIENT_CONTAINER || client.kind == CLIENT_REMOTE)
+            outsider_seek(outsider, &client, 0, plan->command);
+        outsider_seek(outsider, &address, 0, NULL);
+    } else if (subject->has_client) {
+        subject->found_by = "client";
+        outsider_seek(outsider, &client, 0, plan->command);
+    }
+
+    uv_mutex_lock(&subject->lock);
+    if (outsider_due_ns(outsider) != INT64_MAX)
+        look(subject);
+    uv_mutex_unlock(&subject->lock);
+    subject->prepared_ns = os_now_ns();
+}
+
+// A server that we start is our command even if it never listens, or runs behind sudo.
+static bool is_taken_for_own(const struct subject *subject) {
+    const struct outsider *outsider = &subject->outsider;
+    return outsider->own && !subject->has_client && outsider->state == OUTSIDER_MISSING &&
+           (outsider->why_missing == SERVER_NOT_LISTENING ||
+            (outsider->why_missing == SERVER_HIDDEN && subject->own_is_foreign));
+}
+
+static enum lack find_lack(const struct subject *subject) {
+    int64_t slight_ns = max_ns(SECOND / 2, (os_now_ns() - subject->start_ns) / 20);
+    if (subject->highest_possible_bytes > 1.1 * subject->peak_bytes + 32 * MIB)
+        return LACKS_MEMORY;
+    if (subject->outsider.missed_ns > slight_ns)
+        return LACKS_TOTALS;
+    return subject->lacks_reads ? LACKS_READS : LACKS_NOTHING;
+}
+
+static void describe_lack(enum lack lack, json_t *json) {
+    static const char *const texts[][2] = {
+        [LACKS_READS] = {"The server belongs to another user, whose reads are hidden",
+                         "run infermeter as an administrator; under sudo, add --as-root"},
+        [LACKS_TOTALS] = {"The server was found only after it had begun to work",
+                          "name its process with --pid in a soak"},
+        [LACKS_MEMORY] = {"Several processes hold much memory, and the system does not tell us "
+                          "how much of it they share",
+                          "on Linux, use sudo with --as-root; or measure one of them with --pid "
+                          "in a soak"}};
+    json_put(json, "lacks_memory", json_boolean(lack == LACKS_MEMORY));
+    json_put(json, "lacks_totals", json_boolean(lack == LACKS_TOTALS));
+    json_put_text(json, "reason", texts[lack][0]);
+    json_put_text(json, "fix", texts[lack][1]);
+}
+
+static json_t *describe(const struct subject *subject) {
+    const struct outsider *outsider = &subject->outsider;
+    json_t *json = json_object();
+    json_put_text(json, "kind", "tree");
+    json_put_text(json, "found_by", subject->found_by);
+    if (find_lack(subject) != LACKS_NOTHING)
+        describe_lack(find_lack(subject), json);
+    if (outsider->state != OUTSIDER_UNSOUGHT && !is_taken_for_own(subject))
+        outsider_describe(outsider, json);
+    if (subject->idle_cpus > 0)
+        json_put_number(json, "idle_cpus", subject->idle_cpus);
+    if (outsider->changed_ns && subject->writer)
+        json_put_number(json, "since_ns", (double)(outsider->changed_ns - subject->origin_ns));
+    return json;
+}
+
+json_t *subject_to_json(struct subject *subject) {
+    uv_mutex_lock(&subject->lock);
+    json_t *json = describe(subject);
+    uv_mutex_unlock(&subject->lock);
+    return json;
+}
+
+// A recording that is killed has only its events to tell what became of the subject.
+static void tell_changes(struct subject *subject) {
+    const struct outsider *outsider = &subject->outsider;
+    const struct told now = {outsider->state, outsider->pid, (int)outsider->why_missing,
+                             (int)find_lack(subject), subject->has_client};
+    const struct told *then = &subject->told;
+    if (now.state != then->state || now.pid != then->pid || now.why_missing != then->why_missing ||
+        now.lack != then->lack || now.has_client != then->has_client)
+        writer_add_event(subject->writer, os_now_ns() - subject->origin_ns, "subject",
+                         json_pack("{s:o}", "subject", describe(subject)));
+    subject->told = now;
+}
+
+void subject_start(struct subject *subject, struct writer *writer, int64_t origin_ns) {
+    struct outsider *outsider = &subject->outsider;
+    struct os_tree_usage idle;
+    uv_mutex_lock(&subject->lock);
+    if (outsider->tree && os_tree_read(outsider->tree, &idle))
+        subject->idle_cpus = idle.cpu_s / seconds_of(os_now_ns() - subject->prepared_ns);
+    outsider_restart(outsider);
+    subject->writer = writer;
+    subject->origin_ns = origin_ns;
+    subject->start_ns = os_now_ns();
+    wake_looker_if_due(subject);
+    uv_mutex_unlock(&subject->lock);
+}
+
+static void seek_for_client(struct subject *subject, int pid, const struct strings *arguments) {
+    struct strings environment = {0};
+    bool is_known = os_process_environment(pid, &environment);
+    const struct client client =
+        client_of_process(arguments, is_known ? &environment : subject->plan.environment);
+    strings_free(&environment);
+    if (subject->plan.url && client.kind == CLIENT_SERVER) // a soak's own address is the one meant
+        return;
+
+    subject->has_client = true;
+    subject->found_by = subject->plan.url ? "port" : "client";
+    outsider_seek(&subject->outsider, &client, pid, arguments);
+}
+
+// A script may run a client, whose server then takes its place. Returns whether there was one.
+static bool replace_clients(struct subject *subject, struct os_tree *tree) {
+    bool has_client = false;
+    subject->changed.count = 0;
+    os_tree_list_changed(tree, &subject->changed);
+    for (size_t i = 0; i < subject->changed.count; i++) {
+        int pid = subject->changed.items[i];
+        struct strings arguments = {0};
+        os_process_arguments(pid, &arguments);
+        bool is_client = client_of_process(&arguments, &(struct strings){0}).kind != CLIENT_NONE;
+        if (is_client)
+            os_tree_leave_out(tree, pid);
+        if (is_client && tree == subject->own)
+            seek_for_client(subject, pid, &arguments);
+        has_client |= is_client;
+        strings_free(&arguments);
+    }
+    return has_client;
+}
+
+static bool read_tree(struct subject *subject, struct os_tree *tree, struct os_tree_usage *usage) {
+    if (!tree || !os_tree_read(tree, usage))
+        return false;
+    struct os_tree_usage again;
+    bool may_hold_client = tree != subject->own || subject->outsider.own;
+    if (may_hold_client && replace_clients(subject, tree) && os_tree_read(tree, &again))
+        *usage = again;
+    return true;
+}
+
+static void add_usage(struct os_tree_usage *sum, const struct os_tree_usage *more) {
+    os_tree_add_totals(sum, more);
+    if (more->members == 0)
+        return;
+    if (sum->members == 0)
+        sum->rss_bytes = sum->rss_anon_bytes = sum->rss_file_bytes = sum->rss_shared_bytes = 0;
+    os_tree_add_memory(sum, more);
+}
+
+static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
+    struct outsider *outsider = &subject->outsider;
+    struct os_tree_usage own, outside;
+    bool has_own = read_tree(subject, subject->own, &own);
+    subject->own_has_ended = subject->own_has_run && !has_own;
+    if (subject->own_has_ended)
+        return false;
+    subject->own_has_run |= has_own;
+    subject->own_is_foreign |= has_own && own.is_foreign;
+
+    if (subject->changes != outsider->changes)
+        subject->peak_bytes = subject->highest_possible_bytes = 0;
+    subject->changes = outsider->changes;
+    bool has_outside = read_tree(subject, outsider->tree, &outside);
+    if (has_outside && outside.members == 0)
+        outsider_lose(outsider);
+    wake_looker_if_due(subject);
+    subject->lacks_reads = has_outside && outside.is_foreign;
+
+    has_own &= outsider->own != NULL;
+    if (has_own || has_outside)
+        *usage = has_outside ? outside : own;
+    if (has_own && has_outside)
+        add_usage(usage, &own);
+    return has_own || has_outside;
+}
+
+bool subject_read(struct subject *subject, struct os_tree_usage *usage) {
+    uv_mutex_lock(&subject->lock);
+    bool has_reading = subject->writer && read_usage(subject, usage);
+    if (has_reading) {
+        subject->peak_bytes = fmax(subject->peak_bytes, usage->rss_bytes);
+        subject->highest_possible_bytes =
+            fmax(subject->highest_possible_bytes, usage->rss_bytes + usage->rss_doubt_bytes);
+    }
+    if (subject->writer)
+        tell_changes(subject);
+    uv_mutex_unlock(&subject->lock);
+    return has_reading;
+}
+
+bool subject_contains(struct subject *subject, int pid) {
+    uv_mutex_lock(&subject->lock);
+    const struct outsider *outsider = &subject->outsider;
+    bool is_member = (outsider->own && os_tree_contains(outsider->own, pid)) ||
+                     (outsider->tree && os_tree_contains(outsider->tree, pid));
+    uv_mutex_unlock(&subject->lock);
+    return is_member;
+}
+
+void subject_free(struct subject *subject) {
+    if (!subject)
+        return;
+    uv_mutex_lock(&subject->lock);
+    subject->must_stop = true;
+    uv_cond_signal(&subject->wake);
+    uv_mutex_unlock(&subject->lock);
+    if (subject->has_looker)
+        uv_thread_join(&subject->looker);
+
+    outsider_free(&subject->outsider);
+    free(subject->changed.items);
+    uv_cond_destroy(&subject->wake);
+    uv_mutex_destroy(&subject->lock);
+    free(subject);
+}

@@ -7,9 +7,9 @@ import sys
 import tempfile
 
 import pytest
-from board import Board
 from fakes.server import Server
-from soak_support import write_set
+from support.board import Board
+from support.soaks import write_set
 
 # The fake sensors are preloaded ahead of the sanitizer's own library. Its usual exit code is 1,
 # which a test of a failure would take for ours.

@@ -9,8 +9,6 @@ import re
 import sys
 import tempfile
 
-import gallery
-import mac_support
 import test_benchmarks
 import test_conditions
 import test_import
@@ -20,7 +18,9 @@ import test_soak_sets
 import test_timing_lines
 import test_yardstick
 from fakes import server
-from support import TESTS
+from support import gallery
+from support import mac as mac_support
+from support.program import TESTS
 
 MARKS = """\x1b[1mloading\x1b[0m\r\n@infermeter begin prefill
 @infermeter end tokens=512

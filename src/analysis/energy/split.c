@@ -11,7 +11,7 @@
 // Solved together. It bounds the memory, and lets a phase's watts drift over a long run.
 enum { PIECES_A_BLOCK = 2048 };
 
-// Two would do if the model were true and the draws many. tests/unit/split_test.c checks it.
+// Two would do if the model were true and the draws many. tests/analysis/split_test.c checks it.
 static const double DEVIATIONS_IN_ERROR = 3.6;
 
 struct solver {

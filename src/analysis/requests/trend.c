@@ -1,5 +1,5 @@
 // Finds the one step that fits best, and believes it only if it stands far out of the noise that is
-// left around it. The thresholds are held to seeded simulations in tests/unit/trend_test.c.
+// left around it. The thresholds are held to seeded simulations in tests/analysis/trend_test.c.
 #include "analysis/requests/trend.h"
 
 #include <math.h>

@@ -1,0 +1,151 @@
+"""The real Ollama with SmolLM2 and a system prompt of 500 words. `.ci/ollama` sets it up."""
+
+import contextlib
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from support.comparisons import compare
+from support.program import argv, report
+from support.soaks import write_set
+
+BIN, LLAMA_BIN = os.environ.get("OLLAMA_BIN"), os.environ.get("LLAMA_BIN")
+pytestmark = pytest.mark.skipif(not BIN, reason="needs Ollama; .ci/ollama runs these")
+
+SYSTEM = "The old mill by the river grinds wheat for us. " * 50
+# These only keep a soak short. The warm-up is what fills a cache.
+SHORT = "--warmup", 1, "--requests", 1, "--max-tokens", 8, "--idle", 0, "--system", SYSTEM
+ATTEMPTS = 3
+
+
+def overlap(speeds, others, slack):
+    """Other programs slow single runs, so each side stands for the range of its attempts."""
+    return min(speeds) < (1 + slack) * max(others) and max(speeds) > (1 - slack) * min(others)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Ollama:
+    def __init__(self, home):
+        self.home, self.host = home, f"127.0.0.1:{free_port()}"
+        self.env = {"HOME": str(home), "OLLAMA_HOST": self.host, "OLLAMA_MODELS": f"{home}/models"}
+        self.command = [f"{BIN}/ollama", "serve"]
+        self.own_speeds = []
+
+    def ask(self, path, body=None):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://{self.host}{path}", body and json.dumps(body).encode()) as reply:
+            return json.load(reply)
+
+    @contextlib.contextmanager
+    def running(self):
+        env, quiet = {**os.environ, **self.env}, subprocess.DEVNULL
+        with subprocess.Popen(self.command, env=env, stdout=quiet, stderr=quiet) as process:
+            try:
+                while process.poll() is None:
+                    with contextlib.suppress(OSError):
+                        self.ask("/api/version")
+                        break
+                    time.sleep(0.05)
+                yield
+            finally:
+                process.terminate()
+
+    def time_uncached_prompt(self):
+        """Nothing that it has seen starts with these digits."""
+        messages = [{"role": "system", "content": f"{secrets.randbelow(10**9)} {SYSTEM}"}]
+        body = {"model": "smollm", "stream": False, "options": {"num_predict": 1}}
+        reply = self.ask("/api/chat", {**body, "messages": messages})
+        self.own_speeds.append(reply["prompt_eval_count"] * 1e9 / reply["prompt_eval_duration"])
+
+    def soak(self, *args, host=None):
+        folder = Path(tempfile.mkdtemp(dir=self.home))
+        url = f"http://{host or self.host}/v1"
+        command = argv("soak", "--url", url, "-o", folder, *SHORT, *args)
+        done = subprocess.run(command, env={**os.environ, **self.env}, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return folder
+
+
+@pytest.fixture(scope="module")
+def ollama():
+    ollama = Ollama(Path(tempfile.mkdtemp(prefix="infermeter-test-", dir="/var/tmp")))
+    modelfile = ollama.home / "Modelfile"
+    modelfile.write_text(f"FROM {os.environ['SMOLLM_WEIGHTS']}\nPARAMETER num_thread 1\n")
+    with ollama.running():
+        create = [f"{BIN}/ollama", "create", "smollm", "-f", modelfile, "--quantize", "q8_0"]
+        subprocess.run(create, env={**os.environ, **ollama.env}, check=True, capture_output=True)
+        shown = ollama.ask("/api/show", {"model": "smollm"})["modelfile"]
+        ollama.blob = Path(re.search(r"(?m)^FROM (.*)", shown)[1])
+    yield ollama
+    shutil.rmtree(ollama.home)
+
+
+def soak_and_time(ollama, is_started, options):
+    if is_started:
+        folder = ollama.soak(*options, "--", *ollama.command)
+    with ollama.running():
+        if not is_started:
+            folder = ollama.soak(*options)
+        ollama.time_uncached_prompt()
+    return folder
+
+
+@pytest.mark.parametrize("is_started", [True, False], ids=["started", "running"])
+@pytest.mark.parametrize("is_scored", [False, True], ids=["built-in", "scored"])
+def test_prefill_load_and_memory_are_the_servers(ollama, home, is_started, is_scored):
+    options = ["--data", write_set(home / "s.jsonl", ["Say yes.", "Say no."])] * is_scored
+    speeds, own = [], ollama.own_speeds
+    while len(speeds) < ATTEMPTS and not (speeds and overlap(speeds, own, 0.1)):
+        summary = report(soak_and_time(ollama, is_started, options))
+        speeds.append(summary.phase("prefill")["tokens_per_s"])
+        print(f"prefill {speeds[-1]:.0f} tokens/s; Ollama's own, uncached: {own[-1]:.0f}")
+    assert overlap(speeds, own, 0.1) and "prompt_cache" not in summary.codes
+
+    soak, load, weights_bytes = summary["soak"], summary.phase("load"), ollama.blob.stat().st_size
+    print(f"load {soak['load_s']:.2f} s, {load['peak_rss_bytes'] >> 20} MiB")
+    assert soak["failed"] == 0 and soak["ttft_ms"]["p50"] > 500 * 1000 / speeds[-1]
+    assert weights_bytes < load["peak_rss_bytes"] <= summary["total"]["peak_rss_bytes"]
+    assert summary["total"]["peak_rss_bytes"] < 4 * weights_bytes
+    assert summary["model"]["size_bytes"] == weights_bytes
+    assert (summary["engine"], soak["info"]["quantization"]) == ("ollama", "Q8_0")
+    assert (soak["accuracy_all"] or {}).get("n") == (1 if is_scored else None)
+
+
+def test_ollama_reads_about_as_fast_as_llama_server(ollama):
+    """Their builds differ in how they multiply matrices, but a cache would give ten times."""
+    port = free_port()
+    server = f"{LLAMA_BIN}/llama-server", "-m", ollama.blob, "--port", port, "-t", 1
+    one_thread = "--env", "MKL_NUM_THREADS=1", "--env", "OPENBLAS_NUM_THREADS=1"
+    ratios = []
+    while len(ratios) < ATTEMPTS and not (ratios and overlap(ratios, [1], 0.5)):
+        folders = (
+            ollama.soak(
+                *one_thread, "--label", "server=llama", "--", *server, host=f"127.0.0.1:{port}"
+            ),
+            ollama.soak("--label", "server=ollama", "--", *ollama.command),
+        )
+        figure = compare(*folders, "--by", "server").figure("server=ollama", "prefill")
+        ratios.append(figure["ratio"])
+        print(f"Ollama's prefill is {ratios[-1]:.2f} times llama-server's")
+    assert overlap(ratios, [1], 0.5)
+
+
+def test_a_prompt_that_is_longer_than_the_context_is_not_scored(ollama, home):
+    data = write_set(home / "s.jsonl", ["Say yes.", "lamp " * 200])
+    options = "--system", "Be brief.", "--data", data, "--body", '{"options": {"num_ctx": 128}}'
+    summary = report(ollama.soak(*options, "--warmup", 0, "--requests", 2, "--", *ollama.command))
+    assert (summary["soak"]["failed"], summary["soak"]["accuracy_all"]["n"]) == (0, 1)
+    assert "context of 128 tokens" in summary.message("truncated_prompt")

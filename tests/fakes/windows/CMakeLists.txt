@@ -1,0 +1,13 @@
+# Stand-ins for the tests under Wine. The threads library has the clock that fakes/load.h reads.
+add_library(pdh_fake MODULE fake_pdh_windows.c)
+add_library(nvml_fake MODULE ../fake_nvml.c)
+add_executable(engine engine_windows.c)
+set_target_properties(pdh_fake PROPERTIES PREFIX "" OUTPUT_NAME pdh)
+set_target_properties(nvml_fake PROPERTIES PREFIX "" OUTPUT_NAME nvml)
+foreach(name pdh_fake nvml_fake engine)
+  target_include_directories(${name} PRIVATE .. ../../../src)
+  target_compile_options(${name} PRIVATE -Wno-float-conversion)
+  target_link_libraries(${name} PRIVATE -static pthread ws2_32)
+  add_dependencies(test-programs ${name})
+endforeach()
+target_link_options(engine PRIVATE -municode)

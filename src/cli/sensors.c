@@ -38,7 +38,7 @@ static bool survey(struct arguments *arguments, struct discovery *discovery, str
                    struct error *error) {
     struct recording glance = {0};
     struct rails rails = {0};
-    bool ok = glance_at_sensors(discovery, 350 * MS, &glance, error) &&
+    bool ok = sensors_snapshot(discovery, 350 * MS, &glance, error) &&
               rails_find(&glance, NULL, &rails, error);
     if (ok) {
         note_silent_channels(discovery, &glance);

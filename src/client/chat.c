@@ -23,7 +23,7 @@ static int64_t time_left_ns(void *context) {
     const struct reply *reply = &chat->reply;
     struct driver *driver = chat->endpoint->driver;
     int64_t until_ns =
-        reply->is_over ? reply->t_ns + LINGER_NS : reply->request->sent_ns + chat->patience_ns;
+        reply->is_over ? reply->t_ns + LINGER_NS : reply->request->sent_ns + chat->timeout_ns;
     if (driver_stop_reason(driver))
         return 0;
     return min_ns(TRANSPORT_POLL_NS, until_ns - driver_now_ns(driver));
@@ -92,7 +92,7 @@ static const char *describe_failure(struct chat *chat, const struct http_result 
         endpoint_describe_refusal(result, &chat->failure);
     else if (result->end == HTTP_GIVEN_UP)
         error_set(&chat->failure, "no whole answer within %s",
-                  show_seconds(seconds_of(chat->patience_ns)).text);
+                  show_seconds(seconds_of(chat->timeout_ns)).text);
     else if (result->end == HTTP_BROKEN)
         error_set(&chat->failure, "%s: %s", result->status ? "the stream was cut" : "no reply",
                   result->reason);
@@ -143,7 +143,7 @@ static bool send_once(struct chat *chat, const struct question *question, struct
 
 void chat_ask(struct chat *chat, struct question question, struct request *request) {
     chat->origin_ns = os_now_ns() - driver_now_ns(chat->endpoint->driver);
-    chat->patience_ns = question.patience_ns;
+    chat->timeout_ns = question.timeout_ns;
     while (!send_once(chat, &question, request)) {
     }
 }

@@ -9,7 +9,7 @@ struct chat {
     json_t *body;              // in OpenAI's form, less the model and the prompt
     bool sends_salt;           // a new cache_salt with each request
 
-    int64_t origin_ns, patience_ns;
+    int64_t origin_ns, timeout_ns;
     long status; // of the last reply
     struct reply reply;
     struct error failure;
@@ -19,7 +19,7 @@ struct question {
     const char *text; // NULL for no message at all
     const char *tag;  // to start the first message, or NULL
     bool is_probe;    // ours: without the system prompt, and for one token
-    int64_t patience_ns;
+    int64_t timeout_ns;
 };
 
 // Fills in the request, whose texts last until the next call.

@@ -89,9 +89,9 @@ static int64_t time_left_ns(void *context) {
 }
 
 static struct http_result call(struct endpoint *endpoint, const char *start, const char *path,
-                               const char *body, int64_t patience_ns) {
+                               const char *body, int64_t timeout_ns) {
     char *url = join_url(endpoint, start, path);
-    struct deadline deadline = {endpoint->driver, os_now_ns() + patience_ns};
+    struct deadline deadline = {endpoint->driver, os_now_ns() + timeout_ns};
     struct http_result result =
         http_perform(endpoint->http, &(struct http_call){url, body, NULL, time_left_ns, &deadline});
     free(url);
@@ -113,7 +113,7 @@ static json_t *parse_reply(char *text) {
 }
 
 char *endpoint_get_text(struct endpoint *endpoint, const char *path) {
-    return text_of_success(call(endpoint, endpoint->root, path, NULL, ENDPOINT_PATIENCE_NS));
+    return text_of_success(call(endpoint, endpoint->root, path, NULL, ENDPOINT_TIMEOUT_NS));
 }
 
 json_t *endpoint_get(struct endpoint *endpoint, const char *path) {
@@ -121,9 +121,9 @@ json_t *endpoint_get(struct endpoint *endpoint, const char *path) {
 }
 
 json_t *endpoint_post(struct endpoint *endpoint, const char *path, const json_t *body,
-                      int64_t patience_ns) {
+                      int64_t timeout_ns) {
     char *text = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    struct http_result result = call(endpoint, endpoint->root, path, text, patience_ns);
+    struct http_result result = call(endpoint, endpoint->root, path, text, timeout_ns);
     free(text);
     return parse_reply(text_of_success(result));
 }
@@ -195,14 +195,14 @@ static enum readiness judge_reply(const struct http_result *result, struct error
 enum readiness endpoint_look(struct endpoint *endpoint, bool asks_health, struct error *error) {
     if (asks_health) {
         struct http_result health =
-            call(endpoint, endpoint->root, "/health", NULL, ENDPOINT_PATIENCE_NS);
+            call(endpoint, endpoint->root, "/health", NULL, ENDPOINT_TIMEOUT_NS);
         enum readiness readiness = judge_reply(&health, error);
         free(health.body.data);
         if (readiness != SERVER_READY)
             return readiness;
     }
 
-    struct http_result list = call(endpoint, endpoint->base, "/models", NULL, ENDPOINT_PATIENCE_NS);
+    struct http_result list = call(endpoint, endpoint->base, "/models", NULL, ENDPOINT_TIMEOUT_NS);
     enum readiness readiness = judge_reply(&list, error);
     if (readiness == SERVER_READY)
         readiness = read_models(endpoint, &list, error);

@@ -6,7 +6,7 @@
 #include "client/http.h"
 
 // For a question that needs no work of the model.
-#define ENDPOINT_PATIENCE_NS (5 * SECOND)
+#define ENDPOINT_TIMEOUT_NS (5 * SECOND)
 
 struct driver;
 
@@ -45,7 +45,7 @@ void endpoint_free(struct endpoint *endpoint);
 char *endpoint_get_text(struct endpoint *endpoint, const char *path);
 json_t *endpoint_get(struct endpoint *endpoint, const char *path);
 json_t *endpoint_post(struct endpoint *endpoint, const char *path, const json_t *body,
-                      int64_t patience_ns);
+                      int64_t timeout_ns);
 // Copies a text or a positive number from `object` into `info`.
 void endpoint_learn(struct endpoint *endpoint, const char *name, const json_t *object,
                     const char *key);

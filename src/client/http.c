@@ -106,12 +106,12 @@ static void transfer(struct http *http) {
         http->read_ns = 0;
         if (http->curl.multi_perform(http->multi, &running) != CURLM_OK || !running)
             break;
-        int64_t patience_ns = http->call->patience_ns(http->call->context);
-        if (patience_ns <= 0) {
+        int64_t timeout_ns = http->call->timeout_ns(http->call->context);
+        if (timeout_ns <= 0) {
             http->result.end = HTTP_GIVEN_UP;
             return;
         }
-        http->curl.multi_poll(http->multi, NULL, 0, (int)((patience_ns + MS - 1) / MS), NULL);
+        http->curl.multi_poll(http->multi, NULL, 0, (int)((timeout_ns + MS - 1) / MS), NULL);
     }
     const CURLMsg *message = http->curl.multi_info_read(http->multi, &(int){0});
     CURLcode code = message ? message->data.result : CURLE_FAILED_INIT;

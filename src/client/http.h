@@ -15,7 +15,7 @@ struct http_call {
     // Gets the body of a success, with os_now_ns's time of the read that brought it.
     void (*on_bytes)(void *context, int64_t now_ns, const char *bytes, size_t length);
     // How long to wait for more before asking again. The call is given up for 0 or less.
-    int64_t (*patience_ns)(void *context);
+    int64_t (*timeout_ns)(void *context);
     void *context;
 };
 

@@ -27,38 +27,38 @@ static struct tag make_tag(void) {
 }
 
 // The server's own time for reading a prompt of ours.
-static double time_prefill_s(struct chat *chat, struct tag tag, int64_t patience_ns) {
+static double time_prefill_s(struct chat *chat, struct tag tag, int64_t timeout_ns) {
     struct text text = {0};
     for (int i = 0; i < TRIAL_SENTENCES; i++)
         text_add(&text, "The river runs past the old mill and on to the sea. ");
     struct request request = request_blank();
-    chat_ask(chat, (struct question){text.data, tag.text, true, patience_ns}, &request);
+    chat_ask(chat, (struct question){text.data, tag.text, true, timeout_ns}, &request);
     free(text.data);
     return request.server_prefill_s;
 }
 
 // A server with room for several prompts keeps ours in spite of the eviction, so it is tried out.
-static bool eviction_works(struct chat *chat, int64_t patience_ns) {
+static bool eviction_works(struct chat *chat, int64_t timeout_ns) {
     struct tag tag = make_tag();
-    if (isnan(time_prefill_s(chat, tag, patience_ns))) // also takes the slowness of a first request
+    if (isnan(time_prefill_s(chat, tag, timeout_ns))) // also takes the slowness of a first request
         return false;
-    double cached_s = time_prefill_s(chat, tag, patience_ns);
-    if (!chat->endpoint->dialect->evict(chat->endpoint, chat->body, patience_ns))
+    double cached_s = time_prefill_s(chat, tag, timeout_ns);
+    if (!chat->endpoint->dialect->evict(chat->endpoint, chat->body, timeout_ns))
         return false;
-    double evicted_s = time_prefill_s(chat, tag, patience_ns),
-           fresh_s = time_prefill_s(chat, make_tag(), patience_ns);
+    double evicted_s = time_prefill_s(chat, tag, timeout_ns),
+           fresh_s = time_prefill_s(chat, make_tag(), timeout_ns);
 
     bool has_no_cache = cached_s > 0.9 * fresh_s;
     return has_no_cache || evicted_s > sqrt(cached_s * fresh_s);
 }
 
-enum cache_remedy prompt_cache_choose(struct chat *chat, int64_t patience_ns) {
+enum cache_remedy prompt_cache_choose(struct chat *chat, int64_t timeout_ns) {
     const struct server_dialect *dialect = chat->endpoint->dialect;
     const char *version = json_text_at(chat->endpoint->info, "version"),
                *oldest = dialect->remedy_since_version;
     if (version && oldest && string_compare_natural(version, oldest) < 0)
         return CACHE_TAG;
-    if (dialect->cache_remedy == CACHE_EVICTION && !eviction_works(chat, patience_ns))
+    if (dialect->cache_remedy == CACHE_EVICTION && !eviction_works(chat, timeout_ns))
         return CACHE_TAG;
     chat->sends_salt = dialect->cache_remedy == CACHE_SALT;
     return dialect->cache_remedy;
@@ -75,17 +75,17 @@ static bool tag_comes_early(const struct chat *chat, const char *text, double to
 }
 
 void prompt_cache_bypass(struct chat *chat, enum cache_remedy remedy, const struct prompt *prompt,
-                         int64_t patience_ns, struct request *request) {
+                         int64_t timeout_ns, struct request *request) {
     if (remedy == CACHE_SALT && !chat->sends_salt) // the server has refused it
         remedy = CACHE_TAG;
     bool is_evicted = remedy == CACHE_EVICTION &&
-                      chat->endpoint->dialect->evict(chat->endpoint, chat->body, patience_ns);
+                      chat->endpoint->dialect->evict(chat->endpoint, chat->body, timeout_ns);
     request->is_tagged = remedy == CACHE_TAG && !prompt->target && !prompt->action;
 
     struct tag tag = make_tag();
     chat_ask(
         chat,
-        (struct question){prompt->text, request->is_tagged ? tag.text : NULL, false, patience_ns},
+        (struct question){prompt->text, request->is_tagged ? tag.text : NULL, false, timeout_ns},
         request);
 
     if (remedy == CACHE_FLAG)

@@ -163,16 +163,15 @@ static double count_other_requests(struct server *server) {
 static void ask(void *state, struct driver *driver, const struct prompt *prompt,
                 struct request *request) {
     struct server *server = state;
-    int64_t from_ns = driver_now_ns(driver), patience_ns = server->plan.patience.request_ns;
+    int64_t from_ns = driver_now_ns(driver), timeout_ns = server->plan.patience.request_ns;
     if (request->pass > 0 && !server->is_warm) // however short the soak is, it gets one look
         server->next_count_ns = 0;
     server->is_warm = request->pass > 0;
     request->other_requests = count_other_requests(server);
     if (server->plan.allows_prompt_cache)
-        chat_ask(&server->chat, (struct question){prompt->text, .patience_ns = patience_ns},
-                 request);
+        chat_ask(&server->chat, (struct question){prompt->text, .timeout_ns = timeout_ns}, request);
     else
-        prompt_cache_bypass(&server->chat, server->cache_remedy, prompt, patience_ns, request);
+        prompt_cache_bypass(&server->chat, server->cache_remedy, prompt, timeout_ns, request);
     // An unknown server may fill in 0 cached tokens whatever its cache did.
     server->counts_cache |= server->plan.endpoint->dialect->name || request->cached_tokens > 0 ||
                             server->chat.reply.has_cache_count;

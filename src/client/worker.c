@@ -15,7 +15,7 @@ enum { MOST_FAILED_STARTS = 2 };
 struct worker {
     struct patience patience;
     struct driver *driver;
-    struct os_duplex pipes;
+    struct os_pipes pipes;
     enum { STOPPED, LOADING, READY, BROKEN } stage;
     int64_t launched_ns, longest_load_ns, longest_answer_ns;
     int failed_starts;
@@ -92,8 +92,8 @@ static enum line_kind next_line(struct worker *worker) {
 }
 
 static bool exchange(struct worker *worker, int64_t timeout_ns) {
-    bool is_open = os_duplex_exchange(&worker->pipes, &worker->outgoing, &worker->sent,
-                                      &worker->incoming, timeout_ns);
+    bool is_open = os_pipes_exchange(&worker->pipes, &worker->outgoing, &worker->sent,
+                                     &worker->incoming, timeout_ns);
     worker->read_ns = driver_now_ns(worker->driver);
     return is_open;
 }
@@ -147,14 +147,14 @@ static void finish(void *state, struct driver *driver) {
         return;
     struct error how;
     bool is_sound = worker->stage == READY && is_in_step(worker);
-    os_duplex_end_input(&worker->pipes);
+    os_pipes_end_input(&worker->pipes);
     if (is_sound) { // it may have files to close
         await_last_words(worker);
         driver_await_exit(driver, SECOND, &how);
     }
     driver_end_command(driver);
     log_the_rest(worker);
-    os_duplex_close(&worker->pipes);
+    os_pipes_close(&worker->pipes);
     worker->stage = STOPPED;
 }
 
@@ -169,13 +169,13 @@ static bool prepare(void *state, struct driver *driver, struct error *error) {
     worker->is_mid_chatter = false;
     worker->launched_ns = driver_now_ns(driver);
     driver_show(driver, worker->longest_load_ns ? "restart" : "load", 0, "");
-    bool ok = (os_duplex_open(&worker->pipes) == 0 ||
+    bool ok = (os_pipes_open(&worker->pipes) == 0 ||
                FAIL(error, "cannot connect to the worker: too many open files")) &&
               driver_launch(driver, worker->pipes.child_stdin, worker->pipes.child_stdout, error);
     if (ok)
-        os_duplex_hand_over(&worker->pipes);
+        os_pipes_hand_over(&worker->pipes);
     else
-        os_duplex_close(&worker->pipes);
+        os_pipes_close(&worker->pipes);
     worker->stage = ok ? LOADING : STOPPED;
     return ok;
 }
@@ -188,7 +188,7 @@ static void note_loaded(struct worker *worker) {
 }
 
 // A worker that never says that it is ready must not get the whole --load-timeout for each hang.
-static int64_t patience_ns(const struct worker *worker) {
+static int64_t timeout_ns(const struct worker *worker) {
     if (worker->stage == READY)
         return worker->patience.request_ns;
     return min_ns(worker->patience.load_ns,
@@ -200,12 +200,12 @@ static int64_t patience_ns(const struct worker *worker) {
 // False when no answer will come.
 static bool wait_for_more(struct worker *worker, const struct request *request) {
     struct error how;
-    int64_t left_ns = request->sent_ns + patience_ns(worker) - driver_now_ns(worker->driver);
+    int64_t left_ns = request->sent_ns + timeout_ns(worker) - driver_now_ns(worker->driver);
     if (driver_stop_reason(worker->driver))
         return FAIL(&worker->failure, "%s", driver_stop_reason(worker->driver));
     if (left_ns <= 0)
         return FAIL(&worker->failure, "no answer within %s%s",
-                    show_seconds(seconds_of(patience_ns(worker))).text,
+                    show_seconds(seconds_of(timeout_ns(worker))).text,
                     worker->has_chattered ? ", only other lines, which are in stdout.log" : "");
     size_t length = worker->incoming.length;
     bool is_open = exchange(worker, min_ns(left_ns, TRANSPORT_POLL_NS));

@@ -14,13 +14,13 @@
 enum { JOURNAL_FORMAT = 1, LOCK_TRIES = 150, LOCK_PAUSE_MS = 10 };
 
 static int make_folder(const char *sysroot) {
-    int root = os_open_folder_beneath(sysroot, "");
+    int root = os_open_folder_nofollow(sysroot, "");
     int status = os_make_folder_in(root, "run");
-    int run = os_open_folder_beneath(sysroot, "run");
+    int run = os_open_folder_nofollow(sysroot, "run");
     status = status < 0 && run < 0 ? status : os_make_folder_in(run, "infermeter");
     os_close(run);
     os_close(root);
-    return status < 0 ? status : os_open_folder_beneath(sysroot, FOLDER);
+    return status < 0 ? status : os_open_folder_nofollow(sysroot, FOLDER);
 }
 
 static char *holder_of(int folder_fd) {
@@ -130,7 +130,7 @@ bool journal_exists(const char *sysroot) {
 }
 
 char *journal_describe(const char *sysroot) {
-    int folder = os_open_folder_beneath(sysroot, FOLDER), status;
+    int folder = os_open_folder_nofollow(sysroot, FOLDER), status;
     json_t *json = load(folder, &status);
     char *sentence = NULL;
     if (status == 0 && os_is_locked_in(folder, LOCK)) {

@@ -73,7 +73,7 @@ static int open_folder_of(const struct clock_settings *settings, const char *pat
     const char *below =
         root && real ? string_after(real, string_equal(root, "/") ? "" : root) : NULL;
     int fd = !real                                    ? UV_ENOENT
-             : below && string_starts(below, "/sys/") ? os_open_folder_beneath(root, below)
+             : below && string_starts(below, "/sys/") ? os_open_folder_nofollow(root, below)
                                                       : UV_ELOOP;
     free(given);
     free(root);

@@ -16,7 +16,7 @@
 #define RESTORE "r"
 
 // A GPU's driver can take many seconds to start.
-static const int64_t PATIENCE_NS = 60 * SECOND;
+static const int64_t TIMEOUT_NS = 60 * SECOND;
 
 static bool restore_from(const struct journal *journal, struct clock_settings *settings,
                          struct error *error) {
@@ -112,7 +112,7 @@ static void serve(void *plan, int fd) {
 // Sets `is_gone` when there was no answer.
 static bool order(struct guardian *guardian, const char *what, bool *is_gone, struct error *error) {
     struct text line = {0};
-    json_t *answer = os_socket_ask(guardian->process.fd, what, PATIENCE_NS, &line) == 0
+    json_t *answer = os_socket_ask(guardian->process.fd, what, TIMEOUT_NS, &line) == 0
                          ? json_loads(line.data, 0, NULL)
                          : NULL;
     const char *failure = json_text_at(answer, "failure");
@@ -149,7 +149,7 @@ bool guardian_start(const struct guardian_plan *plan, struct guardian *guardian,
                     struct error *error) {
     *guardian = (struct guardian){.plan = *plan};
     bool is_gone;
-    int status = os_companion_start("im-guardian", serve, &guardian->plan, &guardian->process);
+    int status = os_watchdog_start("im-guardian", serve, &guardian->plan, &guardian->process);
     return status < 0 ? FAIL(error, "cannot start the clocks' guardian: %s", os_error_text(status))
                       : order(guardian, CHECK, &is_gone, error);
 }
@@ -167,7 +167,7 @@ bool guardian_finish(struct guardian *guardian, struct error *error) {
     bool ok = !guardian->is_locked || order(guardian, RESTORE, &is_gone, error);
     guardian->is_locked = false;
     if (guardian->process.pid)
-        os_companion_finish(&guardian->process);
+        os_watchdog_finish(&guardian->process);
     return is_gone ? take_over(guardian, error) : ok;
 }
 

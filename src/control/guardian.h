@@ -13,7 +13,7 @@ struct guardian_plan {
 
 struct guardian {
     struct guardian_plan plan;
-    struct os_companion process;
+    struct os_watchdog process;
     bool is_locked;
     json_t *settings;     // as the guardian last told them
     struct strings notes; // for the user; the caller empties it

@@ -80,7 +80,7 @@ static void place_labels(struct bands *bands) {
     for (size_t i = 0; i < bands->phases.count; i++) {
         const struct band *band = &bands->phases.items[i];
         char *printable = unicode_printable(band->name);
-        double width_px = lettering_width_px(printable, LABEL_FONT_PX) + 4;
+        double width_px = text_size_width_px(printable, LABEL_FONT_PX) + 4;
         for (size_t j = 0; j < band->windows.count && !string_equal(band->look, "other"); j++)
             ARRAY_PUSH(&bands->labels,
                        (struct band_label){band->name, band->windows.items[j], width_px});

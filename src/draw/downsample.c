@@ -59,8 +59,8 @@ static void close_slice(const struct slice *slice, struct points *points) {
         add_point(points, rises ? slice->high : slice->low);
 }
 
-bool thin_trace(const struct trace *trace, struct window view, size_t slices,
-                struct points *points) {
+bool downsample_trace(const struct trace *trace, struct window view, size_t slices,
+                      struct points *points) {
     const struct series *series = &trace->series;
     size_t first = series_seek(series, view.from_ns), end = series_seek(series, view.to_ns + 1);
     bool is_thinned = end - first > slices;

@@ -15,5 +15,5 @@ struct points {
 
 // Sets `points` to about two for each of the view's slices at most: its lowest and highest reading.
 // Returns whether any reading was left out.
-bool thin_trace(const struct trace *trace, struct window view, size_t slices,
-                struct points *points);
+bool downsample_trace(const struct trace *trace, struct window view, size_t slices,
+                      struct points *points);

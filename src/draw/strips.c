@@ -14,7 +14,8 @@ static void thin_line(void *context, size_t index) {
     struct strip_line *line = &strips->lines.items[index];
     struct trace unpacked = *line->trace;
     double *values = series_detach(&unpacked.series);
-    line->is_thinned = thin_trace(&unpacked, strips->panels.view, strips->slices, &line->points);
+    line->is_thinned =
+        downsample_trace(&unpacked, strips->panels.view, strips->slices, &line->points);
     free(values);
 }
 

@@ -26,13 +26,13 @@ static size_t measure(const char *printable, double limit_em, double *width_em) 
     return at;
 }
 
-double lettering_width_px(const char *printable, double font_px) {
+double text_size_width_px(const char *printable, double font_px) {
     double width_em;
     measure(printable, INFINITY, &width_em);
     return font_px * width_em;
 }
 
-size_t lettering_fit(const char *printable, double font_px, double width_px) {
+size_t text_size_fit(const char *printable, double font_px, double width_px) {
     double width_em;
     return measure(printable, width_px / font_px, &width_em);
 }

@@ -3,6 +3,6 @@
 
 #include <stddef.h>
 
-double lettering_width_px(const char *printable, double font_px);
+double text_size_width_px(const char *printable, double font_px);
 // How many bytes fit.
-size_t lettering_fit(const char *printable, double font_px, double width_px);
+size_t text_size_fit(const char *printable, double font_px, double width_px);

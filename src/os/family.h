@@ -1,5 +1,5 @@
 // A process that we started and all that descend from it, whatever their parent, group or session
-// has become. For the supervisor and the keeper.
+// has become. For the supervisor and the reaper.
 #pragma once
 
 #include "os/tree.h"
@@ -8,7 +8,7 @@ struct os_relative {
     int pid;
     double started_s; // after the first process; tells it from a later process with the same id
     double cpu_s;     // with the children that it has waited for, or NaN
-    bool is_spared;   // the keeper or guardian of another infermeter, which ends by itself
+    bool is_spared;   // the reaper or guardian of another infermeter, which ends by itself
     char name[64];
 };
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 // Returns the folder `relative` below `root`, in which only `root` may hold links.
-int os_open_folder_beneath(const char *root, const char *relative);
+int os_open_folder_nofollow(const char *root, const char *relative);
 // These take one name in such a folder, and refuse anything but a plain file with a single link.
 int os_read_in(int folder_fd, const char *name, struct text *content);
 // With NULL for `value`, only finds out whether it could be written.

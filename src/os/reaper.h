@@ -5,7 +5,7 @@
 #include "os/family.h"
 
 // Call before any thread starts. Under sudo it gives up root, unless `keeps_root`.
-int os_keeper_start(bool keeps_root);
+int os_reaper_start(bool keeps_root);
 // Call before a family starts, once it has, and when it is over.
-void os_keeper_tell(const struct os_family *family);
-void os_keeper_finish(void);
+void os_reaper_tell(const struct os_family *family);
+void os_reaper_finish(void);

@@ -40,14 +40,14 @@ static void unlock(void) {
 }
 
 bool supervisor_open(bool keeps_root, struct error *error) {
-    int status = os_keeper_start(keeps_root);
+    int status = os_reaper_start(keeps_root);
     return status == 0 || FAIL(error, "cannot start a process: %s", os_error_text(status));
 }
 
 int supervisor_close(int exit_code) {
     while (os_events_are_pending())
         supervisor_wait(0);
-    os_keeper_finish();
+    os_reaper_finish();
 
     // Only INT has to kill us for a shell's loop to stop. After the rest, our own codes stand.
     if (state.fatal_signal == SIGINT || exit_code == 128 + state.fatal_signal)

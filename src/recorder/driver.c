@@ -67,9 +67,9 @@ bool driver_launch(struct driver *driver, int stdin_fd, int stdout_fd, struct er
                           &driver->command, error) == 0;
 }
 
-bool driver_await_exit(struct driver *driver, int64_t patience_ns, struct error *how) {
+bool driver_await_exit(struct driver *driver, int64_t timeout_ns, struct error *how) {
     struct os_exit exit = {0};
-    if (driver->command && !supervisor_await(driver->command, patience_ns, &exit))
+    if (driver->command && !supervisor_await(driver->command, timeout_ns, &exit))
         return false;
 
     if (exit.signal)

@@ -21,8 +21,8 @@ void driver_finish(struct driver *driver);
 
 // Starts the plan's command. For -1 it reads nothing, and its stdout goes to the log.
 bool driver_launch(struct driver *driver, int stdin_fd, int stdout_fd, struct error *error);
-// Whether the command has ended, or does within `patience_ns`; then `how` says, in words.
-bool driver_await_exit(struct driver *driver, int64_t patience_ns, struct error *how);
+// Whether the command has ended, or does within `timeout_ns`; then `how` says, in words.
+bool driver_await_exit(struct driver *driver, int64_t timeout_ns, struct error *how);
 // Ends the command and all that it started: TERM, then KILL after the plan's grace period.
 void driver_end_command(struct driver *driver);
 // Logs what the command wrote to a stdout of the caller's.

@@ -9,7 +9,7 @@
 
 static const int64_t LONGEST_REST_NS = 30 * SECOND;
 // How long a read may take before we go on without it. One that works on a large model needs more.
-static const int64_t SENSOR_PATIENCE_NS = 500 * MS, WORK_PATIENCE_NS = 10 * SECOND;
+static const int64_t SENSOR_TIMEOUT_NS = 500 * MS, WORK_TIMEOUT_NS = 10 * SECOND;
 
 struct lane {
     struct sampler_plan plan;
@@ -177,7 +177,7 @@ void sampler_edge(struct sampler *sampler) {
 static bool await_progress(struct lane *lane, int64_t asked_ns) {
     bool does_work = lane->probe->reads_at_edges && lane->probe->rest_factor;
     int64_t since_ns = lane->is_reading ? lane->read_began_ns : asked_ns;
-    int64_t left_ns = since_ns + (does_work ? WORK_PATIENCE_NS : SENSOR_PATIENCE_NS) - now_ns(lane);
+    int64_t left_ns = since_ns + (does_work ? WORK_TIMEOUT_NS : SENSOR_TIMEOUT_NS) - now_ns(lane);
     if (left_ns > 0)
         uv_cond_timedwait(&lane->progress, &lane->lock, (uint64_t)left_ns);
     return left_ns > 0;

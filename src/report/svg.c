@@ -34,9 +34,9 @@ static void write_words(struct pen *pen, const char *look, const char *swatch, c
     // As in chart.css, and a sixth more for bold.
     double font_px = string_equal(look, "title") ? 20 : string_equal(look, "bold") ? 14 : FONT_PX;
     char *printable = unicode_printable(words);
-    size_t fits = lettering_fit(printable, font_px, LONGEST_PX);
+    size_t fits = text_size_fit(printable, font_px, LONGEST_PX);
     char *shown = string_format("%.*s%s", (int)fits, printable, printable[fits] ? "…" : "");
-    double swatch_px = swatch ? 14 : 0, width_px = lettering_width_px(shown, font_px);
+    double swatch_px = swatch ? 14 : 0, width_px = text_size_width_px(shown, font_px);
     if (pen->x_px + swatch_px + width_px > WIDTH_PX - EDGE_PX)
         new_line(pen, 0);
     if (swatch)
@@ -55,7 +55,7 @@ static void write_words(struct pen *pen, const char *look, const char *swatch, c
 static void write_sentences(struct pen *pen, const char *look, const char *sentences) {
     char *printable = unicode_printable(sentences);
     for (char *rest = printable; *rest; rest += strspn(rest, " ")) {
-        size_t length = lettering_fit(rest, FONT_PX, LONGEST_PX);
+        size_t length = text_size_fit(rest, FONT_PX, LONGEST_PX);
         for (size_t end = length; rest[length] && rest[length] != ' ' && end > 0; end--)
             length = rest[end] == ' ' ? end : length;
         char *line = string_slice(rest, length);

@@ -68,7 +68,7 @@ static bool has_live_rail(const struct arguments *arguments, const struct discov
     struct error error;
     bool found = false;
     strings_add_all(&glance.settings.scope, &arguments->settings.scope);
-    if (glance_at_sensors(discovery, look_ns, &glance, &error))
+    if (sensors_snapshot(discovery, look_ns, &glance, &error))
         rails_find(&glance, NULL, &rails, &error);
     for (size_t i = 0; i < rails.count; i++) {
         const struct rail *rail = &rails.items[i];

@@ -24,8 +24,8 @@ static int64_t await_row(struct sampler *sampler, const struct probe *probe, int
     return t_ns;
 }
 
-bool glance_at_sensors(const struct discovery *discovery, int64_t look_ns,
-                       struct recording *recording, struct error *error) {
+bool sensors_snapshot(const struct discovery *discovery, int64_t look_ns,
+                      struct recording *recording, struct error *error) {
     const struct sampler_plan plan = {discovery, os_now_ns(), 50 * MS, store_row, recording};
     for (size_t i = 0; i < discovery->probes.count; i++) {
         const struct probe *probe = discovery->probes.items[i];

@@ -5,5 +5,5 @@
 #include "sources/source.h"
 
 // The tables are in the order of the probes.
-bool glance_at_sensors(const struct discovery *discovery, int64_t look_ns,
-                       struct recording *recording, struct error *error);
+bool sensors_snapshot(const struct discovery *discovery, int64_t look_ns,
+                      struct recording *recording, struct error *error);

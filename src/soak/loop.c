@@ -40,7 +40,7 @@ static void back_off(struct asker *asker) {
         uv_sleep(10);
 }
 
-static int64_t outage_patience_ns(const struct asker *asker) {
+static int64_t outage_timeout_ns(const struct asker *asker) {
     if (!asker->loop->has_answer || !asker->is_unavailable || asker->is_time_up)
         return min_ns(asker->loop->longest_outage_ns, SHORT_OUTAGE_NS);
     return asker->loop->longest_outage_ns;
@@ -58,7 +58,7 @@ static void follow_outage(struct asker *asker, const struct request *request) {
         asker->outage_from_ns = request->sent_ns;
         asker->pause_ns = FIRST_PAUSE_NS;
     } else {
-        int64_t longest_ns = min_ns(LONGEST_PAUSE_NS, outage_patience_ns(asker) / 10);
+        int64_t longest_ns = min_ns(LONGEST_PAUSE_NS, outage_timeout_ns(asker) / 10);
         asker->pause_ns = max_ns(FIRST_PAUSE_NS, min_ns(2 * asker->pause_ns, longest_ns));
     }
 }
@@ -71,7 +71,7 @@ static bool count_failures(struct asker *asker, const struct request *request) {
     follow_outage(asker, request);
 
     bool is_awaited =
-        asker->pause_ns && request->done_ns - asker->outage_from_ns < outage_patience_ns(asker);
+        asker->pause_ns && request->done_ns - asker->outage_from_ns < outage_timeout_ns(asker);
     return asker->failures_in_a_row < loop->most_failures ||
            (is_awaited && !loop->is_failure_limit_strict) ||
            FAIL(&loop->reason, "%zu requests in a row failed, the last with: %s",

@@ -13,42 +13,42 @@ enum { BUDGET_FACTOR = 50, MOST_CHANGES = 2 };
 static const int64_t FIRST_PAUSE_NS = 25 * MS, MISSING_PAUSE_NS = 200 * MS,
                      FOUND_PAUSE_NS = 30 * SECOND;
 
-static void look_soon(struct outsider *outsider) {
-    outsider->next_look_ns = 0;
-    outsider->pause_ns = FIRST_PAUSE_NS;
+static void look_soon(struct external *external) {
+    external->next_look_ns = 0;
+    external->pause_ns = FIRST_PAUSE_NS;
 }
 
-static void seek_container(struct outsider *outsider, int pid, const struct strings *arguments) {
+static void seek_container(struct external *external, int pid, const struct strings *arguments) {
     struct os_processes processes = {0};
     if (pid)
         os_processes_list(&processes);
     const struct os_process_facts *client = os_processes_find(&processes, pid);
-    free(outsider->container.last_argument);
-    outsider->container = (struct container_search){
-        outsider->sysroot, string_copy(*ARRAY_LAST(arguments)), client ? client->started : 0};
+    free(external->container.last_argument);
+    external->container = (struct container_search){
+        external->sysroot, string_copy(*ARRAY_LAST(arguments)), client ? client->started : 0};
     free(processes.items);
 }
 
-void outsider_seek(struct outsider *outsider, const struct client *client, int pid,
+void external_seek(struct external *external, const struct client *client, int pid,
                    const struct strings *arguments) {
-    bool is_same = client->kind == CLIENT_SERVER && client->port == outsider->port &&
-                   string_equal(client->host, outsider->client.host);
-    if ((is_same && outsider->state == OUTSIDER_FOUND) || outsider->state == OUTSIDER_REMOTE ||
-        outsider->state == OUTSIDER_CONFUSED)
+    bool is_same = client->kind == CLIENT_SERVER && client->port == external->port &&
+                   string_equal(client->host, external->client.host);
+    if ((is_same && external->state == EXTERNAL_FOUND) || external->state == EXTERNAL_REMOTE ||
+        external->state == EXTERNAL_CONFUSED)
         return;
-    outsider->client = *client;
-    outsider->state = client->kind == CLIENT_REMOTE ? OUTSIDER_REMOTE : OUTSIDER_MISSING;
-    outsider->through = client->name;
-    outsider->is_settled = client->kind == CLIENT_REMOTE;
-    outsider->sought_ns = os_now_ns();
-    look_soon(outsider);
+    external->client = *client;
+    external->state = client->kind == CLIENT_REMOTE ? EXTERNAL_REMOTE : EXTERNAL_MISSING;
+    external->through = client->name;
+    external->is_settled = client->kind == CLIENT_REMOTE;
+    external->sought_ns = os_now_ns();
+    look_soon(external);
 
     if (client->kind == CLIENT_CONTAINER)
-        seek_container(outsider, pid, arguments);
+        seek_container(external, pid, arguments);
     if (client->kind == CLIENT_SERVER) {
-        outsider->port = client->port;
-        outsider->server.addresses.count = 0;
-        os_address_resolve(client->host, client->port, &outsider->server.addresses);
+        external->port = client->port;
+        external->server.addresses.count = 0;
+        os_address_resolve(client->host, client->port, &external->server.addresses);
     }
 }
 
@@ -69,216 +69,216 @@ static json_t *read_gpu_variables(int pid) {
     return variables;
 }
 
-static void watch(struct outsider *outsider, const struct pids *pids) {
+static void watch(struct external *external, const struct pids *pids) {
     for (size_t i = 0; i < pids->count; i++) {
-        if (outsider->own && os_tree_contains(outsider->own, pids->items[i]))
+        if (external->own && os_tree_contains(external->own, pids->items[i]))
             continue;
-        if (!outsider->tree)
-            outsider->tree = os_tree_create();
-        os_tree_watch(outsider->tree, pids->items[i], &outsider->elders);
+        if (!external->tree)
+            external->tree = os_tree_create();
+        os_tree_watch(external->tree, pids->items[i], &external->elders);
     }
 }
 
 // The first of `pids` stands for them all.
-static void adopt(struct outsider *outsider, const struct os_processes *processes,
+static void adopt(struct external *external, const struct os_processes *processes,
                   const struct pids *pids, bool is_container) {
     int pid = pids->items[0];
-    watch(outsider, pids);
-    outsider->state = OUTSIDER_FOUND;
-    if (pid != outsider->pid)
-        outsider->pause_ns = FIRST_PAUSE_NS;
+    watch(external, pids);
+    external->state = EXTERNAL_FOUND;
+    if (pid != external->pid)
+        external->pause_ns = FIRST_PAUSE_NS;
 
     // A command that enters a container had not started at the last look.
     int64_t idle_until_ns =
-        max_ns(outsider->sought_ns, outsider->container.first_pid ? outsider->looked_ns : 0);
-    if (pid != outsider->pid && outsider->tree && pids_have(&outsider->elders, pid))
-        outsider->missed_ns = os_now_ns() - idle_until_ns;
+        max_ns(external->sought_ns, external->container.first_pid ? external->looked_ns : 0);
+    if (pid != external->pid && external->tree && pids_have(&external->elders, pid))
+        external->missed_ns = os_now_ns() - idle_until_ns;
 
     // A container's first process is its runtime's, until that starts the program.
     const struct os_process_facts *process = os_processes_find(processes, pid);
-    outsider->pid = pid;
-    outsider->is_container = is_container;
-    snprintf(outsider->program, sizeof outsider->program, "%s", process ? process->name : "");
-    json_decref(outsider->environment);
-    outsider->environment = read_gpu_variables(pid);
+    external->pid = pid;
+    external->is_container = is_container;
+    snprintf(external->program, sizeof external->program, "%s", process ? process->name : "");
+    json_decref(external->environment);
+    external->environment = read_gpu_variables(pid);
 }
 
-void outsider_take_pid(struct outsider *outsider, int pid) {
+void external_take_pid(struct external *external, int pid) {
     struct os_processes processes = {0};
     os_processes_list(&processes);
-    adopt(outsider, &processes, &(struct pids){&pid, 1, 1}, false);
-    outsider->is_settled = true;
+    adopt(external, &processes, &(struct pids){&pid, 1, 1}, false);
+    external->is_settled = true;
     free(processes.items);
 }
 
-static void drop(struct outsider *outsider) {
-    os_tree_free(outsider->tree);
-    outsider->tree = NULL;
-    outsider->pid = 0;
+static void drop(struct external *external) {
+    os_tree_free(external->tree);
+    external->tree = NULL;
+    external->pid = 0;
 }
 
-static void give_up(struct outsider *outsider) {
-    drop(outsider);
-    outsider->state = OUTSIDER_CONFUSED;
-    outsider->is_settled = true;
+static void give_up(struct external *external) {
+    drop(external);
+    external->state = EXTERNAL_CONFUSED;
+    external->is_settled = true;
 }
 
 // Whether what we watch still runs, and yet is not the server.
-static bool is_wrong(const struct outsider *outsider, const struct os_processes *processes,
+static bool is_wrong(const struct external *external, const struct os_processes *processes,
                      const struct server *server) {
-    if (!outsider->tree || !os_processes_find(processes, outsider->pid) ||
-        pids_have(&server->pids, outsider->pid))
+    if (!external->tree || !os_processes_find(processes, external->pid) ||
+        pids_have(&server->pids, external->pid))
         return false;
-    if (server_search_saw_proxy(&outsider->server, outsider->pid))
+    if (server_search_saw_proxy(&external->server, external->pid))
         return true;
     return server->outcome == SERVER_FOUND &&
-           !os_tree_contains(outsider->tree, server->pids.items[0]);
+           !os_tree_contains(external->tree, server->pids.items[0]);
 }
 
 // A cloud machine's public address is on none of its interfaces, so our own command may be meant.
-static struct server search(struct outsider *outsider, const struct machine_view *view) {
-    struct server server = server_search_look(&outsider->server, view);
-    if (server.outcome != SERVER_REMOTE || server.through || !outsider->own)
+static struct server search(struct external *external, const struct machine_view *view) {
+    struct server server = server_search_look(&external->server, view);
+    if (server.outcome != SERVER_REMOTE || server.through || !external->own)
         return server;
 
     struct server_search here = {0};
-    ARRAY_PUSH(&here.addresses, os_address_of_ipv4((uint8_t[4]){0}, outsider->port));
+    ARRAY_PUSH(&here.addresses, os_address_of_ipv4((uint8_t[4]){0}, external->port));
     struct server local = server_search_look(&here, view);
     server_search_free(&here);
-    if (local.outcome == SERVER_FOUND && os_tree_contains(outsider->own, local.pids.items[0]))
+    if (local.outcome == SERVER_FOUND && os_tree_contains(external->own, local.pids.items[0]))
         return local;
     free(local.pids.items);
     return server;
 }
 
-static void look_for_server(struct outsider *outsider, const struct machine_view *view) {
+static void look_for_server(struct external *external, const struct machine_view *view) {
     const struct os_processes *processes = &view->processes;
-    struct server server = search(outsider, view);
-    if (is_wrong(outsider, processes, &server)) {
-        drop(outsider);
-        outsider->state = OUTSIDER_MISSING;
-        outsider->changed_ns = os_now_ns();
-        outsider->changes++;
+    struct server server = search(external, view);
+    if (is_wrong(external, processes, &server)) {
+        drop(external);
+        external->state = EXTERNAL_MISSING;
+        external->changed_ns = os_now_ns();
+        external->changes++;
     }
 
     // A proxy between two requests, or a server between two starts, changes nothing.
-    bool is_in_own_tree = outsider->state == OUTSIDER_FOUND && !outsider->tree &&
-                          server_search_saw_proxy(&outsider->server, outsider->pid);
-    if (outsider->changes > MOST_CHANGES) {
-        give_up(outsider);
+    bool is_in_own_tree = external->state == EXTERNAL_FOUND && !external->tree &&
+                          server_search_saw_proxy(&external->server, external->pid);
+    if (external->changes > MOST_CHANGES) {
+        give_up(external);
     } else if (server.outcome == SERVER_FOUND) {
-        container_add_members(processes, server.pids.items[0], outsider->sysroot, &server.pids);
-        adopt(outsider, processes, &server.pids,
-              container_has_process(server.pids.items[0], outsider->sysroot));
-        outsider->is_settled = server.is_engine && !server.through;
-    } else if (outsider->state == OUTSIDER_MISSING || is_in_own_tree) {
-        outsider->state = server.outcome == SERVER_REMOTE ? OUTSIDER_REMOTE : OUTSIDER_MISSING;
-        outsider->why_missing = server.outcome;
-        outsider->through = server.through ? server.through : outsider->client.name;
-        outsider->is_settled = server.outcome == SERVER_REMOTE && !server.through && !outsider->own;
+        container_add_members(processes, server.pids.items[0], external->sysroot, &server.pids);
+        adopt(external, processes, &server.pids,
+              container_has_process(server.pids.items[0], external->sysroot));
+        external->is_settled = server.is_engine && !server.through;
+    } else if (external->state == EXTERNAL_MISSING || is_in_own_tree) {
+        external->state = server.outcome == SERVER_REMOTE ? EXTERNAL_REMOTE : EXTERNAL_MISSING;
+        external->why_missing = server.outcome;
+        external->through = server.through ? server.through : external->client.name;
+        external->is_settled = server.outcome == SERVER_REMOTE && !server.through && !external->own;
     }
     free(server.pids.items);
 }
 
-static bool look_for_container(struct outsider *outsider, const struct os_processes *processes) {
+static bool look_for_container(struct external *external, const struct os_processes *processes) {
     struct pids members = {0};
-    container_search_look(&outsider->container, processes, &outsider->elders, &members);
-    if (outsider->container.is_ambiguous)
-        give_up(outsider);
+    container_search_look(&external->container, processes, &external->elders, &members);
+    if (external->container.is_ambiguous)
+        give_up(external);
     else if (members.count)
-        adopt(outsider, processes, &members, true);
+        adopt(external, processes, &members, true);
     free(members.items);
-    return outsider->container.first_pid;
+    return external->container.first_pid;
 }
 
-int64_t outsider_due_ns(const struct outsider *outsider) {
-    bool is_sought = outsider->port || outsider->container.last_argument;
-    return is_sought && !outsider->is_settled ? outsider->next_look_ns : INT64_MAX;
+int64_t external_due_ns(const struct external *external) {
+    bool is_sought = external->port || external->container.last_argument;
+    return is_sought && !external->is_settled ? external->next_look_ns : INT64_MAX;
 }
 
-void outsider_look(struct outsider *outsider, const struct machine_view *view, int64_t cost_ns) {
-    if (outsider_due_ns(outsider) == INT64_MAX)
+void external_look(struct external *external, const struct machine_view *view, int64_t cost_ns) {
+    if (external_due_ns(external) == INT64_MAX)
         return;
     bool has_container =
-        outsider->container.last_argument && look_for_container(outsider, &view->processes);
-    if (outsider->port && !has_container)
-        look_for_server(outsider, view);
+        external->container.last_argument && look_for_container(external, &view->processes);
+    if (external->port && !has_container)
+        look_for_server(external, view);
 
-    bool may_appear = outsider->state == OUTSIDER_MISSING ||
-                      (outsider->state == OUTSIDER_REMOTE && outsider->own);
+    bool may_appear = external->state == EXTERNAL_MISSING ||
+                      (external->state == EXTERNAL_REMOTE && external->own);
     int64_t longest_ns = may_appear ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
-    outsider->pause_ns = min_ns(outsider->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
-    outsider->looked_ns = os_now_ns();
-    outsider->next_look_ns = outsider->looked_ns + outsider->pause_ns;
-    outsider->pause_ns *= 2;
+    external->pause_ns = min_ns(external->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
+    external->looked_ns = os_now_ns();
+    external->next_look_ns = external->looked_ns + external->pause_ns;
+    external->pause_ns *= 2;
 }
 
-void outsider_lose(struct outsider *outsider) {
-    if (!outsider->port || !outsider->pid)
+void external_lose(struct external *external) {
+    if (!external->port || !external->pid)
         return;
-    outsider->is_settled = false;
-    outsider->next_look_ns = min_ns(outsider->next_look_ns, os_now_ns() + 5 * MISSING_PAUSE_NS);
+    external->is_settled = false;
+    external->next_look_ns = min_ns(external->next_look_ns, os_now_ns() + 5 * MISSING_PAUSE_NS);
 }
 
-void outsider_restart(struct outsider *outsider) {
+void external_restart(struct external *external) {
     struct pids members = {0};
-    if (outsider->tree)
-        os_tree_list(outsider->tree, &members);
-    os_tree_free(outsider->tree);
-    outsider->tree = NULL;
-    outsider->elders.count = 0;
-    os_process_ids(&outsider->elders);
-    watch(outsider, &members);
+    if (external->tree)
+        os_tree_list(external->tree, &members);
+    os_tree_free(external->tree);
+    external->tree = NULL;
+    external->elders.count = 0;
+    os_process_ids(&external->elders);
+    watch(external, &members);
     free(members.items);
 
-    outsider->missed_ns = 0;
-    outsider->sought_ns = os_now_ns();
-    look_soon(outsider);
+    external->missed_ns = 0;
+    external->sought_ns = os_now_ns();
+    look_soon(external);
 }
 
-static char *explain_missing(const struct outsider *outsider, const char **fix) {
+static char *explain_missing(const struct external *external, const char **fix) {
     *fix = "soak the server with --url, and name its process with --pid";
-    if (outsider->state == OUTSIDER_CONFUSED)
+    if (external->state == EXTERNAL_CONFUSED)
         return string_copy("Several servers or containers could have done the work");
-    if (outsider->client.kind == CLIENT_CONTAINER) {
+    if (external->client.kind == CLIENT_CONTAINER) {
         *fix = "run infermeter inside the container";
-        return string_format("The container that %s works in was not found", outsider->client.name);
+        return string_format("The container that %s works in was not found", external->client.name);
     }
-    if (!outsider->port)
+    if (!external->port)
         return string_format("The command, %s, is only a client of what does the work",
-                             outsider->client.name);
-    if (outsider->why_missing == SERVER_FORWARDED)
+                             external->client.name);
+    if (external->why_missing == SERVER_FORWARDED)
         return string_format("Port %d is forwarded by %s to a server that cannot be seen",
-                             outsider->port, outsider->through);
-    if (outsider->why_missing == SERVER_HIDDEN) {
+                             external->port, external->through);
+    if (external->why_missing == SERVER_HIDDEN) {
         *fix = "name its process with --pid in a soak, or use sudo with --as-root";
-        return string_format("The server on port %d belongs to another user", outsider->port);
+        return string_format("The server on port %d belongs to another user", external->port);
     }
-    return string_format("No process was seen to listen on port %d", outsider->port);
+    return string_format("No process was seen to listen on port %d", external->port);
 }
 
-void outsider_describe(const struct outsider *outsider, json_t *json) {
-    if (outsider->state == OUTSIDER_REMOTE) {
-        subject_describe_remote(json, outsider->through);
-    } else if (outsider->state != OUTSIDER_FOUND) {
+void external_describe(const struct external *external, json_t *json) {
+    if (external->state == EXTERNAL_REMOTE) {
+        subject_describe_remote(json, external->through);
+    } else if (external->state != EXTERNAL_FOUND) {
         const char *fix;
-        char *reason = explain_missing(outsider, &fix);
+        char *reason = explain_missing(external, &fix);
         json_put_text(json, "kind", "unknown");
         json_put_text(json, "reason", reason);
         json_put_text(json, "fix", fix);
         free(reason);
-    } else if (outsider->tree) {
-        json_put_text(json, "kind", outsider->is_container ? "cgroup" : "pid");
-        json_put_text(json, "program", outsider->program);
+    } else if (external->tree) {
+        json_put_text(json, "kind", external->is_container ? "cgroup" : "pid");
+        json_put_text(json, "program", external->program);
         json_put(json, "environment",
-                 outsider->environment ? json_deep_copy(outsider->environment) : json_null());
+                 external->environment ? json_deep_copy(external->environment) : json_null());
     }
 }
 
-void outsider_free(struct outsider *outsider) {
-    os_tree_free(outsider->tree);
-    server_search_free(&outsider->server);
-    json_decref(outsider->environment);
-    free(outsider->container.last_argument);
-    free(outsider->elders.items);
+void external_free(struct external *external) {
+    os_tree_free(external->tree);
+    server_search_free(&external->server);
+    json_decref(external->environment);
+    free(external->container.last_argument);
+    free(external->elders.items);
 }

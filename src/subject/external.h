@@ -8,7 +8,7 @@
 #include "subject/container_search.h"
 #include "subject/server_search.h"
 
-struct outsider {
+struct external {
     // The caller sets these.
     struct os_tree *own; // what is in it is measured already; or NULL
     struct pids elders;  // the processes that ran before the measured time
@@ -21,12 +21,12 @@ struct outsider {
     struct container_search container;
     int64_t sought_ns, looked_ns, next_look_ns, pause_ns;
 
-    enum outsider_state {
-        OUTSIDER_UNSOUGHT,
-        OUTSIDER_MISSING,
-        OUTSIDER_REMOTE,
-        OUTSIDER_CONFUSED, // several could be it
-        OUTSIDER_FOUND,
+    enum external_state {
+        EXTERNAL_UNSOUGHT,
+        EXTERNAL_MISSING,
+        EXTERNAL_REMOTE,
+        EXTERNAL_CONFUSED, // several could be it
+        EXTERNAL_FOUND,
     } state;
     enum server_outcome why_missing;
     const char *through;
@@ -41,17 +41,17 @@ struct outsider {
 };
 
 // For a client that is the whole command, `pid` is 0.
-void outsider_seek(struct outsider *outsider, const struct client *client, int pid,
+void external_seek(struct external *external, const struct client *client, int pid,
                    const struct strings *arguments);
-void outsider_take_pid(struct outsider *outsider, int pid);
+void external_take_pid(struct external *external, int pid);
 // When, by os_now_ns, the next look is due.
-int64_t outsider_due_ns(const struct outsider *outsider);
+int64_t external_due_ns(const struct external *external);
 // `cost_ns` is the CPU time that it took to get the view.
-void outsider_look(struct outsider *outsider, const struct machine_view *view, int64_t cost_ns);
+void external_look(struct external *external, const struct machine_view *view, int64_t cost_ns);
 // Its processes have all ended, so a new one may take its port.
-void outsider_lose(struct outsider *outsider);
+void external_lose(struct external *external);
 // Counts from now, as if it had been sought and found only now.
-void outsider_restart(struct outsider *outsider);
+void external_restart(struct external *external);
 // Adds `kind` and its facts, or `reason` and `fix`.
-void outsider_describe(const struct outsider *outsider, json_t *json);
-void outsider_free(struct outsider *outsider);
+void external_describe(const struct external *external, json_t *json);
+void external_free(struct external *external);

@@ -13,7 +13,7 @@ struct subject {
     uv_mutex_t lock;
     struct subject_plan plan;
     struct os_tree *own;
-    struct outsider outsider;
+    struct external external;
     const char *found_by;
     bool has_client; // the command is one, or has run one
     bool own_has_run, own_has_ended, own_is_foreign;
@@ -28,10 +28,10 @@ struct subject {
     int64_t origin_ns, prepared_ns, start_ns;
     double idle_cpus;
     double peak_bytes, highest_possible_bytes;
-    int changes; // of the outsider, when those two were started
+    int changes; // of the external, when those two were started
     bool lacks_reads;
     struct told { // what the last event was about
-        enum outsider_state state;
+        enum external_state state;
         int pid, why_missing, lack;
         bool has_client;
     } told;
@@ -50,13 +50,13 @@ struct subject *subject_create(struct os_tree *own) {
 
 // Holds the lock only for the cheap half.
 static void look(struct subject *subject) {
-    int port = subject->outsider.port;
-    int64_t sought_ns = subject->outsider.sought_ns, cpu_ns = os_thread_cpu_ns();
+    int port = subject->external.port;
+    int64_t sought_ns = subject->external.sought_ns, cpu_ns = os_thread_cpu_ns();
     uv_mutex_unlock(&subject->lock);
     struct machine_view view = view_take(port);
     uv_mutex_lock(&subject->lock);
-    if (subject->outsider.sought_ns == sought_ns && !subject->own_has_ended)
-        outsider_look(&subject->outsider, &view, os_thread_cpu_ns() - cpu_ns);
+    if (subject->external.sought_ns == sought_ns && !subject->own_has_ended)
+        external_look(&subject->external, &view, os_thread_cpu_ns() - cpu_ns);
     view_free(&view);
 }
 
@@ -64,7 +64,7 @@ static void keep_looking(void *argument) {
     struct subject *subject = argument;
     uv_mutex_lock(&subject->lock);
     while (!subject->must_stop) {
-        int64_t due_ns = outsider_due_ns(&subject->outsider), now_ns = os_now_ns();
+        int64_t due_ns = external_due_ns(&subject->external), now_ns = os_now_ns();
         if (due_ns == INT64_MAX || subject->own_has_ended)
             uv_cond_wait(&subject->wake, &subject->lock);
         else if (due_ns > now_ns)
@@ -76,7 +76,7 @@ static void keep_looking(void *argument) {
 }
 
 static void wake_looker_if_due(struct subject *subject) {
-    if (outsider_due_ns(&subject->outsider) > os_now_ns())
+    if (external_due_ns(&subject->external) > os_now_ns())
         return;
     if (!subject->has_looker)
         subject->has_looker = uv_thread_create(&subject->looker, keep_looking, subject) == 0;
@@ -89,30 +89,30 @@ static bool starts_engine(const struct strings *command) {
 }
 
 void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
-    struct outsider *outsider = &subject->outsider;
+    struct external *external = &subject->external;
     const struct client client = client_of_command(plan->command, plan->environment);
     subject->plan = *plan;
     subject->has_client = client.kind != CLIENT_NONE;
-    outsider->sysroot = plan->sysroot;
-    outsider->own = plan->command->count && !subject->has_client ? subject->own : NULL;
-    os_process_ids(&outsider->elders);
+    external->sysroot = plan->sysroot;
+    external->own = plan->command->count && !subject->has_client ? subject->own : NULL;
+    os_process_ids(&external->elders);
 
     if (plan->pid) {
         subject->found_by = "pid";
-        outsider_take_pid(outsider, plan->pid);
+        external_take_pid(external, plan->pid);
     } else if (plan->url && (subject->has_client || !starts_engine(plan->command))) {
         const struct client address = client_of_url(plan->url, "--url");
         subject->found_by = "port";
         if (client.kind == CLIENT_CONTAINER || client.kind == CLIENT_REMOTE)
-            outsider_seek(outsider, &client, 0, plan->command);
-        outsider_seek(outsider, &address, 0, NULL);
+            external_seek(external, &client, 0, plan->command);
+        external_seek(external, &address, 0, NULL);
     } else if (subject->has_client) {
         subject->found_by = "client";
-        outsider_seek(outsider, &client, 0, plan->command);
+        external_seek(external, &client, 0, plan->command);
     }
 
     uv_mutex_lock(&subject->lock);
-    if (outsider_due_ns(outsider) != INT64_MAX)
+    if (external_due_ns(external) != INT64_MAX)
         look(subject);
     uv_mutex_unlock(&subject->lock);
     subject->prepared_ns = os_now_ns();
@@ -120,17 +120,17 @@ void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
 
 // A server that we start is our command even if it never listens, or runs behind sudo.
 static bool is_taken_for_own(const struct subject *subject) {
-    const struct outsider *outsider = &subject->outsider;
-    return outsider->own && !subject->has_client && outsider->state == OUTSIDER_MISSING &&
-           (outsider->why_missing == SERVER_NOT_LISTENING ||
-            (outsider->why_missing == SERVER_HIDDEN && subject->own_is_foreign));
+    const struct external *external = &subject->external;
+    return external->own && !subject->has_client && external->state == EXTERNAL_MISSING &&
+           (external->why_missing == SERVER_NOT_LISTENING ||
+            (external->why_missing == SERVER_HIDDEN && subject->own_is_foreign));
 }
 
 static enum lack find_lack(const struct subject *subject) {
     int64_t slight_ns = max_ns(SECOND / 2, (os_now_ns() - subject->start_ns) / 20);
     if (subject->highest_possible_bytes > 1.1 * subject->peak_bytes + 32 * MIB)
         return LACKS_MEMORY;
-    if (subject->outsider.missed_ns > slight_ns)
+    if (subject->external.missed_ns > slight_ns)
         return LACKS_TOTALS;
     return subject->lacks_reads ? LACKS_READS : LACKS_NOTHING;
 }
@@ -152,18 +152,18 @@ static void describe_lack(enum lack lack, json_t *json) {
 }
 
 static json_t *describe(const struct subject *subject) {
-    const struct outsider *outsider = &subject->outsider;
+    const struct external *external = &subject->external;
     json_t *json = json_object();
     json_put_text(json, "kind", "tree");
     json_put_text(json, "found_by", subject->found_by);
     if (find_lack(subject) != LACKS_NOTHING)
         describe_lack(find_lack(subject), json);
-    if (outsider->state != OUTSIDER_UNSOUGHT && !is_taken_for_own(subject))
-        outsider_describe(outsider, json);
+    if (external->state != EXTERNAL_UNSOUGHT && !is_taken_for_own(subject))
+        external_describe(external, json);
     if (subject->idle_cpus > 0)
         json_put_number(json, "idle_cpus", subject->idle_cpus);
-    if (outsider->changed_ns && subject->writer)
-        json_put_number(json, "since_ns", (double)(outsider->changed_ns - subject->origin_ns));
+    if (external->changed_ns && subject->writer)
+        json_put_number(json, "since_ns", (double)(external->changed_ns - subject->origin_ns));
     return json;
 }
 
@@ -176,8 +176,8 @@ json_t *subject_to_json(struct subject *subject) {
 
 // A recording that is killed has only its events to tell what became of the subject.
 static void tell_changes(struct subject *subject) {
-    const struct outsider *outsider = &subject->outsider;
-    const struct told now = {outsider->state, outsider->pid, (int)outsider->why_missing,
+    const struct external *external = &subject->external;
+    const struct told now = {external->state, external->pid, (int)external->why_missing,
                              (int)find_lack(subject), subject->has_client};
     const struct told *then = &subject->told;
     if (now.state != then->state || now.pid != then->pid || now.why_missing != then->why_missing ||
@@ -188,12 +188,12 @@ static void tell_changes(struct subject *subject) {
 }
 
 void subject_start(struct subject *subject, struct writer *writer, int64_t origin_ns) {
-    struct outsider *outsider = &subject->outsider;
+    struct external *external = &subject->external;
     struct os_tree_usage idle;
     uv_mutex_lock(&subject->lock);
-    if (outsider->tree && os_tree_read(outsider->tree, &idle))
+    if (external->tree && os_tree_read(external->tree, &idle))
         subject->idle_cpus = idle.cpu_s / seconds_of(os_now_ns() - subject->prepared_ns);
-    outsider_restart(outsider);
+    external_restart(external);
     subject->writer = writer;
     subject->origin_ns = origin_ns;
     subject->start_ns = os_now_ns();
@@ -212,7 +212,7 @@ static void seek_for_client(struct subject *subject, int pid, const struct strin
 
     subject->has_client = true;
     subject->found_by = subject->plan.url ? "port" : "client";
-    outsider_seek(&subject->outsider, &client, pid, arguments);
+    external_seek(&subject->external, &client, pid, arguments);
 }
 
 // A script may run a client, whose server then takes its place. Returns whether there was one.
@@ -239,7 +239,7 @@ static bool read_tree(struct subject *subject, struct os_tree *tree, struct os_t
     if (!tree || !os_tree_read(tree, usage))
         return false;
     struct os_tree_usage again;
-    bool may_hold_client = tree != subject->own || subject->outsider.own;
+    bool may_hold_client = tree != subject->own || subject->external.own;
     if (may_hold_client && replace_clients(subject, tree) && os_tree_read(tree, &again))
         *usage = again;
     return true;
@@ -255,7 +255,7 @@ static void add_usage(struct os_tree_usage *sum, const struct os_tree_usage *mor
 }
 
 static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
-    struct outsider *outsider = &subject->outsider;
+    struct external *external = &subject->external;
     struct os_tree_usage own, outside;
     bool has_own = read_tree(subject, subject->own, &own);
     subject->own_has_ended = subject->own_has_run && !has_own;
@@ -264,16 +264,16 @@ static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
     subject->own_has_run |= has_own;
     subject->own_is_foreign |= has_own && own.is_foreign;
 
-    if (subject->changes != outsider->changes)
+    if (subject->changes != external->changes)
         subject->peak_bytes = subject->highest_possible_bytes = 0;
-    subject->changes = outsider->changes;
-    bool has_outside = read_tree(subject, outsider->tree, &outside);
+    subject->changes = external->changes;
+    bool has_outside = read_tree(subject, external->tree, &outside);
     if (has_outside && outside.members == 0)
-        outsider_lose(outsider);
+        external_lose(external);
     wake_looker_if_due(subject);
     subject->lacks_reads = has_outside && outside.is_foreign;
 
-    has_own &= outsider->own != NULL;
+    has_own &= external->own != NULL;
     if (has_own || has_outside)
         *usage = has_outside ? outside : own;
     if (has_own && has_outside)
@@ -297,9 +297,9 @@ bool subject_read(struct subject *subject, struct os_tree_usage *usage) {
 
 bool subject_contains(struct subject *subject, int pid) {
     uv_mutex_lock(&subject->lock);
-    const struct outsider *outsider = &subject->outsider;
-    bool is_member = (outsider->own && os_tree_contains(outsider->own, pid)) ||
-                     (outsider->tree && os_tree_contains(outsider->tree, pid));
+    const struct external *external = &subject->external;
+    bool is_member = (external->own && os_tree_contains(external->own, pid)) ||
+                     (external->tree && os_tree_contains(external->tree, pid));
     uv_mutex_unlock(&subject->lock);
     return is_member;
 }
@@ -314,7 +314,7 @@ void subject_free(struct subject *subject) {
     if (subject->has_looker)
         uv_thread_join(&subject->looker);
 
-    outsider_free(&subject->outsider);
+    external_free(&subject->external);
     free(subject->changed.items);
     uv_cond_destroy(&subject->wake);
     uv_mutex_destroy(&subject->lock);

@@ -43,7 +43,7 @@ struct server_dialect {
     enum cache_remedy cache_remedy;
     const char *remedy_since_version; // older servers ignore it in silence
     // Overwrites the cached prompt. `body` is a request in OpenAI's form.
-    bool (*evict)(struct endpoint *endpoint, const json_t *body, int64_t patience_ns);
+    bool (*evict)(struct endpoint *endpoint, const json_t *body, int64_t timeout_ns);
 
     // Words in its refusal of a prompt that is longer than the context.
     const char *overflow_words;

@@ -29,7 +29,7 @@ static void learn_blob(struct endpoint *endpoint, const char *modelfile) {
 
 static void learn_model(struct endpoint *endpoint) {
     json_t *question = json_pack("{s:o}", "model", json_of_text(endpoint->model)),
-           *shown = endpoint_post(endpoint, "/api/show", question, ENDPOINT_PATIENCE_NS);
+           *shown = endpoint_post(endpoint, "/api/show", question, ENDPOINT_TIMEOUT_NS);
     endpoint_learn(endpoint, "quantization", json_object_get(shown, "details"),
                    "quantization_level");
     learn_blob(endpoint, json_text_at(shown, "modelfile"));
@@ -151,14 +151,14 @@ static json_t *translate_line(const json_t *line) {
 
 // A raw prompt shares not even the chat template with ours. It keeps the user's options, because
 // another `num_ctx` would load the model again.
-static bool evict(struct endpoint *endpoint, const json_t *body, int64_t patience_ns) {
+static bool evict(struct endpoint *endpoint, const json_t *body, int64_t timeout_ns) {
     json_t *options = translate_options(body);
     json_put_number(options, "num_predict", 1);
     json_t *question = json_pack("{s:o,s:s,s:b,s:b,s:o}", "model", json_of_text(endpoint->model),
                                  "prompt", "~", "raw", true, "stream", false, "options", options);
     copy_field(question, "keep_alive", body, "keep_alive");
 
-    json_t *reply = endpoint_post(endpoint, "/api/generate", question, patience_ns);
+    json_t *reply = endpoint_post(endpoint, "/api/generate", question, timeout_ns);
     bool is_done = json_true_at(reply, "done");
     json_decref(reply);
     json_decref(question);

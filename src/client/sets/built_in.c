@@ -4,7 +4,7 @@
 // work. Changing one makes new results incomparable with old ones.
 static const char *const TEXTS[] = {
     "Explain, step by step, how a bicycle's gears make it easier to ride up a hill.",
-    "Write a short story about a lighthouse keeper who receives a letter meant for someone else.",
+    "Write a short story about a lighthouse reaper who receives a letter meant for someone else.",
     "Write a Python function that merges two sorted lists, then explain how it works and test it.",
     "Plan a week of dinners for two people who have one pan, a small budget and little time.",
     "A train leaves at 9:40 and travels 210 km at 84 km/h, with two stops of six minutes each. "

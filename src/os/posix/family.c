@@ -126,7 +126,7 @@ bool os_family_end(const struct os_family *family, bool by_force) {
 
 void os_family_release(struct os_family *family, bool has_tree) {
     family->is_over = true;
-    os_keeper_tell(family);
+    os_reaper_tell(family);
     if (!has_tree)
         waitpid(family->first.pid, NULL, WNOHANG);
 }

@@ -15,7 +15,7 @@ static int status_of(long result) {
     return result < 0 ? uv_translate_sys_error(errno) : (int)result;
 }
 
-int os_open_folder_beneath(const char *root, const char *relative) {
+int os_open_folder_nofollow(const char *root, const char *relative) {
     struct strings names = {0};
     strings_add_split(&names, relative, "/");
     int fd = status_of(open(*root ? root : "/", O_RDONLY | O_DIRECTORY | O_CLOEXEC));

@@ -89,7 +89,7 @@ static _Noreturn void become(const struct os_launch *launch, const struct os_fam
     lineage_tag_self(family->tag);
     if (family->first.leads_group)
         setpgid(0, 0);
-    process_end_with_parent(SIGTERM); // in case the keeper is killed with us
+    process_end_with_parent(SIGTERM); // in case the reaper is killed with us
 
     os_signals_reset();
     if (launch->role == OS_HELPER) // even if we inherited it ignored: it ends one that is root's
@@ -141,7 +141,7 @@ int os_family_start(const struct os_launch *launch, struct os_family *family) {
     family->tag = (TAG_BASE + random % TAG_BASE) & ~(TAG_SPARED | TAG_HELPER);
     family->tag |= launch->role == OS_HELPER ? TAG_HELPER : 0;
     family->first.leads_group = launch->role == OS_HELPER || !has_terminal();
-    os_keeper_tell(family);
+    os_reaper_tell(family);
 
     struct strings environment = {0};
     strings_add_all(&environment, launch->environment);
@@ -152,6 +152,6 @@ int os_family_start(const struct os_launch *launch, struct os_family *family) {
     strings_free(&environment);
 
     family->is_over = status < 0;
-    os_keeper_tell(family);
+    os_reaper_tell(family);
     return status;
 }

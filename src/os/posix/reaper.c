@@ -11,7 +11,7 @@
 // Whoever killed us wants it all gone now, but an engine should get the chance to tidy up.
 static const int64_t GRACE_NS = SECOND;
 
-static struct os_companion keeper;
+static struct os_watchdog reaper;
 
 struct families {
     ARRAY_OF(struct os_family);
@@ -54,20 +54,20 @@ static void serve(void *keeps_root, int fd) {
     }
 }
 
-int os_keeper_start(bool keeps_root) {
-    return os_companion_start("im-keeper", serve, &keeps_root, &keeper);
+int os_reaper_start(bool keeps_root) {
+    return os_watchdog_start("im-reaper", serve, &keeps_root, &reaper);
 }
 
-void os_keeper_tell(const struct os_family *family) {
+void os_reaper_tell(const struct os_family *family) {
     const struct os_family note = {.first = family->first,
                                    .tag = family->tag,
                                    .started_s = family->started_s,
                                    .is_over = family->is_over};
-    if (keeper.pid)
-        os_write_all(keeper.fd, (const char *)&note, sizeof note);
+    if (reaper.pid)
+        os_write_all(reaper.fd, (const char *)&note, sizeof note);
 }
 
-void os_keeper_finish(void) {
-    if (keeper.pid)
-        os_companion_finish(&keeper);
+void os_reaper_finish(void) {
+    if (reaper.pid)
+        os_watchdog_finish(&reaper);
 }

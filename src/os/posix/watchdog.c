@@ -12,7 +12,7 @@
 #include "os/file.h"
 #include "os/posix/lineage.h"
 
-// It would keep another companion's socket open, or a pipe that we were given.
+// It would keep another watchdog's socket open, or a pipe that we were given.
 static void close_all_but(int kept_fd) {
     struct strings names = {0};
     os_list_folder("/dev/fd", &names);
@@ -24,8 +24,8 @@ static void close_all_but(int kept_fd) {
     strings_free(&names);
 }
 
-int os_companion_start(const char *name, void (*serve)(void *context, int fd), void *context,
-                       struct os_companion *companion) {
+int os_watchdog_start(const char *name, void (*serve)(void *context, int fd), void *context,
+                      struct os_watchdog *watchdog) {
     int ends[2];
     int status = uv_socketpair(SOCK_STREAM, 0, ends, 0, 0);
     if (status < 0)
@@ -51,12 +51,12 @@ int os_companion_start(const char *name, void (*serve)(void *context, int fd), v
     if (status < 0)
         close(ends[0]);
     else
-        *companion = (struct os_companion){pid, ends[0]};
+        *watchdog = (struct os_watchdog){pid, ends[0]};
     return status;
 }
 
-void os_companion_finish(struct os_companion *companion) {
-    close(companion->fd);
-    waitpid(companion->pid, NULL, 0);
-    *companion = (struct os_companion){0};
+void os_watchdog_finish(struct os_watchdog *watchdog) {
+    close(watchdog->fd);
+    waitpid(watchdog->pid, NULL, 0);
+    *watchdog = (struct os_watchdog){0};
 }

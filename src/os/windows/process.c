@@ -194,10 +194,10 @@ void os_family_release(struct os_family *family, bool has_tree) {
     CloseHandle(family->first.job);
 }
 
-int os_keeper_start(bool keeps_root) {
+int os_reaper_start(bool keeps_root) {
     (void)keeps_root;
     return 0;
 }
 
-void os_keeper_finish(void) {
+void os_reaper_finish(void) {
 }

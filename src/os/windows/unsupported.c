@@ -51,12 +51,12 @@ int os_cache_evict(int fd) {
 void os_cache_stop_readahead(int fd) {
 }
 
-int os_companion_start(const char *name, void (*serve)(void *context, int fd), void *context,
-                       struct os_companion *companion) {
+int os_watchdog_start(const char *name, void (*serve)(void *context, int fd), void *context,
+                      struct os_watchdog *watchdog) {
     return OS_NOT_ON_WINDOWS;
 }
 
-void os_companion_finish(struct os_companion *companion) {
+void os_watchdog_finish(struct os_watchdog *watchdog) {
 }
 
 int os_socket_ask(int fd, const char *request, int64_t timeout_ns, struct text *reply) {
@@ -68,7 +68,7 @@ char *os_boot_id(void) {
 }
 
 // Nothing was ever locked, so there is no journal.
-int os_open_folder_beneath(const char *root, const char *relative) {
+int os_open_folder_nofollow(const char *root, const char *relative) {
     return UV_ENOENT;
 }
 

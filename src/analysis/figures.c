@@ -44,7 +44,7 @@ static void measure_speed(struct summary *summary, struct phase *phase) {
     figures->tokens_per_s = counted ? ratio(tokens, counted_s) : numbers_mean(&rates);
     figures->tokens_per_s_stddev = has_spread ? numbers_stddev(&rates) : NAN;
     if (counted && counted < phase->spans.count)
-        warn(&summary->warnings, "inferred", phase->name,
+        warn(&summary->warnings, WARNING_INFERRED, phase->name,
              "%zu of its %zu spans have no token count, as when the command is stopped in one. Its "
              "rates cover the others.",
              phase->spans.count - counted, phase->spans.count);

@@ -33,7 +33,7 @@ static void add_to_phase(struct summary *summary, json_t *indexes, struct span s
 static bool has_room(struct summary *summary, const json_t *indexes, const char *name) {
     if (summary->phases.count < MOST_PHASES || json_object_get(indexes, name))
         return true;
-    warn(&summary->warnings, "over_limit", "other",
+    warn(&summary->warnings, WARNING_OVER_LIMIT, "other",
          "There are over %d phases, so '%.60s' and later new names count as `other`. Give spans of "
          "one kind the same name.",
          MOST_PHASES, name);
@@ -140,7 +140,8 @@ static double generated_tokens(const struct summary *summary) {
     if (is_whole && !isnan(recording_given_tokens(recording)))
         return recording_given_tokens(recording);
     if (!is_whole || !recording_is_complete(recording) || recording->over_limit_ns ||
-        warnings_have(&summary->warnings, "over_limit", "other") || summary->timeline.has_cases)
+        warnings_have(&summary->warnings, WARNING_OVER_LIMIT, "other") ||
+        summary->timeline.has_cases)
         return NAN;
     double tokens = summary->timeline.generated_tokens;
     return isnan(tokens) ? tokens_of_phases(summary) : tokens;

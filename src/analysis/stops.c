@@ -52,7 +52,7 @@ void stops_withhold_rates(struct summary *summary, struct phase *phase) {
 
     figures->tokens_per_s = figures->tokens_per_s_stddev = NAN;
     figures->j_per_token = figures->net_j_per_token = NAN;
-    warn(&summary->warnings, "paused", phase->name,
+    warn(&summary->warnings, WARNING_PAUSED, phase->name,
          "The command may have been stopped for %s of it, so its speed and joules per token are "
          "left out. Run it again undisturbed.",
          show_seconds(seconds_of(stopped_ns)).text);

@@ -155,7 +155,7 @@ static void warn_of_faults(struct summary *summary) {
                   show_seconds(throttle->seconds).text);
     }
     if (first)
-        warn(&summary->warnings, "throttled", first->channel,
+        warn(&summary->warnings, WARNING_THROTTLED, first->channel,
              "It was slowed down during this run (%s). %s", reasons.data, first->advice);
     free(reasons.data);
 }

@@ -10,8 +10,6 @@
 // All of a comparison's intervals hold together with this confidence.
 enum { CONFIDENCE_PCT = 95 };
 
-#define WARNING_UNFINISHED "unfinished"
-
 struct compared_runs {
     ARRAY_OF(struct compared_run);
 };

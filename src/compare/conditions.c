@@ -135,7 +135,7 @@ void conditions_read(const struct summary *summary, struct conditions *condition
     if (summary->soak)
         read_answers(summary->soak, conditions);
     for (size_t i = 0; i < summary->warnings.count; i++)
-        conditions->was_throttled |= string_equal(summary->warnings.items[i].code, "throttled");
+        conditions->was_throttled |= summary->warnings.items[i].kind == WARNING_THROTTLED;
 }
 
 // FNV-1a.

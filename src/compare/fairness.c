@@ -191,42 +191,44 @@ static void check_order(const struct pair *pair, struct text *seen) {
 }
 
 static const struct {
-    const char *code;
+    enum warning_kind kind;
     void (*check)(const struct pair *pair, struct text *seen);
     const char *finding, *advice;
 } CHECKS[] = {
-    {"energy_scope", check_scope, "Energy was measured on other rails than the baseline's",
+    {WARNING_ENERGY_SCOPE, check_scope, "Energy was measured on other rails than the baseline's",
      "So energy has no ratio. Use --scope to choose rails that both sides have."},
-    {"memory_scope", check_memory_scope,
+    {WARNING_MEMORY_SCOPE, check_memory_scope,
      "One side was recorded by an older infermeter, which counted the memory that processes share "
      "once for each of them",
      "So memory has no ratio. Record that side again."},
-    {"machine", check_machine, "The machine differs from the baseline's",
+    {WARNING_MACHINE, check_machine, "The machine differs from the baseline's",
      "So the ratios compare the machines too."},
-    {"clocks", check_clocks, "The clocks differ from the baseline's",
+    {WARNING_CLOCKS, check_clocks, "The clocks differ from the baseline's",
      "Unless that is what you want to compare, fix them with --lock-clocks."},
-    {"throttled", check_throttling, "Only one side was throttled",
+    {WARNING_THROTTLED, check_throttling, "Only one side was throttled",
      "Unless that is what you want to compare, cool the machine better or add --cooldown."},
-    {"start_temperature", check_temperature, "The starting temperature differs from the baseline's",
+    {WARNING_START_TEMPERATURE, check_temperature,
+     "The starting temperature differs from the baseline's",
      "Add --cooldown to start every run at the same temperature."},
-    {"cache_state", check_cache,
+    {WARNING_CACHE_STATE, check_cache,
      "The share of the model that was already in memory at the start differs from the baseline's",
      "Add --warm or --evict to start every run in the same state."},
-    {"token_counts", check_run_tokens, "The number of tokens differs from the baseline's",
+    {WARNING_TOKEN_COUNTS, check_run_tokens, "The number of tokens differs from the baseline's",
      "Figures that depend on it have no ratio. Give both sides the same prompt, and make them "
      "generate the same number of tokens."},
-    {"token_counts", check_soak_tokens,
+    {WARNING_TOKEN_COUNTS, check_soak_tokens,
      "The average number of tokens in a request differs from the baseline's",
      "Figures that depend on it have no ratio. To get answers of one length from a server, set "
      "--max-tokens so low that every answer reaches it."},
-    {"soak_plan", check_soak_plan, "The soak differs from the baseline's",
+    {WARNING_SOAK_PLAN, check_soak_plan, "The soak differs from the baseline's",
      "Speed depends on the prompts, and on how long the machine had to heat up. Give both sides "
      "the same --data, --seed and --requests."},
-    {"accuracy", check_accuracy, "The share of exact answers differs from the baseline's",
+    {WARNING_ACCURACY, check_accuracy, "The share of exact answers differs from the baseline's",
      "Weigh any gain in speed against that."},
-    {"failed_requests", check_failures, "The share of failed requests differs from the baseline's",
+    {WARNING_FAILED_REQUESTS, check_failures,
+     "The share of failed requests differs from the baseline's",
      "So the figures for a whole request have no ratio."},
-    {"not_interleaved", check_order, "The runs did not take turns",
+    {WARNING_NOT_INTERLEAVED, check_order, "The runs did not take turns",
      "So any change in the machine between the two sides counts as a difference. `infermeter "
      "sweep` runs them in turns."},
 };
@@ -239,7 +241,7 @@ static void check_pair(struct comparison *comparison, size_t index) {
         text_clear(&seen);
         CHECKS[i].check(&pair, &seen);
         if (seen.length)
-            warn(&comparison->unfair, CHECKS[i].code, arm->name, "%s (%s). %s", CHECKS[i].finding,
+            warn(&comparison->unfair, CHECKS[i].kind, arm->name, "%s (%s). %s", CHECKS[i].finding,
                  seen.data, CHECKS[i].advice);
     }
     free(seen.data);
@@ -259,12 +261,12 @@ static void check_repeats(struct comparison *comparison, const struct arm *arm) 
     for (size_t i = 0; i < arm->runs.count; i++) {
         const struct compared_run *run = &arm->runs.items[i];
         if (!ran_alike(run, arm->runs.items))
-            warn(&comparison->unfair, "mixed_runs", arm->name,
+            warn(&comparison->unfair, WARNING_MIXED_RUNS, arm->name,
                  "Its runs count as repeats, but %s had another command or environment than %s. "
                  "Give each setting a folder of its own, or group them with --by.",
                  run->folder, arm->runs.items->folder);
         if (compares_energy && run->scope && !string_equal(run->scope, arm->scope))
-            warn(&comparison->unfair, "mixed_scope", arm->name,
+            warn(&comparison->unfair, WARNING_MIXED_SCOPE, arm->name,
                  "Most of its runs measured the energy of %s, but %s measured %s. Only the energy "
                  "of the former is counted.",
                  arm->scope, run->folder, run->scope);
@@ -284,6 +286,6 @@ void fairness_check(struct comparison *comparison) {
 
 void fairness_list_codes(struct strings *codes) {
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
-        strings_add_once(codes, CHECKS[i].code);
+        strings_add_once(codes, WARNINGS[CHECKS[i].kind].code);
     strings_add_split(codes, "mixed_runs mixed_scope", " ");
 }

@@ -135,8 +135,8 @@ static void judge_fairness(const struct comparison *comparison, const struct arm
     for (size_t i = 0; i < arm->unfair_count; i++) {
         const struct warning *unfair = &comparison->unfair.items[arm->first_unfair + i];
         // Runs from before and after a change cannot take turns, and they are what a gate is for.
-        if (string_equal(unfair->code, "not_interleaved") ||
-            (allowed && strings_contain(allowed, unfair->code)))
+        if (unfair->kind == WARNING_NOT_INTERLEAVED ||
+            (allowed && strings_contain(allowed, WARNINGS[unfair->kind].code)))
             continue;
 
         // The finding, without the advice that follows it.
@@ -144,7 +144,7 @@ static void judge_fairness(const struct comparison *comparison, const struct arm
         size_t length = end ? (size_t)(end + 2 - unfair->message) : strlen(unfair->message);
         add_blind_spot(findings, arm->short_name,
                        "the comparison is unfair. %.*s To accept that, add --allow-unfair %s",
-                       (int)length, unfair->message, unfair->code);
+                       (int)length, unfair->message, WARNINGS[unfair->kind].code);
     }
 }
 
@@ -173,7 +173,7 @@ void gate_decide(struct comparison *comparison) {
     struct gate *gate = &comparison->gate;
     struct findings findings = {0};
     for (size_t i = 0; i < comparison->warnings.count; i++)
-        if (string_equal(comparison->warnings.items[i].code, WARNING_UNFINISHED))
+        if (comparison->warnings.items[i].kind == WARNING_UNFINISHED)
             add_blind_spot(&findings, comparison->warnings.items[i].subject,
                            "the sweep has not made all its runs");
     judge_arms(comparison, &findings);

@@ -68,7 +68,7 @@ struct origin {
 // Only a share can be compared at zero.
 static void add(struct origin origin, enum metric_id metric, enum basis basis, double value) {
     unsigned harmless = 0;
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         harmless |= caveat_is_of_energy(caveat) && !metric_is_energy(metric) ? DOUBT(caveat) : 0;
     if (isfinite(value) && (value > 0 || METRICS[metric].is_share))
         ARRAY_PUSH(&origin.run->figures,
@@ -79,7 +79,7 @@ static void add(struct origin origin, enum metric_id metric, enum basis basis, d
 
 static unsigned doubts_of(const struct summary *summary, const struct phase *phase) {
     unsigned doubts = 0;
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         doubts |= caveat_applies(summary, phase, caveat) ? DOUBT(caveat) : 0;
     return doubts;
 }
@@ -167,7 +167,7 @@ static void measure_sustained(const struct summary *summary, struct compared_run
         return;
 
     if (string_equal(soak->sustained.unit, "tokens/s")) {
-        origin.doubts |= soak->tokens_are_inferred ? DOUBT(CAVEAT_INFERRED) : 0;
+        origin.doubts |= soak->tokens_are_inferred ? DOUBT(WARNING_INFERRED) : 0;
         add(origin, METRIC_SPEED, BASIS_OWN_TOKENS, soak->sustained.speed);
     } else {
         add(origin, METRIC_REQUEST_RATE, BASIS_REQUESTS, soak->sustained.speed);
@@ -180,15 +180,15 @@ static void judge_ending(const struct summary *summary, struct compared_run *run
     run->has_failed = is_complete && !recording_has_succeeded(recording);
     if (!is_complete)
         run->left_out = string_copy("its recording is incomplete");
-    else if (warnings_have(&summary->warnings, "timed_out", "total"))
+    else if (warnings_have(&summary->warnings, WARNING_TIMED_OUT, "total"))
         run->left_out = string_copy("it timed out");
-    else if (warnings_have(&summary->warnings, "work_left_running", "total"))
+    else if (warnings_have(&summary->warnings, WARNING_WORK_LEFT_RUNNING, "total"))
         run->left_out = string_copy("its command exited while its work went on in the background");
     else if (run->has_failed && recording->exit_code > 0)
         run->left_out = string_format("it failed with exit code %.0f", recording->exit_code);
     else if (run->has_failed)
         run->left_out = string_copy("its command never started");
-    else if (warnings_have(&summary->warnings, "gap", "total"))
+    else if (warnings_have(&summary->warnings, WARNING_GAP, "total"))
         run->left_out = string_copy("it was paused, or the machine slept");
 }
 
@@ -244,7 +244,7 @@ void compared_run_digest(const struct summary *summary, struct compared_run *run
     }
     for (size_t i = 0; i < summary->warnings.count; i++) {
         const struct warning *warning = &summary->warnings.items[i];
-        warn(&run->warnings, warning->code, warning->subject, "%s", warning->message);
+        warn(&run->warnings, warning->kind, warning->subject, "%s", warning->message);
     }
 }
 

@@ -16,7 +16,7 @@ static bool is_warned(const struct compared_run *run, const struct warning *firs
     bool has_code = false;
     for (size_t i = 0; i < run->warnings.count; i++) {
         const struct warning *other = &run->warnings.items[i];
-        if (!string_equal(other->code, first->code))
+        if (other->kind != first->kind)
             continue;
         has_code = true;
         *varies |= !string_equal(other->message, first->message) ||
@@ -72,7 +72,7 @@ static void pass_on(struct comparison *comparison, const struct warning *first) 
     if (spread.varies)
         text_add(&message, " Its details vary; `infermeter report` shows those of each run.");
 
-    warn(&comparison->warnings, first->code, is_everywhere ? "every run" : spread.subject.data,
+    warn(&comparison->warnings, first->kind, is_everywhere ? "every run" : spread.subject.data,
          "%s", message.data);
     free(message.data);
     free(spread.subject.data);
@@ -86,7 +86,7 @@ void warnings_pass_on(struct comparison *comparison) {
         for (const struct compared_run *run = runs->items; run && run < runs->items + runs->count;
              run++)
             for (size_t j = 0; j < run->warnings.count; j++)
-                if (string_index_add(&codes, run->warnings.items[j].code))
+                if (string_index_add(&codes, WARNINGS[run->warnings.items[j].kind].code))
                     pass_on(comparison, &run->warnings.items[j]);
     }
     string_index_free(&codes);

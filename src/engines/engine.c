@@ -31,7 +31,7 @@ static void explain_no_phase(const struct recording *recording, struct timeline 
     struct engine_command command;
     engine_command_inspect(&recording->command, recording->settings.engine, &command);
     if (command.engine)
-        warn(timeline->warnings, "no_phase", "total",
+        warn(timeline->warnings, WARNING_NO_PHASE, "total",
              "%s printed no result that could be read%s. %s", command.engine->name,
              recording_has_succeeded(recording) ? "" : " before it failed or was stopped",
              command.engine->needs);

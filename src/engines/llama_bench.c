@@ -132,7 +132,7 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
         window.to_ns - window.from_ns > timeline->command.to_ns - timeline->command.from_ns) {
         timeline_add_unplaced(timeline, result->name, role_of(result), length_s, tokens)
             ->is_averaged = !has_sample;
-        warn(timeline->warnings, "inferred", result->name,
+        warn(timeline->warnings, WARNING_INFERRED, result->name,
              "Its progress lines came too late to tell when it ran, so it has no energy. Is the "
              "output buffered on its way?");
         return;
@@ -141,7 +141,7 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
         !has_sample;
     *cursor_ns = window.to_ns;
     if (!has_sample)
-        warn(timeline->warnings, "inferred", result->name,
+        warn(timeline->warnings, WARNING_INFERRED, result->name,
              "llama-bench gave only the mean of the repetitions, so each is taken to last that "
              "long. Drop -oe, or add -o json.");
 }
@@ -159,7 +159,7 @@ static void add_untimed(struct timeline *timeline, const struct step *step, stru
     timeline_place(timeline, step->kind == TIMED ? unfinished : phases[step->kind],
                    roles[step->kind], window, NAN);
     if (step->kind == TIMED)
-        warn(timeline->warnings, "inferred", unfinished,
+        warn(timeline->warnings, WARNING_INFERRED, unfinished,
              "llama-bench printed no result for this case, so it has no name or tokens and is "
              "timed from line to line. See stderr.log.");
 }
@@ -251,7 +251,7 @@ static void add_result(struct timeline *timeline, const struct bench_result *res
         span->tokens_per_s = isnan(repetitions) ? tokens / result->mean_ns * 1e9 : NAN;
         from_ns = to_ns;
     }
-    warn(timeline->warnings, "inferred", result->name,
+    warn(timeline->warnings, WARNING_INFERRED, result->name,
          "%s Use a llama-bench with --progress, run directly, for exact edges.",
          is_placed ? "There were no progress lines, so edges were counted back from each result."
                    : "There were no progress lines, and the results do not tell when each case "

@@ -150,7 +150,7 @@ static void read_output(const struct recording *recording, struct timeline *time
         return;
 
     if (decodes_in_batches(&recording->command))
-        warn(timeline->warnings, "no_phase", "total",
+        warn(timeline->warnings, WARNING_NO_PHASE, "total",
              "The program printed no result that could be read. Its timing lines are left out, "
              "because they count "
              "the tokens that it generates in batches as a prompt. To measure batches, use "

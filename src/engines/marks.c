@@ -57,7 +57,7 @@ static struct span *last_span(const struct reading *reading) {
 }
 
 static void warn_late(struct timeline *timeline, const struct span *span) {
-    warn(timeline->warnings, "inferred", span->phase,
+    warn(timeline->warnings, WARNING_INFERRED, span->phase,
          "Its lines came late, held in a buffer, behind a slow reader or while the recorder was "
          "stopped, so its length may be far off. Print marks on stderr, or flush after each.");
 }
@@ -99,7 +99,7 @@ static void take_mark(struct reading *reading, const struct mark *mark, const ch
     if (has_span && !take_role(last_span(reading), mark))
         problem = "role= takes load, warmup, input, output, request, overhead or custom";
     if (problem)
-        warn(reading->timeline->warnings, "bad_mark", FILE_EVENTS,
+        warn(reading->timeline->warnings, WARNING_BAD_MARK, FILE_EVENTS,
              "The mark '%.100s' was not understood: %s.", recording_quote(reading->recording, line),
              problem);
 }
@@ -118,7 +118,7 @@ static void take_line(struct reading *reading, const struct patterns *patterns, 
                       int64_t t_ns) {
     // A shell's trace of the command that prints a mark starts with a plus.
     if ((strstr(line, MARK_PREFIX "begin ") || strstr(line, MARK_PREFIX "end")) && *line != '+')
-        warn(reading->timeline->warnings, "bad_mark", FILE_EVENTS,
+        warn(reading->timeline->warnings, WARNING_BAD_MARK, FILE_EVENTS,
              "A mark in '%.100s' was ignored, because it does not start its line. Print a newline "
              "before it.",
              recording_quote(reading->recording, line));
@@ -151,11 +151,11 @@ static void report_unmatched(const struct recording *recording, const struct pat
         for (size_t j = 0; j < timeline->spans.count && !was_seen; j++)
             was_seen = string_equal(timeline->spans.items[j].phase, name);
         if (!was_seen)
-            warn(timeline->warnings, "no_match", name, "No line matched --phase %s. %s",
+            warn(timeline->warnings, WARNING_NO_MATCH, name, "No line matched --phase %s. %s",
                  recording_quote(recording, recording->settings.phases.items[i]), hint);
     }
     if (patterns->tokens && !reading->has_counted)
-        warn(timeline->warnings, "no_match", "total",
+        warn(timeline->warnings, WARNING_NO_MATCH, "total",
              "No line gave a whole number for --tokens-from %s. %s",
              recording_quote(recording, recording->settings.tokens_from), hint);
 }

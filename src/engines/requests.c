@@ -173,7 +173,7 @@ static void place_load(struct builder *builder, const struct load *load, bool is
     place(builder, phase, is_first ? ROLE_LOAD : ROLE_OVERHEAD,
           (struct window){load->from_ns, to_ns}, NAN);
     if (load->state == LOAD_INFERRED && is_first && to_ns == load->to_ns)
-        warn(builder->timeline->warnings, "inferred", phase,
+        warn(builder->timeline->warnings, WARNING_INFERRED, phase,
              "It includes the first answer, because the worker did not print {\"ready\": true} "
              "when it had loaded.");
 }

@@ -49,7 +49,7 @@ static void correct_counts(struct timing *timing, struct timeline *timeline) {
     if (timing->is_short && isnan(timing->decode.tokens) && timing->decode.tokens_per_s > 0) {
         timing->decode.tokens_per_s = NAN;
         timing->decode.is_withheld = true;
-        warn(timeline->warnings, "first_token", "decode",
+        warn(timeline->warnings, WARNING_FIRST_TOKEN, "decode",
              "The engine printed only a rate, and that counts the first token although the prefill "
              "made it. For a short answer this is far too high, so it is left out. Give the "
              "answer's length with --tokens, or ask for a longer one.");
@@ -58,7 +58,7 @@ static void correct_counts(struct timing *timing, struct timeline *timeline) {
     if (timing->may_count_cached && timing->prefill.tokens > 0) {
         timing->prefill.tokens = timing->prefill.tokens_per_s = NAN;
         warn(
-            timeline->warnings, "prompt_cache", "prefill",
+            timeline->warnings, WARNING_PROMPT_CACHE, "prefill",
             "The engine counts the tokens that it took from its cache as if it had read them. So a "
             "prompt has a count and a speed only where the model is known to have just been "
             "loaded. Unload the model first (`ollama stop MODEL`), or use `infermeter soak`.");
@@ -142,7 +142,7 @@ static void add_load(struct timeline *timeline, const struct timings *timings,
 static void explain(struct timeline *timeline) {
     for (size_t i = 0; i < timeline->spans.count; i++) {
         const struct span *span = &timeline->spans.items[i];
-        warn(timeline->warnings, "inferred", span->phase, "%s",
+        warn(timeline->warnings, WARNING_INFERRED, span->phase, "%s",
              span->is_placed
                  ? "Edges were counted back from the engine's timing lines, so energy may be off "
                    "by the delay before it printed them. Marks give exact edges."

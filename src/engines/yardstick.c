@@ -58,7 +58,7 @@ void yardstick_read(const struct recording *recording, struct timeline *timeline
         json_number_at(json_object_get(recording->snapshots, YARDSTICK_SNAPSHOT), "command_tokens");
     bool is_from_start = windows.load.from_ns == timeline->command.from_ns;
     for (size_t i = 0; i < timeline->spans.count; i++)
-        warn(timeline->warnings, "inferred", timeline->spans.items[i].phase,
+        warn(timeline->warnings, WARNING_INFERRED, timeline->spans.items[i].phase,
              "Edges were counted %s, by the lengths in the Yardstick record. These leave %s before "
              "the record unexplained.",
              is_from_start ? "from the command's start" : "back from the record's writing",

@@ -59,7 +59,7 @@ static void put_provenance(const struct summary *summary, json_t *metrics) {
         }
     }
     for (size_t i = 0; i < summary->warnings.count; i++)
-        strings_add_once(&codes, summary->warnings.items[i].code);
+        strings_add_once(&codes, WARNINGS[summary->warnings.items[i].kind].code);
     char *source = strings_join(&sources, "+");
     json_put_text(metrics, "energySource", source);
     json_put(metrics, "energyScope", json_of_strings(&scope));
@@ -119,7 +119,7 @@ static double believed_tokens(const struct summary *summary, double tokens) {
     bool is_outside = !summary->scope_did_work;
     for (size_t i = 0; i < summary->phases.count; i++)
         is_outside |=
-            warnings_have(&summary->warnings, "partial_scope", summary->phases.items[i].name);
+            warnings_have(&summary->warnings, WARNING_PARTIAL_SCOPE, summary->phases.items[i].name);
     return is_outside ? NAN : tokens;
 }
 

@@ -38,7 +38,7 @@ struct span *timeline_place(struct timeline *timeline, const char *phase, enum p
 
 void timeline_warn_of_cases(struct timeline *timeline, size_t read, size_t cases,
                             const char *reason) {
-    warn(timeline->warnings, "missing_cases", "total",
+    warn(timeline->warnings, WARNING_MISSING_CASES, "total",
          "Only %zu of the benchmark's %zu cases gave a result. %s", read, cases, reason);
 }
 

@@ -4,28 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-const struct caveat_words CAVEATS[CAVEAT_COUNT] = {
-    {"unresolved", "?", "too short for its energy sensor"},
-    {"inferred", "~", "edges or counts were derived, not seen"},
-    {"throttled", "!", "the device was slowed down"},
-    {"gap", "†", "some energy readings are missing"},
-    {"disagree", "≠", "the energy counter and its power gauge differ"},
-};
-
-const char *caveat_mark(const char *code) {
-    for (size_t i = 0; i < CAVEAT_COUNT; i++)
-        if (string_equal(code, CAVEATS[i].code))
-            return CAVEATS[i].mark;
-    return "";
-}
-
 struct shown caveats_of(const struct summary *summary, const struct phase *phase, bool is_energy) {
     struct shown codes = {""};
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
         size_t used = strlen(codes.text);
         if ((is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat))
             snprintf(codes.text + used, sizeof codes.text - used, "%s%s", used ? " " : "",
-                     CAVEATS[caveat].code);
+                     WARNINGS[caveat].code);
     }
     return codes;
 }
@@ -99,31 +84,31 @@ static struct shown show_figure(const struct summary *summary, const struct phas
 }
 
 // Throttling is marked on the speed, or on the time of a phase that has none.
-static enum caveat caveat_of_cell(const struct summary *summary, const struct phase *phase,
-                                  enum column column) {
+static enum warning_kind caveat_of_cell(const struct summary *summary, const struct phase *phase,
+                                        enum column column) {
     bool is_energy =
         column == COLUMN_J_PER_TOKEN || column == COLUMN_ENERGY || column == COLUMN_POWER;
-    for (enum caveat caveat = 0; is_energy && caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; is_energy && caveat < CAVEAT_COUNT; caveat++)
         if (caveat_is_of_energy(caveat) && caveat_applies(summary, phase, caveat))
             return caveat;
     if (column == COLUMN_TIME)
         return isnan(phase->figures.tokens_per_s) &&
-                       !caveat_applies(summary, phase, CAVEAT_INFERRED)
-                   ? CAVEAT_THROTTLED
-                   : CAVEAT_INFERRED;
+                       !caveat_applies(summary, phase, WARNING_INFERRED)
+                   ? WARNING_THROTTLED
+                   : WARNING_INFERRED;
     if (column == COLUMN_SPEED)
-        return isnan(phase->figures.duration_s) ? CAVEAT_INFERRED : CAVEAT_THROTTLED;
+        return isnan(phase->figures.duration_s) ? WARNING_INFERRED : WARNING_THROTTLED;
     return CAVEAT_COUNT;
 }
 
 struct cell table_cell(const struct summary *summary, const struct phase *phase,
                        enum column column) {
     struct cell cell = {"", show_figure(summary, phase, column)};
-    enum caveat caveat = caveat_of_cell(summary, phase, column);
+    enum warning_kind caveat = caveat_of_cell(summary, phase, column);
     bool is_withheld = column == COLUMN_POWER && phase->is_unresolved; // the mark says why
     if ((*cell.figure.text || is_withheld) && caveat != CAVEAT_COUNT &&
         caveat_applies(summary, phase, caveat))
-        cell.mark = CAVEATS[caveat].mark;
+        cell.mark = WARNINGS[caveat].mark;
     return cell;
 }
 
@@ -136,7 +121,7 @@ bool column_is_used(const struct summary *summary, enum column column) {
     return false;
 }
 
-bool table_has_caveat(const struct summary *summary, enum caveat caveat) {
+bool table_has_caveat(const struct summary *summary, enum warning_kind caveat) {
     const struct phase *phase;
     for (size_t row = 0; (phase = table_row(summary, row)); row++)
         if (caveat_applies(summary, phase, caveat))

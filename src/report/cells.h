@@ -4,14 +4,6 @@
 #include "analysis/checks/caveats.h"
 #include "base/units.h"
 
-struct caveat_words {
-    const char *code, *mark, *meaning;
-};
-
-extern const struct caveat_words CAVEATS[CAVEAT_COUNT];
-
-// "" for a warning that has none.
-const char *caveat_mark(const char *code);
 // Their codes, with spaces between.
 struct shown caveats_of(const struct summary *summary, const struct phase *phase, bool is_energy);
 
@@ -45,4 +37,4 @@ const struct phase *table_row(const struct summary *summary, size_t row);
 struct cell table_cell(const struct summary *summary, const struct phase *phase,
                        enum column column);
 // Whether any row has a figure with this mark.
-bool table_has_caveat(const struct summary *summary, enum caveat caveat);
+bool table_has_caveat(const struct summary *summary, enum warning_kind caveat);

@@ -155,7 +155,7 @@ char *scope_name(const struct summary *summary) {
 }
 
 static bool say_the_same(const struct warning *a, const struct warning *b) {
-    return string_equal(a->code, b->code) && string_equal(a->message, b->message);
+    return a->kind == b->kind && string_equal(a->message, b->message);
 }
 
 const struct warning *warnings_next(const struct warnings *warnings, size_t *index,
@@ -166,7 +166,7 @@ const struct warning *warnings_next(const struct warnings *warnings, size_t *ind
     text_clear(body);
     for (; *index < warnings->count && say_the_same(first, &warnings->items[*index]); ++*index)
         text_add_item(body, ", ", warnings->items[*index].subject);
-    if (string_equal(body->data, "total") && !*caveat_mark(first->code))
+    if (string_equal(body->data, "total") && !*WARNINGS[first->kind].mark)
         text_clear(body);
     text_add_item(body, ": ", first->message);
     return first;
@@ -174,5 +174,5 @@ const struct warning *warnings_next(const struct warnings *warnings, size_t *ind
 
 void warnings_list_codes(const struct warnings *warnings, struct strings *codes) {
     for (size_t i = 0; i < warnings->count; i++)
-        strings_add_once(codes, warnings->items[i].code);
+        strings_add_once(codes, WARNINGS[warnings->items[i].kind].code);
 }

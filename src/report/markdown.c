@@ -55,8 +55,9 @@ static void write_warnings(const struct summary *summary, struct text *out) {
         text_addf(out, "- **Failed:** The command exited with %g.\n",
                   summary->recording->exit_code);
     for (size_t next = 0; (warning = warnings_next(&summary->warnings, &next, &body));) {
-        const char *mark = caveat_mark(warning->code);
-        char *label = string_format("Warning, %s%s%s", mark, *mark ? " " : "", warning->code);
+        const char *mark = WARNINGS[warning->kind].mark;
+        char *label =
+            string_format("Warning, %s%s%s", mark, *mark ? " " : "", WARNINGS[warning->kind].code);
         write_item(label, body.data, out);
         free(label);
     }

@@ -71,8 +71,9 @@ static void write_warnings(const struct warnings *warnings, struct style style, 
     const struct warning *warning;
     text_add(out, warnings->count ? "\n" : "");
     for (size_t next = 0; (warning = warnings_next(warnings, &next, &body));) {
-        const char *mark = caveat_mark(warning->code);
-        char *line = string_format("[%s%s%s] %s", mark, *mark ? " " : "", warning->code, body.data);
+        const char *mark = WARNINGS[warning->kind].mark;
+        char *line = string_format("[%s%s%s] %s", mark, *mark ? " " : "",
+                                   WARNINGS[warning->kind].code, body.data);
         style_paragraph(out, style, YELLOW, "Warning", LABEL_WIDTH, line);
         free(line);
     }

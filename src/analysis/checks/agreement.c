@@ -47,7 +47,8 @@ static void compare(struct summary *summary, const struct rail *counter,
     const struct rail *gauge = find_objector(summary, counter, gauges, phase);
     bool is_total = phase == &summary->total;
     if (gauge)
-        warn(&summary->warnings, "disagree", is_total ? counter->series.channel->name : phase->name,
+        warn(&summary->warnings, WARNING_DISAGREE,
+             is_total ? counter->series.channel->name : phase->name,
              "The counter rose %s, but %s integrates to %s. The counter is used.%s",
              show_joules(rail_energy_j(counter, windows->items, windows->count)).text,
              gauge->series.channel->name,

@@ -15,11 +15,11 @@ static void add_name(struct strings *names, const json_t *leftover) {
 }
 
 // Takes over `names`.
-static void warn_of(struct summary *summary, const char *code, struct strings *names,
+static void warn_of(struct summary *summary, enum warning_kind kind, struct strings *names,
                     const char *consequence) {
     char *list = strings_join(names, ", ");
     if (names->count)
-        warn(&summary->warnings, code, "total", "The command exited and left %s running. %s",
+        warn(&summary->warnings, kind, "total", "The command exited and left %s running. %s",
              recording_quote(summary->recording, list), consequence);
     free(list);
     strings_free(names);
@@ -38,14 +38,14 @@ void check_background(struct summary *summary) {
             add_name(&ended, leftover);
     }
 
-    warn_of(summary, "work_left_running", &working,
+    warn_of(summary, WARNING_WORK_LEFT_RUNNING, &working,
             "The total's time is only the command's own. Its other figures, and those of an "
             "unfinished phase, would miss the rest of the work and are left out. What still runs a "
             "second later is ended. Start it in the foreground, or end the script with `wait`.");
-    warn_of(summary, "left_running", &ended,
+    warn_of(summary, WARNING_LEFT_RUNNING, &ended,
             "It was idle, so the figures stand, and infermeter ended it. To keep a server, start "
             "it before infermeter.");
-    warn_of(summary, "still_running", &surviving,
+    warn_of(summary, WARNING_STILL_RUNNING, &surviving,
             "infermeter could not end it, because it belongs to another user or is stuck. End it "
             "yourself before the next run.");
 }

@@ -27,25 +27,25 @@ static bool has_gap(const struct curve *curve, const struct windows *windows) {
     return false;
 }
 
-bool caveat_applies(const struct summary *summary, const struct phase *phase, enum caveat caveat) {
+bool caveat_applies(const struct summary *summary, const struct phase *phase,
+                    enum warning_kind caveat) {
     const struct warnings *warnings = &summary->warnings;
-    if (caveat == CAVEAT_THROTTLED)
+    if (caveat == WARNING_THROTTLED)
         return is_throttled(phase);
-    if (caveat == CAVEAT_UNRESOLVED && phase->is_unresolved)
+    if (caveat == WARNING_UNRESOLVED && phase->is_unresolved)
         return true;
-    if (caveat == CAVEAT_UNRESOLVED || caveat == CAVEAT_INFERRED)
-        return warnings_have(warnings, caveat == CAVEAT_INFERRED ? "inferred" : "unresolved",
-                             phase->name);
+    if (caveat == WARNING_UNRESOLVED || caveat == WARNING_INFERRED)
+        return warnings_have(warnings, caveat, phase->name);
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
-        if (rail->in_scope && (caveat == CAVEAT_GAP ? has_gap(&rail->curve, &phase->windows)
-                                                    : warnings_have(warnings, "disagree",
-                                                                    rail->series.channel->name)))
+        if (rail->in_scope && (caveat == WARNING_GAP ? has_gap(&rail->curve, &phase->windows)
+                                                     : warnings_have(warnings, WARNING_DISAGREE,
+                                                                     rail->series.channel->name)))
             return true;
     }
-    return caveat == CAVEAT_DISAGREE && warnings_have(warnings, "disagree", phase->name);
+    return caveat == WARNING_DISAGREE && warnings_have(warnings, WARNING_DISAGREE, phase->name);
 }
 
-bool caveat_is_of_energy(enum caveat caveat) {
-    return caveat != CAVEAT_INFERRED && caveat != CAVEAT_THROTTLED;
+bool caveat_is_of_energy(enum warning_kind caveat) {
+    return caveat != WARNING_INFERRED && caveat != WARNING_THROTTLED;
 }

@@ -23,7 +23,7 @@ static void compare_curves(struct summary *summary, const json_t *before, const 
         largest_khz = fabs(change_khz) > fabs(largest_khz) ? change_khz : largest_khz;
     }
     if (changed)
-        warn(&summary->warnings, "clocks_changed", "raw/curve-after.json",
+        warn(&summary->warnings, WARNING_CLOCKS_CHANGED, "raw/curve-after.json",
              "The offsets of %zu points of the V/F curve changed during the run, by up to %+.0f "
              "MHz. Something retuned the GPU; run it again with the curve left alone.",
              changed, largest_khz / 1e3);
@@ -87,7 +87,7 @@ static void check_held(struct summary *summary, const char *device, double locke
                                          ? find_departure(summary, &series, locked_mhz, !is_nvidia)
                                          : (struct departure){0};
         if (departure.readings)
-            warn(&summary->warnings, "clocks_changed", device,
+            warn(&summary->warnings, WARNING_CLOCKS_CHANGED, device,
                  "It was locked at %.0f MHz, but %s went to %.0f MHz (%+.0f%%), first at %s into "
                  "the run and for about %s. %s",
                  locked_mhz, name, departure.worst_mhz,
@@ -117,12 +117,13 @@ static void check_lock(struct summary *summary) {
         const char *applied = json_text_at(setting, "applied"),
                    *final = json_text_at(setting, "final");
         if (device && path && applied && final && !string_equal(applied, final))
-            warn(&summary->warnings, "clocks_changed", device,
+            warn(&summary->warnings, WARNING_CLOCKS_CHANGED, device,
                  "Its %s was set to %s, but was %s at the end of the run. Heat or a power daemon "
                  "(TLP, tuned, power-profiles-daemon) changed it.",
                  path_basename(path), applied, final);
         if (path && json_text_at(setting, "failure"))
-            warn(&summary->warnings, "not_restored", path, "%s", json_text_at(setting, "failure"));
+            warn(&summary->warnings, WARNING_NOT_RESTORED, path, "%s",
+                 json_text_at(setting, "failure"));
     }
 }
 
@@ -132,7 +133,7 @@ void check_clocks(struct summary *summary) {
     const json_t *before = json_object_get(snapshots, "status-before"),
                  *after = json_object_get(snapshots, "status-after");
     if (before && after && !string_equal(profile_of(before), profile_of(after)))
-        warn(&summary->warnings, "clocks_changed", "raw/status-after.json",
+        warn(&summary->warnings, WARNING_CLOCKS_CHANGED, "raw/status-after.json",
              "PenguinBurner's profile changed during the run, from %s to %s. Run it again with one "
              "profile.",
              profile_of(before), profile_of(after));

@@ -26,7 +26,7 @@ static void warn_if_busy(struct summary *summary, const char *subject, const cha
                          const struct windows *windows) {
     double cpus = conditions_other_cpus(summary, windows);
     if (!isnan(cpus))
-        warn(&summary->warnings, "busy_machine", subject,
+        warn(&summary->warnings, WARNING_BUSY_MACHINE, subject,
              "Other programs kept %.1f CPUs busy %s. They take time from the command and their "
              "energy counts as its own; close them and run it again.",
              cpus, when);
@@ -36,8 +36,8 @@ static void check_load(struct summary *summary) {
     struct window baseline = {0, summary->window.from_ns};
     warn_if_busy(summary, "idle", "before the command started", &(struct windows){&baseline, 1});
     warn_if_busy(summary, "total", "during the run", &(struct windows){&summary->window, 1});
-    for (size_t i = 0;
-         i < summary->phases.count && !warnings_have(&summary->warnings, "busy_machine", "total");
+    for (size_t i = 0; i < summary->phases.count &&
+                       !warnings_have(&summary->warnings, WARNING_BUSY_MACHINE, "total");
          i++) {
         const struct phase *phase = &summary->phases.items[i];
         if (phase->figures.tokens > 0 && phase->figures.duration_s >= 1)
@@ -50,7 +50,7 @@ static void check_gpu_load(struct summary *summary) {
         const struct rail *rail = &summary->rails.items[i];
         double load_pct = rail->in_scope ? work_of_others_pct(summary, rail) : NAN;
         if (load_pct > 50)
-            warn(&summary->warnings, "busy_machine", rail->name,
+            warn(&summary->warnings, WARNING_BUSY_MACHINE, rail->name,
                  "Other programs kept it at least %.0f%% busy before the command started. Their "
                  "energy counts as the command's; close them and run it again.",
                  load_pct);
@@ -60,7 +60,8 @@ static void check_gpu_load(struct summary *summary) {
 static void check_subject(struct summary *summary) {
     const struct recorded_subject *subject = &summary->recording->subject;
     if (subject->reason && subject->fix)
-        warn(&summary->warnings, "no_process", "total", "%s, so %s null. Fix: %s.", subject->reason,
+        warn(&summary->warnings, WARNING_NO_PROCESS, "total", "%s, so %s null. Fix: %s.",
+             subject->reason,
              subject->is_unknown ? "memory, CPU time and reads are" : "some figures are",
              subject->fix);
 }
@@ -68,16 +69,16 @@ static void check_subject(struct summary *summary) {
 void check_conditions(struct summary *summary) {
     const json_t *run = summary->recording->run, *cooldown = json_object_get(run, "cooldown");
     if (json_text_at(run, "inherited_lock"))
-        warn(&summary->warnings, "clocks_locked", "total", "%s",
+        warn(&summary->warnings, WARNING_CLOCKS_LOCKED, "total", "%s",
              json_text_at(run, "inherited_lock"));
     if (json_text_at(cooldown, "until") && !json_true_at(cooldown, "reached"))
-        warn(&summary->warnings, "not_cooled", "total",
+        warn(&summary->warnings, WARNING_NOT_COOLED, "total",
              "After %s the machine was at %.1f °C, not yet %s, and the run started anyway. Allow "
              "longer with --cooldown-limit, or ask for less.",
              show_seconds(json_number_at(cooldown, "waited_s")).text,
              json_number_at(cooldown, "to_c"), json_text_at(cooldown, "until"));
     if (json_true_at(json_object_get(run, "exit"), "timed_out"))
-        warn(&summary->warnings, "timed_out", "total",
+        warn(&summary->warnings, WARNING_TIMED_OUT, "total",
              "The command was ended by --timeout, so its last phase is cut short.");
     check_subject(summary);
     check_load(summary);

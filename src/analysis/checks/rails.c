@@ -35,18 +35,18 @@ static void check_gaps(struct summary *summary, const struct rail *rail) {
     if (rail->excess.readings)
         return; // its own warning tells of them
     if (extent.from_ns > window.from_ns || extent.to_ns < window.to_ns)
-        warn(&summary->warnings, "gap", channel,
+        warn(&summary->warnings, WARNING_GAP, channel,
              "%s has no readings for the %s of the run, so time that reaches there has no energy. "
              "The sensor failed or went away; see dmesg.",
              rail->name, extent.to_ns < window.to_ns ? "end" : "start");
     if (lost.count)
-        warn(&summary->warnings, "gap", channel,
+        warn(&summary->warnings, WARNING_GAP, channel,
              "%s lost %s, first at %s: readings are missing or its counter was reset, as by a "
              "suspend or a driver reload. That time is bridged and added to the error; a phase "
              "mostly inside it has no energy.",
              rail->name, show_seconds(lost.seconds).text, show_seconds(lost.first_s).text);
     if (unread.count)
-        warn(&summary->warnings, "gap", channel,
+        warn(&summary->warnings, WARNING_GAP, channel,
              "%s went unread for %s, first at %s. Its counter kept the sum, but phases that start "
              "or end there share it evenly.",
              rail->name, show_seconds(unread.seconds).text, show_seconds(unread.first_s).text);
@@ -56,7 +56,7 @@ static void check_stalls(struct summary *summary, const struct rail *rail) {
     const char *channel = rail->series.channel->name;
     struct tally stalls = tally_holes(summary, &rail->curve, HOLE_STALL);
     if (stalls.count)
-        warn(&summary->warnings, "stalled", channel,
+        warn(&summary->warnings, WARNING_STALLED, channel,
              "%s stood still for %s, first at %s, which a running device cannot do. Phases that "
              "overlap this by over a tenth have no energy. Its driver may have hung; run it again.",
              rail->name, show_seconds(stalls.seconds).text, show_seconds(stalls.first_s).text);
@@ -66,7 +66,7 @@ static void check_spikes(struct summary *summary, const struct rail *rail) {
     const char *channel = rail->series.channel->name;
     struct tally spikes = tally_holes(summary, &rail->curve, HOLE_SPIKE);
     if (spikes.count)
-        warn(&summary->warnings, "spike", channel,
+        warn(&summary->warnings, WARNING_SPIKE, channel,
              "%s gave %zu impossible reading%s, first at %s, claiming %.0f J in %s (%s W). That is "
              "a sensor fault, and is left out.",
              rail->name, spikes.count, spikes.count == 1 ? "" : "s",
@@ -76,11 +76,11 @@ static void check_spikes(struct summary *summary, const struct rail *rail) {
 
 static void check_replacement(struct summary *summary, const struct rail *rail) {
     if (rail->dead_channel && rail->was_dead_implausible)
-        warn(&summary->warnings, "implausible", rail->dead_channel,
+        warn(&summary->warnings, WARNING_IMPLAUSIBLE, rail->dead_channel,
              "Its readings cannot be true of this device, so %s is used instead.",
              rail->series.channel->name);
     else if (rail->dead_channel)
-        warn(&summary->warnings, "stalled", rail->dead_channel,
+        warn(&summary->warnings, WARNING_STALLED, rail->dead_channel,
              "It gained no energy for most of the recording, so %s is used instead.",
              rail->series.channel->name);
 }
@@ -89,11 +89,11 @@ static void check_plausibility(struct summary *summary, const struct rail *rail)
     const char *channel = rail->series.channel->name;
     const struct excess *excess = &rail->excess;
     if (rail->shortfall)
-        warn(&summary->warnings, "implausible", channel,
+        warn(&summary->warnings, WARNING_IMPLAUSIBLE, channel,
              "%s read %.3g W, which %s. It is left out.", rail->name,
              curve_mean_watts(&rail->curve), rail->shortfall);
     else if (excess->readings)
-        warn(&summary->warnings, "implausible", channel,
+        warn(&summary->warnings, WARNING_IMPLAUSIBLE, channel,
              "%s read up to %s W, but its device is limited to %s W. That is a sensor fault, so "
              "%.0f%% of its readings are left out, the first at %s. %s A newer driver may mend it, "
              "or measure at the wall with --meter.",
@@ -114,7 +114,7 @@ static void count_failed_reads(struct summary *summary, const struct table *tabl
     for (size_t row = 0; row < table->rows; row++)
         failed += table_row_is_empty(table, row);
     if (failed)
-        warn(&summary->warnings, "gap", table->name,
+        warn(&summary->warnings, WARNING_GAP, table->name,
              "%zu of its %zu reads failed: the sensor or its daemon hung, refused or went away.",
              failed, table->rows);
 }
@@ -129,20 +129,20 @@ void check_rails(struct summary *summary) {
         if (!is_inner)
             check_plausibility(summary, rail);
         if (rail->state == RAIL_STALLED && rail->series.channel->may_rest) {
-            warn(&summary->warnings, "stalled", channel,
+            warn(&summary->warnings, WARNING_STALLED, channel,
                  "%s stood still whenever the CPU's rail did. It may have rested or frozen with "
                  "it, so it is left out.",
                  rail->name);
         } else if (rail->state == RAIL_STALLED &&
                    !(rail->has_stand_in && series_latest(&rail->series) == 0)) {
-            warn(&summary->warnings, "stalled", channel,
+            warn(&summary->warnings, WARNING_STALLED, channel,
                  "%s gained no energy for most of the recording, which a running device cannot do, "
                  "so it is left out. Virtual machines and some firmware freeze it; try another "
                  "rail with --scope.",
                  rail->name);
             check_spikes(summary, rail);
         } else if (rail->state == RAIL_UNREADABLE && (rail->was_wanted || is_meter)) {
-            warn(&summary->warnings, "gap", channel,
+            warn(&summary->warnings, WARNING_GAP, channel,
                  "%s gave no reading at all, so it is left out. See `infermeter sensors`, and the "
                  "logs in raw/.",
                  rail->name);

@@ -8,20 +8,20 @@ static void check_whole(struct summary *summary) {
     const struct recording *recording = summary->recording;
     const char *write_error = json_text_at(recording->run, "write_error");
     if (write_error)
-        warn(&summary->warnings, "incomplete", FILE_RUN,
+        warn(&summary->warnings, WARNING_INCOMPLETE, FILE_RUN,
              "A write failed (%s), so the recording stops early. Free some space, or record "
              "elsewhere with -o.",
              write_error);
     else if (!recording->was_finished && recording->cut_files.count == 0)
-        warn(&summary->warnings, "incomplete", FILE_RUN,
+        warn(&summary->warnings, WARNING_INCOMPLETE, FILE_RUN,
              "The recording was never closed: the recorder was killed, ran out of disk, or is "
              "still running. The figures end at its last reading.");
     for (size_t i = 0; !write_error && i < recording->cut_files.count; i++)
-        warn(&summary->warnings, "incomplete", recording->cut_files.items[i],
+        warn(&summary->warnings, WARNING_INCOMPLETE, recording->cut_files.items[i],
              "The file is shorter than when it was recorded, as after an interrupted copy. The "
              "figures cover what is left.");
     if (recording->over_limit_ns)
-        warn(&summary->warnings, "over_limit", FILE_EVENTS,
+        warn(&summary->warnings, WARNING_OVER_LIMIT, FILE_EVENTS,
              "After %s the marks and timing lines passed %d lines or %d MiB, or output came far "
              "faster than the patterns could be matched. Later lines are only in the logs, and "
              "their "
@@ -41,7 +41,7 @@ static void check_pauses(struct summary *summary) {
         paused_ns += pause.to_ns - pause.from_ns;
     }
     if (paused_ns)
-        warn(&summary->warnings, "gap", "total",
+        warn(&summary->warnings, WARNING_GAP, "total",
              "Nothing was read for %s, from %s into the run: it was stopped (Ctrl-Z) or the "
              "machine slept. Durations include that time; run it again undisturbed.",
              show_seconds(seconds_of(paused_ns)).text, show_seconds(seconds_of(first_ns)).text);
@@ -75,7 +75,7 @@ static void check_temperatures(struct summary *summary) {
                                    : LONGEST_NS;
             if (since_ns == LONGEST_NS)
                 continue;
-            warn(&summary->warnings, "gap", series.channel->name,
+            warn(&summary->warnings, WARNING_GAP, series.channel->name,
                  "It gave no reading in the last %s, so the highest temperature may have been "
                  "missed. It hung or went away; see dmesg.",
                  show_seconds(seconds_of(summary->window.to_ns - since_ns)).text);
@@ -88,7 +88,7 @@ static void check_tokens(struct summary *summary) {
     const struct recording *recording = summary->recording;
     if (recording->settings.tokens > 0 && recording->exit_code > 0 &&
         isnan(recording_given_tokens(recording)))
-        warn(&summary->warnings, "command_failed", "total",
+        warn(&summary->warnings, WARNING_COMMAND_FAILED, "total",
              "The command exited with %.0f, so it may not have made the tokens that --tokens "
              "names. If it did, give --tokens to `infermeter report`.",
              recording->exit_code);
@@ -103,11 +103,11 @@ static void check_models(struct summary *summary) {
         const char *reason = json_text_at(model, "reason"), *fix = json_text_at(model, "fix");
         bool was_evicted = string_equal(json_text_at(model, "action"), "evict");
         if (path && reason && fix)
-            warn(&summary->warnings, "no_residency", path,
+            warn(&summary->warnings, WARNING_NO_RESIDENCY, path,
                  "How much of it is cached is unknown: %s. To see it, %s.", reason, fix);
         else if (path && shortfall)
-            warn(&summary->warnings, was_evicted ? "not_evicted" : "not_warmed", path, "%s",
-                 shortfall);
+            warn(&summary->warnings, was_evicted ? WARNING_NOT_EVICTED : WARNING_NOT_WARMED, path,
+                 "%s", shortfall);
     }
 }
 

@@ -58,7 +58,7 @@ static void warn_no_energy(struct summary *summary) {
     for (size_t i = 0; i < summary->rails.count; i++)
         if (summary->rails.items[i].was_wanted && rail_is_spare(&summary->rails.items[i]))
             text_addf(&why, " The command did not use %s.", summary->rails.items[i].name);
-    warn(&summary->warnings, "no_energy", "total", "No energy was measured.%s",
+    warn(&summary->warnings, WARNING_NO_ENERGY, "total", "No energy was measured.%s",
          why.length ? why.data : " `infermeter sensors` lists the rails that --scope can name.");
     free(why.data);
 }
@@ -177,7 +177,7 @@ static void warn_partial(struct summary *summary, enum component worker) {
     }
     if (lacking.length) {
         summary->scope_label = label_scope(&summary->rails, !has_part);
-        warn(&summary->warnings, "partial_scope", "total", "Energy is %s: it lacks %s.%s%s",
+        warn(&summary->warnings, WARNING_PARTIAL_SCOPE, "total", "Energy is %s: it lacks %s.%s%s",
              summary->scope_label, lacking.data,
              summary->scope_did_work ? ""
                                      : " The work ran there, or may have, so there is no J/token "
@@ -197,7 +197,7 @@ void check_scope(struct summary *summary) {
         warn_no_energy(summary);
     } else if (remote_shell && !was_chosen) {
         summary->scope_label = string_copy("this machine only");
-        warn(&summary->warnings, "partial_scope", "total",
+        warn(&summary->warnings, WARNING_PARTIAL_SCOPE, "total",
              "The work ran on another machine, through %s, and the sensors are on this one, so "
              "there is no J/token. Run infermeter there, or name a rail that measures it with "
              "--scope.",
@@ -213,7 +213,8 @@ bool check_scope_in_phase(struct summary *summary, const struct phase *phase,
         return summary->scope_did_work;
     if (phase == &summary->total) {
         for (size_t i = 0; i < summary->phases.count; i++)
-            if (warnings_have(&summary->warnings, "partial_scope", summary->phases.items[i].name))
+            if (warnings_have(&summary->warnings, WARNING_PARTIAL_SCOPE,
+                              summary->phases.items[i].name))
                 return false;
         return true;
     }
@@ -222,7 +223,7 @@ bool check_scope_in_phase(struct summary *summary, const struct phase *phase,
         if (rail->in_scope && !(is_accelerator(rail) && work_paused_in(summary, rail, counted)))
             return true;
     }
-    warn(&summary->warnings, "partial_scope", phase->name,
+    warn(&summary->warnings, WARNING_PARTIAL_SCOPE, phase->name,
          "All that is measured rested during it, so the work ran on the CPU. It has no J/token "
          "unless --scope names a rail.");
     return false;

@@ -12,10 +12,10 @@ static void check_speed(struct summary *summary) {
     const struct sustained *sustained = &summary->soak->sustained;
     bool is_throttling = sustained->cause == CAUSE_HEAT || sustained->cause == CAUSE_UNDER_VOLTAGE;
     for (size_t i = 0; is_throttling && i < summary->warnings.count; i++)
-        if (string_equal(summary->warnings.items[i].code, "throttled"))
+        if (summary->warnings.items[i].kind == WARNING_THROTTLED)
             return;
     if (sustained->trend == TREND_FELL)
-        warn(&summary->warnings, is_throttling ? "throttled" : "slowed", "total",
+        warn(&summary->warnings, is_throttling ? WARNING_THROTTLED : WARNING_SLOWED, "total",
              "The speed fell by %.0f%% (cause: %s)%s", -sustained->change_pct,
              sustained->cause ? slowdown_cause_name(sustained->cause) : "none seen",
              sustained->after.from_ns <= summary->soak->whole.window.from_ns
@@ -29,12 +29,13 @@ static void check_outcome(struct summary *summary) {
     const struct soak *soak = summary->soak;
     const char *stop_reason = summary->recording->requests.stop_reason;
     if (stop_reason)
-        warn(&summary->warnings, "stopped", "total", "The soak ended early: %s.%s", stop_reason,
+        warn(&summary->warnings, WARNING_STOPPED, "total", "The soak ended early: %s.%s",
+             stop_reason,
              soak->sets.count && !soak->passes.items[0].is_complete
                  ? " Accuracy covers only the prompts that were asked."
                  : "");
     if (soak->whole.failed)
-        warn(&summary->warnings, "failed_requests", "total",
+        warn(&summary->warnings, WARNING_FAILED_REQUESTS, "total",
              "%zu of %zu requests failed. They are left out of latency%s.", soak->whole.failed,
              soak->whole.count,
              soak->sets.count
@@ -42,17 +43,17 @@ static void check_outcome(struct summary *summary) {
                  : "");
     if (soak->unanswered_prompts)
         warn(
-            &summary->warnings, "outage", "total",
+            &summary->warnings, WARNING_OUTAGE, "total",
             "%zu prompts were asked only while the server was unavailable, so they are not scored. "
             "A longer soak would ask them again.",
             soak->unanswered_prompts);
     if (summary->recording->requests.was_out_of_step)
-        warn(&summary->warnings, "out_of_step", "total",
+        warn(&summary->warnings, WARNING_OUT_OF_STEP, "total",
              "The worker gave more answers than it had requests, so some may have been taken for "
              "the wrong prompts, and nothing is scored. Print one line with \"output\" or "
              "\"error\" for each request, and logs to stderr.");
     if (soak->changed.count)
-        warn(&summary->warnings, "answers_changed", "total",
+        warn(&summary->warnings, WARNING_ANSWERS_CHANGED, "total",
              "%zu of %zu prompts got another answer in a later pass, so the passes did different "
              "work. Sampling does that; at temperature 0, so can a prompt cache or unstable "
              "hardware.",
@@ -71,23 +72,23 @@ static void check_streams(struct summary *summary) {
         unseen += request_decoding(request).state == DECODING_UNSEEN;
     }
     if (uncounted)
-        warn(&summary->warnings, "no_token_counts", "total",
+        warn(&summary->warnings, WARNING_NO_TOKEN_COUNTS, "total",
              "In %zu answers the server gave no token count and sent several words in a chunk, so "
              "their tokens are unknown, and so are the soak's tokens/s and J/token.",
              uncounted);
     if (summary->soak->tokens_are_inferred)
         warn(
-            &summary->warnings, "inferred", "decode",
+            &summary->warnings, WARNING_INFERRED, "decode",
             "The server gave no token counts, so each chunk was taken for one token. If its chunks "
             "hold more, the speeds are too low and J/token too high.");
     if (after_hidden)
-        warn(&summary->warnings, "inferred", "prefill+reasoning",
+        warn(&summary->warnings, WARNING_INFERRED, "prefill+reasoning",
              "In %zu answers the server counted reasoning that it did not send, so the boundary "
              "between prefill and decode is not visible. ITL and decode cover the tokens that were "
              "sent.",
              after_hidden);
     if (unseen)
-        warn(&summary->warnings, "inferred", "requests",
+        warn(&summary->warnings, WARNING_INFERRED, "requests",
              "In %zu answers the boundary between prefill and decode is not visible: the text came "
              "all at once, or most tokens were never sent. They have no ITL, and their speed "
              "includes the prefill.",
@@ -149,7 +150,7 @@ static void check_prompt_cache(struct summary *summary) {
                            "prefill, soak long prompts that have no targets.");
     else if (effect.without_rate)
         text_add(&message, " Longer prompts would outweigh the chat template, which stays cached.");
-    warn(&summary->warnings, "prompt_cache", "prefill", "%s", message.data);
+    warn(&summary->warnings, WARNING_PROMPT_CACHE, "prefill", "%s", message.data);
     free(message.data);
 }
 
@@ -166,7 +167,7 @@ static void check_context(struct summary *summary) {
                      ? string_copy("")
                      : string_format(" of %.0f tokens", soak->context_tokens);
     bool is_ollama = string_equal(summary->timeline.engine, "ollama");
-    warn(&summary->warnings, "truncated_prompt", "total",
+    warn(&summary->warnings, WARNING_TRUNCATED_PROMPT, "total",
          "%zu of %zu prompts did not fit the server's context%s, so it cut or refused them.%s "
          "Give it a larger context%s.",
          cut, prompts->count, size, soak->sets.count ? " They are not scored." : "",
@@ -190,11 +191,11 @@ static void check_other_users(struct summary *summary) {
     static const char *const effect = "They slow the soak's requests, and their energy counts as "
                                       "the soak's; run it when the server is free.";
     if (crowded)
-        warn(&summary->warnings, "other_users", "total",
+        warn(&summary->warnings, WARNING_OTHER_USERS, "total",
              "Other users had up to %.0f request%s on the server, in %zu of %zu checks. %s", most,
              most == 1 ? "" : "s", crowded, looks, effect);
     else if (queued > 1 && 20 * queued >= summary->soak->whole.count) // a few may be hiccups
-        warn(&summary->warnings, "other_users", "total",
+        warn(&summary->warnings, WARNING_OTHER_USERS, "total",
              "Other users were on the server: %zu of %zu requests waited in its queue, for %s on "
              "average. %s",
              queued, summary->soak->whole.count, show_seconds(queue_s / (double)queued).text,
@@ -231,7 +232,7 @@ static void check_lengths(struct summary *summary) {
         longest[request->prompt] = fmax(longest[request->prompt], length);
     }
     if (empty + clipped)
-        warn(&summary->warnings, "short_answers", "total",
+        warn(&summary->warnings, WARNING_SHORT_ANSWERS, "total",
              "Of %zu answers, %zu were empty and %zu under a tenth of the usual length, which "
              "flatters the speed. %s",
              summary->soak->whole.count - summary->soak->whole.failed, empty, clipped,

@@ -237,14 +237,14 @@ static void warn_unresolved(struct summary *summary, const struct phase *phase,
     }
 
     if (estimate->worst->holes_j > error_j(estimate->worst) / 2) {
-        warn(&summary->warnings, "unresolved", phase->name,
+        warn(&summary->warnings, WARNING_UNRESOLVED, phase->name,
              "Too many of its energy readings are missing, so %s.", verdict.data);
         free(verdict.data);
         return;
     }
 
     char *advice = advise(summary, estimate->worst, resolution_s);
-    warn(&summary->warnings, "unresolved", phase->name,
+    warn(&summary->warnings, WARNING_UNRESOLVED, phase->name,
          "%s blurs changes of power over %s and cannot tell it well from its neighbours, so %s. %s",
          rail->name, show_seconds(resolution_s).text, verdict.data, advice);
     free(advice);

@@ -78,8 +78,8 @@ struct shown compare_cell(const struct comparison *comparison, const struct row 
         figure->runs < comparison->arms.items[arm].runs.count) {
         append(&shown, "%zu", figure->runs);
     } else if (column == COMPARE_MEDIAN) {
-        for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
-            append(&shown, "%s", figure->doubts & DOUBT(caveat) ? CAVEATS[caveat].mark : "");
+        for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+            append(&shown, "%s", figure->doubts & DOUBT(caveat) ? WARNINGS[caveat].mark : "");
         append(&shown, "%s", METRICS[row->metric].show(figure->median).text);
     } else if (column == COMPARE_SPREAD && isfinite(figure->stddev / figure->median)) {
         append(&shown, "±");
@@ -108,9 +108,9 @@ bool compare_column_is_used(const struct comparison *comparison, enum metric_id 
 }
 
 void doubts_list_codes(unsigned doubts, struct strings *codes) {
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (doubts & DOUBT(caveat))
-            strings_add(codes, CAVEATS[caveat].code);
+            strings_add(codes, WARNINGS[caveat].code);
 }
 
 void doubts_explain(const struct comparison *comparison, struct text *line) {
@@ -118,8 +118,8 @@ void doubts_explain(const struct comparison *comparison, struct text *line) {
     for (size_t i = 0; i < comparison->rows.count; i++)
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             doubts |= comparison->rows.items[i].arms[arm].doubts;
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (doubts & DOUBT(caveat))
-            text_addf(line, "%s%s %s", line->length ? "; " : "", CAVEATS[caveat].mark,
-                      CAVEATS[caveat].meaning);
+            text_addf(line, "%s%s %s", line->length ? "; " : "", WARNINGS[caveat].mark,
+                      WARNINGS[caveat].meaning);
 }

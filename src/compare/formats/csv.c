@@ -40,7 +40,7 @@ static void write_row(const struct comparison *comparison, const struct row *row
     doubts_list_codes(figure->doubts, &doubts);
     add_codes(&doubts, out);
     for (size_t i = 0; i < arm->unfair_count; i++)
-        strings_add(&unfair, comparison->unfair.items[arm->first_unfair + i].code);
+        strings_add(&unfair, WARNINGS[comparison->unfair.items[arm->first_unfair + i].kind].code);
     add_codes(&unfair, out);
     text_addf(out, ",%zu", arm->left_out.count);
     const char *name;

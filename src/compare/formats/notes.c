@@ -214,7 +214,7 @@ struct notes compare_warnings(const struct comparison *comparison) {
     notes_add(&notes, "Left out", TONE_WARNING, &line);
     for (size_t i = 0; i < comparison->warnings.count; i++) {
         const struct warning *warning = &comparison->warnings.items[i];
-        text_addf(&line, "[%s] %s", warning->code, warning->message);
+        text_addf(&line, "[%s] %s", WARNINGS[warning->kind].code, warning->message);
         notes_add(&notes, "Warning", TONE_WARNING, &line);
     }
     return notes;

@@ -125,7 +125,7 @@ static void write_spread(struct exposition *to, const char *name, const char *he
     open_family(to, "soak", name, "seconds", help);
     for (size_t i = 0; i < COUNT_OF(statistics); i++) {
         add_label(&to->labels, "statistic", statistics[i]);
-        add_label(&to->labels, "caveats", is_inferred ? CAVEATS[CAVEAT_INFERRED].code : NULL);
+        add_label(&to->labels, "caveats", is_inferred ? WARNINGS[WARNING_INFERRED].code : NULL);
         write_sample(to, values_ms[i] / 1e3);
     }
 }
@@ -156,7 +156,7 @@ static void write_speeds(struct exposition *to, const struct soak *soak) {
     for (size_t i = 0; i < COUNT_OF(stretches); i++) {
         add_label(&to->labels, "stretch", stretches[i].name);
         add_label(&to->labels, "caveats",
-                  soak->tokens_are_inferred ? CAVEATS[CAVEAT_INFERRED].code : NULL);
+                  soak->tokens_are_inferred ? WARNINGS[WARNING_INFERRED].code : NULL);
         write_sample(to, stretches[i].speed);
     }
 }

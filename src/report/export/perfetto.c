@@ -103,7 +103,7 @@ static void write_warnings(const struct summary *summary, struct text *out) {
     for (size_t next = 0; (warning = warnings_next(&summary->warnings, &next, &body));) {
         text_addf(out,
                   ",\n{\"ph\":\"i\",\"s\":\"p\",\"pid\":1,\"tid\":%d,\"name\":", TRACK_COMMAND);
-        add_json(out, json_of_text(warning->code));
+        add_json(out, json_of_text(WARNINGS[warning->kind].code));
         add_us(out, "ts", summary->window.from_ns);
         text_add(out, ",\"args\":");
         add_json(out, json_pack("{s:o}", "warning", json_of_text(body.data)));

@@ -13,9 +13,9 @@ static void write_figure(const struct summary *summary, const struct phase *phas
                          const char *figure, const char *unit, const char *margin,
                          struct text *out) {
     text_add(out, "<p><b>");
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if ((is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat))
-            html_write_cell((struct cell){CAVEATS[caveat].mark}, out);
+            html_write_cell((struct cell){WARNINGS[caveat].mark}, out);
     markup_addf(out, "%s</b> %s <span class=\"dim\">%s</span></p>", figure, unit, margin);
 }
 
@@ -96,7 +96,7 @@ static void write_speed_card(const struct soak *soak, struct text *out) {
     if (sustained->trend < TREND_FELL)
         return;
     text_add(out, "<div class=\"card\"><h3>Sustained, whole requests</h3><p><b>");
-    html_write_cell((struct cell){soak->tokens_are_inferred ? CAVEATS[CAVEAT_INFERRED].mark : "",
+    html_write_cell((struct cell){soak->tokens_are_inferred ? WARNINGS[WARNING_INFERRED].mark : "",
                                   show_number(sustained->speed)},
                     out);
     markup_addf(out, "</b> %s</p><small>%s%.0f%% from %s at first</small></div>\n", sustained->unit,

@@ -35,8 +35,8 @@ static void write_warnings(const struct summary *summary, struct text *out) {
     size_t next = 0;
     for (size_t row = 0; row < HTML_MOST_ROWS && (warning = warnings_next(warnings, &next, &body));
          row++)
-        markup_addf(out, "<li><b>%s %s</b> %s</li>\n", caveat_mark(warning->code), warning->code,
-                    body.data);
+        markup_addf(out, "<li><b>%s %s</b> %s</li>\n", WARNINGS[warning->kind].mark,
+                    WARNINGS[warning->kind].code, body.data);
     if (next < warnings->count)
         markup_addf(out, "<li>%zu more are in summary.json.</li>\n", warnings->count - next);
     text_add(out, "</ul>\n");

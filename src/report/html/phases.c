@@ -8,9 +8,9 @@
 
 void html_write_cell(struct cell cell, struct text *out) {
     for (size_t i = 0; i < CAVEAT_COUNT; i++)
-        if (string_equal(cell.mark, CAVEATS[i].mark))
-            markup_addf(out, "<abbr class=\"mark\" title=\"%s: %s\">%s</abbr>", CAVEATS[i].code,
-                        CAVEATS[i].meaning, cell.mark);
+        if (string_equal(cell.mark, WARNINGS[i].mark))
+            markup_addf(out, "<abbr class=\"mark\" title=\"%s: %s\">%s</abbr>", WARNINGS[i].code,
+                        WARNINGS[i].meaning, cell.mark);
     markup_addf(out, "%s", cell.figure.text);
 }
 
@@ -38,10 +38,10 @@ static void write_key(const struct summary *summary, struct text *out) {
                     "Energy and watts are those of %s; ± bounds the error of sampling, not the "
                     "sensor's own. ",
                     scope);
-    for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++)
+    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (table_has_caveat(summary, caveat))
-            markup_addf(out, "<b class=\"mark\">%s</b>&nbsp;%s: %s. ", CAVEATS[caveat].mark,
-                        CAVEATS[caveat].code, CAVEATS[caveat].meaning);
+            markup_addf(out, "<b class=\"mark\">%s</b>&nbsp;%s: %s. ", WARNINGS[caveat].mark,
+                        WARNINGS[caveat].code, WARNINGS[caveat].meaning);
     text_add(out, "</small></p>\n");
     free(scope);
 }
@@ -95,13 +95,13 @@ static void write_range(const struct summary *summary, const struct phase *phase
                         const struct trace *trace, struct text *out) {
     static const char *const classes[] = {"low", "median", "high"};
     struct channel_figures range = readings_range(&trace->series, &phase->windows);
-    enum caveat caveat = trace->rail ? CAVEAT_UNRESOLVED : CAVEAT_THROTTLED;
+    enum warning_kind caveat = trace->rail ? WARNING_UNRESOLVED : WARNING_THROTTLED;
     bool is_marked = range.readings && caveat_applies(summary, phase, caveat);
     double values[] = {range.min, range.median, range.max};
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         markup_addf(out, "<td class=\"%s\">", classes[i]);
         html_write_cell(
-            (struct cell){is_marked ? CAVEATS[caveat].mark : "", show_number(values[i])}, out);
+            (struct cell){is_marked ? WARNINGS[caveat].mark : "", show_number(values[i])}, out);
         text_add(out, "</td>");
     }
 }

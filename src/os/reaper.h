@@ -2,7 +2,7 @@
 // needs none, since its jobs end with the process that holds them.
 #pragma once
 
-#include "os/family.h"
+#include "os/job.h"
 
 // Call before any thread starts. Under sudo it gives up root, unless `keeps_root`.
 int os_reaper_start(bool keeps_root);

@@ -2,7 +2,7 @@
 // that it started end when we do. Safe to call from any thread.
 #pragma once
 
-#include "os/family.h"
+#include "os/job.h"
 #include "os/signals.h"
 
 struct child;

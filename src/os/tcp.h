@@ -2,7 +2,7 @@
 // sockets, which a proxy may use. Nothing here connects to any.
 #pragma once
 
-#include "os/address.h"
+#include "os/network.h"
 #include "os/processes.h"
 
 // On Linux each container can have a network of its own. Any other is named by one of its pids.

@@ -12,7 +12,7 @@
 #include <uv.h>
 
 #include "os/file.h"
-#include "os/posix/lineage.h"
+#include "os/posix/job_tag.h"
 #include "os/posix/process_table.h"
 #include "os/reaper.h"
 #include "os/signals.h"

@@ -10,7 +10,7 @@
 #include <uv.h>
 
 #include "os/file.h"
-#include "os/posix/lineage.h"
+#include "os/posix/job_tag.h"
 
 // It would keep another watchdog's socket open, or a pipe that we were given.
 static void close_all_but(int kept_fd) {

@@ -1,7 +1,7 @@
 // The living processes of a tree. For tree_windows.c alone.
 #pragma once
 
-#include "os/sharing.h"
+#include "os/shared_pages.h"
 #include "os/windows/native.h"
 
 // An open handle keeps the id from being reused, and answers even after the exit.

@@ -1,4 +1,4 @@
-#include "os/sharing.h"
+#include "os/shared_pages.h"
 
 // Windows does not tell which pages two processes have in common.
 enum page_count sharing_count_pages(const struct sharers *sharers, bool counts_anon,

@@ -1,7 +1,7 @@
 // The tree's totals over a simulated process table that behaves as macOS's does: orphans go to
 // process 1, and a parent gets its child's CPU time but not its reads.
 #include "os/posix/process_table.h"
-#include "os/sharing.h"
+#include "os/shared_pages.h"
 #include "support/unit.h"
 
 // Above any real id, and so not the test's own.

@@ -1,4 +1,4 @@
-#include "os/sharing.h"
+#include "os/shared_pages.h"
 
 #include <math.h>
 #include <stdlib.h>

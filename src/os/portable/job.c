@@ -1,4 +1,4 @@
-#include "os/family.h"
+#include "os/job.h"
 
 #include "base/units.h"
 #include "os/clock.h"

@@ -1,6 +1,6 @@
 // The kernel's proportional sizes would also divide a file's pages by the strangers that map it.
 // So they serve only for anonymous pages, and a file's are told apart by their place in it.
-#include "os/sharing.h"
+#include "os/shared_pages.h"
 
 #include <linux/kcmp.h>
 #include <linux/magic.h>

@@ -1,12 +1,12 @@
 // Finding and signalling a family. process_posix.c starts it.
-#include "os/family.h"
+#include "os/job.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "os/posix/lineage.h"
+#include "os/posix/job_tag.h"
 #include "os/posix/process_table.h"
 #include "os/reaper.h"
 

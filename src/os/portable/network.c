@@ -1,4 +1,4 @@
-#include "os/address.h"
+#include "os/network.h"
 
 #include <string.h>
 #include <uv.h>

@@ -1,6 +1,6 @@
 // The tag is the soft limit on file locks. Linux has not enforced that since 2.4, and unlike a
 // variable it survives `env -i` and a program that rewrites its title, as vLLM does.
-#include "os/posix/lineage.h"
+#include "os/posix/job_tag.h"
 
 #include <stdio.h>
 #include <stdlib.h>

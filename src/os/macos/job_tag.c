@@ -1,6 +1,6 @@
 // The tag is a variable's name, so that those of several infermeters add up. macOS hides the
 // environment of its own programs, which are then found by their parent or their group alone.
-#include "os/posix/lineage.h"
+#include "os/posix/job_tag.h"
 
 #include <libproc.h>
 #include <mach/mach_time.h>

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "os/family.h"
+#include "os/job.h"
 
 // A tag's highest two bits are 01. Its lowest is set in a process that must not be signalled, and
 // the next in a helper's family.

@@ -60,3 +60,12 @@ int os_replace_file(const char *path, const char *bytes, size_t size);
 int os_rewrite_file(const char *path, const char *bytes, size_t size);
 // Writes a file that the user named, which may be a device or a link.
 int os_overwrite_file(const char *path, const char *bytes, size_t size);
+
+// Keeps two processes from changing one folder at once.
+
+// Waits its turn, and returns a descriptor to close afterwards. Negative where there are no locks.
+int os_lock_folder(const char *path);
+// Opens or makes a file to append to, and holds it for as long as any copy of the descriptor is
+// open, in whichever process. UV_EAGAIN if another holds it and `waits` is false.
+int os_claim_file(const char *path, bool waits);
+void os_empty_file(int fd);

@@ -45,3 +45,12 @@ void os_family_signal(struct os_family *family, int signal, bool whole_group);
 bool os_family_end(const struct os_family *family, bool by_force);
 // Collects the first process, unless a tree has taken that over.
 void os_family_release(struct os_family *family, bool has_tree);
+
+// A process that does nothing until we are killed, and then ends all that we had started. Windows
+// needs none, since its jobs end with the process that holds them.
+
+// Call before any thread starts. Under sudo it gives up root, unless `keeps_root`.
+int os_reaper_start(bool keeps_root);
+// Call before a family starts, once it has, and when it is over.
+void os_reaper_tell(const struct os_family *family);
+void os_reaper_finish(void);

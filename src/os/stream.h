@@ -1,9 +1,9 @@
 // The pipe or pseudo-terminal between one of the command's outputs and ours.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+
+#include "base/text.h"
 
 struct os_stream;
 
@@ -28,3 +28,10 @@ void os_stream_close(struct os_stream *stream);
 int os_pipe(int ends[2]);
 // Whether `fd` became readable before `wake_fd` did (-1 for none) or the time ran out.
 bool os_wait_readable(int fd, int wake_fd, int64_t timeout_ns);
+
+// A local stream socket that speaks in lines. Nothing here waits past its deadline.
+
+// Returns a descriptor, or a negative libuv code.
+int os_socket_connect(const char *path);
+// Sends `request` and reads one line of up to 1 MiB into `reply`, without its newline.
+int os_socket_ask(int fd, const char *request, int64_t timeout_ns, struct text *reply);

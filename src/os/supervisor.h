@@ -36,3 +36,12 @@ void supervisor_suspend(void);
 void supervisor_signal(int signal);
 // The last INT, TERM, HUP or QUIT that supervisor_wait has seen, or 0.
 int supervisor_end_signal(void);
+
+// Letting another program talk to the user.
+
+// Whether we have a terminal, whatever our streams are, and are not a background job on it.
+bool os_can_prompt(void);
+// Runs a program on that terminal, for as long as it takes. Returns its exit code, or a negative
+// code.
+int os_run_in_foreground(const char *path, const struct strings *arguments,
+                         const struct strings *environment);

@@ -1,7 +1,7 @@
 // The load on the whole machine.
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
 
 // NaN where unknown.
 struct os_system_load {
@@ -23,3 +23,16 @@ extern const char OS_CURL_LIBRARY[];
 extern const char *const OS_WHY_NO_CLOCK_LOCK;
 // Differs after every boot. The caller frees it.
 char *os_boot_id(void);
+
+// Names and advice that differ between systems.
+
+// What may part the names in a path.
+extern const char OS_SEPARATORS[];
+extern const char OS_NVML_LIBRARY[], OS_NVML_ADVICE[];
+// Where libcurl comes from, and why a program may not be found in PATH.
+extern const char OS_CURL_ADVICE[], OS_PATH_ADVICE[];
+
+// Running out of descriptors would look like a missing sensor or process, so some are kept spare.
+
+// True also means that no open has failed for want of one, among those whose files are still open.
+bool os_has_spare_descriptors(struct error *error);

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { OS_STDOUT = 1, OS_STDERR = 2 };
 
@@ -13,3 +14,13 @@ size_t os_terminal_columns(int fd);
 bool os_terminal_in_foreground(int fd);
 // False while a program reads single keys or a password.
 bool os_terminal_in_line_mode(int fd);
+
+// How many columns printable UTF-8 takes on a terminal, by the system's own tables.
+
+size_t os_text_width(const char *string);
+// How many bytes of the string fit in `width` columns.
+size_t os_text_fit(const char *string, size_t width);
+
+// 0 for a combining mark, 2 for an ideograph or an emoji, and otherwise 1. The user's locale has
+// no say in it.
+size_t os_character_width(uint32_t code);

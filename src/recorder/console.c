@@ -11,7 +11,6 @@
 #include "base/unicode.h"
 #include "os/file.h"
 #include "os/terminal.h"
-#include "os/text_width.h"
 
 #define ERASE_BELOW "\033[J"
 #define MAKE_ROOM_BELOW "\033D\033[A"

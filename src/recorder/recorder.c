@@ -6,8 +6,8 @@
 
 #include "base/units.h"
 #include "os/clock.h"
-#include "os/descriptors.h"
 #include "os/file.h"
+#include "os/system.h"
 #include "os/tree.h"
 #include "recorder/driver.h"
 #include "recorder/leftovers.h"

@@ -6,7 +6,7 @@
 #include <uv.h>
 
 #include "base/alloc.h"
-#include "os/conventions.h"
+#include "os/system.h"
 
 #define AT(member) offsetof(struct nvml, member)
 

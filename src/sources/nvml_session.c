@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "os/clock.h"
-#include "os/conventions.h"
 #include "os/file.h"
+#include "os/system.h"
 #include "sources/linux/sysfs.h"
 
 bool nvml_session_is_asleep(const struct nvml_session *session, size_t index) {

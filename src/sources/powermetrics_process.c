@@ -9,8 +9,8 @@
 #include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/foreground.h"
 #include "os/stream.h"
+#include "os/supervisor.h"
 #include "os/user.h"
 
 static const int64_t WAIT_NS = 100 * MS, START_NS = 10 * SECOND;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/descriptors.h"
+#include "os/system.h"
 #include "sources/list.h"
 
 static bool is_taken(const struct discovery *discovery, const char *name) {

@@ -1,7 +1,7 @@
 // Who listens where, in one listing of the machine's processes and sockets.
 #pragma once
 
-#include "os/tcp.h"
+#include "os/network.h"
 #include "subject/known_servers.h"
 
 struct machine_view {

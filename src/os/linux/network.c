@@ -1,4 +1,4 @@
-#include "os/tcp.h"
+#include "os/network.h"
 
 #include <dirent.h>
 #include <linux/netlink.h>

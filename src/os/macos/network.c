@@ -1,5 +1,5 @@
 // Sockets are found through their holders, so another user's are not listed.
-#include "os/tcp.h"
+#include "os/network.h"
 
 #include <arpa/inet.h>
 #include <libproc.h>

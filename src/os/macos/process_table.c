@@ -8,7 +8,7 @@
 #include <sys/proc_info.h>
 #include <unistd.h>
 
-#include "os/foreground.h"
+#include "os/supervisor.h"
 
 void process_table_open(struct process_table *table) {
     *table = (struct process_table){0};

@@ -1,6 +1,6 @@
 // Every system's files, through libuv's synchronous calls.
 #include "os/file.h"
-#include "os/conventions.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 #include <string.h>

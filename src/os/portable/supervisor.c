@@ -6,7 +6,7 @@
 
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/reaper.h"
+#include "os/job.h"
 
 struct child {
     enum os_role role;

@@ -1,4 +1,4 @@
-#include "os/conventions.h"
+#include "os/system.h"
 
 const char OS_SEPARATORS[] = "/";
 const char OS_NVML_LIBRARY[] = "libnvidia-ml.so.1";

@@ -1,4 +1,4 @@
-#include "os/descriptors.h"
+#include "os/system.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,7 +1,6 @@
-#include "os/foreground.h"
+#include "os/supervisor.h"
 
 #include "os/file.h"
-#include "os/supervisor.h"
 #include "os/terminal.h"
 
 bool os_can_prompt(void) {

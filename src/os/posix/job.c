@@ -8,7 +8,6 @@
 
 #include "os/posix/job_tag.h"
 #include "os/posix/process_table.h"
-#include "os/reaper.h"
 
 bool os_family_has_exited(const struct os_family *family, struct os_exit *exit) {
     siginfo_t info = {0};

@@ -1,12 +1,10 @@
-#include "os/lock.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 #include <uv.h>
-
-#include "os/file.h"
 
 int os_lock_folder(const char *path) {
     int fd = os_open_read(path);

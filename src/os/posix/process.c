@@ -12,9 +12,9 @@
 #include <uv.h>
 
 #include "os/file.h"
+#include "os/job.h"
 #include "os/posix/job_tag.h"
 #include "os/posix/process_table.h"
-#include "os/reaper.h"
 #include "os/signals.h"
 
 extern char **environ; // NOLINT(readability-redundant-declaration): only glibc declares it

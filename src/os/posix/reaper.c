@@ -1,4 +1,4 @@
-#include "os/reaper.h"
+#include "os/job.h"
 
 #include <sys/socket.h>
 #include <uv.h>

@@ -1,4 +1,4 @@
-#include "os/socket.h"
+#include "os/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 #include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/stream.h"
 
 int os_socket_connect(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

@@ -13,10 +13,10 @@
 
 #include "base/units.h"
 #include "os/clock.h"
-#include "os/descriptors.h"
 #include "os/posix/job_tag.h"
 #include "os/posix/process_table.h"
 #include "os/shared_pages.h"
+#include "os/system.h"
 
 // Members past this reopen their files on each reading, so that we do not run out of descriptors.
 enum { MEMBERS_KEPT_OPEN = 64 };

@@ -8,7 +8,7 @@
 #include "base/parse/windows_command_line.h"
 #include "base/units.h"
 #include "os/file.h"
-#include "os/reaper.h"
+#include "os/job.h"
 #include "os/windows/native.h"
 
 static int compare_names(const void *a, const void *b) {

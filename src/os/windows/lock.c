@@ -1,6 +1,6 @@
 // A file that is open without sharing is a lock. Unlike LockFile's, it passes to a child with the
 // handle.
-#include "os/lock.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "os/text_width.h"
+#include "os/terminal.h"
 
 #include "os/windows/native.h"
 

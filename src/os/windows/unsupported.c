@@ -3,11 +3,10 @@
 #include <math.h>
 #include <uv.h>
 
-#include "os/descriptors.h"
 #include "os/file.h"
 #include "os/nofollow.h"
 #include "os/page_cache.h"
-#include "os/socket.h"
+#include "os/stream.h"
 #include "os/system.h"
 #include "os/user.h"
 #include "os/watchdog.h"

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/socket.h"
+#include "os/stream.h"
 #include "recording/appender.h"
 #include "sources/linux/sysfs.h"
 

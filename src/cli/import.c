@@ -7,7 +7,6 @@
 #include "import/merge.h"
 #include "import/save.h"
 #include "os/file.h"
-#include "os/lock.h"
 #include "os/terminal.h"
 #include "os/user.h"
 #include "recording/reader.h"

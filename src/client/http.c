@@ -7,7 +7,6 @@
 
 #include "base/units.h"
 #include "os/clock.h"
-#include "os/conventions.h"
 #include "os/system.h"
 
 enum { LONGEST_KEPT_BODY_BYTES = 1 << 22 };

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/conventions.h"
 #include "os/file.h"
+#include "os/system.h"
 #include "recording/format.h"
 #include "recording/reader.h"
 #include "report/setup.h"

@@ -9,7 +9,7 @@
 #include "control/clock_lock.h"
 #include "control/clock_plan.h"
 #include "os/file.h"
-#include "os/socket.h"
+#include "os/stream.h"
 
 #define CHECK "c"
 #define LOCK "l"

@@ -4,7 +4,7 @@
 
 #include "base/unicode.h"
 #include "draw/escape.h"
-#include "os/text_width.h"
+#include "os/terminal.h"
 
 enum { GUTTER = 2 };
 

@@ -7,7 +7,6 @@
 #include "base/unicode.h"
 #include "draw/escape.h"
 #include "os/terminal.h"
-#include "os/text_width.h"
 
 struct style style_of(int fd) {
     if (!os_is_terminal(fd))

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "os/conventions.h"
 #include "os/file.h"
+#include "os/system.h"
 #include "recording/format.h"
 #include "recording/store.h"
 

@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "base/units.h"
 #include "draw/grid.h"
-#include "os/text_width.h"
+#include "os/terminal.h"
 #include "recording/quote.h"
 #include "report/soak.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/unicode.h"
 #include "draw/grid.h"
-#include "os/text_width.h"
+#include "os/terminal.h"
 #include "report/cells.h"
 #include "report/facts.h"
 #include "report/report.h"

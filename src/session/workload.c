@@ -8,9 +8,9 @@
 #include "cli/shared_options.h"
 #include "control/model_files.h"
 #include "engines/command.h"
-#include "os/conventions.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/system.h"
 #include "session/environment.h"
 #include "session/preflight.h"
 

@@ -7,7 +7,6 @@
 #include "base/parse/ansi.h"
 #include "base/unicode.h"
 #include "os/file.h"
-#include "os/lock.h"
 
 #define FILE_LOG "running.log"
 #define FILE_SCRATCH "running.tmp"

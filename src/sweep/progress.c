@@ -8,7 +8,6 @@
 #include "base/unicode.h"
 #include "draw/style.h"
 #include "os/terminal.h"
-#include "os/text_width.h"
 
 struct pace {
     double ended, done, done_s;

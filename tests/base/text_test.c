@@ -8,7 +8,7 @@
 #include "base/stats.h"
 #include "base/unicode.h"
 #include "base/units.h"
-#include "os/text_width.h"
+#include "os/terminal.h"
 #include "recording/cell.h"
 #include "recording/samples.h"
 #include "support/unit.h"

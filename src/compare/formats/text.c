@@ -6,7 +6,7 @@
 #include "compare/formats/notes.h"
 #include "draw/escape.h"
 #include "draw/grid.h"
-#include "os/text_width.h"
+#include "os/terminal.h"
 
 enum { LABEL_WIDTH = 9, GUTTER = 2, NARROWEST_NAME = 8 };
 

@@ -3,7 +3,7 @@ install(FILES README.md CHANGELOG.md DESTINATION share/doc/infermeter)
 install(DIRECTORY docs examples DESTINATION share/doc/infermeter USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  # Not where udev would find it: see docs/sensors.md.
+  # Not where udev would find it: see docs/how-to/measure-energy.md.
   install(FILES packaging/60-infermeter-rapl.rules DESTINATION share/infermeter)
 endif()
 

@@ -1,4 +1,5 @@
-// The ratio of two sets of runs, with its confidence interval. docs/comparing.md has the reasons.
+// The ratio of two sets of runs, with its confidence interval. docs/method.md has the
+// reasons.
 #pragma once
 
 #include <stdbool.h>

@@ -1,10 +1,10 @@
-// The names in a recording's folder. docs/recording.md describes the files.
+// The names in a recording's folder. docs/reference/recording.md describes the files.
 #pragma once
 
 // Rises only with a change that an earlier reader would misread.
 enum { RECORDING_FORMAT = 1 };
 
-// See docs/limits.md.
+// See docs/reference/limits.md.
 enum { MOST_CHANNELS = 10000, MOST_PHASES = 10000, MOST_MARKS = 1000000, MOST_MARK_MIB = 128 };
 enum { MOST_UNMATCHED_MIB = 128 };
 

@@ -102,7 +102,7 @@ static void open_feed(struct discovery *discovery, const char *path) {
     if (!powermetrics_start(&feed->running, path, interval_ns, &feed->block, &error)) {
         give_up(discovery, error.message,
                 "run it on a terminal, or under sudo, or allow powermetrics in sudoers as "
-                "docs/macos.md shows");
+                "docs/how-to/macos.md shows");
     } else if (!powermetrics_has_power(&feed->block)) {
         give_up(discovery, "its samples have no power lines",
                 "a virtual machine has none; on a real Mac, report its output as a bug");

@@ -1,4 +1,4 @@
-// Seeded simulations of whole comparisons. SHOW_RATES=1 prints the rates in docs/comparing.md.
+// Seeded simulations of whole comparisons. SHOW_RATES=1 prints the rates in docs/accuracy.md.
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-"""The recipe of docs/reports.md, on the real programs. `.ci/prometheus` sets them up."""
+"""The recipe of docs/how-to/prometheus.md, on the real programs. `.ci/prometheus` sets them up."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ RECORDINGS = {
     "soak": throttling_soak,
     "bare": Recording,
 }
-MANUAL = (TESTS.parent / "docs/reports.md").read_text()
+MANUAL = (TESTS.parent / "docs/how-to/prometheus.md").read_text()
 
 
 @pytest.mark.parametrize("name", RECORDINGS)

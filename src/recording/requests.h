@@ -18,14 +18,32 @@ struct prompts {
     ARRAY_OF(struct prompt);
 };
 
+// Both are 0 where the user asked for no length.
+struct token_range {
+    double min, max;
+};
+
+// The load that a soak puts on a server. All zero for one request at a time with no lengths asked.
+struct traffic {
+    double concurrency; // requests that are kept open
+    double rate_per_s;  // random arrivals, which do not wait for the server
+    double turns;       // of each conversation
+    struct token_range prompt_tokens, output_tokens;
+    struct slo {
+        int64_t ttft_ns, itl_ns, latency_ns; // 0 for no limit
+    } slo;
+};
+
 // What was seen, not what it means. A time is 0 and a count NaN where there was none.
 struct request {
     size_t prompt; // its place in the order of asking
     size_t pass;   // from 1; 0 for the warm-up
     int64_t sent_ns, done_ns;
-    bool includes_load;         // the worker did not say when it was ready
-    bool was_paused;            // we were stopped during it or just before; found on reading
+    int64_t due_ns;     // its arrival under --rate, from which it is timed; otherwise sent_ns
+    bool includes_load; // the worker did not say when it was ready
+    bool was_paused;    // we were stopped during it or just before; found on reading
     const char *output, *error; // exactly one is set
+    const char *cause;          // the start of `error` that is in our own words, or NULL
     double tokens;              // generated, by the engine's own count
 
     // Of a server's reply only.
@@ -42,8 +60,26 @@ struct request {
     double reasoning_tokens;
     double prompt_tokens, cached_tokens; // those processed, and those taken from a cache instead
     double server_prefill_s, server_decode_s, server_queue_s;
-    double other_requests; // that the server held just before
-    double upkeep_s;       // spent just before it on asking that, and on evicting the cache
+    double other_requests;  // that the server held just before, besides ours
+    double upkeep_s;        // spent just before it on asking that, and on evicting the cache
+    double longest_pause_s; // between two chunks of text
+
+    // Under load only.
+    uint32_t lane;               // from 0; the requests of one lane never overlap
+    uint32_t conversation, turn; // from 1; 0 without --turns
+    bool is_generated;           // its prompt is new, and neither that nor its output is recorded
+    bool was_cut_off; // it was open when the soak was stopped: it has an error, but did not fail
+    double asked_prompt_tokens, asked_output_tokens; // the first is unknown after the first turn
+    // The most by which our own delay can have made a time late: the first token's, and any
+    // chunk's.
+    double first_token_lag_s, lag_s;
+};
+
+// The times between two chunks of one answer, in buckets that are 1% wide.
+enum { GAP_BUCKETS = 2200 };
+
+struct gaps {
+    double counts[GAP_BUCKETS];
 };
 
 // So many failures of a server in a row are unlikely to be the fault of their prompts.
@@ -55,8 +91,20 @@ struct load {
     enum load_state { LOAD_OPEN, LOAD_FAILED, LOAD_SEEN, LOAD_INFERRED } state;
 };
 
+// Each open request has a lane, a connection and about 50 KiB of memory.
+enum { MOST_LANES = 4096 };
+
+struct lane_end {
+    int64_t done_ns;
+    size_t pass;
+};
+
 struct requests {
-    ARRAY_OF(struct request); // in order, and never overlapping
+    ARRAY_OF(struct request); // in the order of their ends, and the whole warm-up comes first
+    struct gaps *gaps;        // of the counted requests under load, or NULL
+    struct {
+        ARRAY_OF(struct lane_end);
+    } lanes;
     struct prompts prompts;
     struct {
         ARRAY_OF(struct load);
@@ -64,8 +112,22 @@ struct requests {
     bool was_out_of_step; // counted answers may have been taken for the wrong prompts
     json_t *info;         // what the engine said of itself, or NULL
     char *stop_reason;    // why the soak ended early, or NULL
+    char *stop_cause;     // the start of that which is in our own words, or NULL
     json_t *texts;        // owns every output and error, as keys, once each
 };
+
+// These two add to a soak's plan in run.json, and read from it.
+void traffic_to_json(const struct traffic *traffic, json_t *plan);
+struct traffic traffic_from_json(const json_t *plan);
+
+static inline bool traffic_overlaps(const struct traffic *traffic) {
+    return traffic->concurrency > 1 || traffic->rate_per_s > 0;
+}
+
+void gaps_add(struct gaps *gaps, int64_t gap_ns);
+// The middle of a bucket.
+double gaps_bucket_s(size_t bucket);
+json_t *gaps_to_json(const struct gaps *gaps);
 
 // With every count unknown.
 struct request request_blank(void);

@@ -10,6 +10,82 @@
 #include "base/stats.h"
 #include "base/units.h"
 
+#define FIGURE(member) #member, FIGURE_FIELD(struct figures, member)
+
+// The order of the rows is that of the keys in JSON and the columns in CSV, so add new ones last.
+// clang-format off
+const struct figure PHASE_FIGURES[] = {
+    {FIGURE(duration_s), UNIT_SECONDS, "time", LESS_IS_BETTER, "The time taken.",
+     .metric = "duration_seconds", .column = 1,
+     .compare = {.topic = "time", .title = "Time", .resolution = 0.001}},
+    {FIGURE(tokens), UNIT_COUNT, "tokens", NOT_COMPARED, "The number of tokens counted.",
+     .metric = "tokens", .column = 2, .is_detail = true},
+    {FIGURE(tokens_per_s), UNIT_NUMBER, "tokens/s", MORE_IS_BETTER,
+     "All tokens divided by the time that they took.", .metric = "tokens_per_second", .column = 3,
+     .compare = {.topic = "speed", .title = "Speed in tokens per second",
+                 .more = "faster", .less = "slower"}},
+    {FIGURE(tokens_per_s_stddev), UNIT_NUMBER, .help = "The standard deviation of the spans' speeds.",
+     .metric = "tokens_per_second_stddev", .is_margin = true},
+
+    {FIGURE(energy_j), UNIT_JOULES, "energy", LESS_IS_BETTER, "The energy of the rails in scope.",
+     .metric = "energy_joules", .column = 5, .is_detail = true, .is_energy = true,
+     .compare = {.topic = "energy", .title = "Energy"}},
+    {FIGURE(energy_error_j), UNIT_JOULES, .help = "Half the width of the energy's 95% interval.",
+     .metric = "energy_error_joules", .is_margin = true, .is_energy = true},
+    {FIGURE(power_w), UNIT_WATTS, "watts", NOT_COMPARED, "The mean power of the rails in scope.",
+     .metric = "power_watts", .column = 6, .is_energy = true},
+    {FIGURE(j_per_token), UNIT_NUMBER, "J/token", LESS_IS_BETTER, "The energy per token.",
+     .metric = "joules_per_token", .column = 4, .is_energy = true,
+     .compare = {.topic = "energy", .title = "Energy in joules per token"}},
+    {FIGURE(net_j_per_token), UNIT_NUMBER, .help = "The energy per token above the idle power.",
+     .metric = "net_joules_per_token", .is_energy = true},
+    {FIGURE(peak_temperature_c), UNIT_CELSIUS, "°C", NOT_COMPARED,
+     "The highest temperature of any processor.",
+     .metric = "peak_temperature_celsius", .column = 7},
+
+    {FIGURE(cpu_s), UNIT_SECONDS, .help = "The CPU time of the command or its server.",
+     .metric = "cpu_seconds"},
+    {FIGURE(major_faults), UNIT_COUNT, .help = "The page faults that had to wait for storage."},
+    {FIGURE(read_bytes), UNIT_BYTES, "disk read", NOT_COMPARED,
+     "The bytes that the command or its server read from storage.",
+     .metric = "read_bytes", .column = 9},
+    {FIGURE(rchar_bytes), UNIT_BYTES, .help = "The bytes that it read, from the page cache too."},
+    {FIGURE(read_bytes_per_token), UNIT_BYTES_PER_TOKEN, "MiB/token", NOT_COMPARED,
+     "The bytes read from storage per token.", .column = 11},
+
+    // The kernel counts resident pages in batches, which limits the resolution.
+    {FIGURE(peak_rss_bytes), UNIT_BYTES, "memory", LESS_IS_BETTER,
+     "The most resident memory of the command or its server.",
+     .metric = "peak_rss_bytes", .column = 8,
+     .compare = {.topic = "memory", .title = "Peak memory", .resolution = MIB}},
+    {FIGURE(peak_rss_anon_bytes), UNIT_BYTES, .help = "The most resident memory of its own."},
+    {FIGURE(peak_rss_file_bytes), UNIT_BYTES, .help = "The most resident memory that maps files."},
+    {FIGURE(rss_high_water_bytes), UNIT_BYTES,
+     .help = "The kernel's own peak of resident memory, from the start to the end of the phase."},
+    {FIGURE(peak_gpu_memory_bytes), UNIT_BYTES, "GPU memory", LESS_IS_BETTER,
+     "The most GPU memory of the command or its server.",
+     .metric = "peak_gpu_memory_bytes", .column = 10,
+     .compare = {.topic = "memory", .title = "Peak GPU memory", .resolution = 2 * MIB}},
+    {FIGURE(peak_cached_delta_bytes), UNIT_BYTES,
+     .help = "The most that the page cache grew after the command started."},
+    {FIGURE(peak_model_resident_bytes), UNIT_BYTES,
+     .help = "The most of the model that was in the page cache.",
+     .metric = "peak_model_resident_bytes"},
+    {FIGURE(model_resident_bytes), UNIT_BYTES,
+     .help = "How much of the model was in the page cache at the end."},
+    {0},
+};
+// clang-format on
+
+double figures_shown_value(const struct phase *phase, const struct figure *figure) {
+    double value = figure_value(figure, &phase->figures);
+
+    // A very short command may end before any reading, and then only the kernel knows its peak.
+    if (phase->role == ROLE_TOTAL && string_equal(figure->key, "peak_rss_bytes"))
+        return fmax(value, phase->figures.rss_high_water_bytes);
+    return value;
+}
+
 // The spans that have both a place and a count: only those can give a figure per token.
 struct counted {
     struct windows windows;

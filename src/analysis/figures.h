@@ -1,9 +1,16 @@
-// The figures of one phase.
+// The figures of one phase: their table, and how they are worked out.
 #pragma once
 
+#include "analysis/figure_table.h"
 #include "analysis/summary.h"
 
-// Its windows, time, tokens and speed. Warns when its rates cover only part of it.
+// It describes struct figures.
+extern const struct figure PHASE_FIGURES[];
+
+// The value that people are shown and that runs are compared by.
+double figures_shown_value(const struct phase *phase, const struct figure *figure);
+
+// Sets its windows, time, tokens and speed. Warns when its rates cover only part of it.
 void figures_count(struct summary *summary, struct phase *phase);
-// The rest, once it has its energy.
+// Sets the rest, once it has its energy.
 void figures_measure(struct summary *summary, struct phase *phase);

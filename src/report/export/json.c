@@ -1,9 +1,9 @@
 // summary.json. Its keys are a promise: add to them, never change them.
 #include <math.h>
-#include <stddef.h>
 #include <stdlib.h>
 
 #include "analysis/energy/phase_energy.h"
+#include "analysis/figures.h"
 #include "analysis/model_reading.h"
 #include "analysis/readings.h"
 #include "base/units.h"
@@ -11,38 +11,6 @@
 #include "report/export/json_spans.h"
 #include "report/report.h"
 #include "report/soak.h"
-
-#define FIGURE(name)                                                                               \
-    { #name, offsetof(struct figures, name) }
-
-static const struct {
-    const char *key;
-    size_t offset;
-} FIGURES[] = {
-    FIGURE(duration_s),
-    FIGURE(tokens),
-    FIGURE(tokens_per_s),
-    FIGURE(tokens_per_s_stddev),
-    FIGURE(energy_j),
-    FIGURE(energy_error_j),
-    FIGURE(power_w),
-    FIGURE(j_per_token),
-    FIGURE(net_j_per_token),
-    FIGURE(peak_temperature_c),
-    FIGURE(cpu_s),
-    FIGURE(major_faults),
-    FIGURE(read_bytes),
-    FIGURE(rchar_bytes),
-    FIGURE(read_bytes_per_token),
-    FIGURE(peak_rss_bytes),
-    FIGURE(peak_rss_anon_bytes),
-    FIGURE(peak_rss_file_bytes),
-    FIGURE(rss_high_water_bytes),
-    FIGURE(peak_gpu_memory_bytes),
-    FIGURE(peak_cached_delta_bytes),
-    FIGURE(peak_model_resident_bytes),
-    FIGURE(model_resident_bytes),
-};
 
 static json_t *channels_to_json(const struct summary *summary, const struct phase *phase) {
     struct channel_ranges ranges = {0};
@@ -78,9 +46,7 @@ static json_t *throttles_to_json(const struct figures *figures) {
 
 static json_t *put_figures(json_t *json, const struct summary *summary, const struct phase *phase) {
     const struct figures *figures = &phase->figures;
-    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
-        json_put_number(json, FIGURES[i].key,
-                        *(const double *)(const void *)((const char *)figures + FIGURES[i].offset));
+    figure_table_put_json(json, PHASE_FIGURES, figures);
     json_t *rails = json_object();
     for (size_t i = 0; i < summary->rails.count; i++)
         json_put_number(rails, summary->rails.items[i].name, figures->rail_j[i]);

@@ -11,7 +11,7 @@ static const struct table *find_table(const struct summary *summary) {
     return NULL;
 }
 
-const char *report_penguinburner_lacks(const struct summary *summary) {
+static const char *refusal(const struct summary *summary) {
     return find_table(summary)
                ? NULL
                : "the recording has no PenguinBurner telemetry; record with --penguinburner";
@@ -45,7 +45,8 @@ static void write_row(const struct table *table, size_t row, struct text *out) {
     text_add(out, "\r\n");
 }
 
-void report_penguinburner(const struct summary *summary, struct style style, struct text *out) {
+static void write_penguinburner(const struct summary *summary, struct style style,
+                                struct text *out) {
     (void)style;
     const struct table *table = find_table(summary);
     text_add(out, "elapsed_s,unix_ns,request_ms,graphics_mhz,memory_mhz,voltage_mv,power_w,"
@@ -54,3 +55,5 @@ void report_penguinburner(const struct summary *summary, struct style style, str
         if (!table_row_is_empty(table, row))
             write_row(table, row, out);
 }
+
+const struct report_format format_penguinburner = {"penguinburner", write_penguinburner, refusal};

@@ -6,9 +6,10 @@
 
 #include "base/parse/stamp.h"
 #include "base/units.h"
+#include "report/report.h"
 #include "report/setup.h"
 
-const char *report_yardstick_lacks(const struct summary *summary) {
+static const char *refusal(const struct summary *summary) {
     if (!recording_has_succeeded(summary->recording) &&
         !summary->recording->settings.tokens_are_sure)
         return "the command did not finish well, so its tokens are unknown; if you know them, give "
@@ -68,7 +69,7 @@ static json_t *describe_metrics(const struct summary *summary) {
     return metrics;
 }
 
-void report_yardstick(const struct summary *summary, struct style style, struct text *out) {
+static void write_yardstick(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     const struct strings *command = &summary->recording->command;
     const char *program = command->count ? path_basename(command->items[0]) : NULL;
@@ -94,3 +95,5 @@ void report_yardstick(const struct summary *summary, struct style style, struct 
     free(line);
     json_decref(record);
 }
+
+const struct report_format format_yardstick = {"yardstick", write_yardstick, refusal};

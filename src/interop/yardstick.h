@@ -1,8 +1,8 @@
 // Yardstick's records, with the energy keys that measure_energy.py gave them.
 #pragma once
 
+#include "analysis/summary.h"
 #include "engines/yardstick.h"
-#include "report/report.h"
 
 // All that yardstick_add_energy may set, then NULL.
 extern const char *const YARDSTICK_ENERGY_KEYS[];
@@ -12,6 +12,3 @@ bool yardstick_find_windows(const struct summary *summary, struct yardstick_wind
                             struct error *error);
 // For those windows. False, with the reason, when there is no figure to trust.
 bool yardstick_add_energy(const struct summary *summary, json_t *metrics, struct error *error);
-
-void report_yardstick(const struct summary *summary, struct style style, struct text *out);
-const char *report_yardstick_lacks(const struct summary *summary);

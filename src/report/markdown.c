@@ -64,7 +64,7 @@ static void write_warnings(const struct summary *summary, struct text *out) {
     free(body.data);
 }
 
-void report_markdown(const struct summary *summary, struct style style, struct text *out) {
+static void write_markdown(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     char *title = setup_title(summary), *command = setup_repeat_command(summary);
     text_add(out, "### ");
@@ -87,3 +87,5 @@ void report_markdown(const struct summary *summary, struct style style, struct t
     free(command);
     free(title);
 }
+
+const struct report_format format_markdown = {"md", write_markdown, .is_for_posting = true};

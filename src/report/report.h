@@ -1,28 +1,16 @@
-// The formats that a summary can be written in. To add one, write its file and list it in report.c.
+// A format that a summary can be written in. To add one, write a file that defines it as
+// `const struct report_format format_NAME`, and add NAME to the list in session/formats.c.
 #pragma once
 
 #include "analysis/summary.h"
 #include "draw/style.h"
 
 struct report_format {
-    const char *name;
+    const char *name; // for --format
     void (*write)(const struct summary *summary, struct style style, struct text *out);
-    // Optional: why this summary cannot be written in it, or NULL.
-    const char *(*lacks)(const struct summary *summary);
+
+    // The rest is optional.
+    // Says why this summary cannot be written in the format, or returns NULL if it can.
+    const char *(*refusal)(const struct summary *summary);
+    bool is_for_posting; // so it is redacted unless the user says otherwise
 };
-
-// NULL for an unknown name.
-const struct report_format *report_format_named(const char *name);
-// The caller frees it.
-char *report_format_names(void);
-
-void report_text(const struct summary *summary, struct style style, struct text *out);
-void report_json(const struct summary *summary, struct style style, struct text *out);
-void report_html(const struct summary *summary, struct style style, struct text *out);
-void report_svg(const struct summary *summary, struct style style, struct text *out);
-void report_markdown(const struct summary *summary, struct style style, struct text *out);
-void report_csv(const struct summary *summary, struct style style, struct text *out);
-void report_perfetto(const struct summary *summary, struct style style, struct text *out);
-void report_openmetrics(const struct summary *summary, struct style style, struct text *out);
-void report_penguinburner(const struct summary *summary, struct style style, struct text *out);
-const char *report_penguinburner_lacks(const struct summary *summary);

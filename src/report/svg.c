@@ -173,7 +173,7 @@ static void write_notes(const struct summary *summary, const struct strips *stri
     free(scope);
 }
 
-void report_svg(const struct summary *summary, struct style style, struct text *out) {
+static void write_svg(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     char *title = setup_title(summary), *subtitle = setup_subtitle(summary);
     char *labels = fact_text(&FACT_LABELS, summary);
@@ -208,3 +208,5 @@ void report_svg(const struct summary *summary, struct style style, struct text *
     free(subtitle);
     free(title);
 }
+
+const struct report_format format_svg = {"svg", write_svg, .is_for_posting = true};

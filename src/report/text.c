@@ -80,10 +80,12 @@ static void write_warnings(const struct warnings *warnings, struct style style, 
     free(body.data);
 }
 
-void report_text(const struct summary *summary, struct style style, struct text *out) {
+static void write_text(const struct summary *summary, struct style style, struct text *out) {
     write_heading(summary, style, out);
     soak_write_text(summary, style, out);
     write_table(summary, style, out);
     write_facts(summary, style, out);
     write_warnings(&summary->warnings, style, out);
 }
+
+const struct report_format format_text = {"text", write_text};

@@ -56,7 +56,7 @@ static void write_row(const struct summary *summary, const struct phase *phase, 
     text_add(out, "\n");
 }
 
-void report_csv(const struct summary *summary, struct style style, struct text *out) {
+static void write_csv(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     struct strings codes = {0};
     warnings_list_codes(&summary->warnings, &codes);
@@ -68,3 +68,5 @@ void report_csv(const struct summary *summary, struct style style, struct text *
     free(joined);
     strings_free(&codes);
 }
+
+const struct report_format format_csv = {"csv", write_csv};

@@ -145,7 +145,7 @@ static json_t *recorder_to_json(const json_t *run) {
     return json;
 }
 
-void report_json(const struct summary *summary, struct style style, struct text *out) {
+static void write_json(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     const struct recording *recording = summary->recording;
     json_t *json = json_object(), *phases = json_array(), *total = json_object();
@@ -172,3 +172,5 @@ void report_json(const struct summary *summary, struct style style, struct text 
     json_put(json, "soak", soak_to_json(summary));
     json_spans_add_document(out, json, summary);
 }
+
+const struct report_format format_json = {"json", write_json};

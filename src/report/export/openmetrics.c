@@ -199,7 +199,7 @@ static void label_run(const struct summary *summary, struct text *labels) {
     strings_free(&taken);
 }
 
-void report_openmetrics(const struct summary *summary, struct style style, struct text *out) {
+static void write_openmetrics(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     struct exposition to = {summary, out, .scope = scope_name(summary)};
     label_run(summary, &to.run_labels);
@@ -215,3 +215,5 @@ void report_openmetrics(const struct summary *summary, struct style style, struc
     free(to.heading.data);
     free(to.labels.data);
 }
+
+const struct report_format format_openmetrics = {"openmetrics", write_openmetrics};

@@ -91,7 +91,7 @@ static void write_setup(const struct summary *summary, struct text *out) {
     free(command);
 }
 
-void report_html(const struct summary *summary, struct style style, struct text *out) {
+static void write_html(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     char *title = setup_title(summary);
     struct strips strips;
@@ -109,3 +109,5 @@ void report_html(const struct summary *summary, struct style style, struct text 
     strips_free(&strips);
     free(title);
 }
+
+const struct report_format format_html = {"html", write_html, .is_for_posting = true};

@@ -17,7 +17,7 @@ static bool summarise(const char *folder, struct text *out, struct error *error)
     struct analysis analysis;
     bool ok = analysis_open(folder, NULL, &analysis, error);
     if (ok)
-        report_text(&analysis.summary, style_of(OS_STDOUT), out);
+        report_format_named("text")->write(&analysis.summary, style_of(OS_STDOUT), out);
     ok = ok && analysis_save(&analysis, folder, error);
     analysis_free(&analysis);
     return ok;

@@ -40,7 +40,7 @@ static int run(struct arguments *arguments) {
               (results ? yardstick_analyse(&yardstick, results, folder, &arguments->settings,
                                            &analysis, &error)
                        : analysis_open(folder, &arguments->settings, &analysis, &error));
-    const char *lack = ok && format->lacks ? format->lacks(&analysis.summary) : NULL;
+    const char *lack = ok && format->refusal ? format->refusal(&analysis.summary) : NULL;
     ok = ok && (!lack || FAIL(&error, "%s", lack));
     bool is_left_alone = ok && results && !yardstick_patch(&yardstick, &analysis.summary, false);
     yardstick_file_free(&yardstick.file);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "report/report.h"
 #include "report/soak.h"
 
 // The script leaves out a window with fewer.
@@ -144,11 +145,12 @@ static json_t *device_to_json(const struct recording *recording) {
     return json;
 }
 
-const char *report_bench_device_lacks(const struct summary *summary) {
+static const char *refusal(const struct summary *summary) {
     return summary->soak ? NULL : "this recording is not of a soak; see `infermeter soak --help`";
 }
 
-void report_bench_device(const struct summary *summary, struct style style, struct text *out) {
+static void write_bench_device(const struct summary *summary, struct style style,
+                               struct text *out) {
     (void)style;
     const struct recording *recording = summary->recording;
     const struct soak *soak = summary->soak;
@@ -178,3 +180,5 @@ void report_bench_device(const struct summary *summary, struct style style, stru
     json_put(json, "threads", threads);
     json_add_document(out, json);
 }
+
+const struct report_format format_bench_device = {"bench-device", write_bench_device, refusal};

@@ -10,6 +10,3 @@ json_t *soak_to_json(const struct summary *summary);
 void soak_write_text(const struct summary *summary, struct style style, struct text *out);
 // All of that but its opening sentence. For a soak only.
 void soak_write_details(const struct summary *summary, struct style style, struct text *out);
-
-void report_bench_device(const struct summary *summary, struct style style, struct text *out);
-const char *report_bench_device_lacks(const struct summary *summary);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "report/report.h"
+#include "session/formats.h"
 
 struct analysis {
     struct recording recording;

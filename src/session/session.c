@@ -168,7 +168,7 @@ static bool summarise(struct measurement *run, struct error *error) {
         struct style style = style_of(OS_STDERR);
         struct text out = {0};
         text_add(&out, "\n");
-        report_text(&analysis.summary, style, &out);
+        report_format_named("text")->write(&analysis.summary, style, &out);
         text_add(&out, "\n");
         style_paragraph(&out, style, BOLD, "Saved", 9, arguments->output);
         os_write_all(OS_STDERR, out.data, out.length);

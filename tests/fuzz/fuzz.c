@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "os/file.h"
-#include "report/report.h"
+#include "session/formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -80,7 +80,7 @@ void fuzz_report(const struct recording *recording, size_t choice) {
     struct error error;
     if (summary_make(recording, &summary, &error)) {
         struct text out = {0};
-        report_json(&summary, STYLE_PLAIN, &out);
+        report_format_named("json")->write(&summary, STYLE_PLAIN, &out);
         json_t *json = json_loads(out.data, 0, NULL);
         REQUIRE(json);
         json_decref(json);
@@ -89,7 +89,7 @@ void fuzz_report(const struct recording *recording, size_t choice) {
         struct strings names = {0};
         strings_add_split(&names, listed, ", ");
         const struct report_format *format = report_format_named(names.items[choice % names.count]);
-        if (!format->lacks || !format->lacks(&summary))
+        if (!format->refusal || !format->refusal(&summary))
             format->write(&summary, STYLE_PLAIN, &out);
         strings_free(&names);
         free(listed);

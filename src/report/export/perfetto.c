@@ -148,7 +148,7 @@ static void write_counters(const struct summary *summary, struct text *out) {
             write_counter(&summary->rails, &series, NULL, out);
 }
 
-void report_perfetto(const struct summary *summary, struct style style, struct text *out) {
+static void write_perfetto(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     char *title = setup_title(summary);
     text_add(out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"name\":"
@@ -166,3 +166,5 @@ void report_perfetto(const struct summary *summary, struct style style, struct t
     text_add(out, "\n]}\n");
     free(title);
 }
+
+const struct report_format format_perfetto = {"perfetto", write_perfetto};

@@ -6,7 +6,7 @@
 #include "os/file.h"
 #include "recording/reader.h"
 #include "redact/redact.h"
-#include "report/report.h"
+#include "session/formats.h"
 
 static const char *const FILES[] = {"run.json",      "events.jsonl",  "samples/0.csv",
                                     "samples/1.csv", "samples/2.csv", "samples/3.csv"};
@@ -17,7 +17,7 @@ static void redact(struct recording *recording) {
     struct error error;
     struct text page = {0};
     if (summary_make_redacted(&redaction, recording, &summary, &error))
-        report_markdown(&summary, STYLE_PLAIN, &page);
+        report_format_named("md")->write(&summary, STYLE_PLAIN, &page);
     free(page.data);
     summary_free(&summary);
     redaction_free(&redaction);

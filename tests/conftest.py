@@ -1,3 +1,4 @@
+import json
 import os
 import pathlib
 import shutil
@@ -5,11 +6,15 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
 
 import pytest
+from fakes.penguinburner import Daemon
 from fakes.server import Server
 from support.board import Board
+from support.program import processes_naming, wait_until
 from support.soaks import write_set
+from support.terminal import Terminal
 
 # The fake sensors are preloaded ahead of the sanitizer's own library. Its usual exit code is 1,
 # which a test of a failure would take for ours.
@@ -69,6 +74,32 @@ def server(board):
             *args,
             **options,
         )
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def terminal(board):
+    if not shutil.which("tmux"):
+        pytest.skip("needs tmux")
+    terminal = Terminal(board)
+    yield terminal
+    terminal.tmux("kill-server")
+    wait_until(lambda: not processes_naming(board.home))  # the recorder may still be writing
+
+
+@pytest.fixture
+def daemon(board, home):
+    profiles = home / ".config/PenguinBurner/auto-uv-profiles"
+    profiles.mkdir(parents=True)
+    for name, tier in ("fast", "performance"), ("calm", "efficiency"):
+        (profiles / f"auto-uv-profile-{name}.json").write_text(
+            json.dumps({"generated_profile_tier": tier})
+        )
+    board.env["HOME"] = str(home)
+    (board.root / "run").mkdir()
+    with Daemon(board.root / "run/penguin-burnerd.sock") as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 

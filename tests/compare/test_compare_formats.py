@@ -12,9 +12,7 @@ from support.comparisons import compare, engine_run, hostile_sweep, quant_sweep,
 from support.gallery import HOSTILE, MARKUP, PHASE
 from support.markup import Page, of_class, text_of
 from support.program import infermeter, words
-from support.soaks import Soak, questions
-
-from redact.test_redact import private_soak
+from support.soaks import Soak, private_soak, questions
 
 FORMATS = ["text", "json", "md", "csv", "html"]
 

@@ -11,8 +11,6 @@ from support.mac import Mac
 from support.program import BUILD, PYTHON, TESTS, report, write_script
 from support.soaks import write_set
 
-from sources.test_penguinburner import daemon  # noqa: F401
-
 
 def run_recipe(board, name, *args):
     env = {**os.environ, **board.env, "PATH": f"{BUILD}:{board.home}:{os.environ['PATH']}"}

@@ -6,41 +6,19 @@ import subprocess
 
 import pytest
 from pytest import approx
+from support.imports import NOON, attempt, channels, imported, refusal
 from support.program import Summary, argv, infermeter, report, run_json, samples
 from support.synthetic import Recording, times
 
 # 10, 20.5, 30 and 40.25 W, a second apart.
 JOULES = 75.625
 PLAIN = "time_s,power_w\n0,10.00\n1,20.50\n2,30.00\n3,40.25\n"
-NOON = 1709294400  # 2024-03-01T12:00:00Z
 TEN_MINUTES = range(-300, 300)
-
-
-def attempt(home, text, *options, **how):
-    (home / "log").write_bytes(text.encode())
-    return infermeter("import", home / "log", *options, **how)
-
-
-def imported(home, text, *options):
-    done = attempt(home, text, "-o", home / "r", *options)
-    summary = Summary(json.loads((home / "r/summary.json").read_text()))
-    summary.stdout, summary.stderr = done.stdout, done.stderr
-    return summary
-
-
-def refusal(home, text, *options, code=1):
-    done = attempt(home, text, "-o", home / "new/r", *options, code=code)
-    assert not (home / "new").exists() and not done.stdout
-    return done.stderr
 
 
 def timed(*stamps, header="time,watts"):
     rows = [f"{stamp},{watts:.2f}" for stamp, watts in zip(stamps, (10, 20.5, 30, 40.25))]
     return "\n".join([header, *rows]) + "\n"
-
-
-def channels(folder):
-    return {channel["name"]: channel for channel in run_json(folder)["channels"]}
 
 
 def test_a_csv_is_a_wall_meter_and_total_is_all_of_it(home):

@@ -9,8 +9,8 @@ import zipfile
 
 import pytest
 from pytest import approx
+from support.imports import NOON, channels, imported, refusal
 from support.program import infermeter, run_json, samples
-from test_import import NOON, channels, imported, refusal
 
 SECONDS = range(21)
 WATTS = (300, 200, 100, 50)

@@ -13,8 +13,10 @@ from support.program import (
     IS_SANITIZED,
     MIB,
     PYTHON,
+    as_sudo_would,
     infermeter,
     needs_root,
+    owners,
     report,
     run_json,
     wait_until,
@@ -167,15 +169,6 @@ def test_a_write_that_fails_is_reported_and_harms_nothing(board):
     assert done.stdout.endswith("\n100000\n") and "cannot write" in done.stderr
     summary = report(board.out)
     assert (summary["complete"], summary["exit_code"], summary.names[0]) == (False, 0, "a")
-
-
-def as_sudo_would(uid):
-    account = pwd.getpwuid(uid)
-    return {"SUDO_UID": str(uid), "SUDO_GID": str(account.pw_gid), "HOME": "/root"}
-
-
-def owners(folder):
-    return {path.stat().st_uid for path in [folder, *folder.rglob("*")]}
 
 
 @needs_root

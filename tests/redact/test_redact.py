@@ -12,47 +12,11 @@ from support.comparisons import engine_run, sweep_of
 from support.gallery import render
 from support.markup import Page
 from support.program import TESTS, infermeter, report, run_json, write_script
-from support.soaks import Soak, throttling_soak, write_set
+from support.soaks import UUID, private_soak, throttling_soak, write_set
 from support.synthetic import Recording
 
 POSTED = ["html", "svg", "md"]
 OTHERS = ["text", "json", "csv", "perfetto", "openmetrics", "bench-device"]
-UUID = "GPU-5ec2e712-0000-1111-2222-333344445555"
-
-
-def private_soak(folder, engine="server"):
-    """Everything that must go has "secret" in it, but for the UUID."""
-    prompts = [
-        {"set": name, "text": "a secret question", "target": "secret target", "action": "secret"}
-        for name in ("easy", "hard")
-    ]
-    url = "http://secrethost.example:8080/v1"
-    plan = {
-        "kind": engine,
-        "url": url,
-        "options": ["--url", url, "--system", "secretive", "--body", '{"stop":["secret"]}'],
-    }
-    soak = Soak(folder, prompts, **plan).event("launch")
-    info = {"model": "/home/secretuser/m.gguf", "hostname": "secretbox", "secret_pin": 4711}
-    soak.event("ready", info=info)
-    soak.run |= {
-        "command": ["/home/secretuser/bin/serve", "--prompt", "secretly", "-t", "4"],
-        "labels": {"from": "/home/secretuser/x", "serial": "secret123", "box": "secretly"},
-        "environment": {"SECRET_CUSTOMER": "1", "LD_LIBRARY_PATH": "/home/secretuser/lib"},
-        "devices": {"gpu0": {"model": "Simulated GPU", "uuid": UUID}},
-        "machine": {"cpu": "Simulated CPU", "added_later": "secret"},
-        "settings": {"expect": ["secretanswer"], "check": "grep secretanswer"},
-        "models": [{"path": "/srv/a secret/m.gguf", "shortfall": "/srv/a secret/m.gguf stayed"}],
-        "missing": [
-            {"subject": "GPU", "reason": "no /opt/secret/x.so", "fix": "", "component": "GPU"}
-        ],
-    }
-    soak.lines((soak.now_s, "@infermeter secret"), (soak.now_s, "secret @infermeter end"))
-    for output in ("secret one", "secret two", "secret three"):
-        soak.ask(1, tokens=10, output=output)
-    for words in ("a secret question", "another secret"):
-        soak.ask(1, error=f"HTTP 400: {words}" if engine == "server" else f"{words}: refused")
-    return soak.event("stop", reason="it kept failing: a secret question").finish().write()
 
 
 def figures_of(value):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pathlib
+import pwd
 import subprocess
 import sys
 import time
@@ -71,11 +72,25 @@ class Summary(dict):
         return " ".join(w["message"] for w in self["warnings"] if w["code"] == code)
 
 
+def others_cpu_s(folder):
+    """The CPU time that other programs took while this real machine was recorded."""
+    if "recorder" not in run_json(folder) or not (folder / "samples/system.csv").exists():
+        return 0
+
+    def counter(source):
+        is_there = (folder / f"samples/{source}.csv").exists()
+        cells = samples(folder, source).get(f"{source}.cpu_s", ()) if is_there else ()
+        return [float(cell) for cell in cells if cell] or [0]
+
+    return max(counter("system")) - min(counter("system")) - max(counter("process"))
+
+
 def report(folder, *options):
-    """What else this machine was doing is set aside, in `busy`."""
+    """Tests run side by side, so `busy_machine` is set aside where the readings bear it out."""
     summary = Summary(json.loads(infermeter("report", folder, "--format", "json", *options).stdout))
     summary.busy = [w for w in summary["warnings"] if w["code"] == "busy_machine"]
-    summary["warnings"] = [w for w in summary["warnings"] if w not in summary.busy]
+    if summary.busy and others_cpu_s(folder) > 0.05:
+        summary["warnings"] = [w for w in summary["warnings"] if w not in summary.busy]
     return summary
 
 
@@ -119,3 +134,12 @@ def write_script(path, body):
     path.write_text(body if body.startswith("#!") else f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def as_sudo_would(uid):
+    account = pwd.getpwuid(uid)
+    return {"SUDO_UID": str(uid), "SUDO_GID": str(account.pw_gid), "HOME": "/root"}
+
+
+def owners(folder):
+    return {path.stat().st_uid for path in [folder, *folder.rglob("*")]}

@@ -17,16 +17,15 @@ from support.program import (
     MIB,
     PYTHON,
     argv,
+    as_sudo_would,
     infermeter,
     needs_root,
+    owners,
     report,
     run_json,
     wait_until,
     write_script,
 )
-
-from recorder.test_terminal import terminal  # noqa: F401
-from recorder.test_wrapper import as_sudo_would, owners
 
 pytestmark = pytest.mark.native
 

@@ -18,3 +18,6 @@ const char *unicode_skip_bom(const char *string);
 const char *unicode_first_word(const char *string, size_t *length);
 // How many bytes at the start are UTF-8 without a NUL.
 size_t unicode_valid_length(const char *bytes, size_t length);
+
+// A copy, or the start and length of a string that would fill over two lines. The caller frees it.
+char *abridge(const char *string);

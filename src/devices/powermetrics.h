@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recording/channel.h"
+
 enum { POWERMETRICS_MOST_CLUSTERS = 16 };
 
 enum powermetrics_quantity {
@@ -62,3 +64,17 @@ bool powermetrics_finish(struct powermetrics_parser *parser, struct powermetrics
 bool powermetrics_has_power(const struct powermetrics_block *block);
 // Whether this line shows that a file is such output.
 bool powermetrics_recognises(const char *line);
+
+// The quantities as channels, for the live source and for logs.
+
+struct powermetrics_columns {
+    enum powermetrics_quantity quantities[POWERMETRICS_QUANTITIES];
+    size_t count;
+};
+
+// Adds a channel, and its column, for each quantity that the parser has seen.
+void powermetrics_add_channels(const struct powermetrics_parser *parser, const char *origin,
+                               struct channels *channels, struct powermetrics_columns *columns);
+// Without a block, every value is NaN: the row ends time about which nothing is known.
+void powermetrics_fill_row(const struct powermetrics_columns *columns,
+                           const struct powermetrics_block *block, double *values);

@@ -1,4 +1,4 @@
-#include "devices/powermetrics_channels.h"
+#include "devices/powermetrics.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "devices/visible_gpus.h"
+#include "devices/load.h"
 
 #include <ctype.h>
 #include <stdio.h>

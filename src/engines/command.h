@@ -22,3 +22,7 @@ struct program_name command_engine_program(const struct strings *command);
 
 // The value of the last of these options, or NULL.
 const char *command_option(const struct strings *command, const char *const *options);
+
+// Adds the words of a recording's `run` or `soak`, from the subcommand on. An imported log has
+// none.
+void repeat_run_words(const struct recording *recording, struct strings *words);

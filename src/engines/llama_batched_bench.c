@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/parse/csv_row.h"
+#include "base/parse/csv_table.h"
 #include "base/units.h"
 #include "engines/command.h"
-#include "engines/llama_tools.h"
+#include "engines/llama.h"
 #include "engines/timings.h"
 
 // In the table's order.

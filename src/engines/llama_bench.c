@@ -7,7 +7,7 @@
 
 #include "base/units.h"
 #include "engines/command.h"
-#include "engines/llama_bench_results.h"
+#include "engines/llama.h"
 #include "engines/timings.h"
 
 #define PROGRESS_PREFIX "llama-bench: benchmark "

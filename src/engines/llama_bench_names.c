@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "engines/llama_bench_results.h"
-#include "recording/quote.h"
+#include "engines/llama.h"
+#include "recording/recording.h"
 
 static bool varies(const struct bench_results *results, const char *key) {
     const json_t *first = json_object_get(results->items[0].fields, key);

@@ -1,10 +1,10 @@
-#include "engines/llama_bench_results.h"
+#include "engines/llama.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/csv_row.h"
+#include "base/parse/csv_table.h"
 #include "engines/timings.h"
 
 // From the poorest to the richest.

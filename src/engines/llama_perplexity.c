@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "engines/llama_tools.h"
+#include "engines/llama.h"
 #include "engines/timings.h"
 
 struct reading {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/file_type.h"
+#include "base/parse/parse.h"
 #include "base/parse/quantity.h"
 #include "base/parse/stamp.h"
 #include "base/units.h"

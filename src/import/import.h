@@ -44,3 +44,19 @@ bool import_read(const char *path, const struct import_options *options, struct 
 // An entry for the `imports` of run.json.
 json_t *import_describe(const struct import *import);
 void import_free(struct import *import);
+
+// Changes the recording in memory only. `folder` is where it was read from.
+bool import_merge(struct import *import, const char *folder, struct recording *recording,
+                  struct error *error);
+
+// The folders that saving made, so that they can be taken back.
+struct saved {
+    struct strings new_folders; // the innermost first
+    const char *folder;         // NULL until the recording in it is ours
+};
+
+// Follow it with import_keep or import_discard, whatever it returns.
+bool import_save(const struct import *import, const struct settings *settings, const char *folder,
+                 struct saved *saved, struct error *error);
+void import_keep(struct saved *saved);
+void import_discard(struct saved *saved);

@@ -1,4 +1,4 @@
-#include "import/merge.h"
+#include "import/import.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/nesting.h"
 #include "import/words.h"
 
 #define TOTAL_WORDS "total tot sum all combined"

@@ -47,3 +47,8 @@ char *meter_jetson_rail(const struct meter *meter);
 // Fills in the kinds and channels. It drops a reading that is repeated in each device's row.
 void meters_describe(struct meters *meters, const struct devices *devices);
 void meters_free(struct meters *meters);
+
+// Corrects the kinds that depend on what else the log has. It comes before the rails are named.
+void nesting_settle_kinds(struct meters *meters);
+// Sets what contains each rail, and sets aside those whose place is unknown.
+void nesting_apply(struct meters *meters);

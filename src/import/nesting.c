@@ -1,9 +1,9 @@
-#include "import/nesting.h"
+#include "import/meters.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "devices/jetson_rails.h"
+#include "devices/names.h"
 
 static bool is_component(const struct rail_kind *kind) {
     return kind->reach && kind->component != COMPONENT_BOARD && kind->component != COMPONENT_SYSTEM;

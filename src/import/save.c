@@ -1,4 +1,4 @@
-#include "import/save.h"
+#include "import/import.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "os/file.h"
 #include "os/system.h"
 #include "recording/format.h"
-#include "recording/store.h"
+#include "recording/writer.h"
 
 // The machine that imports a log need not be the one that wrote it, so none is described.
 static json_t *describe(const struct import *import, const struct settings *settings) {

@@ -1,4 +1,4 @@
-#include "recording/appended.h"
+#include "recording/reader.h"
 
 #include <stdlib.h>
 #include <string.h>

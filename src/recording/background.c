@@ -1,9 +1,10 @@
-#include "recording/background.h"
+#include "recording/recording.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "recording/reader.h"
 
 // A filter such as tee finishes within this.
 static const double MOMENT_S = 0.1;

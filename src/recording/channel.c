@@ -36,28 +36,8 @@ double channel_joules_per_unit(const struct channel *channel) {
     return string_ends(channel->name, "_uj") ? 1e-6 : string_ends(channel->name, "_mj") ? 1e-3 : 1;
 }
 
-bool channel_is_of_card(const struct channel *channel) {
-    static const char *const makers[] = {"gpu", "amdgpu", "intelgpu"};
-    for (size_t i = 0; channel->rail && i < COUNT_OF(makers); i++) {
-        const char *number = string_after(channel->rail, makers[i]);
-        if (number && *number >= '0' && *number <= '9')
-            return channel->component == COMPONENT_GPU;
-    }
-    return false;
-}
-
 const char *component_name(enum component component) {
     return COMPONENTS[component];
-}
-
-enum component component_of_platform_device(const char *name) {
-    static const char *const gpus[] = {"gpu", "mali", "gp10b", "gv11b", "ga10b", "gb10b"};
-    for (size_t i = 0; i < COUNT_OF(gpus); i++)
-        if (strstr(name, gpus[i]))
-            return COMPONENT_GPU;
-    if (strstr(name, "npu"))
-        return COMPONENT_NPU;
-    return strstr(name, "dmc") || strstr(name, "ddr") ? COMPONENT_DRAM : COMPONENT_NONE;
 }
 
 struct channel channel_copy(const struct channel *channel) {

@@ -79,13 +79,8 @@ struct absences {
 const char *channel_unit(const struct channel *channel);
 // Joules in one unit of an energy channel.
 double channel_joules_per_unit(const struct channel *channel);
-// Whether its rail is a graphics card's, such as gpu1 or amdgpu0, and not a part of a processor.
-bool channel_is_of_card(const struct channel *channel);
 // "CPU", "GPU" and so on; NULL for none.
 const char *component_name(enum component component);
-
-// Of a devfreq device, from a name such as fdab0000.npu or 17000000.ga10b.
-enum component component_of_platform_device(const char *name);
 
 struct channel channel_copy(const struct channel *channel);
 json_t *channel_to_json(const struct channel *channel);

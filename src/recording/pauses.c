@@ -1,4 +1,4 @@
-#include "recording/pauses.h"
+#include "recording/reader.h"
 
 #include "base/units.h"
 

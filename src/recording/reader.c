@@ -5,14 +5,12 @@
 #include <string.h>
 #include <uv.h>
 
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "base/units.h"
 #include "os/file.h"
-#include "recording/background.h"
 #include "recording/format.h"
-#include "recording/pauses.h"
-#include "recording/samples_reader.h"
+#include "recording/recording.h"
 
 enum { LARGEST_RUN_MIB = 16 };
 
@@ -174,7 +172,7 @@ static int compare_lines(const void *a, const void *b) {
     return first->order < second->order ? -1 : 1;
 }
 
-bool recording_read(const char *folder, struct recording *recording, struct error *error) {
+bool recording_read_files(const char *folder, struct recording *recording, struct error *error) {
     *recording = (struct recording){.exit_code = NAN};
     if (!read_run(folder, recording, error) || !read_events(folder, recording, error))
         return false;
@@ -190,7 +188,6 @@ bool recording_read(const char *folder, struct recording *recording, struct erro
             return false;
     pauses_find(recording);
     background_drop_late_lines(recording);
-    recording_settle_subject(recording);
-    visible_gpus_read(recording);
+
     return true;
 }

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "recording/background.h"
-
 struct table *recording_add_table(struct recording *recording, const char *name, int64_t period_ns,
                                   const struct channels *channels) {
     struct table table = {.name = string_copy(name),

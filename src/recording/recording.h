@@ -1,13 +1,11 @@
 // A recording in memory.
 #pragma once
 
-#include "devices/visible_gpus.h"
 #include "recording/channel.h"
 #include "recording/line.h"
 #include "recording/requests.h"
 #include "recording/samples.h"
 #include "recording/settings.h"
-#include "recording/subject.h"
 
 // The readings of one samples file, in time order. A failed read is NaN.
 struct table {
@@ -46,15 +44,38 @@ struct pause {
     int64_t from_ns, to_ns;
 };
 
+// Whose CPU time, memory and reads the `process` channels show.
+// Its texts are borrowed from run.json, or are constants.
+struct recorded_subject {
+    bool is_outside;     // a server or container that the command did not start as its descendant
+    bool is_container;   // which numbers its GPUs in its own way
+    bool is_unknown;     // so all `process` channels are empty
+    const char *program; // or NULL
+    const json_t *environment;  // the variables that choose its GPUs, or NULL if unknown
+    const char *remote_through; // what leads to the other machine that did the work, or NULL
+    double idle_cpus;           // what it kept busy during the idle baseline
+    const char *reason, *fix;   // why some or all of its figures are null, or NULL
+};
+
+enum { MOST_GPU_APIS = 4, MOST_NAMED_GPUS = 64 };
+
+// The GPUs that the subject's environment let it use through one API.
+struct visible_gpus {
+    bool is_limited;
+    size_t count;   // at most this many
+    bool are_named; // otherwise the API counts in an order that we do not know
+    uint64_t named; // bit N is for gpuN
+};
+
 struct recording {
     json_t *run;
     json_t *snapshots; // the files in raw/ that the analysis reads, by their names without .json
-    json_t *hidden_numbers; // while a redacted one is analysed; see quote.h
+    json_t *hidden_numbers; // while a redacted one is analysed; see recording_quote
     struct strings command;
     struct settings settings;
     struct absences absences;
     struct recorded_subject subject;
-    struct visible_gpus visible_gpus[GPU_APIS];
+    struct visible_gpus visible_gpus[MOST_GPU_APIS];
     struct {
         ARRAY_OF(struct table);
     } tables;
@@ -110,3 +131,38 @@ bool recording_is_complete(const struct recording *recording);
 // What run.json says of the soak, or NULL for any other recording.
 const json_t *recording_soak_plan(const struct recording *recording);
 void recording_free(struct recording *recording);
+
+// What the command left running when it exited, from `exit.leftovers` in run.json.
+
+// Whether this process was doing the command's work, and was not just an idle server or a filter.
+bool background_is_work(const struct recording *recording, const json_t *leftover);
+// Whether any was, so that the command's time covers only a part of its work.
+bool background_has_work(const struct recording *recording);
+const json_t *background_leftovers(const struct recording *recording);
+
+// What a sentence of ours may repeat of the command's output.
+
+#define HIDDEN "[hidden]"
+
+static inline bool recording_is_redacted(const struct recording *recording) {
+    return json_true_at(recording->run, "redacted");
+}
+
+// Output lines, the user's patterns, prompts and answers stay whole in a redacted recording, since
+// figures come from them. So whatever puts one of them into a warning or a name takes it from here.
+static inline const char *recording_quote(const struct recording *recording, const char *text) {
+    return recording_is_redacted(recording) ? HIDDEN : text;
+}
+
+// For a hidden text that tells phases apart. It has one number in all the runs of a comparison,
+// which pairs phases by their names.
+static inline size_t recording_hidden_number(const struct recording *recording, const char *text) {
+    json_t *numbers = recording->hidden_numbers;
+    if (!json_object_get(numbers, text))
+        json_object_set_new_nocheck(numbers, text,
+                                    json_integer((json_int_t)json_object_size(numbers) + 1));
+    return (size_t)json_integer_value(json_object_get(numbers, text));
+}
+
+// Adds what run.json says of a subject that is on another machine.
+void subject_describe_remote(json_t *subject, const char *through);

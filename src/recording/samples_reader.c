@@ -1,6 +1,6 @@
 // A day's file has tens of millions of cells. It is taken in batches of lines, whose slices are
 // parsed side by side while the next batch is read.
-#include "recording/samples_reader.h"
+#include "recording/reader.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "recording/store.h"
+#include "recording/writer.h"
 
 #include <stdlib.h>
 #include <string.h>

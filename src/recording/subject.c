@@ -1,11 +1,10 @@
-#include "recording/subject.h"
+#include "recording/recording.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/units.h"
-#include "devices/remote_command.h"
-#include "recording/recording.h"
+#include "recording/reader.h"
 
 static const char REMOTE_REASON[] = "The work ran on another machine";
 
@@ -14,39 +13,6 @@ void subject_describe_remote(json_t *subject, const char *through) {
     json_put_text(subject, "remote_through", through);
     json_put_text(subject, "reason", REMOTE_REASON);
     json_put_text(subject, "fix", "run infermeter there");
-}
-
-static bool has_clients_output(const struct recording *recording) {
-    for (size_t i = 0; i < recording->lines.count; i++)
-        if (client_prints(recording->lines.items[i].text))
-            return true;
-    return false;
-}
-
-// For a recording that followed only the command's own tree: an early one, or one in which no
-// reading caught the client.
-static void disown_client(struct recording *recording, bool has_subject) {
-    const json_t *soak = recording_soak_plan(recording);
-    struct client client = {CLIENT_NONE};
-    if (!has_subject)
-        client = client_of_command(&recording->command, &(struct strings){0});
-    if (!has_subject && client.kind == CLIENT_NONE)
-        client = client_of_script(&recording->command);
-    if (json_true_at(soak, "is_remote"))
-        client = (struct client){CLIENT_REMOTE, "--url"};
-
-    json_t *subject = json_object();
-    if (client.kind == CLIENT_REMOTE) {
-        subject_describe_remote(subject, client.name);
-    } else if (client.kind != CLIENT_NONE || (!soak && has_clients_output(recording))) {
-        json_put_text(subject, "kind", "unknown");
-        json_put_text(subject, "reason",
-                      "The command is only a client, and its server was not recorded");
-        json_put_text(subject, "fix", "record it again, with the client itself as the command");
-    }
-    if (json_object_size(subject))
-        json_object_set(recording->run, "subject", subject);
-    json_decref(subject);
 }
 
 static void drop_rows(struct table *table, size_t count) {
@@ -93,9 +59,6 @@ static void clear_table(struct table *table, const json_t *subject, bool is_unkn
 
 void recording_settle_subject(struct recording *recording) {
     const json_t *subject = json_object_get(recording->run, "subject");
-    if (!subject || string_equal(json_text_at(subject, "found_by"), "command"))
-        disown_client(recording, subject != NULL);
-    subject = json_object_get(recording->run, "subject");
 
     const char *kind = json_text_at(subject, "kind");
     const json_t *environment = json_object_get(subject, "environment");

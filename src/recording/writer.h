@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recording/appender.h"
-#include "recording/channel.h"
+#include "recording/recording.h"
 
 struct writer;
 struct table_writer;
@@ -30,3 +30,15 @@ bool writer_flush(struct writer *writer, struct error *error);
 // Closes the recording with the final run.json.
 bool writer_finish(struct writer *writer, struct error *error);
 void writer_free(struct writer *writer);
+
+// For a recording that is in memory, such as an imported log.
+
+// Declares the tables from `first` on, starts the writer and writes their rows.
+bool store_tables(struct writer *writer, const struct recording *recording, size_t first,
+                  struct error *error);
+// Removes what a writer put in `folder`, but not the folder.
+void store_discard(const char *folder);
+// Adds the tables from `first` on to the folder that `recording` was read from, and saves its
+// run.json. Readers see all of them or none. The caller holds the folder's lock.
+bool store_extend(const char *folder, const struct recording *recording, size_t first,
+                  struct error *error);

@@ -1,11 +1,11 @@
-#include "redact/command.h"
+#include "redact/redact.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/privacy/harmless.h"
-#include "base/privacy/variables.h"
+#include "devices/names.h"
 #include "engines/engine.h"
 #include "redact/values.h"
 

@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "base/privacy/harmless.h"
-#include "base/privacy/variables.h"
+#include "devices/names.h"
+#include "engines/command.h"
 #include "recording/mark.h"
-#include "redact/command.h"
 #include "redact/values.h"
-#include "report/repeat.h"
 
 enum treatment { HIDE, SHOW, WORD, NOTE, MODEL, URL };
 
@@ -335,7 +334,7 @@ static void redact_mark(struct redaction *redaction, struct output_line *line) {
         replace_text(&line->text, string_format(MARK_PREFIX "begin %s %s", name, rest ? rest : ""));
 }
 
-static void redact_recording(struct redaction *redaction, struct recording *recording) {
+void redact_recording(struct redaction *redaction, struct recording *recording) {
     struct strings paths = {0};
     list_paths(recording->run, &paths);
     redact_run(redaction, recording, &paths);
@@ -346,6 +345,10 @@ static void redact_recording(struct redaction *redaction, struct recording *reco
     for (size_t i = 0; i < recording->lines.count; i++)
         redact_mark(redaction, &recording->lines.items[i]);
     strings_free(&paths);
+
+    if (!redaction->hidden_numbers)
+        redaction->hidden_numbers = json_object();
+    recording->hidden_numbers = redaction->hidden_numbers;
 }
 
 static void leave_out(char **text, const char *stand_in) {
@@ -353,8 +356,9 @@ static void leave_out(char **text, const char *stand_in) {
         replace_text(text, string_copy(stand_in));
 }
 
-// Figures come from these texts themselves, so they go once those are known. See quote.h.
-static void drop_measured_texts(struct recording *recording) {
+void redact_measured_texts(struct recording *recording) {
+    recording->hidden_numbers = NULL;
+
     struct requests *requests = &recording->requests;
     for (size_t i = 0; i < requests->prompts.count; i++) {
         struct prompt *prompt = &requests->prompts.items[i];
@@ -367,18 +371,4 @@ static void drop_measured_texts(struct recording *recording) {
             requests->items[i].output = "[answer]";
     for (size_t i = 0; i < recording->lines.count; i++)
         *recording->lines.items[i].text = '\0';
-}
-
-bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
-                           struct summary *summary, struct error *error) {
-    redact_recording(redaction, recording);
-    if (!redaction->hidden_numbers)
-        redaction->hidden_numbers = json_object();
-
-    recording->hidden_numbers = redaction->hidden_numbers;
-    bool ok = summary->recording ? summary_remake(summary, error)
-                                 : summary_make(recording, summary, error);
-    recording->hidden_numbers = NULL;
-    drop_measured_texts(recording);
-    return ok;
 }

@@ -1,7 +1,7 @@
 // What a page may show of each kind of value. The caller frees every result.
 #pragma once
 
-#include "recording/quote.h"
+#include "recording/recording.h"
 
 // Whether it is a sweep's {NAME}. `lists` has the names as keys, or is NULL.
 bool redact_is_placeholder(const char *text, const json_t *lists);

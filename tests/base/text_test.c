@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/keywords.h"
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/privacy/secrets.h"
 #include "base/stats.h"
 #include "base/unicode.h"

@@ -1,7 +1,7 @@
 // A user's regular expression, which need not be valid.
 #include <string.h>
 
-#include "base/parse/expression.h"
+#include "base/parse/parse.h"
 #include "fuzz.h"
 
 void fuzz(const char *bytes, size_t size) {

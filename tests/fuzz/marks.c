@@ -1,7 +1,7 @@
 // A command's output, through the filter that hides marks and on to the report.
 #include <string.h>
 
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "fuzz.h"
 #include "recorder/line_filter.h"

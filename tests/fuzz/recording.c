@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cli/command_line.h"
+#include "devices/load.h"
 #include "fuzz.h"
 #include "os/file.h"
-#include "recording/reader.h"
 #include "redact/redact.h"
 #include "session/formats.h"
 
@@ -35,7 +35,7 @@ void fuzz(const char *bytes, size_t size) {
     }
     struct recording recording;
     struct error error;
-    if (recording_read(fuzz_folder(), &recording, &error)) {
+    if (recording_load(fuzz_folder(), &recording, &error)) {
         fuzz_report(&recording, size);
         redact(&recording);
     }

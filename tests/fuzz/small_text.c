@@ -1,6 +1,6 @@
 // The readers of one line or one value, of Yardstick's result files and of a sweep's changes.
-#include "base/parse/env_file.h"
 #include "base/parse/json_text.h"
+#include "base/parse/parse.h"
 #include "base/parse/quantity.h"
 #include "base/parse/stamp.h"
 #include "base/units.h"

@@ -1,4 +1,4 @@
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 
 #include <string.h>
 

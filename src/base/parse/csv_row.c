@@ -1,4 +1,4 @@
-#include "base/parse/csv_row.h"
+#include "base/parse/csv_table.h"
 
 #include <csv.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "base/parse/env_file.h"
+#include "base/parse/parse.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "base/parse/expression.h"
+#include "base/parse/parse.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "base/parse/file_type.h"
+#include "base/parse/parse.h"
 
 #include <string.h>
 

@@ -47,3 +47,10 @@ bool proc_parse_mapping(const char *line, struct proc_mapping *mapping);
 
 // Finds the container's id in the text of PID/cgroup: 64 hexadecimal digits, for every runtime.
 bool proc_parse_container(const char *text, char id[65]);
+
+// Text with one "key value" pair a line, as in /proc/meminfo.
+
+// What follows `key` on the line that starts with it, or NULL.
+const char *field_text(const char *text, const char *key);
+// The integer there, or NaN.
+double field_number(const char *text, const char *key);

@@ -1,4 +1,4 @@
-#include "base/parse/prometheus.h"
+#include "base/parse/parse.h"
 
 #include <math.h>
 #include <stdlib.h>

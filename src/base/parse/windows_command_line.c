@@ -1,4 +1,4 @@
-#include "base/parse/windows_command_line.h"
+#include "base/parse/parse.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/parse/csv_row.h"
+#include "base/parse/csv_table.h"
 #include "import/columns.h"
 #include "import/meters.h"
 #include "import/times.h"

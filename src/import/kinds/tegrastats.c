@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices/jetson_rails.h"
+#include "devices/names.h"
 #include "import/columns.h"
 #include "import/times.h"
 

@@ -12,7 +12,6 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "base/parse/fields.h"
 #include "base/parse/proc.h"
 #include "base/units.h"
 #include "os/file.h"

@@ -11,7 +11,7 @@
 #define POSIX_SYNTAX REG_EXTENDED
 #endif
 
-#include "base/parse/expression.h"
+#include "base/parse/parse.h"
 #include "base/text.h"
 
 // Up to this length, trying a pattern from each byte of a line costs little.

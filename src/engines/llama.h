@@ -1,4 +1,4 @@
-// llama-bench's results, from whichever of its five formats says most.
+// What the files that read llama.cpp's benchmarks share.
 #pragma once
 
 #include "base/stats.h"
@@ -18,8 +18,13 @@ struct bench_results {
     size_t unread; // rows that were begun, but cut short or damaged
 };
 
+// Reads llama-bench's results from whichever of its five formats says most.
 void bench_results_read(const struct recording *recording, const struct timeline *timeline,
                         struct bench_results *results);
 void bench_results_free(struct bench_results *results);
 // Gives each result its name.
 void bench_results_name(const struct recording *recording, struct bench_results *results);
+
+// Each of these adds no span for the output of another program.
+void llama_batched_bench_read(const struct recording *recording, struct timeline *timeline);
+void llama_perplexity_read(const struct recording *recording, struct timeline *timeline);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "analysis/work.h"
+#include "devices/load.h"
+#include "devices/names.h"
 
 struct card {
     char *device; // such as gpu1

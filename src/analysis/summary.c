@@ -11,6 +11,7 @@
 #include "analysis/phases.h"
 #include "base/units.h"
 #include "engines/engine.h"
+#include "redact/redact.h"
 
 static int64_t last_sign_of_life_ns(const struct recording *recording) {
     int64_t last_ns = recording->last_event_ns;
@@ -143,7 +144,8 @@ bool summary_make(const struct recording *recording, struct summary *summary, st
     return analyse(summary, false, error);
 }
 
-bool summary_remake(struct summary *summary, struct error *error) {
+// After a change to the recording's texts alone, which leaves its readings and spans as they were.
+static bool summary_remake(struct summary *summary, struct error *error) {
     struct summary kept = {summary->recording,        summary->rails,
                            summary->derived,          .pieces = summary->pieces,
                            .window = summary->window, .idle_power_w = summary->idle_power_w};
@@ -153,6 +155,15 @@ bool summary_remake(struct summary *summary, struct error *error) {
     summary_free(summary);
     *summary = kept;
     return analyse(summary, true, error);
+}
+
+bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
+                           struct summary *summary, struct error *error) {
+    redact_recording(redaction, recording);
+    bool ok = summary->recording ? summary_remake(summary, error)
+                                 : summary_make(recording, summary, error);
+    redact_measured_texts(recording);
+    return ok;
 }
 
 double summary_command_exit_code(const struct summary *summary) {

@@ -79,10 +79,14 @@ struct summary {
     struct warnings warnings;
 };
 
+struct redaction;
+
 // Free the summary whatever this returns, and do not move it.
 bool summary_make(const struct recording *recording, struct summary *summary, struct error *error);
-// After a change to the recording's texts alone, which leaves its readings and spans as they were.
-bool summary_remake(struct summary *summary, struct error *error);
+// Redacts the recording and analyses it. `summary` is zeroed, or is its plain analysis, whose
+// rails are then kept. Free the summary whatever this returns.
+bool summary_make_redacted(struct redaction *redaction, struct recording *recording,
+                           struct summary *summary, struct error *error);
 void summary_free(struct summary *summary);
 // NaN for a soak, whose exit code is not that of its worker or server.
 double summary_command_exit_code(const struct summary *summary);

@@ -8,7 +8,7 @@
 #include "cli/options.h"
 #include "os/process.h"
 #include "recording/keys.h"
-#include "redact/command.h"
+#include "redact/redact.h"
 #include "redact/values.h"
 
 // A value on the line. It is an option's, or an operand such as the log that `import` reads.

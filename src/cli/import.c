@@ -4,13 +4,11 @@
 
 #include "cli/command_line.h"
 #include "cli/shared_options.h"
-#include "import/merge.h"
-#include "import/save.h"
+#include "devices/load.h"
 #include "os/file.h"
 #include "os/terminal.h"
 #include "os/user.h"
-#include "recording/reader.h"
-#include "recording/store.h"
+#include "recording/writer.h"
 #include "session/analyse.h"
 
 static bool summarise(const char *folder, struct text *out, struct error *error) {
@@ -51,7 +49,7 @@ static bool extend_recording(struct import *import, const struct arguments *argu
     const char *folder = arguments->import.into;
     struct recording recording;
     int lock = os_lock_folder(folder);
-    bool ok = recording_read(folder, &recording, error);
+    bool ok = recording_load(folder, &recording, error);
     size_t own_tables = recording.tables.count;
     ok = ok && import_merge(import, folder, &recording, error) &&
          apply_settings(&recording, &arguments->settings, error) &&

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/privacy/secrets.h"
 #include "base/unicode.h"
 #include "cli/soak_options.h"

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/abridge.h"
+#include "base/unicode.h"
 #include "cli/comparing.h"
 #include "cli/options.h"
 #include "cli/sweep_secrets.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/ansi.h"
 #include "base/parse/json_text.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "os/pipes.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/abridge.h"
+#include "base/unicode.h"
 #include "os/file.h"
 
 static bool is_same_folder(const char *a, const char *b) {

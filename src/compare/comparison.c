@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/abridge.h"
+#include "base/unicode.h"
 #include "compare/fairness.h"
 #include "compare/gate.h"
 #include "compare/rows.h"

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "devices/load.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "recording/format.h"
-#include "recording/reader.h"
 #include "report/setup.h"
 #include "sweep/ledger.h"
 
@@ -35,7 +35,7 @@ static void read_run(const struct gathering *gathering, struct compared_run *run
     struct recording recording;
     struct summary summary = {0};
     struct error error;
-    bool ok = recording_read(run->folder, &recording, &error);
+    bool ok = recording_load(run->folder, &recording, &error);
     if (ok) {
         compared_run_identify(&recording, run);
         settings_override(&recording.settings, gathering->changes);
@@ -57,7 +57,7 @@ static void read_run(const struct gathering *gathering, struct compared_run *run
 static void read_left_out(struct compared_run *run) {
     struct recording recording;
     struct error error;
-    recording_read(run->folder, &recording, &error);
+    recording_load(run->folder, &recording, &error);
     compared_run_explain(&recording, run);
     recording_free(&recording);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/privacy/harmless.h"
-#include "redact/command.h"
+#include "redact/redact.h"
 #include "redact/values.h"
 #include "sweep/placeholders.h"
 #include "sweep/plan.h"

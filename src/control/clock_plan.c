@@ -7,6 +7,7 @@
 #include "base/stats.h"
 #include "control/clock_gpu.h"
 #include "control/clock_spec.h"
+#include "devices/names.h"
 #include "os/file.h"
 #include "recording/channel.h"
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/abridge.h"
 #include "base/unicode.h"
 #include "draw/escape.h"
 #include "os/terminal.h"

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "engines/command.h"
-#include "engines/llama_tools.h"
+#include "engines/llama.h"
 #include "engines/timings.h"
 
 // A rate that counts the first token is too high by one part in the answer's tokens. An answer of

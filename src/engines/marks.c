@@ -7,7 +7,7 @@
 #include "engines/patterns.h"
 #include "recording/format.h"
 #include "recording/mark.h"
-#include "recording/quote.h"
+#include "recording/recording.h"
 
 struct reading {
     const struct recording *recording;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <uv.h>
 
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "os/file.h"
 #include "os/terminal.h"

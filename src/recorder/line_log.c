@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "base/units.h"
 #include "recording/format.h"

@@ -7,7 +7,7 @@
 #include "os/file.h"
 #include "os/user.h"
 #include "recorder/sampler.h"
-#include "recording/store.h"
+#include "recording/writer.h"
 
 static void take_snapshots(const struct discovery *discovery, const char *moment,
                            struct snapshots *snapshots) {

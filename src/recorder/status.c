@@ -6,6 +6,7 @@
 #include <uv.h>
 
 #include "base/units.h"
+#include "devices/names.h"
 #include "os/clock.h"
 
 struct rail_meter {

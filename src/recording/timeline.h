@@ -1,8 +1,8 @@
 // What a command's output says about its phases.
 #pragma once
 
+#include "recording/mark.h"
 #include "recording/recording.h"
-#include "recording/role.h"
 #include "recording/warning.h"
 
 struct window {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "devices/names.h"
 #include "draw/grid.h"
 
 // A counter that did not move in so short a look says nothing about power.

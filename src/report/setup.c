@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "engines/command.h"
-#include "recording/quote.h"
+#include "recording/recording.h"
 
 static const json_t *part_of(const struct summary *summary, const char *key) {
     return json_object_get(summary->recording->run, key);

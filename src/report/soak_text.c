@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "draw/grid.h"
 #include "os/terminal.h"
-#include "recording/quote.h"
+#include "recording/recording.h"
 #include "report/soak.h"
 
 // summary.json has them all.

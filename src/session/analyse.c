@@ -3,15 +3,15 @@
 #include <stdlib.h>
 
 #include "cli/command_line.h"
+#include "devices/load.h"
 #include "os/file.h"
 #include "recording/format.h"
-#include "recording/reader.h"
 #include "redact/redact.h"
 
 bool analysis_open(const char *folder, const struct settings *changes, struct analysis *analysis,
                    struct error *error) {
     *analysis = (struct analysis){0};
-    if (!recording_read(folder, &analysis->recording, error))
+    if (!recording_load(folder, &analysis->recording, error))
         return false;
     analysis->is_as_recorded =
         !changes || !settings_override(&analysis->recording.settings, changes);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/env_file.h"
-#include "base/privacy/variables.h"
+#include "base/parse/parse.h"
 #include "cli/command_line.h"
+#include "devices/names.h"
 #include "os/file.h"
 #include "os/lines.h"
 #include "os/process.h"

@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "analysis/energy/rails.h"
-#include "base/parse/ansi.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "base/units.h"
 #include "os/file.h"

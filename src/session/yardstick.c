@@ -6,10 +6,10 @@
 
 #include "base/parse/stamp.h"
 #include "base/units.h"
+#include "devices/load.h"
 #include "engines/yardstick.h"
 #include "interop/yardstick.h"
 #include "os/file.h"
-#include "recording/reader.h"
 
 const struct option_group YARDSTICK_OPTIONS = {
     "Yardstick:",
@@ -148,7 +148,7 @@ bool yardstick_analyse(struct yardstick *yardstick, const char *path, const char
     struct yardstick_file *file = &yardstick->file;
     *analysis = (struct analysis){0};
     if (!yardstick_file_read(path, file, error) ||
-        !recording_read(folder, &analysis->recording, error))
+        !recording_load(folder, &analysis->recording, error))
         return false;
     if (!file->content.data)
         return FAIL(error, "--yardstick: there is no file %s", path);

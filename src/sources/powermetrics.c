@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "devices/powermetrics_channels.h"
+#include "devices/powermetrics.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "recording/appender.h"

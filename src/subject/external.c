@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "os/clock.h"
-#include "recording/subject.h"
+#include "recording/recording.h"
 
 // Looks come quickly at first, and then take at most 2% of a core.
 enum { BUDGET_FACTOR = 50, MOST_CHANGES = 2 };

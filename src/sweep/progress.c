@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/abridge.h"
 #include "base/unicode.h"
 #include "draw/style.h"
 #include "os/terminal.h"

@@ -1,5 +1,5 @@
 // A server's reply to a chat completion, which must be an answer or an error, and recordable.
-#include "base/parse/prometheus.h"
+#include "base/parse/parse.h"
 #include "base/units.h"
 #include "client/reply.h"
 #include "fuzz.h"

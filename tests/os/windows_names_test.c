@@ -1,7 +1,7 @@
 // Windows' command lines and paths, which every system must read and write alike.
 #include <stdlib.h>
 
-#include "base/parse/windows_command_line.h"
+#include "base/parse/parse.h"
 #include "os/pattern.h"
 #include "support/unit.h"
 

@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/checks/checks.h"
-#include "recording/background.h"
-#include "recording/quote.h"
+#include "recording/recording.h"
 
 enum { MOST_NAMES = 5 };
 

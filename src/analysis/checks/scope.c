@@ -3,6 +3,7 @@
 
 #include "analysis/checks/checks.h"
 #include "analysis/work.h"
+#include "devices/names.h"
 
 static bool is_dead(const struct rail *rail) {
     return rail->was_wanted && !rail_is_spare(rail) &&

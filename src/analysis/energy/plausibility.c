@@ -6,6 +6,7 @@
 
 #include "base/stats.h"
 #include "base/units.h"
+#include "devices/names.h"
 
 // A device passes its limit for moments, and for longer if the limit was set below what its lowest
 // clock needs. Beyond these factors it does not.

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/prometheus.h"
+#include "base/parse/parse.h"
 #include "client/endpoint.h"
 
 extern const struct server_dialect dialect_llama_server, dialect_vllm, dialect_sglang,

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <uv.h>
 
-#include "base/parse/file_type.h"
+#include "base/parse/parse.h"
 #include "base/unicode.h"
 #include "client/sets/file.h"
 #include "os/file.h"

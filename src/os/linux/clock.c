@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/parse/fields.h"
+#include "base/parse/proc.h"
 #include "base/units.h"
 #include "os/file.h"
 

@@ -9,7 +9,6 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "base/parse/fields.h"
 #include "base/parse/proc.h"
 #include "base/units.h"
 #include "os/clock.h"

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/parse/fields.h"
 #include "base/parse/proc.h"
 #include "os/file.h"
 

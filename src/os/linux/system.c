@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/parse/fields.h"
+#include "base/parse/proc.h"
 #include "base/units.h"
 #include "os/file.h"
 

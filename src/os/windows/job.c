@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/windows_command_line.h"
+#include "base/parse/parse.h"
 #include "base/units.h"
 #include "os/file.h"
 #include "os/job.h"

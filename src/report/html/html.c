@@ -6,7 +6,7 @@
 
 #include "draw/escape.h"
 #include "draw/page.h"
-#include "recording/quote.h"
+#include "recording/recording.h"
 #include "report/report.h"
 #include "report/setup.h"
 

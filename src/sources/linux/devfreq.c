@@ -1,6 +1,8 @@
 // Clocks of the GPU, NPU and memory controller on ARM boards.
 #include "sources/linux/sysfs.h"
 
+#include "devices/names.h"
+
 // Not Rockchip's `load` file: for the NPU it reads 100% even at rest.
 static void discover(struct discovery *discovery) {
     static const char *const files[][2] = {

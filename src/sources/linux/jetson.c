@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices/jetson_rails.h"
+#include "devices/names.h"
 #include "os/file.h"
 #include "sources/linux/hwmon_chips.h"
 

@@ -119,3 +119,76 @@ void metric_add_quoted(struct text *out, const char *string) {
     add_quoted(out, printable, "\"\\", '\\');
     free(printable);
 }
+
+static bool has_control(const char *string) {
+    while ((unsigned char)*string >= ' ' && *string != 0x7F)
+        string++;
+    return *string;
+}
+
+// Only $'...' can spell out a control character so that it comes back.
+static void add_shell_quoted(struct text *out, const char *argument) {
+    bool is_spelt = has_control(argument);
+    text_add(out, is_spelt ? "$'" : "'");
+    for (const char *at = argument; *at; at++) {
+        if (*at == '\'')
+            text_add(out, is_spelt ? "\\'" : "'\\''");
+        else if (is_spelt && (*at == '\\' || has_control((char[]){*at, '\0'})))
+            text_addf(out, "\\x%02x", (unsigned)*at);
+        else
+            text_add_bytes(out, at, 1);
+    }
+    text_add(out, "'");
+}
+
+char *shell_words(const struct strings *arguments) {
+    static const char SAFE[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=/.,:@%";
+    struct text out = {0};
+    for (size_t i = 0; i < arguments->count; i++) {
+        const char *argument = arguments->items[i];
+        text_add(&out, i ? " " : "");
+        if (*argument && !argument[strspn(argument, SAFE)])
+            text_add(&out, argument);
+        else
+            add_shell_quoted(&out, argument);
+    }
+    return text_take(&out);
+}
+
+// Of the first word, as add_shell_quoted writes it.
+static size_t word_length(const char *line) {
+    bool is_spelt = *line == '$', is_inside = false;
+    size_t at = 0;
+    for (; line[at] && (is_inside || line[at] != ' '); at++) {
+        if (line[at] == '\\' && line[at + 1] && (is_spelt || !is_inside))
+            at++;
+        else if (line[at] == '\'')
+            is_inside = !is_inside;
+    }
+    return at;
+}
+
+static void add_abridged(struct text *out, const char *word, size_t length) {
+    const char *quote = memchr(word, '\'', length);
+    size_t start = quote ? (size_t)(quote + 1 - word) : length;
+    if (start == length) {
+        text_add_bytes(out, word, length);
+        return;
+    }
+
+    char *inside = string_slice(word + start, length - start - 1), *abridged = abridge(inside);
+    text_addf(out, "%.*s%s%c", (int)start, word, abridged, word[length - 1]);
+    free(abridged);
+    free(inside);
+}
+
+char *shell_abridge(const char *line) {
+    struct text out = {0};
+    while (*line) {
+        size_t length = *line == ' ' ? 1 : word_length(line);
+        add_abridged(&out, line, length);
+        line += length;
+    }
+    return text_take(&out);
+}

@@ -19,3 +19,8 @@ void csv_add_number(struct text *out, double value);
 
 // An OpenMetrics label's value, with its quotes.
 void metric_add_quoted(struct text *out, const char *string);
+
+// Arguments as a shell would take them. The caller frees it.
+char *shell_words(const struct strings *arguments);
+// Such a line with its long texts abridged. Paths stay whole. The caller frees it.
+char *shell_abridge(const char *line);

@@ -6,7 +6,8 @@
 
 struct grid_column {
     const char *heading;
-    bool is_text; // aligned left, as the first column always is
+    bool is_text;   // aligned left, as the first column always is
+    bool is_margin; // a "±2%" that belongs to the figure before it
 };
 
 struct grid {
@@ -17,7 +18,8 @@ struct grid {
     size_t widest_name; // a longer first cell gets a line of its own; by default half the width
 };
 
-// The cell is made printable.
+// The cell is made printable. A figure may begin with the marks of its caveats.
 void grid_add(struct grid *grid, const char *cell);
+PRINTF_LIKE(2, 3) void grid_addf(struct grid *grid, const char *format, ...);
 // Also frees the cells.
 void grid_write(struct grid *grid, struct style style, struct text *out);

@@ -1,6 +1,6 @@
 #include "draw/page.h"
 
-#include "draw/escape.h"
+#include "recording/warning.h"
 
 static const char PAGE_CSS[] = {
 #include "page.css.inc"
@@ -30,6 +30,17 @@ void page_end(struct text *out, const char *script) {
     if (script)
         text_addf(out, "<script>\n%s</script>\n", script);
     text_add(out, "</body>\n</html>\n");
+}
+
+void page_add_figure(struct text *out, const char *figure) {
+    for (const struct warning_row *caveat = WARNINGS; caveat < WARNINGS + CAVEAT_COUNT; caveat++) {
+        if (!string_starts(figure, caveat->mark))
+            continue;
+        markup_addf(out, "<abbr class=\"mark\" title=\"%s: %s\">%s</abbr>", caveat->code,
+                    caveat->meaning, caveat->mark);
+        figure = string_after(figure, caveat->mark);
+    }
+    markup_addf(out, "%s", figure);
 }
 
 void picture_begin(struct text *out, const char *title, int width_px, int height_px) {

@@ -8,10 +8,11 @@
 //   <dl class="facts">, <pre>, <small>, .dim, .mark
 //   <div class="pair">                      two blocks side by side, where there is room
 //
-// grid_write and style_paragraph write tables and labelled lines for it, given STYLE_HTML.
+// grid_write, notes_write and style_paragraph write tables and labelled lines for it, given
+// STYLE_HTML.
 #pragma once
 
-#include "base/text.h"
+#include "draw/escape.h"
 
 // The title is text, not markup.
 void page_begin(struct text *out, const char *title);
@@ -19,7 +20,9 @@ void page_begin(struct text *out, const char *title);
 void page_begin_styled(struct text *out, const char *title, const char *css);
 // `script` is code of our own, or NULL.
 void page_end(struct text *out, const char *script);
+// Adds a figure, whose marks show their meanings on hover.
+void page_add_figure(struct text *out, const char *figure);
 
-// The same for a picture that stands alone.
+// The shell of a picture that stands alone.
 void picture_begin(struct text *out, const char *title, int width_px, int height_px);
 void picture_end(struct text *out);

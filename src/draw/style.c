@@ -1,21 +1,26 @@
 #include "draw/style.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/unicode.h"
-#include "draw/escape.h"
 #include "os/terminal.h"
+
+// Longer lines of prose are hard to read, however wide the terminal is.
+enum { FEWEST_COLUMNS = 40, LONGEST_LINE = 100 };
 
 struct style style_of(int fd) {
     if (!os_is_terminal(fd))
         return STYLE_PLAIN;
+
+    struct style style = {os_terminal_columns(fd)};
+    if (style.columns == 0)
+        style = STYLE_PLAIN;
+    else if (style.columns < FEWEST_COLUMNS)
+        style.columns = FEWEST_COLUMNS;
+
     const char *no_color = getenv("NO_COLOR");
-    size_t columns = os_terminal_columns(fd);
-    return (struct style){columns == 0   ? 80
-                          : columns < 40 ? 40
-                                         : columns,
-                          !(no_color && *no_color) && !string_equal(getenv("TERM"), "dumb")};
+    style.has_colour = !(no_color && *no_color) && !string_equal(getenv("TERM"), "dumb");
+    return style;
 }
 
 void style_add(struct text *out, struct style style, const char *look, const char *string) {
@@ -28,8 +33,10 @@ void style_add(struct text *out, struct style style, const char *look, const cha
 static void wrap(struct text *out, struct style style, const char *look, const char *label,
                  size_t indent, const char *body) {
     char *heading = unicode_printable(label), *printable = unicode_printable(body);
-    size_t limit = style.columns < 100 ? style.columns : 100, column = os_text_width(heading);
+    size_t limit = style.columns < LONGEST_LINE ? style.columns : LONGEST_LINE;
+    size_t column = os_text_width(heading);
     style_add(out, style, look, heading);
+
     struct strings words = {0};
     strings_add_split(&words, printable, " ");
     for (size_t i = 0; i < words.count; i++) {
@@ -40,12 +47,14 @@ static void wrap(struct text *out, struct style style, const char *look, const c
             column = 0;
             blanks = indent;
         }
+
         // A path too long for any line starts further left rather than being broken.
-        if (column == 0 && blanks + width > limit)
-            blanks = width < limit ? limit - width : blanks;
+        if (column == 0 && blanks + width > limit && width < limit)
+            blanks = limit - width;
         text_addf(out, "%*s%s", (int)blanks, "", words.items[i]);
         column += blanks + width;
     }
+
     text_add(out, "\n");
     strings_free(&words);
     free(printable);
@@ -70,75 +79,19 @@ void style_paragraph(struct text *out, struct style style, const char *look, con
         wrap(out, style, look, label, indent, body);
 }
 
-static bool has_control(const char *string) {
-    while ((unsigned char)*string >= ' ' && *string != 0x7F)
-        string++;
-    return *string;
-}
-
-// Only $'...' can spell out a control character so that it comes back.
-static void add_quoted(struct text *out, const char *argument) {
-    bool is_spelt = has_control(argument);
-    text_add(out, is_spelt ? "$'" : "'");
-    for (const char *at = argument; *at; at++) {
-        if (*at == '\'')
-            text_add(out, is_spelt ? "\\'" : "'\\''");
-        else if (is_spelt && (*at == '\\' || has_control((char[]){*at, '\0'})))
-            text_addf(out, "\\x%02x", (unsigned)*at);
-        else
-            text_add_bytes(out, at, 1);
-    }
-    text_add(out, "'");
-}
-
-char *shell_words(const struct strings *arguments) {
-    static const char SAFE[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=/.,:@%";
-    struct text out = {0};
-    for (size_t i = 0; i < arguments->count; i++) {
-        const char *argument = arguments->items[i];
-        text_add(&out, i ? " " : "");
-        if (*argument && !argument[strspn(argument, SAFE)])
-            text_add(&out, argument);
-        else
-            add_quoted(&out, argument);
-    }
-    return text_take(&out);
-}
-
-// Of the first word, as add_quoted writes it.
-static size_t word_length(const char *line) {
-    bool is_spelt = *line == '$', is_inside = false;
-    size_t at = 0;
-    for (; line[at] && (is_inside || line[at] != ' '); at++) {
-        if (line[at] == '\\' && line[at + 1] && (is_spelt || !is_inside))
-            at++;
-        else if (line[at] == '\'')
-            is_inside = !is_inside;
-    }
-    return at;
-}
-
-static void add_abridged(struct text *out, const char *word, size_t length) {
-    const char *quote = memchr(word, '\'', length);
-    size_t start = quote ? (size_t)(quote + 1 - word) : length;
-    if (start == length) {
-        text_add_bytes(out, word, length);
+void style_section(struct text *out, struct style style, const char *title) {
+    if (out->length && !string_ends(out->data, "\n\n"))
+        text_add(out, "\n");
+    if (!title)
         return;
-    }
 
-    char *inside = string_slice(word + start, length - start - 1), *abridged = abridge(inside);
-    text_addf(out, "%.*s%s%c", (int)start, word, abridged, word[length - 1]);
-    free(abridged);
-    free(inside);
-}
-
-char *shell_abridge(const char *line) {
-    struct text out = {0};
-    while (*line) {
-        size_t length = *line == ' ' ? 1 : word_length(line);
-        add_abridged(&out, line, length);
-        line += length;
+    if (style.dialect == DIALECT_HTML) {
+        markup_addf(out, "<h2>%s</h2>\n", title);
+    } else if (style.dialect == DIALECT_MARKDOWN) {
+        text_add(out, out->length ? "#### " : "### ");
+        markdown_add_text(out, title);
+        text_add(out, "\n\n");
+    } else {
+        wrap(out, style, BOLD, title, 0, "");
     }
-    return text_take(&out);
 }

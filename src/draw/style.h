@@ -1,7 +1,7 @@
 // Where text goes: a terminal with its width and colours, a page, or Markdown.
 #pragma once
 
-#include "base/text.h"
+#include "draw/escape.h"
 
 struct style {
     size_t columns;
@@ -25,7 +25,5 @@ void style_add(struct text *out, struct style style, const char *look, const cha
 // continues the paragraph before.
 void style_paragraph(struct text *out, struct style style, const char *look, const char *label,
                      size_t indent, const char *body);
-// Arguments as a shell would take them. The caller frees it.
-char *shell_words(const struct strings *arguments);
-// Such a line with its long texts abridged. Paths stay whole. The caller frees it.
-char *shell_abridge(const char *line);
+// Starts a section, after a blank line. Its title may be NULL.
+void style_section(struct text *out, struct style style, const char *title);

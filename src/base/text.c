@@ -44,6 +44,14 @@ void text_add_item(struct text *text, const char *separator, const char *item) {
     text_add(text, item);
 }
 
+void text_add_itemf(struct text *text, const char *separator, const char *format, ...) {
+    text_add_item(text, separator, "");
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(text, format, arguments);
+    va_end(arguments);
+}
+
 void text_clear(struct text *text) {
     text->length = 0;
     text_add(text, "");

@@ -20,6 +20,8 @@ PRINTF_LIKE(2, 3) void text_addf(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_addv(struct text *text, const char *format, va_list arguments);
 // Adds `item`, after `separator` unless it is the first.
 void text_add_item(struct text *text, const char *separator, const char *item);
+PRINTF_LIKE(3, 4)
+void text_add_itemf(struct text *text, const char *separator, const char *format, ...);
 void text_clear(struct text *text);
 // Hands over the string, never NULL, and leaves `text` empty.
 char *text_take(struct text *text);

@@ -1,50 +1,12 @@
+// The list of subcommands.
 #include "cli/command.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <uv.h>
+#define POINT_TO_COMMAND(name) &command_##name,
+const struct command *const COMMANDS[] = {EACH_COMMAND(POINT_TO_COMMAND) NULL};
 
-#include "base/unicode.h"
-#include "os/file.h"
-#include "os/terminal.h"
-
-const struct command *const COMMANDS[] = {&command_run,
-                                          &command_soak,
-                                          &command_sweep,
-                                          &command_compare,
-                                          &command_report,
-                                          &command_import,
-                                          &command_sensors,
-                                          &command_cache,
-                                          &command_restore,
-                                          &command_generate,
-                                          NULL};
-
-int complain(int exit_code, const char *format, ...) {
-    struct text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_addv(&message, format, arguments);
-    va_end(arguments);
-    struct strings lines = {0};
-    strings_add_split(&lines, message.data, "\r\n");
-    for (size_t i = 0; i < lines.count; i++) {
-        char *printable = unicode_printable(lines.items[i]);
-        fprintf(stderr, "%s%s\n", i ? "  " : "infermeter: ", printable);
-        free(printable);
-    }
-    strings_free(&lines);
-    free(message.data);
-    return exit_code;
-}
-
-int deliver(struct text *text, const char *path) {
-    bool is_stdout = !path || string_equal(path, "-");
-    int status = is_stdout ? os_write_all(OS_STDOUT, text->data, text->length)
-                           : os_overwrite_file(path, text->data, text->length);
-    free(text_take(text));
-    if (status == 0 || status == UV_EPIPE) // `| head` has all that it wanted
-        return 0;
-    return complain(EXIT_FAILED, "cannot write %s: %s", is_stdout ? "to stdout" : path,
-                    os_error_text(status));
+const struct command *command_named(const char *name) {
+    const struct command *const *command = COMMANDS;
+    while (*command && !string_equal((*command)->name, name))
+        command++;
+    return *command;
 }

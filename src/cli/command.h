@@ -1,95 +1,88 @@
-// The subcommands, and the one table of options that parsing, --help and the manual read.
+// The subcommands and their tables of options, which parsing, --help, the man page and the shells'
+// completions all read. To add an option, add a row and the field that it fills. To add a command,
+// write its file and name it in EACH_COMMAND.
 #pragma once
 
-#include <stdint.h>
+#include "session/output.h"
+#include "session/privacy.h"
 
-#include "import/import.h"
-#include "recording/settings.h"
+#define EACH_COMMAND(X)                                                                            \
+    X(run)                                                                                         \
+    X(soak) X(sweep) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
 
-enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_RECORDER_FAILED = 125 };
-
-// Every option's value; each subcommand sets only its own.
-struct arguments {
-    struct strings words; // as typed, from the subcommand on
-    struct strings operands;
-    char *output, *format;
-    char *sysroot, *nvml_path, *penguinburner_socket, *required_tier, *meter_command;
-    char *powermetrics_path, *yardstick_path;
-    bool is_json, is_quiet, evicts, warms, keeps_root;
-    int64_t interval_ns, idle_ns;
-    struct strings models, labels, set_variables, unset_variables, requirements;
-    struct strings env_files, expectations, attachments;
-    char *clock_spec, *cooldown, *check_command;
-    bool is_dry_run;
-    bool redacts, shows_all;
-    int64_t cooldown_limit_ns, check_timeout_ns, timeout_ns, grace_ns;
-    struct settings settings;
-    struct import_options import;
-    struct {
-        struct strings data;
-        char *text_field, *target_field, *action_field;
-        int64_t duration_ns, window_ns, request_timeout_ns, load_timeout_ns;
-        double warmup, requests, seed, most_failures;
-        char *url, *served_model, *temperature, *system, *body, *key_variable;
-        double pid, max_tokens;
-        bool allows_prompt_cache;
-    } soak;
-    struct {
-        struct strings lists; // a name, then its values
-        double rounds, seed;
-        bool resumes;
-    } sweep;
-    struct {
-        char *baseline, *worst_allowed, *label;
-        struct strings only, allowed;
-    } compare;
+// The comments give the type of the field that the option fills.
+enum option_type {
+    OPTION_FLAG,          // bool
+    OPTION_SWITCH,        // an enum, which two options set to different `switch_value`s
+    OPTION_TEXT,          // const char *
+    OPTION_OPTIONAL_TEXT, // the same, from --name or --name=VALUE; the bare form gives ""
+    OPTION_LIST,          // struct strings
+    OPTION_PAIRS,         // the same, from two words at a time
+    OPTION_DURATION,      // int64_t, in nanoseconds
+    OPTION_COUNT,         // double: a whole number above 0
+    OPTION_WHOLE,         // double: a whole number from 0
+    OPTION_NUMBER,        // double: any number above 0
 };
 
 struct option_spec {
     const char *name;
     char letter;
-    enum {
-        OPTION_FLAG,
-        OPTION_TEXT,
-        OPTION_OPTIONAL_TEXT, // --name or --name=VALUE; the bare form gives ""
-        OPTION_LIST,
-        OPTION_PAIRS, // takes two words, and adds both to a list
-        OPTION_DURATION,
-        OPTION_COUNT,
-        OPTION_WHOLE, // a count that may be 0
-    } type;
-    size_t offset; // in struct arguments
+    enum option_type type;
+    size_t offset; // in the struct that its group fills
     const char *value_name, *help;
-    const char *choices; // what a shell may offer for the value, with spaces between; or NULL
+    const char *choices;         // what a shell may offer for the value, with spaces between
+    char *(*list_choices)(void); // or the only valid values, as "a, b, c"; the help lists them
+    enum privacy privacy;        // of a text; numbers and choices are always shown
+    int switch_value;
 };
-
-#define AT(member) offsetof(struct arguments, member)
 
 struct option_group {
     const char *title;
-    const struct option_spec *options; // ends with an empty one
+    const struct option_spec *options;                // ends with an empty one
+    bool (*check)(void *filled, struct error *error); // optional
+};
+
+// A group, and where in a command's own struct the struct that it fills is.
+struct option_place {
+    const struct option_group *group;
+    size_t offset;
+};
+
+// The group of a command's own options.
+#define OWN_OPTIONS(rows) (&(const struct option_group){"Options:", rows})
+
+// A command as it was typed.
+struct invocation {
+    const struct command *command;
+    void *options;        // the command's own struct, filled
+    struct strings words; // from the command's name on
+    struct strings operands;
+    struct strings given; // the names of the options that were typed
+    struct strings texts; // the values that `options` points to
 };
 
 struct command {
     const char *name, *summary, *usage, *examples;
-    const struct option_group *const *groups; // ends with NULL
-    const char *operand_choices;              // as an option's choices
-    bool wraps_command;                       // options end at its first word
-    bool passes_exit_code; // the wrapped command's, so that bad usage exits 125 instead of 2
-    void (*set_defaults)(struct arguments *arguments); // optional
-    const char *unknown_option_hint;                   // optional
-    // For one that a sweep repeats: refuses bad usage, and starts and changes nothing.
-    bool (*check_usage)(struct arguments *arguments, struct error *error);
-    int (*run)(struct arguments *arguments);
+    const struct option_place *groups; // ends with an empty one
+    size_t options_size;               // of its own struct
+    const void *defaults;              // such a struct, or NULL for zeros
+
+    enum { OPERANDS_ANY, OPERANDS_NONE, OPERANDS_ONE, OPERANDS_SOME } operands;
+    const char *operand_help;    // completes "NAME takes ...", for OPERANDS_ONE and OPERANDS_SOME
+    const char *operand_choices; // as an option's choices
+    bool wraps_command;          // its options end at the first operand
+    bool passes_exit_code;       // the wrapped command's, so that bad usage exits 125 instead of 2
+    const char *unknown_option_hint; // optional
+
+    // Optional. Refuses bad usage before the groups' checks do, and starts nothing.
+    bool (*check)(struct invocation *call, struct error *error);
+    int (*run)(struct invocation *call);
 };
 
-extern const struct command command_run, command_soak, command_sweep, command_compare,
-    command_report, command_import, command_sensors, command_cache, command_restore,
-    command_generate;
-extern const struct command *const COMMANDS[]; // ends with NULL
-extern const struct option_group ANALYSIS_OPTIONS, SENSOR_OPTIONS;
+#define DECLARE_COMMAND(name) extern const struct command command_##name;
+EACH_COMMAND(DECLARE_COMMAND)
 
-// Prints "infermeter: MESSAGE" and returns `exit_code`.
-PRINTF_LIKE(2, 3) int complain(int exit_code, const char *format, ...);
-// Writes to the file, or to stdout for NULL or "-", and frees the text. Returns the exit code.
-int deliver(struct text *text, const char *path);
+extern const struct command *const COMMANDS[]; // ends with NULL
+
+// NULL for an unknown name.
+const struct command *command_named(const char *name);

@@ -1,20 +1,27 @@
-// Each script is a fixed part around one entry for every subcommand and option.
+// Writes the shells' completions. Each script is a fixed part around one entry for every subcommand
+// and option.
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/manual.h"
-#include "cli/options.h"
+#include "cli/help.h"
 
 enum value_kind { VALUE_NONE, VALUE_FREE, VALUE_FILE, VALUE_FOLDER, VALUE_CHOICE };
 
 static enum value_kind kind_of(const struct option_spec *spec) {
-    if (spec->type == OPTION_FLAG || spec->type == OPTION_OPTIONAL_TEXT) // nothing need follow
+    if (!spec->value_name || spec->type == OPTION_OPTIONAL_TEXT) // nothing need follow
         return VALUE_NONE;
-    if (spec->choices)
+    if (spec->choices || spec->list_choices)
         return VALUE_CHOICE;
     if (string_among(spec->value_name, (const char *const[]){"FILE", "PATH", NULL}))
         return VALUE_FILE;
     return string_equal(spec->value_name, "DIR") ? VALUE_FOLDER : VALUE_FREE;
+}
+
+static void add_choices(struct text *out, const char *before, const struct option_spec *spec,
+                        const char *after) {
+    char *choices = option_choices(spec);
+    text_addf(out, "%s%s%s", before, choices, after);
+    free(choices);
 }
 
 // Inside single quotes, up to its first aside, and with a backslash before each of `escaped`.
@@ -37,12 +44,12 @@ static void write_bash_command(const struct command *command, struct text *out) 
     struct option_specs specs = options_list(command);
     text_addf(out, "    %s)\n        options='--help", command->name);
     for (size_t i = 0; i < specs.count; i++)
-        text_addf(out, " --%s", specs.items[i]->name);
+        text_addf(out, " --%s", specs.items[i].name);
     text_addf(out, "' operands='%s' wraps=%s\n        case $2 in\n",
               command->operand_choices ? command->operand_choices : "",
               command->wraps_command ? "yes" : "''");
     for (size_t i = 0; i < specs.count; i++) {
-        const struct option_spec *spec = specs.items[i];
+        const struct option_spec *spec = &specs.items[i];
         enum value_kind kind = kind_of(spec);
         if (kind == VALUE_NONE)
             continue;
@@ -51,7 +58,7 @@ static void write_bash_command(const struct command *command, struct text *out) 
             text_addf(out, " | -%c", spec->letter);
         text_addf(out, ") values=%d ", spec->type == OPTION_PAIRS ? 2 : 1);
         if (kind == VALUE_CHOICE)
-            text_addf(out, "action=(-W '%s') ;;\n", spec->choices);
+            add_choices(out, "action=(-W '", spec, "') ;;\n");
         else
             text_addf(out, "action=(%s) ;;\n", actions[kind]);
     }
@@ -59,7 +66,7 @@ static void write_bash_command(const struct command *command, struct text *out) 
     free(specs.items);
 }
 
-void manual_write_bash(struct text *out) {
+void completions_write_bash(struct text *out) {
     text_add(out, "# Sets what a subcommand takes, and what may follow the word after it.\n"
                   "_infermeter_look_up() {\n"
                   "    options='' wraps='' values=0\n"
@@ -108,26 +115,24 @@ void manual_write_bash(struct text *out) {
 }
 
 static void write_zsh_option(const struct option_spec *spec, struct text *out) {
-    static const char *const actions[] = {"", " ", "_files", "_files -/"};
+    static const char *const actions[] = {"", " ", "_files", "_files -/", ""};
     enum value_kind kind = kind_of(spec);
     bool repeats = spec->type == OPTION_LIST || spec->type == OPTION_PAIRS;
     text_add(out, repeats ? "            '*'" : "            ");
     if (spec->letter)
         text_addf(out, "{-%c%s,", spec->letter, kind == VALUE_NONE ? "" : "+");
+    text_addf(out, "--%s%s", spec->name, kind == VALUE_NONE ? "" : "=");
     bool is_optional = spec->type == OPTION_OPTIONAL_TEXT;
-    text_addf(out, "--%s%s%s'[", spec->name,
-              is_optional          ? "=-"
-              : kind == VALUE_NONE ? ""
-                                   : "=",
-              spec->letter ? "}" : "");
+    text_addf(out, "%s%s'[", is_optional ? "=-" : "", spec->letter ? "}" : "");
     add_gist(out, spec->help, "[]:");
     text_add(out, "]");
+
     if (is_optional)
         text_add(out, "::value: ");
-    else if (kind == VALUE_CHOICE)
-        text_addf(out, ":%s:(%s)", spec->value_name, spec->choices);
     else if (kind != VALUE_NONE)
         text_addf(out, ":%s:%s", spec->value_name, actions[kind]);
+    if (kind == VALUE_CHOICE)
+        add_choices(out, "(", spec, ")");
     text_add(out, spec->type == OPTION_PAIRS ? ":values: ' \\\n" : "' \\\n");
 }
 
@@ -135,7 +140,7 @@ static void write_zsh_command(const struct command *command, struct text *out) {
     struct option_specs specs = options_list(command);
     text_addf(out, "    %s)\n        _arguments -S '--help[show its help]' \\\n", command->name);
     for (size_t i = 0; i < specs.count; i++)
-        write_zsh_option(specs.items[i], out);
+        write_zsh_option(&specs.items[i], out);
     text_add(out, "            ");
     if (command->operand_choices)
         text_addf(out, "'(-)1:kind:(%s)'%s", command->operand_choices,
@@ -147,7 +152,7 @@ static void write_zsh_command(const struct command *command, struct text *out) {
     free(specs.items);
 }
 
-void manual_write_zsh(struct text *out) {
+void completions_write_zsh(struct text *out) {
     text_add(out, "#compdef infermeter\n\n_infermeter_subcommand() {\n    case $words[1] in\n");
     for (const struct command *const *command = COMMANDS; *command; command++)
         write_zsh_command(*command, out);
@@ -175,12 +180,12 @@ static void write_fish_command(const struct command *command, struct text *out) 
         text_addf(out, "%s -f -a '%s'\n", start, command->operand_choices);
     struct option_specs specs = options_list(command);
     for (size_t i = 0; i < specs.count; i++) {
-        const struct option_spec *spec = specs.items[i];
+        const struct option_spec *spec = &specs.items[i];
         text_addf(out, "%s -l %s", start, spec->name);
         if (spec->letter)
             text_addf(out, " -s %c", spec->letter);
         if (kind_of(spec) == VALUE_CHOICE)
-            text_addf(out, " -x -a '%s' -d '", spec->choices);
+            add_choices(out, " -x -a '", spec, "' -d '");
         else
             text_addf(out, "%s -d '", actions[kind_of(spec)]);
         add_gist(out, spec->help, "");
@@ -190,7 +195,7 @@ static void write_fish_command(const struct command *command, struct text *out) 
     free(start);
 }
 
-void manual_write_fish(struct text *out) {
+void completions_write_fish(struct text *out) {
     text_add(out, "# Whether these are a subcommand's own words; for no subcommand, the first.\n"
                   "function __infermeter_in\n"
                   "    set -l words (commandline -opc)\n"

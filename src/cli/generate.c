@@ -1,28 +1,28 @@
-#include "cli/manual.h"
+// infermeter generate
+#include "cli/help.h"
 
 static const struct {
     const char *name;
     void (*write)(struct text *out);
-} KINDS[] = {{"man", manual_write_man},
-             {"bash", manual_write_bash},
-             {"zsh", manual_write_zsh},
-             {"fish", manual_write_fish}};
+} KINDS[] = {{"man", help_write_man},
+             {"bash", completions_write_bash},
+             {"zsh", completions_write_zsh},
+             {"fish", completions_write_fish}};
 
-static int run(struct arguments *arguments) {
-    for (size_t i = 0; arguments->operands.count == 1 && i < COUNT_OF(KINDS); i++) {
-        if (!string_equal(arguments->operands.items[0], KINDS[i].name))
+static const struct option_spec OPTIONS[] = {
+    {"output", 'o', OPTION_TEXT, 0, "FILE", "write here instead of to stdout"}, {0}};
+
+static int run(struct invocation *call) {
+    const char **output = call->options;
+    for (size_t i = 0; call->operands.count == 1 && i < COUNT_OF(KINDS); i++) {
+        if (!string_equal(call->operands.items[0], KINDS[i].name))
             continue;
         struct text out = {0};
         KINDS[i].write(&out);
-        return deliver(&out, arguments->output);
+        return deliver(&out, *output);
     }
     return complain(EXIT_USAGE, "generate takes one of man, bash, zsh and fish");
 }
-
-static const struct option_group OPTIONS = {
-    "Options:",
-    (const struct option_spec[]){
-        {"output", 'o', OPTION_TEXT, AT(output), "FILE", "write here instead of to stdout"}, {0}}};
 
 const struct command command_generate = {
     .name = "generate",
@@ -30,7 +30,8 @@ const struct command command_generate = {
     .usage = "(man|bash|zsh|fish) [OPTIONS]",
     .examples = "  infermeter generate man | man -l -\n"
                 "  source <(infermeter generate bash)\n",
-    .groups = (const struct option_group *const[]){&OPTIONS, NULL},
+    .groups = (const struct option_place[]){{OWN_OPTIONS(OPTIONS)}, {0}},
+    .options_size = sizeof(const char *),
     .operand_choices = "man bash zsh fish",
     .run = run,
 };

@@ -1,6 +1,8 @@
+// Reads a subcommand's words by its tables of options.
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,28 +11,47 @@
 
 enum { FIRST_LONG_CODE = 256 };
 
-static const struct option_spec HELP = {"help", 'h', .help = "show this help"};
-
 struct option_specs options_list(const struct command *command) {
     struct option_specs specs = {0};
-    for (const struct option_group *const *group = command->groups; *group; group++)
-        for (const struct option_spec *spec = (*group)->options; spec->name; spec++)
-            ARRAY_PUSH(&specs, spec);
+    for (const struct option_place *place = command->groups; place->group; place++) {
+        for (const struct option_spec *spec = place->group->options; spec->name; spec++) {
+            ARRAY_PUSH(&specs, *spec);
+            ARRAY_LAST(&specs)->offset += place->offset;
+        }
+    }
     return specs;
+}
+
+char *option_choices(const struct option_spec *spec) {
+    if (!spec->list_choices)
+        return string_copy(spec->choices);
+
+    char *listed = spec->list_choices();
+    struct text choices = {0};
+    for (const char *at = listed; *at; at++)
+        text_add_bytes(&choices, at, *at != ',');
+    free(listed);
+    return choices.data;
+}
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
 }
 
 // Edits, counting a swap of two neighbours as one.
 static size_t edit_distance(const char *a, const char *b) {
     enum { LONGEST = 31 };
-    size_t cost[LONGEST + 1][LONGEST + 1], rows = strnlen(a, LONGEST),
-                                           columns = strnlen(b, LONGEST);
+    size_t cost[LONGEST + 1][LONGEST + 1];
+    size_t rows = strnlen(a, LONGEST), columns = strnlen(b, LONGEST);
+
     for (size_t i = 0; i <= rows; i++) {
         for (size_t j = 0; j <= columns; j++) {
-            size_t best = i && j ? cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]) : i + j;
-            best = i && cost[i - 1][j] + 1 < best ? cost[i - 1][j] + 1 : best;
-            best = j && cost[i][j - 1] + 1 < best ? cost[i][j - 1] + 1 : best;
-            bool is_swap = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-            cost[i][j] = is_swap && cost[i - 2][j - 2] + 1 < best ? cost[i - 2][j - 2] + 1 : best;
+            cost[i][j] = i + j;
+            if (i && j)
+                cost[i][j] = least(cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]),
+                                   least(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[rows][columns];
@@ -38,125 +59,117 @@ static size_t edit_distance(const char *a, const char *b) {
 
 const char *closest_word(const char *word, const struct strings *choices) {
     const char *closest = NULL;
-    size_t least = strlen(word) / 3 + 2;
+    size_t limit = strlen(word) / 3 + 2;
     for (size_t i = 0; i < choices->count; i++) {
         bool is_abbreviation = strlen(word) > 1 && string_starts(choices->items[i], word);
         size_t distance = is_abbreviation ? 1 : edit_distance(word, choices->items[i]);
-        if (distance < least) {
+        if (distance < limit) {
             closest = choices->items[i];
-            least = distance;
+            limit = distance;
         }
     }
     return closest;
 }
 
-static void refuse_unknown(const struct command *command, const struct option_specs *specs,
-                           const char *typed, struct error *error) {
+struct parser {
+    struct invocation *call;
+    struct option_specs specs;
+    struct error *error;
+};
+
+static bool refuse_unknown(const struct parser *parser, const char *typed) {
     struct strings names = {0};
-    for (size_t i = 0; i < specs->count; i++)
-        strings_add(&names, specs->items[i]->name);
+    for (size_t i = 0; i < parser->specs.count; i++)
+        strings_add(&names, parser->specs.items[i].name);
     char *option = string_slice(typed, strcspn(typed, "="));
     const char *closest =
         strlen(option) > 2 ? closest_word(option + strspn(option, "-"), &names) : NULL;
-    if (command->unknown_option_hint && !closest)
-        error_set(error, "unknown option '%s'; %s", option, command->unknown_option_hint);
-    else if (closest)
+
+    const struct command *command = parser->call->command;
+    struct error *error = parser->error;
+    if (closest)
         error_set(error, "unknown option '%s'; did you mean '--%s'?", option, closest);
+    else if (command->unknown_option_hint)
+        error_set(error, "unknown option '%s'; %s", option, command->unknown_option_hint);
     else
         error_set(error, "unknown option '%s'; see `infermeter %s --help`", option, command->name);
+
     free(option);
     strings_free(&names);
+    return false;
 }
 
-static bool store(const struct option_spec *spec, const char *value, struct arguments *arguments,
-                  struct error *error) {
-    void *target = (char *)arguments + spec->offset;
-    value = value ? value : "";
-    if (spec->type != OPTION_FLAG && spec->type != OPTION_OPTIONAL_TEXT && !*value)
+static bool check_choice(const struct option_spec *spec, const char *value, struct error *error) {
+    char *listed = spec->list_choices();
+    struct strings choices = {0};
+    strings_add_split(&choices, listed, ", ");
+    bool ok = strings_contain(&choices, value) ||
+              FAIL(error, "--%s takes one of %s, not '%s'", spec->name, listed, value);
+
+    strings_free(&choices);
+    free(listed);
+    return ok;
+}
+
+// The two options of a switch are next to each other in their table.
+static bool set_switch(const struct option_spec *spec, int *field, struct error *error) {
+    if (*field && *field != spec->switch_value) {
+        const struct option_spec *first = spec - (*field < spec->switch_value);
+        return FAIL(error, "--%s and --%s undo each other; give one", first[0].name, first[1].name);
+    }
+    *field = spec->switch_value;
+    return true;
+}
+
+// strtod alone would also take blanks, a sign and hexadecimal.
+static bool parse_positive(const char *text, double *number) {
+    char *end;
+    *number = strtod(text, &end);
+    return !*end && !text[strspn(text, "0123456789.e-")] && isnormal(*number) && *number > 0;
+}
+
+static bool store(const struct parser *parser, const struct option_spec *spec, const char *value) {
+    struct invocation *call = parser->call;
+    struct error *error = parser->error;
+    if (spec->value_name && spec->type != OPTION_OPTIONAL_TEXT && !*value)
         return FAIL(error, "--%s needs a value (%s)", spec->name, spec->value_name);
+    if (spec->list_choices && !check_choice(spec, value, error))
+        return false;
+
+    strings_add_once(&call->given, spec->name);
+    void *field = (char *)call->options + spec->offset;
     switch (spec->type) {
     case OPTION_FLAG:
-        *(bool *)target = true;
+        *(bool *)field = true;
         break;
+    case OPTION_SWITCH:
+        return set_switch(spec, field, error);
     case OPTION_TEXT:
     case OPTION_OPTIONAL_TEXT:
-        free(*(char **)target);
-        *(char **)target = string_copy(value);
+        strings_add(&call->texts, value);
+        *(char **)field = *ARRAY_LAST(&call->texts);
         break;
     case OPTION_LIST:
     case OPTION_PAIRS:
-        strings_add(target, value);
+        strings_add(field, value);
         break;
     case OPTION_DURATION:
-        return parse_duration(value, target) ||
+        return parse_duration(value, field) ||
                FAIL(error,
                     "--%s takes a duration with its unit (ms, s, m or h), such as 100ms, not '%s'",
                     spec->name, value);
     case OPTION_COUNT:
-        return (parse_count(value, target) && *(double *)target > 0) ||
+        return (parse_count(value, field) && *(double *)field > 0) ||
                FAIL(error, "--%s takes a whole number above 0, not '%s'", spec->name, value);
     case OPTION_WHOLE:
-        return parse_count(value, target) ||
+        return parse_count(value, field) ||
                FAIL(error, "--%s takes a whole number, not '%s'", spec->name, value);
+    case OPTION_NUMBER:
+        return parse_positive(value, field) ||
+               FAIL(error, "--%s takes a plain number above 0, such as 0.25, not '%s'", spec->name,
+                    value);
     }
     return true;
-}
-
-struct getopt_tables {
-    struct text letters;
-    struct option *names;
-};
-
-static struct getopt_tables make_tables(const struct option_specs *specs, bool wraps_command) {
-    struct getopt_tables tables = {.names = alloc_zeroed(specs->count + 1, sizeof(struct option))};
-    text_add(&tables.letters, wraps_command ? "+:" : "-:"); // neither reorders argv
-    for (size_t i = 0; i < specs->count; i++) {
-        const struct option_spec *spec = specs->items[i];
-        bool has_value = spec->type != OPTION_FLAG;
-        int takes = spec->type == OPTION_OPTIONAL_TEXT ? optional_argument
-                    : has_value                        ? required_argument
-                                                       : no_argument;
-        tables.names[i] = (struct option){spec->name, takes, NULL, FIRST_LONG_CODE + (int)i};
-        if (spec->letter)
-            text_addf(&tables.letters, "%c%s", spec->letter, has_value ? ":" : "");
-    }
-    return tables;
-}
-
-// NULL also for an abbreviation, which getopt accepts but a later option could make ambiguous.
-static const struct option_spec *spec_of(const struct option_specs *specs, int code,
-                                         const char *typed) {
-    for (size_t i = 0; i < specs->count; i++) {
-        const struct option_spec *spec = specs->items[i];
-        if (code == FIRST_LONG_CODE + (int)i ? strcspn(typed + 2, "=") == strlen(spec->name)
-                                             : code && code == spec->letter)
-            return spec;
-    }
-    return NULL;
-}
-
-static enum parse_result take_second_word(const struct option_spec *spec, const char *word,
-                                          struct arguments *arguments, struct error *error) {
-    optind++;
-    return store(spec, word, arguments, error) ? PARSED : MISUSED;
-}
-
-// `next` is the word after those that getopt took, or NULL.
-static enum parse_result take_option(const struct command *command,
-                                     const struct option_specs *specs, int code, const char *typed,
-                                     const char *next, struct arguments *arguments,
-                                     struct error *error) {
-    const struct option_spec *spec =
-        spec_of(specs, code == ':' || code == '?' ? optopt : code, typed);
-    if (!spec)
-        refuse_unknown(command, specs, typed, error);
-    else if (code == '?')
-        error_set(error, "--%s takes no value", spec->name);
-    else if (spec == &HELP)
-        return WANTS_HELP;
-    else if (store(spec, code == ':' || string_equal(optarg, "--") ? "" : optarg, arguments, error))
-        return spec->type == OPTION_PAIRS ? take_second_word(spec, next, arguments, error) : PARSED;
-    return MISUSED;
 }
 
 static bool is_program(const char *word) {
@@ -170,104 +183,177 @@ static bool is_program(const char *word) {
 }
 
 // getopt takes an optional value only after '=', and so would take this one for the command.
-static bool check_not_parted(const struct option_spec *spec, char **rest, struct error *error) {
-    if (!spec || spec->type != OPTION_OPTIONAL_TEXT || !rest[0] || rest[0][0] == '-')
+static bool check_not_detached(const struct option_spec *spec, char **rest, struct error *error) {
+    if (!rest[0] || rest[0][0] == '-')
         return true;
-    bool has_dashes = false;
+
+    bool looks_like_value = strchr(rest[0], '=');
     for (char **word = rest; *word; word++)
-        has_dashes |= string_equal(*word, "--");
-    return !(has_dashes || strchr(rest[0], '=')) || is_program(rest[0]) ||
+        looks_like_value |= string_equal(*word, "--");
+    return !looks_like_value || is_program(rest[0]) ||
            FAIL(error, "'%s' is not a program. If it is the %s, write --%s=%s", rest[0],
                 spec->value_name, spec->name, rest[0]);
 }
 
-enum parse_result options_parse(const struct command *command, int argc, char **argv,
-                                struct arguments *arguments, struct error *error) {
-    struct option_specs specs = options_list(command);
-    ARRAY_PUSH(&specs, &HELP);
-    struct getopt_tables tables = make_tables(&specs, command->wraps_command);
-    enum parse_result result = PARSED;
-    *arguments = (struct arguments){.interval_ns = 100 * MS,
-                                    .idle_ns = 2 * SECOND,
-                                    .cooldown_limit_ns = 600 * SECOND,
-                                    .check_timeout_ns = 15 * SECOND,
-                                    .grace_ns = 5 * SECOND};
-    if (command->set_defaults)
-        command->set_defaults(arguments);
-    for (int i = 0; i < argc; i++)
-        strings_add(&arguments->words, argv[i]);
+// NULL also for an abbreviation, which getopt accepts but a later option could make ambiguous.
+static const struct option_spec *spec_of(const struct option_specs *specs, int code,
+                                         const char *typed) {
+    for (size_t i = 0; i < specs->count; i++) {
+        const struct option_spec *spec = &specs->items[i];
+        if (code == FIRST_LONG_CODE + (int)i ? strcspn(typed + 2, "=") == strlen(spec->name)
+                                             : code && code == spec->letter)
+            return spec;
+    }
+    return NULL;
+}
 
-    optind = 0; // makes getopt start afresh: a sweep also parses the arguments of each arm
-    while (result == PARSED) {
+// `code` is what getopt returned for the word `typed`.
+static bool take_option(const struct parser *parser, int code, const char *typed, char **argv) {
+    const struct option_spec *spec =
+        spec_of(&parser->specs, code == ':' || code == '?' ? optopt : code, typed);
+    if (!spec)
+        return refuse_unknown(parser, typed);
+    if (code == '?')
+        return FAIL(parser->error, "--%s takes no value", spec->name);
+    if (spec->letter == 'h') {
+        strings_add(&parser->call->given, spec->name);
+        return false;
+    }
+
+    bool has_value = code != ':' && optarg && !string_equal(optarg, "--");
+    if (!store(parser, spec, has_value ? optarg : ""))
+        return false;
+
+    if (spec->type == OPTION_PAIRS)
+        return store(parser, spec, argv[optind] ? argv[optind++] : "");
+    if (spec->type == OPTION_OPTIONAL_TEXT && !optarg && parser->call->command->wraps_command)
+        return check_not_detached(spec, argv + optind, parser->error);
+    return true;
+}
+
+// False after an error, and after --help.
+static bool read_words(const struct parser *parser, int argc, char **argv) {
+    struct text letters = {0};
+    struct option *names = alloc_zeroed(parser->specs.count + 1, sizeof *names);
+    text_add(&letters, parser->call->command->wraps_command ? "+:" : "-:"); // neither reorders argv
+    for (size_t i = 0; i < parser->specs.count; i++) {
+        const struct option_spec *spec = &parser->specs.items[i];
+        names[i] = (struct option){spec->name, no_argument, NULL, FIRST_LONG_CODE + (int)i};
+        if (spec->value_name)
+            names[i].has_arg =
+                spec->type == OPTION_OPTIONAL_TEXT ? optional_argument : required_argument;
+        if (spec->letter)
+            text_addf(&letters, "%c%s", spec->letter, spec->value_name ? ":" : "");
+    }
+
+    bool ok = true;
+    optind = 0; // makes getopt start afresh: a sweep also parses the words of each arm
+    while (ok) {
         const char *typed = argv[optind ? optind : 1];
-        int code = getopt_long(argc, argv, tables.letters.data, tables.names, NULL);
+        int code = getopt_long(argc, argv, letters.data, names, NULL);
         if (code == -1)
             break;
         if (code == 1)
-            strings_add(&arguments->operands, optarg);
+            strings_add(&parser->call->operands, optarg);
         else
-            result = take_option(command, &specs, code, typed, optind < argc ? argv[optind] : NULL,
-                                 arguments, error);
-        if (result == PARSED && command->wraps_command && !optarg &&
-            !check_not_parted(spec_of(&specs, code, typed), argv + optind, error))
-            result = MISUSED;
+            ok = take_option(parser, code, typed, argv);
     }
     for (; optind < argc; optind++)
-        strings_add(&arguments->operands, argv[optind]);
-    free(tables.letters.data);
-    free(tables.names);
-    free(specs.items);
-    return result;
+        strings_add(&parser->call->operands, argv[optind]);
+
+    free(letters.data);
+    free(names);
+    return ok;
 }
 
-void options_free(const struct command *command, struct arguments *arguments) {
-    struct option_specs specs = options_list(command);
-    for (size_t i = 0; i < specs.count; i++) {
-        void *target = (char *)arguments + specs.items[i]->offset;
-        if (specs.items[i]->type == OPTION_TEXT || specs.items[i]->type == OPTION_OPTIONAL_TEXT)
-            free(*(char **)target);
-        else if (specs.items[i]->type == OPTION_LIST || specs.items[i]->type == OPTION_PAIRS)
-            strings_free(target);
-    }
-    strings_free(&arguments->operands);
-    strings_free(&arguments->words);
-    free(specs.items);
+static bool check_usage(struct invocation *call, struct error *error) {
+    const struct command *command = call->command;
+    size_t count = call->operands.count;
+    if (command->operands == OPERANDS_NONE && count)
+        return FAIL(error, "%s takes no operand, but got '%s'", command->name,
+                    call->operands.items[0]);
+    if (command->operands == OPERANDS_ONE ? count != 1
+                                          : command->operands == OPERANDS_SOME && !count)
+        return FAIL(error, "%s takes %s; see `infermeter %s --help`", command->name,
+                    command->operand_help, command->name);
+    if (command->check && !command->check(call, error))
+        return false;
+
+    for (const struct option_place *place = command->groups; place->group; place++)
+        if (place->group->check &&
+            !place->group->check((char *)call->options + place->offset, error))
+            return false;
+    return true;
 }
 
-static void spell(const struct option_spec *spec, const void *value, const void *usual,
+enum parse_result options_parse(const struct command *command, int argc, char **argv,
+                                struct invocation *call, struct error *error) {
+    *call = (struct invocation){command, alloc_zeroed(1, command->options_size)};
+    if (command->defaults)
+        memcpy(call->options, command->defaults, command->options_size);
+    strings_add_all(&call->words, &(struct strings){argv, (size_t)argc});
+
+    struct parser parser = {call, options_list(command), error};
+    ARRAY_PUSH(&parser.specs, (struct option_spec){"help", 'h'});
+    bool ok = read_words(&parser, argc, argv) && check_usage(call, error);
+    free(parser.specs.items);
+
+    if (strings_contain(&call->given, "help"))
+        return WANTS_HELP;
+    return ok ? PARSED : MISUSED;
+}
+
+void options_free(struct invocation *call) {
+    struct option_specs specs = options_list(call->command);
+    for (size_t i = 0; i < specs.count; i++)
+        if (specs.items[i].type == OPTION_LIST || specs.items[i].type == OPTION_PAIRS)
+            strings_free((void *)((char *)call->options + specs.items[i].offset));
+
+    free(specs.items);
+    free(call->options);
+    strings_free(&call->words);
+    strings_free(&call->operands);
+    strings_free(&call->given);
+    strings_free(&call->texts);
+}
+
+// Adds each value that the option must be given; "" stands for none.
+static void spell(const struct option_spec *spec, const void *field, const void *usual,
                   struct strings *values) {
     switch (spec->type) {
     case OPTION_FLAG:
-        if (*(const bool *)value)
+    case OPTION_SWITCH:
+        if (spec->type == OPTION_FLAG ? *(const bool *)field
+                                      : *(const int *)field == spec->switch_value)
             strings_add(values, "");
         break;
     case OPTION_TEXT:
     case OPTION_OPTIONAL_TEXT:
-        if (*(char *const *)value)
-            strings_add(values, *(char *const *)value);
+        if (*(char *const *)field != *(char *const *)usual)
+            strings_add(values, *(char *const *)field);
         break;
     case OPTION_LIST:
     case OPTION_PAIRS:
-        strings_add_all(values, value);
+        strings_add_all(values, field);
         break;
     case OPTION_DURATION:
-        if (*(const int64_t *)value != *(const int64_t *)usual)
-            strings_add_owned(values, string_format("%.12gs", seconds_of(*(const int64_t *)value)));
+        if (*(const int64_t *)field != *(const int64_t *)usual)
+            strings_add_owned(values, string_format("%.12gs", seconds_of(*(const int64_t *)field)));
         break;
-    case OPTION_COUNT:
-    case OPTION_WHOLE:
-        if (*(const double *)value != *(const double *)usual)
-            strings_add_owned(values, string_format("%.0f", *(const double *)value));
-        break;
+    default:
+        if (*(const double *)field != *(const double *)usual)
+            strings_add_owned(values, string_format(spec->type == OPTION_NUMBER ? "%.15g" : "%.0f",
+                                                    *(const double *)field));
     }
 }
 
-void options_spell(const struct option_group *group, const struct arguments *arguments,
-                   const struct arguments *defaults, struct strings *words) {
+void options_spell(const struct option_group *group, const void *filled, const void *defaults,
+                   struct strings *words) {
     for (const struct option_spec *spec = group->options; spec->name; spec++) {
         struct strings values = {0};
-        spell(spec, (const char *)arguments + spec->offset, (const char *)defaults + spec->offset,
+        spell(spec, (const char *)filled + spec->offset, (const char *)defaults + spec->offset,
               &values);
+
         for (size_t i = 0; i < values.count; i++) {
             strings_add_owned(words, string_format("--%s", spec->name));
             if (*values.items[i])
@@ -275,32 +361,4 @@ void options_spell(const struct option_group *group, const struct arguments *arg
         }
         strings_free(&values);
     }
-}
-
-char *options_label(const struct option_spec *spec) {
-    char letter[] = {'-', spec->letter, ',', '\0'};
-    bool is_optional = spec->type == OPTION_OPTIONAL_TEXT;
-    return string_format("  %3s --%s%s%s%s", spec->letter ? letter : "", spec->name,
-                         is_optional ? "[=" : " ", spec->value_name ? spec->value_name : "",
-                         is_optional ? "]" : "");
-}
-
-static void write_option(const struct option_spec *spec, struct style style, struct text *out) {
-    char *label = options_label(spec);
-    style_paragraph(out, style, NULL, label, 28, spec->help);
-    free(label);
-}
-
-void options_write_help(const struct command *command, struct style style, struct text *out) {
-    style_paragraph(out, style, NULL, "", 0, command->summary);
-    style_add(out, style, BOLD, "\nUsage:");
-    text_addf(out, " infermeter %s %s\n", command->name, command->usage);
-    for (const struct option_group *const *group = command->groups; *group; group++) {
-        text_add(out, "\n");
-        style_paragraph(out, style, BOLD, (*group)->title, 0, "");
-        for (const struct option_spec *spec = (*group)->options; spec->name; spec++)
-            write_option(spec, style, out);
-    }
-    style_add(out, style, BOLD, "\nExamples:");
-    text_addf(out, "\n%s", command->examples);
 }

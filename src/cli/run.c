@@ -1,22 +1,16 @@
-#include "session/session.h"
+// infermeter run
+#include "cli/groups.h"
 
-static bool check_usage(struct arguments *arguments, struct error *error) {
-    if (arguments->operands.count == 0 && !arguments->is_dry_run)
-        return FAIL(error,
-                    "run needs a command, as in: infermeter run -- llama-bench -m model.gguf");
-    return measurement_check_usage(arguments, error);
+static const struct session_plan DEFAULTS = {SESSION_DEFAULTS};
+
+static bool check(struct invocation *call, struct error *error) {
+    const struct session_plan *plan = call->options;
+    return call->operands.count || plan->is_dry_run ||
+           FAIL(error, "run needs a command, as in: infermeter run -- llama-bench -m model.gguf");
 }
 
-static int run_main(struct arguments *arguments) {
-    struct measurement run = {.arguments = arguments};
-    if (!check_usage(arguments, &run.error))
-        return complain(EXIT_RECORDER_FAILED, "%s", run.error.message);
-    if (arguments->is_dry_run)
-        return clocks_dry_run(arguments);
-    int exit_code = measurement_prepare(&run);
-    exit_code = exit_code ? complain(exit_code, "%s", run.error.message)
-                          : measurement_record(&run, (struct run_plan){0});
-    return measurement_finish(&run, exit_code);
+static int run(struct invocation *call) {
+    return run_session(call, call->options);
 }
 
 const struct command command_run = {
@@ -31,9 +25,14 @@ const struct command command_run = {
                 "\nA program can also name its own phases, by printing to stderr:\n"
                 "  @infermeter begin decode\n"
                 "  @infermeter end tokens=128\n",
-    .groups = (const struct option_group *const[]){MEASUREMENT_OPTIONS, &YARDSTICK_OPTIONS, NULL},
+    .groups = (const struct option_place[]){SESSION_OPTIONS(0),
+                                            {&YARDSTICK_OPTIONS,
+                                             offsetof(struct session_plan, yardstick_path)},
+                                            {0}},
+    .options_size = sizeof DEFAULTS,
+    .defaults = &DEFAULTS,
     .wraps_command = true,
     .passes_exit_code = true,
-    .check_usage = check_usage,
-    .run = run_main,
+    .check = check,
+    .run = run,
 };

@@ -10,6 +10,7 @@ struct settings {
     double tokens;         // 0 when not given
     bool tokens_are_sure;  // given after the run, so they hold even if the command failed
     struct strings scope;
+    double price_per_kwh; // in any currency; 0 when not given
 };
 
 void settings_to_json(const struct settings *settings, json_t *json);

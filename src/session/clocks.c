@@ -1,44 +1,48 @@
+// Locks the clocks for a session, and puts back those that a killed one left locked.
 #include "session/clocks.h"
 
 #include <stdlib.h>
 #include <uv.h>
 
-#include "cli/shared_options.h"
 #include "control/clock_lock.h"
 #include "control/clock_plan.h"
 #include "os/system.h"
+#include "session/output.h"
+#include "session/tasks.h"
 
-static void pass_on(const struct arguments *arguments, struct strings *notes) {
-    for (size_t i = 0; !arguments->is_quiet && i < notes->count; i++)
+static void print_notes(const struct session_plan *plan, struct strings *notes) {
+    for (size_t i = 0; !plan->is_quiet && i < notes->count; i++)
         complain(0, "%s", notes->items[i]);
     strings_free(notes);
 }
 
-bool clocks_prepare(const struct arguments *arguments, struct clocks *clocks, struct error *error) {
-    clocks->arguments = arguments;
-    if (!arguments->clock_spec) {
-        clocks->inherited = journal_describe(sysroot_of(arguments));
+bool clocks_prepare(const struct session_plan *plan, struct clocks *clocks, struct error *error) {
+    clocks->plan = plan;
+    if (!plan->clock_spec) {
+        clocks->inherited = journal_describe(plan->sensors.sysroot);
         if (clocks->inherited)
             complain(0, "%s", clocks->inherited);
         return true;
     }
+
     if (OS_WHY_NO_CLOCK_LOCK)
         return FAIL(error, "--lock-clocks: %s", OS_WHY_NO_CLOCK_LOCK);
-    clocks->holder = string_format(
-        "process %d (%.100s)", (int)uv_os_getpid(),
-        arguments->operands.count ? path_basename(arguments->operands.items[0]) : "a soak");
-    const struct guardian_plan plan = {arguments->clock_spec, sysroot_of(arguments),
-                                       arguments->nvml_path, clocks->holder};
-    bool ok = guardian_start(&plan, &clocks->guardian, error);
-    pass_on(arguments, &clocks->guardian.notes);
+    clocks->holder =
+        string_format("process %d (%.100s)", (int)uv_os_getpid(),
+                      plan->command.count ? path_basename(plan->command.items[0]) : "a soak");
+    const struct guardian_plan guardian_plan = {plan->clock_spec, plan->sensors.sysroot,
+                                                plan->sensors.nvml_path, clocks->holder};
+
+    bool ok = guardian_start(&guardian_plan, &clocks->guardian, error);
+    print_notes(plan, &clocks->guardian.notes);
     return ok || FAIL(error, "--lock-clocks: %s", error->message);
 }
 
-static void note_free_gpus(struct clocks *clocks, json_t *run) {
+static void note_unlocked_gpus(struct clocks *clocks, json_t *run) {
     const char *name;
     json_t *facts;
     json_object_foreach (json_object_get(run, "devices"), name, facts)
-        if (!*clocks->arguments->clock_spec && json_object_get(facts, "uuid"))
+        if (!*clocks->plan->clock_spec && json_object_get(facts, "uuid"))
             strings_add_owned(
                 &clocks->guardian.notes,
                 string_format("%s is not locked: an NVIDIA GPU's earlier lock cannot be read back, "
@@ -49,17 +53,18 @@ static void note_free_gpus(struct clocks *clocks, json_t *run) {
 bool clocks_lock(struct clocks *clocks, json_t *run, struct error *error) {
     if (clocks->inherited)
         json_put_text(run, "inherited_lock", clocks->inherited);
-    if (!clocks->arguments->clock_spec)
+    if (!clocks->plan->clock_spec)
         return true;
     if (!guardian_lock(&clocks->guardian, error))
         return FAIL(error, "--lock-clocks: %s", error->message);
-    note_free_gpus(clocks, run);
+
+    note_unlocked_gpus(clocks, run);
     json_t *json = json_object();
-    json_put_text(json, "spec", clocks->arguments->clock_spec);
+    json_put_text(json, "spec", clocks->plan->clock_spec);
     json_put(json, "notes", json_of_strings(&clocks->guardian.notes));
     json_put(json, "settings", json_incref(clocks->guardian.settings));
     json_put(run, "clocks", json);
-    pass_on(clocks->arguments, &clocks->guardian.notes);
+    print_notes(clocks->plan, &clocks->guardian.notes);
     return true;
 }
 
@@ -80,19 +85,42 @@ void clocks_free(struct clocks *clocks) {
     free(clocks->inherited);
 }
 
-int clocks_dry_run(const struct arguments *arguments) {
-    struct clock_settings settings = {.sysroot = sysroot_of(arguments),
-                                      .nvml_path = arguments->nvml_path};
+int clocks_dry_run(const struct session_plan *plan) {
+    struct clock_settings settings = {.sysroot = plan->sensors.sysroot,
+                                      .nvml_path = plan->sensors.nvml_path};
     struct text out = {0};
     struct error error;
     bool ok = OS_WHY_NO_CLOCK_LOCK ? FAIL(&error, "%s", OS_WHY_NO_CLOCK_LOCK)
-                                   : clock_plan(arguments->clock_spec, &settings, &error);
+                                   : clock_plan(plan->clock_spec, &settings, &error);
     if (ok) {
-        pass_on(arguments, &settings.notes);
+        print_notes(plan, &settings.notes);
         clock_list_writes(&settings, &out);
     }
     clock_settings_clear(&settings);
+
     if (!ok)
         return complain(EXIT_RECORDER_FAILED, "--lock-clocks: %s", error.message);
     return deliver(&out, NULL) ? EXIT_RECORDER_FAILED : 0;
+}
+
+int task_restore(const struct source_options *options) {
+    struct error error;
+    struct clock_settings settings = {.sysroot = options->sysroot, .nvml_path = options->nvml_path};
+    bool ok = guardian_restore_leftover(&settings, &error);
+
+    struct text out = {0};
+    for (size_t i = 0; i < settings.notes.count; i++)
+        text_addf(&out, "%s\n", settings.notes.items[i]);
+    for (size_t i = 0; i < settings.count; i++) {
+        const struct clock_setting *setting = &settings.items[i];
+        if (setting->restored && !setting->failure)
+            text_addf(&out, "%s: %s is %s\n", setting->device, path_basename(setting->path),
+                      setting->restored);
+    }
+    if (ok && settings.count == 0)
+        text_add(&out, "There is nothing to restore.\n");
+    clock_settings_clear(&settings);
+
+    int exit_code = deliver(&out, NULL);
+    return ok ? exit_code : complain(EXIT_FAILED, "%s", error.message);
 }

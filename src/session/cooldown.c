@@ -1,3 +1,4 @@
+// Before a measurement, waits for a time, or until the machine is cool or steady.
 #include "session/cooldown.h"
 
 #include <math.h>
@@ -5,7 +6,6 @@
 #include <stdlib.h>
 #include <uv.h>
 
-#include "base/units.h"
 #include "os/clock.h"
 #include "os/terminal.h"
 #include "recorder/sampler.h"
@@ -26,15 +26,13 @@ static bool parse_goal(const char *text, struct goal *goal) {
     *goal = (struct goal){.kind = WAIT_UNTIL_BELOW, .limit_c = strtod(text, &end)};
     if (end > text && isfinite(goal->limit_c) && string_among(end, celsius))
         return true;
+
     goal->kind = string_equal(text, "steady") ? WAIT_UNTIL_STEADY : WAIT_FOR_TIME;
     return goal->kind == WAIT_UNTIL_STEADY || parse_duration(text, &goal->time_ns);
 }
 
-bool cooldown_check_usage(const struct arguments *arguments, struct error *error) {
-    struct goal goal;
-    return !arguments->cooldown || parse_goal(arguments->cooldown, &goal) ||
-           FAIL(error, "--cooldown takes a time (90s), a temperature (55C) or 'steady', not '%s'",
-                arguments->cooldown);
+bool cooldown_is_valid(const char *text) {
+    return parse_goal(text, &(struct goal){0});
 }
 
 struct watch {
@@ -45,9 +43,11 @@ struct watch {
 };
 
 static bool is_reached(const struct watch *watch) {
-    if (watch->goal.kind != WAIT_UNTIL_STEADY)
-        return watch->goal.kind == WAIT_FOR_TIME ? watch->elapsed_ns >= watch->goal.time_ns
-                                                 : watch->now_c <= watch->goal.limit_c;
+    if (watch->goal.kind == WAIT_FOR_TIME)
+        return watch->elapsed_ns >= watch->goal.time_ns;
+    if (watch->goal.kind == WAIT_UNTIL_BELOW)
+        return watch->now_c <= watch->goal.limit_c;
+
     double low_c = INFINITY, high_c = -INFINITY;
     for (size_t i = 0; i < STEADY_POLLS; i++) {
         low_c = fmin(low_c, watch->recent_c[i]);
@@ -57,13 +57,14 @@ static bool is_reached(const struct watch *watch) {
 }
 
 // A terminal gets one line that changes, a log a new one every ten seconds.
-static void show_progress(const struct arguments *arguments, const struct watch *watch) {
+static void show_progress(const struct session_plan *plan, const struct watch *watch) {
     bool is_terminal = os_is_terminal(OS_STDERR);
-    if (arguments->is_quiet || watch->polls % (is_terminal ? 5 : 100) != 1)
+    if (plan->is_quiet || watch->polls % (is_terminal ? 5 : 100) != 1)
         return;
+
     bool is_timed = watch->goal.kind == WAIT_FOR_TIME;
     fprintf(stderr, "%sinfermeter: cooling down (%.12s): ", is_terminal ? "\r" : "",
-            arguments->cooldown);
+            plan->cooldown);
     if (!isnan(watch->now_c))
         fprintf(stderr, "%.1f °C, ", watch->now_c);
     fprintf(stderr, "%s%.0f s left%s", is_timed ? "" : "at most ",
@@ -75,7 +76,7 @@ static void discard_row(void *context, size_t probe_index, int64_t t_ns, const d
 }
 
 // False when there is no temperature to wait for.
-static bool watch_until_cool(const struct arguments *arguments, struct sampler *sampler,
+static bool watch_until_cool(const struct session_plan *plan, struct sampler *sampler,
                              struct watch *watch) {
     int64_t began_ns = os_now_ns();
     do {
@@ -83,39 +84,44 @@ static bool watch_until_cool(const struct arguments *arguments, struct sampler *
         watch->elapsed_ns = os_now_ns() - began_ns;
         watch->now_c = watch->recent_c[watch->polls++ % STEADY_POLLS] =
             sampler_temperature_c(sampler);
-        watch->first_c = isnan(watch->first_c) ? watch->now_c : watch->first_c;
-        bool is_blind = watch->goal.kind != WAIT_FOR_TIME && isnan(watch->first_c);
-        if (is_blind && watch->elapsed_ns >= min_ns(SECOND, watch->limit_ns))
+        if (isnan(watch->first_c))
+            watch->first_c = watch->now_c;
+
+        bool has_no_sensor = watch->goal.kind != WAIT_FOR_TIME && isnan(watch->first_c);
+        if (has_no_sensor && watch->elapsed_ns >= min_ns(SECOND, watch->limit_ns))
             return false;
-        show_progress(arguments, watch);
+        show_progress(plan, watch);
     } while (!is_reached(watch) && watch->elapsed_ns < watch->limit_ns);
     return true;
 }
 
-bool cooldown_wait(const struct arguments *arguments, const struct discovery *discovery,
-                   json_t *run, struct error *error) {
+bool cooldown_wait(const struct session_plan *plan, const struct discovery *discovery, json_t *run,
+                   struct error *error) {
     struct watch watch = {.first_c = NAN};
-    if (!arguments->cooldown || !parse_goal(arguments->cooldown, &watch.goal))
+    if (!plan->cooldown || !parse_goal(plan->cooldown, &watch.goal))
         return true;
     watch.limit_ns =
-        watch.goal.kind == WAIT_FOR_TIME ? watch.goal.time_ns : arguments->cooldown_limit_ns;
+        watch.goal.kind == WAIT_FOR_TIME ? watch.goal.time_ns : plan->cooldown_limit_ns;
+
     struct sampler *sampler =
         sampler_start(&(struct sampler_plan){discovery, os_now_ns(), 250 * MS, discard_row}, error);
     if (!sampler)
         return false;
-    bool ok = watch_until_cool(arguments, sampler, &watch);
+    bool ok = watch_until_cool(plan, sampler, &watch);
     sampler_stop(sampler);
-    if (!arguments->is_quiet && os_is_terminal(OS_STDERR))
+    if (!plan->is_quiet && os_is_terminal(OS_STDERR))
         fputs("\r\033[K", stderr);
+
     json_t *json = json_object();
-    json_put_text(json, "until", arguments->cooldown);
+    json_put_text(json, "until", plan->cooldown);
     json_put(json, "reached", json_boolean(is_reached(&watch)));
     json_put_number(json, "waited_s", seconds_of(watch.elapsed_ns));
     json_put_number(json, "from_c", watch.first_c);
     json_put_number(json, "to_c", watch.now_c);
     json_put(run, "cooldown", json);
+
     return ok || FAIL(error,
                       "--cooldown %s needs a temperature sensor, and none answers; give it a time "
                       "instead, such as 90s",
-                      arguments->cooldown);
+                      plan->cooldown);
 }

@@ -1,10 +1,10 @@
-// --cooldown: waits for a time, or until the machine is cool or steady.
+// Before a measurement, waits for a time, or until the machine is cool or steady.
 #pragma once
 
-#include "cli/command.h"
-#include "sources/source.h"
+#include "session/plan.h"
 
-bool cooldown_check_usage(const struct arguments *arguments, struct error *error);
+// Whether a plan's `cooldown` can be this.
+bool cooldown_is_valid(const char *text);
 // Puts what it saw into `run`, for run.json.
-bool cooldown_wait(const struct arguments *arguments, const struct discovery *discovery,
-                   json_t *run, struct error *error);
+bool cooldown_wait(const struct session_plan *plan, const struct discovery *discovery, json_t *run,
+                   struct error *error);

@@ -1,73 +1,43 @@
+// Runs one measurement from a plan: prepare, record, restore and report.
 #include "session/session.h"
 
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/units.h"
-#include "cli/shared_options.h"
-#include "control/cache.h"
+#include "os/system.h"
 #include "os/file.h"
 #include "os/supervisor.h"
-#include "os/system.h"
 #include "os/terminal.h"
 #include "os/tree.h"
 #include "os/user.h"
+#include "recorder/recorder.h"
+#include "recording/keys.h"
 #include "recording/writer.h"
-#include "session/analyse.h"
+#include "session/clocks.h"
 #include "session/cooldown.h"
-#include "session/environment.h"
+#include "session/output.h"
 #include "session/provenance.h"
+#include "session/sensors.h"
+#include "session/yardstick.h"
 #include "subject/subject.h"
 
-const struct option_group RECORDING_OPTIONS = {
-    "Recording:",
-    (const struct option_spec[]){
-        {"output", 'o', OPTION_TEXT, AT(output), "DIR",
-         "a new or empty folder (default: a dated one here)"},
-        {"interval", 'i', OPTION_DURATION, AT(interval_ns), "TIME",
-         "between readings (default 100ms); phase edges are read as they come"},
-        {"idle", 0, OPTION_DURATION, AT(idle_ns), "TIME",
-         "measure idle power for this long first (default 2s)"},
-        {"label", 0, OPTION_LIST, AT(labels), "NAME=VALUE",
-         "a note to keep with the results; repeatable"},
-        {"arm", 0, OPTION_LIST, AT(labels), "NAME=VALUE",
-         "a label for a value in the command, as a sweep sets it; a page shows it only if it is "
-         "harmless"},
-        {"attach", 0, OPTION_LIST, AT(attachments), "FILE",
-         "keep a copy of this file in raw/; repeatable"},
-        {"quiet", 'q', OPTION_FLAG, AT(is_quiet), NULL, "no status line and no summary"},
-        {0}}};
-
-const struct option_group COMMAND_OPTIONS = {
-    "The command and its model:",
-    (const struct option_spec[]){
-        {"model", 0, OPTION_LIST, AT(models), "FILE",
-         "watch this file, list or folder in the page cache, besides those that a known engine is "
-         "given; repeatable"},
-        {"evict", 0, OPTION_FLAG, AT(evicts), NULL, "start with the model out of the cache"},
-        {"warm", 0, OPTION_FLAG, AT(warms), NULL, "start with the model in the cache"},
-        {"env", 0, OPTION_LIST, AT(set_variables), "NAME=VALUE",
-         "set a variable for the command; repeatable"},
-        {"env-file", 0, OPTION_LIST, AT(env_files), "FILE",
-         "set them from NAME=VALUE lines; repeatable"},
-        {"unset", 0, OPTION_LIST, AT(unset_variables), "NAME", "remove one; repeatable"},
-        {"as-root", 0, OPTION_FLAG, AT(keeps_root), NULL,
-         "under sudo, run the command as root, not as you"},
-        {0}}};
-
-bool measurement_check_usage(struct arguments *arguments, struct error *error) {
-    if (arguments->interval_ns < MS)
-        return FAIL(error, "--interval must be at least 1ms");
-    if (arguments->evicts && arguments->warms)
-        return FAIL(error, "--evict and --warm undo each other; give one");
-    return sysroot_check(arguments, error) && preflight_check_usage(arguments, error) &&
-           pairs_check(&arguments->labels, "--label", error) &&
-           analysis_options_check(&arguments->settings, error);
-}
+struct session {
+    const struct session_plan *plan;
+    struct session_driver driver; // zeroed if the plan has none
+    char *folder;
+    struct discovery discovery;
+    struct scope scope;
+    struct workload workload;
+    struct clocks clocks;
+    struct snapshots attachments;
+    struct yardstick yardstick;
+    json_t *run; // becomes run.json
+};
 
 static char *dated_folder(void) {
     char stem[40];
     strftime(stem, sizeof stem, "infermeter-%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+
     char *folder = string_copy(stem);
     for (int number = 2; os_exists(folder); number++) {
         free(folder);
@@ -76,165 +46,206 @@ static char *dated_folder(void) {
     return folder;
 }
 
-static bool open_sensors(struct measurement *run) {
-    struct arguments *arguments = run->arguments;
-    run->discovery.options.tree = os_tree_create();
-    run->discovery.options.subject = subject_create(run->discovery.options.tree);
-    if (!sensors_open(arguments, &run->discovery, &run->error))
+static bool open_sensors(struct session *session, struct error *error) {
+    const struct session_plan *plan = session->plan;
+    struct discovery *discovery = &session->discovery;
+    discovery->options = plan->sensors;
+    discovery->options.watches_limits = plan->clock_spec;
+    discovery->options.models = &session->workload.model_paths;
+    discovery->options.tree = os_tree_create();
+    discovery->options.subject = subject_create(discovery->options.tree);
+    if (!sensors_open(discovery, plan->keeps_root, error))
         return false;
-    for (size_t i = 0; i < run->discovery.probes.count; i++) {
-        const struct channels *channels = &run->discovery.probes.items[i]->channels;
+
+    for (size_t i = 0; i < discovery->probes.count; i++) {
+        const struct channels *channels = &discovery->probes.items[i]->channels;
         for (size_t j = 0; j < channels->count; j++)
-            scope_offer(&run->scope, &channels->items[j]);
+            scope_offer(&session->scope, &channels->items[j]);
     }
-    if (!scope_check_request(&run->scope, &arguments->settings.scope, &run->error))
+    if (!scope_check_request(&session->scope, &plan->settings.scope, error))
         return false;
-    scope_choose(&run->scope, &arguments->settings.scope);
+
+    scope_choose(&session->scope, &plan->settings.scope);
     return true;
 }
 
-static bool set_cache(struct measurement *run) {
-    const struct arguments *arguments = run->arguments;
-    enum cache_action action = arguments->evicts  ? CACHE_EVICT
-                               : arguments->warms ? CACHE_WARM
-                                                  : CACHE_LOOK;
+// Everything that can refuse, before anything changes. Returns 0, or the exit code for the error.
+static int prepare(struct session *session, struct error *error) {
+    const struct session_plan *plan = session->plan;
+    if (!os_has_spare_descriptors(error) || !clocks_prepare(plan, &session->clocks, error) ||
+        !open_sensors(session, error))
+        return EXIT_RECORDER_FAILED;
+
+    if (plan->yardstick_path && !yardstick_open(&session->yardstick, plan->yardstick_path, error))
+        return EXIT_RECORDER_FAILED;
+    if (plan->folder && !writer_check_folder(plan->folder, error))
+        return EXIT_RECORDER_FAILED;
+    if (plan->requirements.count &&
+        !sensors_require_energy(&session->discovery, &plan->settings.scope, error))
+        return EXIT_RECORDER_FAILED;
+
+    int exit_code = workload_prepare(plan, &session->workload, error);
+    if (exit_code)
+        return exit_code;
+
+    session->run = provenance_describe(plan, &session->workload, &session->discovery);
+    if (!provenance_attach(&plan->attachments, session->run, &session->attachments, error))
+        return EXIT_RECORDER_FAILED;
+
+    const struct session_driver *driver = &session->driver;
+    if (!driver->prepare ||
+        driver->prepare(driver->context, &session->workload, session->run, error))
+        return 0;
+
+    char *masked = keys_mask(error->message); // it may quote a server
+    error_set(error, "%s", masked);
+    free(masked);
+    return EXIT_RECORDER_FAILED;
+}
+
+static bool set_cache(struct session *session, struct error *error) {
     struct cached_files files = {.reads_headers = true};
-    bool ok = cache_apply(&run->workload.model_paths, action, &files, &run->error);
+    bool ok =
+        cache_apply(&session->workload.model_paths, session->plan->cache_action, &files, error);
     if (ok)
-        json_put(run->json, "models", cache_to_json(&files));
+        json_put(session->run, "models", cache_to_json(&files));
     cached_files_free(&files);
     return ok;
 }
 
 // In this order: warming the cache heats the machine, and locked clocks would keep it from cooling.
-static bool set_conditions(struct measurement *run) {
-    run->discovery.options.models = &run->workload.model_paths;
-    return set_cache(run) &&
-           cooldown_wait(run->arguments, &run->discovery, run->json, &run->error) &&
-           discovery_run(&run->discovery, SOURCE_COMMAND, &run->error) &&
-           clocks_lock(&run->clocks, run->json, &run->error);
+static bool set_conditions(struct session *session, struct error *error) {
+    return set_cache(session, error) &&
+           cooldown_wait(session->plan, &session->discovery, session->run, error) &&
+           discovery_run(&session->discovery, SOURCE_COMMAND, error) &&
+           clocks_lock(&session->clocks, session->run, error);
 }
 
-int measurement_prepare(struct measurement *run) {
-    struct arguments *arguments = run->arguments;
-    if (!os_has_spare_descriptors(&run->error) ||
-        !clocks_prepare(arguments, &run->clocks, &run->error) || !open_sensors(run) ||
-        (arguments->yardstick_path &&
-         !yardstick_before_run(&run->yardstick, arguments->yardstick_path, &run->error)) ||
-        (arguments->output && !writer_check_folder(arguments->output, &run->error)) ||
-        !environment_read_files(arguments, &run->error) ||
-        !preflight_require_energy(arguments, &run->discovery, &run->error))
-        return EXIT_RECORDER_FAILED;
-    int exit_code = workload_prepare(arguments, &run->workload, &run->error);
-    if (exit_code)
-        return exit_code;
-    run->json = provenance_describe(arguments, &run->workload, &run->discovery);
-    return provenance_attach(arguments, run->json, &run->attachments, &run->error)
-               ? 0
-               : EXIT_RECORDER_FAILED;
-}
-
-static void describe_subject(struct measurement *run) {
-    json_t *subject = subject_to_json(run->discovery.options.subject);
-    json_t *soak = json_object_get(run->json, "soak");
+static void describe_subject(struct session *session) {
+    json_t *subject = subject_to_json(session->discovery.options.subject);
+    json_t *soak = json_object_get(session->run, "soak");
     if (json_text_at(soak, "url"))
         json_put(soak, "is_remote", json_boolean(json_text_at(subject, "remote_through")));
-    json_put(run->json, "subject", subject);
+    json_put(session->run, "subject", subject);
 }
 
-static void find_subject(struct measurement *run) {
-    const struct arguments *arguments = run->arguments;
-    subject_prepare(run->discovery.options.subject,
-                    &(struct subject_plan){&arguments->operands, &run->workload.environment,
-                                           arguments->soak.url, (int)arguments->soak.pid,
-                                           run->discovery.options.sysroot});
-    describe_subject(run);
+static bool restore(void *context, struct error *error) {
+    struct session *session = context;
+    describe_subject(session);
+    return clocks_restore(&session->clocks, session->run, error);
 }
 
-static bool close_run(void *context, struct error *error) {
-    struct measurement *run = context;
-    describe_subject(run);
-    return clocks_restore(&run->clocks, run->json, error);
+static bool record(struct session *session, struct run_outcome *outcome, struct error *error) {
+    const struct session_plan *plan = session->plan;
+    const struct workload *workload = &session->workload;
+    subject_prepare(session->discovery.options.subject,
+                    &(struct subject_plan){&plan->command, &workload->environment, plan->server_url,
+                                           plan->server_pid, plan->sensors.sysroot});
+    describe_subject(session);
+
+    session->folder = plan->folder ? string_copy(plan->folder) : dated_folder();
+    const bool *is_only_logged = session->driver.is_only_logged;
+    const struct run_plan run_plan = {
+        .folder = session->folder,
+        .run = session->run,
+        .discovery = &session->discovery,
+        .scope = &session->scope,
+        .program_path = workload->program_path,
+        .arguments = &workload->arguments,
+        .environment = &workload->environment,
+        .line_rules = &workload->live.rules,
+        .interval_ns = plan->sensors.interval_ns,
+        .idle_ns = plan->idle_ns,
+        .timeout_ns = plan->timeout_ns,
+        .grace_ns = plan->grace_ns,
+        .shows_status = !plan->is_quiet,
+        .attachments = &session->attachments,
+        .before_closing = restore,
+        .context = session,
+        .drive = session->driver.drive,
+        .drive_context = session->driver.context,
+        .is_only_logged = {is_only_logged[0], is_only_logged[1]},
+    };
+    return record_run(&run_plan, outcome, error);
 }
 
-static bool summarise(struct measurement *run, struct error *error) {
-    const struct arguments *arguments = run->arguments;
+static void print_summary(const struct summary *summary, const char *folder) {
+    struct style style = style_of(OS_STDERR);
+    struct text out = {0};
+    text_add(&out, "\n");
+    report_format_named("text")->write(summary, style, &out);
+    text_add(&out, "\n");
+    style_paragraph(&out, style, BOLD, "Saved", 9, folder);
+
+    os_write_all(OS_STDERR, out.data, out.length);
+    free(out.data);
+}
+
+static bool report(struct session *session, struct error *error) {
+    const struct session_plan *plan = session->plan;
     struct analysis analysis = {0};
     bool ok = os_user_borrow(error);
-    if (ok && arguments->yardstick_path)
-        yardstick_after_run(&run->yardstick, arguments->output);
-    ok = ok && analysis_open(arguments->output, NULL, &analysis, error);
-    if (ok && !arguments->is_quiet) {
-        struct style style = style_of(OS_STDERR);
-        struct text out = {0};
-        text_add(&out, "\n");
-        report_format_named("text")->write(&analysis.summary, style, &out);
-        text_add(&out, "\n");
-        style_paragraph(&out, style, BOLD, "Saved", 9, arguments->output);
-        os_write_all(OS_STDERR, out.data, out.length);
-        free(out.data);
-    }
-    if (ok && arguments->yardstick_path)
-        yardstick_patch(&run->yardstick, &analysis.summary, arguments->is_quiet);
-    ok = ok && analysis_save(&analysis, arguments->output, error);
+    if (ok && plan->yardstick_path)
+        yardstick_after_run(&session->yardstick, session->folder);
+
+    ok = ok && analysis_open(session->folder, &analysis, error);
+    if (ok && !plan->is_quiet)
+        print_summary(&analysis.summary, session->folder);
+    if (ok && plan->yardstick_path)
+        yardstick_patch(&session->yardstick, &analysis.summary, plan->is_quiet);
+    ok = ok && analysis_save(&analysis, session->folder, plan->redact_line, error);
+
     os_user_return();
     analysis_free(&analysis);
     return ok;
 }
 
-static struct run_plan complete_plan(struct measurement *run, struct run_plan plan) {
-    const struct arguments *arguments = run->arguments;
-    plan.folder = arguments->output;
-    plan.run = run->json;
-    plan.discovery = &run->discovery;
-    plan.scope = &run->scope;
-    plan.program_path = run->workload.program_path;
-    plan.arguments = &run->workload.arguments;
-    plan.environment = &run->workload.environment;
-    plan.line_rules = &run->workload.live.rules;
-    plan.interval_ns = arguments->interval_ns;
-    plan.idle_ns = arguments->idle_ns;
-    plan.timeout_ns = arguments->timeout_ns;
-    plan.grace_ns = arguments->grace_ns;
-    plan.shows_status = !arguments->is_quiet;
-    plan.attachments = &run->attachments;
-    plan.before_closing = close_run;
-    plan.context = run;
-    return plan;
-}
+static int measure(struct session *session) {
+    struct error error, report_error;
+    int exit_code = prepare(session, &error);
+    if (exit_code)
+        return complain(exit_code, "%s", error.message);
+    if (!set_conditions(session, &error))
+        return complain(EXIT_RECORDER_FAILED, "%s", error.message);
 
-int measurement_record(struct measurement *run, struct run_plan plan) {
-    struct arguments *arguments = run->arguments;
-    if (!set_conditions(run))
-        return complain(EXIT_RECORDER_FAILED, "%s", run->error.message);
-    find_subject(run);
-    arguments->output = arguments->output ? arguments->output : dated_folder();
-    plan = complete_plan(run, plan);
+    // What was recorded before a failure is still reported.
     struct run_outcome outcome;
-    struct error later;
-    bool ok = record_run(&plan, &outcome, &run->error);
-    bool is_summarised = !outcome.has_recording || summarise(run, &later);
-    if (!ok)
-        return complain(outcome.exit_code, "%s", run->error.message);
+    bool is_recorded = record(session, &outcome, &error);
+    bool is_reported = outcome.has_recording && report(session, &report_error);
+
+    if (!is_recorded)
+        return complain(outcome.exit_code, "%s", error.message);
     if (!outcome.has_recording)
         return complain(outcome.exit_code, "stopped before the command started");
-    if (run->yardstick.has_failed && outcome.exit_code == 0)
-        outcome.exit_code = EXIT_RECORDER_FAILED;
-    return is_summarised ? outcome.exit_code : complain(EXIT_RECORDER_FAILED, "%s", later.message);
+    if (!is_reported)
+        return complain(EXIT_RECORDER_FAILED, "%s", report_error.message);
+    if (session->yardstick.has_failed && outcome.exit_code == 0)
+        return EXIT_RECORDER_FAILED;
+    return outcome.exit_code;
 }
 
-int measurement_finish(struct measurement *run, int exit_code) {
-    clocks_free(&run->clocks);
-    bool is_stuck = discovery_is_stuck(&run->discovery);
-    discovery_free(&run->discovery);
+int session_run(const struct session_plan *plan) {
+    struct session session = {plan};
+    if (plan->driver)
+        session.driver = *plan->driver;
+
+    int exit_code = plan->is_dry_run ? clocks_dry_run(plan) : measure(&session);
+    if (session.driver.conclude)
+        exit_code = session.driver.conclude(session.driver.context, session.folder, exit_code);
+
+    clocks_free(&session.clocks);
+    bool is_stuck = discovery_is_stuck(&session.discovery);
+    discovery_free(&session.discovery);
     if (is_stuck) // its thread may still use what it was given, or hold a driver's library
         _Exit(supervisor_close(exit_code));
-    subject_free(run->discovery.options.subject);
-    os_tree_free(run->discovery.options.tree);
-    workload_free(&run->workload);
-    free(run->scope.items);
-    snapshots_free(&run->attachments);
-    yardstick_file_free(&run->yardstick.file);
-    json_decref(run->json);
+
+    subject_free(session.discovery.options.subject);
+    os_tree_free(session.discovery.options.tree);
+    workload_free(&session.workload);
+    snapshots_free(&session.attachments);
+    yardstick_file_free(&session.yardstick.file);
+    json_decref(session.run);
+    free(session.scope.items);
+    free(session.folder);
     return exit_code;
 }

@@ -1,32 +1,33 @@
+// Makes the plan's command ready to start.
 #include "session/workload.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
 
-#include "base/units.h"
-#include "cli/shared_options.h"
 #include "control/model_files.h"
 #include "engines/command.h"
+#include "os/system.h"
 #include "os/file.h"
 #include "os/process.h"
-#include "os/system.h"
-#include "session/environment.h"
-#include "session/preflight.h"
+#include "session/output.h"
 
-// GPU builds set up their devices before they print it.
+// A GPU build sets up its devices before it prints its help or version.
 static const int64_t HELP_TIMEOUT_NS = 20 * SECOND;
 
 static int find_program(const char *name, struct workload *workload, struct error *error) {
     int status = os_find_program(name, &workload->environment, &workload->program_path);
-    if (status == UV_ENOENT && strpbrk(name, OS_SEPARATORS))
-        error_set(error, "%s: command not found", name);
-    else if (status == UV_ENOENT)
-        error_set(error, "%s: command not found in PATH (%s)", name, OS_PATH_ADVICE);
-    else if (status < 0)
+    if (status == 0)
+        return 0;
+
+    if (status != UV_ENOENT)
         error_set(error, "cannot run %s: %s", name,
                   status == UV_EISDIR ? "it is a folder" : os_error_text(status));
-    return status == 0 ? 0 : status == UV_ENOENT ? 127 : 126;
+    else if (strpbrk(name, OS_SEPARATORS))
+        error_set(error, "%s: command not found", name);
+    else
+        error_set(error, "%s: command not found in PATH (%s)", name, OS_PATH_ADVICE);
+    return status == UV_ENOENT ? 127 : 126; // as a shell does
 }
 
 static void ask_for_more(const struct engine_command *found, struct workload *workload) {
@@ -40,57 +41,61 @@ static void ask_for_more(const struct engine_command *found, struct workload *wo
 }
 
 static void ask_for_version(const struct engine_command *found, struct workload *workload) {
-    struct text output = {0};
-    struct strings lines = {0};
     if (found->program)
         os_find_program(found->program, &workload->environment, &workload->engine_path);
+
+    struct text output = {0};
+    struct strings lines = {0};
     if (found->version_command.count &&
         os_capture(&found->version_command, &workload->environment, HELP_TIMEOUT_NS, &output) >= 0)
         strings_add_split(&lines, output.data, "\r\n");
-    for (size_t i = 0; i < lines.count && !workload->engine_version; i++) {
-        const char *at = strstr(lines.items[i], "version: "),
-                   *other = strstr(lines.items[i], "version is ");
-        if (at || other)
-            workload->engine_version =
-                string_copy(at ? at + strlen("version: ") : other + strlen("version is "));
+
+    static const char *const prefixes[] = {"version: ", "version is "};
+    for (size_t i = 0; i < lines.count; i++) {
+        for (size_t j = 0; j < COUNT_OF(prefixes) && !workload->engine_version; j++) {
+            const char *at = strstr(lines.items[i], prefixes[j]);
+            workload->engine_version = at ? string_copy(at + strlen(prefixes[j])) : NULL;
+        }
     }
+
     strings_free(&lines);
     free(output.data);
 }
 
-static bool find_models(const struct arguments *arguments, const struct engine_command *found,
+static bool find_models(const struct session_plan *plan, const struct engine_command *found,
                         struct workload *workload, struct error *error) {
-    struct error for_the_engine_to_report;
-    for (size_t i = 0; i < found->models.count; i++)
-        model_files_add(&workload->model_paths, found->models.items[i], &for_the_engine_to_report);
-    if (!model_paths(&arguments->models, &workload->model_paths, error))
+    for (size_t i = 0; i < found->models.count; i++) // the engine reports one that is missing
+        model_files_add(&workload->model_paths, found->models.items[i], error);
+    if (!model_files_add_all(&workload->model_paths, &plan->models, error))
         return FAIL(error, "--model: %s", error->message);
-    if ((arguments->evicts || arguments->warms) && workload->model_paths.count == 0)
-        return FAIL(
-            error,
-            "--%s needs a model file, and the command names none that exists; add --model FILE",
-            arguments->evicts ? "evict" : "warm");
-    return true;
+
+    return plan->cache_action == CACHE_LOOK || workload->model_paths.count ||
+           FAIL(error,
+                "--%s needs a model file, but the command names none that exists. Name it with "
+                "--model FILE.",
+                plan->cache_action == CACHE_EVICT ? "evict" : "warm");
 }
 
-int workload_prepare(const struct arguments *arguments, struct workload *workload,
+int workload_prepare(const struct session_plan *plan, struct workload *workload,
                      struct error *error) {
-    if (!environment_make(arguments, &workload->environment, error) ||
-        !live_rules_init(&workload->live, &arguments->settings, error))
+    if (!environment_make(plan, workload, error) ||
+        !live_rules_init(&workload->live, &plan->settings, error))
         return EXIT_RECORDER_FAILED;
-    int exit_code =
-        arguments->operands.count ? find_program(arguments->operands.items[0], workload, error) : 0;
+
+    int exit_code = plan->command.count ? find_program(plan->command.items[0], workload, error) : 0;
     if (exit_code)
         return exit_code;
-    strings_add_all(&workload->arguments, &arguments->operands);
+
+    strings_add_all(&workload->arguments, &plan->command);
     struct engine_command found;
-    engine_command_inspect(&arguments->operands, arguments->settings.engine, &found);
-    bool ok = find_models(arguments, &found, workload, error) &&
-              preflight_probe(arguments, &workload->environment, error);
+    engine_command_inspect(&plan->command, plan->settings.engine, &found);
+    bool ok = find_models(plan, &found, workload, error) &&
+              check_run(plan, &workload->environment, error);
     if (ok) {
         ask_for_more(&found, workload);
         ask_for_version(&found, workload);
     }
+
     engine_command_free(&found);
     return ok ? 0 : EXIT_RECORDER_FAILED;
 }
@@ -102,6 +107,7 @@ void workload_free(struct workload *workload) {
     strings_free(&workload->arguments);
     strings_free(&workload->added_arguments);
     strings_free(&workload->environment);
+    strings_free(&workload->set_variables);
     strings_free(&workload->model_paths);
     live_rules_free(&workload->live);
 }

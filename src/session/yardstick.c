@@ -1,22 +1,14 @@
+// Takes the phases from the last record of a Yardstick result file, and adds the energy to that.
 #include "session/yardstick.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/parse/stamp.h"
 #include "base/units.h"
-#include "devices/load.h"
 #include "engines/yardstick.h"
 #include "interop/yardstick.h"
-#include "os/file.h"
-
-const struct option_group YARDSTICK_OPTIONS = {
-    "Yardstick:",
-    (const struct option_spec[]){
-        {"yardstick", 0, OPTION_TEXT, AT(yardstick_path), "FILE",
-         "take the phases from the last record in this result file, and add the energy to it"},
-        {0}}};
+#include "session/output.h"
 
 static double metric(const struct yardstick_record *record, const char *key) {
     return json_number_at(json_object_get(record->json, "metrics"), key);
@@ -29,6 +21,7 @@ static json_t *describe_times(const struct yardstick_file *file, size_t count, i
     double tokens = metric(last, "generatedTokenCount"), command_tokens = 0;
     for (size_t i = file->records.count - count; i < file->records.count; i++)
         command_tokens += metric(&file->records.items[i], "generatedTokenCount");
+
     json_t *times = json_object();
     json_put_number(times, "load_s", metric(last, "loadTimeSeconds"));
     json_put_number(times, "generation_s", metric(last, "totalGenerationTimeSeconds"));
@@ -48,6 +41,7 @@ static bool check_last_record(const struct yardstick_file *file, struct error *e
                     file->damaged_line);
     if (file->records.count == 0)
         return FAIL(error, "it has no record");
+
     const json_t *metrics = json_object_get(ARRAY_LAST(&file->records)->json, "metrics");
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const json_t *value = json_object_get(metrics, keys[i]);
@@ -57,21 +51,17 @@ static bool check_last_record(const struct yardstick_file *file, struct error *e
     return true;
 }
 
-bool yardstick_before_run(struct yardstick *yardstick, const char *path, struct error *error) {
+bool yardstick_open(struct yardstick *yardstick, const char *path, struct error *error) {
     return yardstick_file_read(path, &yardstick->file, error) ||
            FAIL(error, "--yardstick: %s", error->message);
 }
 
 static bool save_times(const char *folder, json_t *times, struct error *error) {
-    char *path = string_format("%s/raw/" YARDSTICK_SNAPSHOT ".json", folder);
-    char *document = json_document(times);
-    int status = os_replace_file(path, document, strlen(document));
-    if (status < 0)
-        error_set(error, "cannot write %s: %s", path, os_error_text(status));
-    free(document);
-    free(path);
-    json_decref(times);
-    return status == 0;
+    struct text document = {0};
+    json_add_document(&document, times);
+    bool ok = save_file(folder, "raw/" YARDSTICK_SNAPSHOT ".json", &document, error);
+    free(document.data);
+    return ok;
 }
 
 void yardstick_after_run(struct yardstick *yardstick, const char *folder) {
@@ -79,6 +69,7 @@ void yardstick_after_run(struct yardstick *yardstick, const char *folder) {
     struct error *why_not = &yardstick->why_not;
     bool ok = yardstick_file_read(before.path, file, why_not);
     size_t added = yardstick_file_count_new(file, &before);
+
     if (ok && added == 0 && (!file->damaged_line || file->damaged_line == before.damaged_line))
         error_set(why_not, "the command added no record to it");
     else
@@ -123,6 +114,7 @@ static bool adopt_last_record(const struct yardstick_file *file, struct recordin
     const struct yardstick_record *last = ARRAY_LAST(&file->records);
     if (!recording->has_exited)
         return FAIL(error, "the recording ends before its command did");
+
     int64_t zero_ns = 0;
     bool is_dated =
         stamped_ns(last) && stamp_parse_utc(json_text_at(recording->run, "start_utc"), &zero_ns);
@@ -130,11 +122,13 @@ static bool adopt_last_record(const struct yardstick_file *file, struct recordin
     size_t count = !is_dated;
     while (is_dated && count < file->records.count && ran_within(last - count, run))
         count++;
+
     json_t *times = describe_times(file, count, stamped_ns(last), 0.5);
     bool is_known = is_the_same(times, json_object_get(recording->snapshots, YARDSTICK_SNAPSHOT));
     if (!is_known && count)
         json_object_set(recording->snapshots, YARDSTICK_SNAPSHOT, times);
     json_decref(times);
+
     return is_known || count ||
            FAIL(error,
                 "its last record, of %s, does not fit into the command's time, %.19sZ to %.19sZ",
@@ -142,23 +136,19 @@ static bool adopt_last_record(const struct yardstick_file *file, struct recordin
                 show_utc(run.to_ns).text);
 }
 
-bool yardstick_analyse(struct yardstick *yardstick, const char *path, const char *folder,
-                       const struct settings *changes, struct analysis *analysis,
-                       struct error *error) {
+bool yardstick_adopt(struct yardstick *yardstick, const char *path, struct recording *recording,
+                     struct error *error) {
     struct yardstick_file *file = &yardstick->file;
-    *analysis = (struct analysis){0};
-    if (!yardstick_file_read(path, file, error) ||
-        !recording_load(folder, &analysis->recording, error))
+    if (!yardstick_file_read(path, file, error))
         return false;
     if (!file->content.data)
         return FAIL(error, "--yardstick: there is no file %s", path);
-    if (!check_last_record(file, error) || !adopt_last_record(file, &analysis->recording, error))
-        return FAIL(error, "%s is left alone: %s", path, error->message);
-    settings_override(&analysis->recording.settings, changes);
-    return summary_make(&analysis->recording, &analysis->summary, error);
+
+    return (check_last_record(file, error) && adopt_last_record(file, recording, error)) ||
+           FAIL(error, "%s is left alone: %s", path, error->message);
 }
 
-static void tell_figures(const char *path, const json_t *metrics) {
+static void print_figures(const char *path, const json_t *metrics) {
     struct strings rails = {0};
     json_strings_at(metrics, "energyScope", &rails);
     char *scope = strings_join(&rails, " + ");
@@ -177,10 +167,11 @@ bool yardstick_patch(struct yardstick *yardstick, const struct summary *summary,
     bool is_patched = has_figures && yardstick_file_patch(&yardstick->file, YARDSTICK_ENERGY_KEYS,
                                                           metrics, why_not);
     yardstick->has_failed |= has_figures && !is_patched;
+
     if (!is_patched)
         complain(0, "%s is left alone: %s", yardstick->file.path, why_not->message);
     else if (!is_quiet)
-        tell_figures(yardstick->file.path, metrics);
+        print_figures(yardstick->file.path, metrics);
     json_decref(metrics);
     return is_patched;
 }

@@ -1,11 +1,8 @@
-// --yardstick FILE: takes the phases from its last record, and adds the energy to that.
+// Takes the phases from the last record of a Yardstick result file, and adds the energy to that.
 #pragma once
 
-#include "cli/command.h"
 #include "interop/yardstick_file.h"
 #include "session/analyse.h"
-
-extern const struct option_group YARDSTICK_OPTIONS;
 
 struct yardstick {
     struct yardstick_file file; // as last read
@@ -15,13 +12,12 @@ struct yardstick {
 
 // For `run`, in this order. The first notes what the file holds before the command. The second
 // keeps the times of the record that the command added in the recording.
-bool yardstick_before_run(struct yardstick *yardstick, const char *path, struct error *error);
+bool yardstick_open(struct yardstick *yardstick, const char *path, struct error *error);
 void yardstick_after_run(struct yardstick *yardstick, const char *folder);
 
-// For `report`: like analysis_open, with the phases of the file's last record.
-bool yardstick_analyse(struct yardstick *yardstick, const char *path, const char *folder,
-                       const struct settings *changes, struct analysis *analysis,
-                       struct error *error);
+// For `report`: gives the recording the times of the file's last record.
+bool yardstick_adopt(struct yardstick *yardstick, const char *path, struct recording *recording,
+                     struct error *error);
 
 // Adds the energy to the file, and says on stderr what it did, or why it did not.
 bool yardstick_patch(struct yardstick *yardstick, const struct summary *summary, bool is_quiet);

@@ -1,19 +1,16 @@
 #include "cli/comparing.h"
-#include "cli/shared_options.h"
+#include "cli/groups.h"
 #include "os/user.h"
 #include "session/analyse.h"
 
-static int run(struct arguments *arguments) {
+static int run(struct invocation *call) {
+    struct compare_arguments *arguments = call->options;
     struct error error;
-    if (arguments->operands.count == 0)
-        return complain(EXIT_USAGE, "compare takes a sweep's folder, or two or more recordings or "
-                                    "folders of them; see `infermeter compare --help`");
-    if (!comparing_check_usage(arguments, &error) || !sharing_check(arguments, &error) ||
-        !analysis_options_check(&arguments->settings, &error))
+    if (!comparing_check_usage(arguments, &error))
         return complain(EXIT_USAGE, "%s", error.message);
     struct comparison comparison = {0};
     bool ok = os_user_drop_root(&error) &&
-              comparing_open(arguments, &arguments->operands, &comparison, &error);
+              comparing_open(arguments, &call->operands, &comparison, &error);
     int exit_code = ok ? comparing_deliver(arguments, &comparison, arguments->output)
                        : complain(EXIT_FAILED, "%s", error.message);
     comparison_free(&comparison);
@@ -35,7 +32,13 @@ const struct command command_compare = {
     .examples = "  infermeter compare threads --format html -o threads.html\n"
                 "  infermeter compare before after --only speed --fail-if-worse 5%\n"
                 "  infermeter compare results/* --by quant --baseline quant=q8_0\n",
-    .groups = (const struct option_group *const[]){&COMPARISON_OPTIONS, &OPTIONS, &SHARING_OPTIONS,
-                                                   &ANALYSIS_OPTIONS, NULL},
+    .groups = (const struct option_place[]){{&COMPARISON_OPTIONS},
+                                            {&OPTIONS},
+                                            {&SHARING_OPTIONS, AT(sharing)},
+                                            {&ANALYSIS_OPTIONS, AT(settings)},
+                                            {0}},
+    .options_size = sizeof(struct compare_arguments),
+    .operands = OPERANDS_SOME,
+    .operand_help = "a sweep's folder, or two or more recordings or folders of them",
     .run = run,
 };

@@ -41,7 +41,7 @@ static const struct format {
                {"csv", compare_csv},
                {"html", compare_html}};
 
-static const struct format *format_of(const struct arguments *arguments) {
+static const struct format *format_of(const struct compare_arguments *arguments) {
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
         if (!arguments->format || string_equal(arguments->format, FORMATS[i].name))
             return &FORMATS[i];
@@ -81,7 +81,7 @@ static bool check_allowed(const struct strings *allowed, struct error *error) {
     return ok;
 }
 
-bool comparing_check_usage(struct arguments *arguments, struct error *error) {
+bool comparing_check_usage(struct compare_arguments *arguments, struct error *error) {
     split_at_commas(&arguments->compare.only);
     split_at_commas(&arguments->compare.allowed);
     if (!check_allowed(&arguments->compare.allowed, error))
@@ -91,10 +91,10 @@ bool comparing_check_usage(struct arguments *arguments, struct error *error) {
     return parse_gate(arguments->compare.worst_allowed, &(struct gate){0}, error);
 }
 
-bool comparing_open(const struct arguments *arguments, const struct strings *folders,
+bool comparing_open(const struct compare_arguments *arguments, const struct strings *folders,
                     struct comparison *comparison, struct error *error) {
     struct redaction redaction = {command_line_redact};
-    bool redacts = sharing_redacts(arguments);
+    bool redacts = sharing_redacts(arguments->sharing, arguments->format);
     const struct gathering gathering = {folders, &arguments->settings, arguments->compare.label,
                                         redacts ? &redaction : NULL};
     *comparison = (struct comparison){.only = &arguments->compare.only,
@@ -118,8 +118,8 @@ static void tell_of_gate(const struct comparison *comparison) {
     notes_free(&notes);
 }
 
-int comparing_deliver(const struct arguments *arguments, const struct comparison *comparison,
-                      const char *path) {
+int comparing_deliver(const struct compare_arguments *arguments,
+                      const struct comparison *comparison, const char *path) {
     const struct format *format = format_of(arguments);
     struct text out = {0};
     format->write(comparison, path ? STYLE_PLAIN : style_of(OS_STDOUT), &out);

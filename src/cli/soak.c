@@ -17,21 +17,21 @@
 #include "os/lines.h"
 #include "os/tree.h"
 #include "os/user.h"
-#include "recording/keys.h"
-#include "session/session.h"
+#include "session/workload.h"
 #include "soak/loop.h"
 
 enum { SHOWN_LOG_LINES = 8, USUAL_MOST_FAILURES = 10 };
 
 struct soak_job {
-    struct measurement run;
+    const struct soak_arguments *arguments;
+    struct workload *workload;
     struct soak_loop loop;
     struct endpoint endpoint;
     json_t *body;
     char *key;
 };
 
-static bool read_prompts(const struct arguments *arguments, struct prompts *prompts,
+static bool read_prompts(const struct soak_arguments *arguments, struct prompts *prompts,
                          struct error *error) {
     if (arguments->soak.data.count == 0) {
         sets_add_built_in(prompts);
@@ -50,7 +50,7 @@ static bool read_prompts(const struct arguments *arguments, struct prompts *prom
 
 // As the command gets it. NULL if it is not set, or empty.
 static const char *variable(const struct soak_job *job, const char *name) {
-    const struct strings *environment = &job->run.workload.environment;
+    const struct strings *environment = &job->workload->environment;
     for (size_t i = 0; i < environment->count; i++) {
         const char *rest = string_after(environment->items[i], name);
         if (rest && *rest == '=' && rest[1])
@@ -60,8 +60,7 @@ static const char *variable(const struct soak_job *job, const char *name) {
 }
 
 static bool find_key(struct soak_job *job, struct error *error) {
-    const char *given = job->run.arguments->soak.key_variable,
-               *name = given ? given : "OPENAI_API_KEY";
+    const char *given = job->arguments->soak.key_variable, *name = given ? given : "OPENAI_API_KEY";
     char *value = string_copy(variable(job, name));
     job->key = value && *string_trim(value) ? string_copy(string_trim(value)) : NULL;
     free(value);
@@ -74,7 +73,7 @@ static bool find_key(struct soak_job *job, struct error *error) {
 }
 
 static char *find_ollamas_weights(const struct soak_job *job) {
-    const struct strings *command = &job->run.arguments->operands;
+    const struct strings *command = &job->arguments->session.command;
     if (command->count != 2 || !string_equal(program_name(command->items[0]).text, "ollama"))
         return NULL;
     if (variable(job, "OLLAMA_MODELS"))
@@ -97,7 +96,7 @@ static char *find_served_weights(const struct soak_job *job) {
 
 // The file may be in a container, or another user's. It is then not watched.
 static void watch_served_model(struct soak_job *job) {
-    struct strings *paths = &job->run.workload.model_paths;
+    struct strings *paths = &job->workload->model_paths;
     char *path = paths->count == 0 ? find_served_weights(job) : NULL;
     struct os_file_info info;
     struct error unshown;
@@ -109,7 +108,7 @@ static void watch_served_model(struct soak_job *job) {
 }
 
 static bool connect_server(struct soak_job *job, struct patience patience, struct error *error) {
-    const struct arguments *arguments = job->run.arguments;
+    const struct soak_arguments *arguments = job->arguments;
     if (arguments->soak.pid > 0 &&
         (arguments->soak.pid > INT_MAX || !os_process_exists((int)arguments->soak.pid)))
         return FAIL(error, "--pid: there is no process %.0f", arguments->soak.pid);
@@ -120,7 +119,8 @@ static bool connect_server(struct soak_job *job, struct patience patience, struc
     job->endpoint.key = job->key;
     prompt_cache_find_overlaps(&job->loop.prompts);
 
-    const struct server_plan plan = {&job->endpoint, job->body, arguments->operands.count > 0,
+    const struct server_plan plan = {&job->endpoint, job->body,
+                                     arguments->session.command.count > 0,
                                      arguments->soak.allows_prompt_cache, patience};
     if (!server_create(&plan, &job->loop.transport, error))
         return false;
@@ -129,7 +129,7 @@ static bool connect_server(struct soak_job *job, struct patience patience, struc
 }
 
 static bool prepare_loop(struct soak_job *job, struct error *error) {
-    const struct arguments *arguments = job->run.arguments;
+    const struct soak_arguments *arguments = job->arguments;
     const struct patience patience = {arguments->soak.load_timeout_ns,
                                       arguments->soak.request_timeout_ns};
     job->loop = (struct soak_loop){.seed = (uint64_t)arguments->soak.seed,
@@ -160,7 +160,7 @@ static json_t *count_by_set(const struct prompts *prompts) {
 }
 
 static void describe_request(const struct soak_job *job, json_t *plan) {
-    const struct arguments *arguments = job->run.arguments;
+    const struct soak_arguments *arguments = job->arguments;
     const char *system = arguments->soak.system ? arguments->soak.system : "";
     json_put(plan, "prompt_cache",
              json_boolean(arguments->soak.allows_prompt_cache ||
@@ -169,8 +169,8 @@ static void describe_request(const struct soak_job *job, json_t *plan) {
     json_put_number(plan, "system_words", prompt_count_words(system));
 }
 
-static void describe_plan(const struct soak_job *job) {
-    const struct arguments *arguments = job->run.arguments;
+static void describe_plan(const struct soak_job *job, json_t *run) {
+    const struct soak_arguments *arguments = job->arguments;
     struct strings options = {0}, masked = {0};
     soak_spell_options(arguments, &options);
     secrets_mask_command(&options, NULL, &masked);
@@ -180,7 +180,7 @@ static void describe_plan(const struct soak_job *job) {
     json_put_text(plan, "url", url);
     json_put(plan, "is_remote",
              json_boolean(url && !job->endpoint.is_local && arguments->soak.pid == 0 &&
-                          !arguments->operands.count));
+                          !arguments->session.command.count));
     json_put_number(plan, "duration_s",
                     arguments->soak.requests > 0 ? NAN : seconds_of(arguments->soak.duration_ns));
     json_put_number(plan, "requests",
@@ -195,7 +195,7 @@ static void describe_plan(const struct soak_job *job) {
     json_put_number(plan, "prompts", (double)job->loop.prompts.count);
     json_put(plan, "sets", count_by_set(&job->loop.prompts));
     json_put(plan, "options", json_of_strings(&masked));
-    json_put(job->run.json, "soak", plan);
+    json_put(run, "soak", plan);
     strings_free(&options);
     strings_free(&masked);
     free(url);
@@ -227,41 +227,50 @@ static void show_log_tail(const char *folder) {
     free(path);
 }
 
-static int record(struct soak_job *job) {
-    const struct arguments *arguments = job->run.arguments;
-    bool is_server = arguments->soak.url;
-    describe_plan(job);
-    int exit_code =
-        measurement_record(&job->run, (struct run_plan){.drive = soak_drive,
-                                                        .drive_context = &job->loop,
-                                                        .is_only_logged = {true, is_server}});
+static bool prepare(void *context, struct workload *workload, json_t *run, struct error *error) {
+    struct soak_job *job = context;
+    job->workload = workload;
+    if (!prepare_loop(job, error))
+        return false;
+    describe_plan(job, run);
+    return true;
+}
+
+static int drive(void *context, struct driver *driver) {
+    struct soak_job *job = context;
+    return soak_drive(&job->loop, driver);
+}
+
+static int conclude(void *context, const char *folder, int exit_code) {
+    const struct soak_job *job = context;
+    bool is_server = job->arguments->soak.url;
     char *reason = unicode_printable(job->loop.reason.message); // it may quote the engine
     if (job->loop.has_failed)
         complain(EXIT_FAILED, "the soak ended early: %s", reason);
     free(reason);
     if (job->loop.has_failed && is_server && !job->loop.has_answer)
-        show_log_tail(arguments->output);
+        show_log_tail(folder);
     return exit_code ? EXIT_FAILED : 0;
 }
 
-static int soak_main(struct arguments *arguments) {
-    struct soak_job job = {.run = {.arguments = arguments}};
-    struct error *error = &job.run.error;
-    if (!soak_check_usage(arguments, error))
-        return complain(EXIT_USAGE, "%s", error->message);
-    if (arguments->is_dry_run)
-        return clocks_dry_run(arguments) ? EXIT_FAILED : 0;
-    bool is_prepared = measurement_prepare(&job.run) == 0 && prepare_loop(&job, error);
-    char *message = is_prepared ? NULL : keys_mask(error->message);
-    int exit_code = is_prepared ? record(&job) : complain(EXIT_FAILED, "%s", message);
+static int soak_main(struct invocation *call) {
+    struct soak_arguments *arguments = call->options;
+    struct soak_job job = {arguments};
+    const struct session_driver driver = {
+        prepare, drive, conclude, &job, {true, arguments->soak.url != NULL}};
+    arguments->session.driver = &driver;
+    arguments->session.server_url = arguments->soak.url;
+    arguments->session.server_pid = (int)fmin(arguments->soak.pid, INT_MAX);
+    arguments->session.key_variable = arguments->soak.key_variable;
+
+    int exit_code = run_session(call, &arguments->session);
     if (job.loop.transport.free)
         job.loop.transport.free(job.loop.transport.state);
     prompts_free(&job.loop.prompts);
     endpoint_free(&job.endpoint);
     json_decref(job.body);
     free(job.key);
-    free(message);
-    return measurement_finish(&job.run, exit_code);
+    return exit_code;
 }
 
 const struct command command_soak = {
@@ -274,10 +283,15 @@ const struct command command_soak = {
                 "\nA worker answers each line on its stdin with one on its stdout:\n"
                 "  {\"text\": \"Turn on the fan.\"}\n"
                 "  {\"output\": \"start fan\", \"tokens\": 3}\n",
-    .groups = (const struct option_group *const[]){&LOOP_OPTIONS, &SET_OPTIONS, &SERVER_OPTIONS,
-                                                   MEASUREMENT_OPTIONS, NULL},
+    .groups =
+        (const struct option_place[]){{&LOOP_OPTIONS},
+                                      {&SET_OPTIONS},
+                                      {&SERVER_OPTIONS},
+                                      SESSION_OPTIONS(offsetof(struct soak_arguments, session)),
+                                      {0}},
     .wraps_command = true,
-    .set_defaults = soak_set_defaults,
-    .check_usage = soak_check_usage,
+    .options_size = sizeof SOAK_DEFAULTS,
+    .defaults = &SOAK_DEFAULTS,
+    .check = soak_check_usage,
     .run = soak_main,
 };

@@ -6,7 +6,8 @@
 #include "base/units.h"
 #include "cli/options.h"
 #include "client/endpoint.h"
-#include "session/session.h"
+
+#define AT(field) offsetof(struct soak_arguments, field)
 
 const struct option_group LOOP_OPTIONS = {
     "The soak:",
@@ -32,7 +33,8 @@ const struct option_group SET_OPTIONS = {
     "Prompts and answers:",
     (const struct option_spec[]){{"data", 0, OPTION_LIST, AT(soak.data), "PATH",
                                   "an eval set in JSON Lines or CSV, or a folder of them; "
-                                  "repeatable (default: built-in prompts, not scored)"},
+                                  "repeatable (default: built-in prompts, not scored)",
+                                  .privacy = PRIVACY_MODEL},
                                  {"text-field", 0, OPTION_TEXT, AT(soak.text_field), "NAME",
                                   "the field with the prompt (default text)"},
                                  {"target-field", 0, OPTION_TEXT, AT(soak.target_field), "NAME",
@@ -44,38 +46,39 @@ const struct option_group SET_OPTIONS = {
 const struct option_group SERVER_OPTIONS = {
     "An OpenAI-compatible server:",
     (const struct option_spec[]){
-        {"url", 0, OPTION_TEXT, AT(soak.url), "URL", "its base, such as http://127.0.0.1:8080/v1"},
+        {"url", 0, OPTION_TEXT, AT(soak.url), "URL", "its base, such as http://127.0.0.1:8080/v1",
+         .privacy = PRIVACY_URL},
         {"served-model", 0, OPTION_TEXT, AT(soak.served_model), "NAME",
-         "the model to ask for (default: the only one that it lists)"},
+         "the model to ask for (default: the only one that it lists)", .privacy = PRIVACY_MODEL},
         {"pid", 0, OPTION_COUNT, AT(soak.pid), "PID",
          "measure this process tree, for a server that is already running"},
         {"max-tokens", 0, OPTION_COUNT, AT(soak.max_tokens), "N", "of each answer (default 256)"},
-        {"temperature", 0, OPTION_TEXT, AT(soak.temperature), "T", "for sampling (default 0)"},
+        {"temperature", 0, OPTION_TEXT, AT(soak.temperature), "T", "for sampling (default 0)",
+         .privacy = PRIVACY_PUBLIC},
         {"system", 0, OPTION_TEXT, AT(soak.system), "TEXT", "a system prompt"},
         {"body", 0, OPTION_TEXT, AT(soak.body), "JSON",
          "an object of more fields for each request; null removes one"},
         {"prompt-cache", 0, OPTION_FLAG, AT(soak.allows_prompt_cache), NULL,
          "let the server reuse earlier prompts"},
         {"api-key-env", 0, OPTION_TEXT, AT(soak.key_variable), "NAME",
-         "the variable that holds the key (default OPENAI_API_KEY)"},
+         "the variable that holds the key (default OPENAI_API_KEY)",
+         .privacy = PRIVACY_VARIABLE_NAME},
         {0}}};
 
-void soak_set_defaults(struct arguments *arguments) {
-    arguments->soak.duration_ns = arguments->soak.load_timeout_ns = 600 * SECOND;
-    arguments->soak.window_ns = 60 * SECOND;
-    arguments->soak.request_timeout_ns = 300 * SECOND;
-    arguments->soak.warmup = 20;
-    arguments->soak.max_tokens = 256;
-}
+const struct soak_arguments SOAK_DEFAULTS = {{SESSION_DEFAULTS},
+                                             {.duration_ns = 600 * SECOND,
+                                              .load_timeout_ns = 600 * SECOND,
+                                              .window_ns = 60 * SECOND,
+                                              .request_timeout_ns = 300 * SECOND,
+                                              .warmup = 20,
+                                              .max_tokens = 256}};
 
-static void spell(const struct option_group *group, const struct arguments *arguments,
+static void spell(const struct option_group *group, const struct soak_arguments *arguments,
                   struct strings *words) {
-    struct arguments defaults = {0};
-    soak_set_defaults(&defaults);
-    options_spell(group, arguments, &defaults, words);
+    options_spell(group, arguments, &SOAK_DEFAULTS, words);
 }
 
-void soak_spell_options(const struct arguments *arguments, struct strings *words) {
+void soak_spell_options(const struct soak_arguments *arguments, struct strings *words) {
     spell(&SERVER_OPTIONS, arguments, words);
     spell(&SET_OPTIONS, arguments, words);
     spell(&LOOP_OPTIONS, arguments, words);
@@ -103,7 +106,7 @@ static bool add_extra_fields(const char *text, json_t *body, struct error *error
     return ok;
 }
 
-json_t *soak_request_body(const struct arguments *arguments, struct error *error) {
+json_t *soak_request_body(const struct soak_arguments *arguments, struct error *error) {
     const char *typed = arguments->soak.temperature ? arguments->soak.temperature : "0";
     char *end;
     double temperature = strtod(typed, &end);
@@ -125,8 +128,8 @@ json_t *soak_request_body(const struct arguments *arguments, struct error *error
     return NULL;
 }
 
-static bool check_server(const struct arguments *arguments, struct error *error) {
-    if (arguments->soak.pid > 0 && arguments->operands.count)
+static bool check_server(const struct soak_arguments *arguments, struct error *error) {
+    if (arguments->soak.pid > 0 && arguments->session.command.count)
         return FAIL(error,
                     "--pid is for a server that is already running; leave out it or the command");
     struct endpoint endpoint = {0};
@@ -137,7 +140,7 @@ static bool check_server(const struct arguments *arguments, struct error *error)
     return ok;
 }
 
-static bool refuse_any(const struct option_group *group, const struct arguments *arguments,
+static bool refuse_any(const struct option_group *group, const struct soak_arguments *arguments,
                        const char *missing, struct error *error) {
     struct strings words = {0};
     spell(group, arguments, &words);
@@ -146,8 +149,10 @@ static bool refuse_any(const struct option_group *group, const struct arguments 
     return ok;
 }
 
-bool soak_check_usage(struct arguments *arguments, struct error *error) {
-    if (!arguments->soak.url && !arguments->operands.count && !arguments->is_dry_run)
+bool soak_check_usage(struct invocation *call, struct error *error) {
+    struct soak_arguments *arguments = call->options;
+    arguments->session.command = call->operands;
+    if (!arguments->soak.url && !arguments->session.command.count && !arguments->session.is_dry_run)
         return FAIL(error, "soak needs a server or a worker, as in: infermeter soak --url "
                            "http://127.0.0.1:8080/v1");
     if (arguments->soak.window_ns < MS || !arguments->soak.request_timeout_ns ||
@@ -155,6 +160,5 @@ bool soak_check_usage(struct arguments *arguments, struct error *error) {
         return FAIL(error, "--window, --request-timeout and --load-timeout must be at least 1ms");
     return (arguments->soak.url ? check_server(arguments, error)
                                 : refuse_any(&SERVER_OPTIONS, arguments, "--url", error)) &&
-           (arguments->soak.data.count || refuse_any(&SET_OPTIONS, arguments, "--data", error)) &&
-           measurement_check_usage(arguments, error);
+           (arguments->soak.data.count || refuse_any(&SET_OPTIONS, arguments, "--data", error));
 }

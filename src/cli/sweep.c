@@ -7,6 +7,7 @@
 #include "compare/baseline.h"
 #include "compare/formats/formats.h"
 #include "os/file.h"
+#include "os/supervisor.h"
 #include "os/terminal.h"
 #include "os/user.h"
 #include "sweep/placeholders.h"
@@ -23,15 +24,16 @@ static const struct command *repeated_command(const struct strings *words) {
     return NULL;
 }
 
-static bool check_usage(struct arguments *arguments, struct error *error) {
-    if (arguments->operands.count == 0 && arguments->sweep.resumes)
+static bool check_usage(struct invocation *call, struct error *error) {
+    struct compare_arguments *arguments = call->options;
+    if (call->operands.count == 0 && arguments->sweep.resumes)
         return FAIL(error, "--resume takes the sweep's whole command again, lists and all");
-    if (!repeated_command(&arguments->operands))
+    if (!repeated_command(&call->operands))
         return FAIL(error, "after its own options, sweep takes `run` or `soak`, as in: infermeter "
                            "sweep -L t 1,4 -o threads run -- llama-bench -m model.gguf -t {t}");
     if (!arguments->output)
         return FAIL(error, "sweep needs a folder: give -o DIR before `%s`",
-                    arguments->operands.items[0]);
+                    call->operands.items[0]);
     return comparing_check_usage(arguments, error);
 }
 
@@ -55,23 +57,22 @@ static bool check_lists_are_used(const struct sweep_plan *plan, struct error *er
 static bool check_arm(const struct sweep_plan *plan, size_t arm, struct error *error) {
     const struct command *command = repeated_command(&plan->command);
     struct strings words = {0};
-    struct arguments arguments;
+    struct invocation call;
     plan_arm_command(plan, arm, &words);
-    enum parse_result result =
-        options_parse(command, (int)words.count, words.items, &arguments, error);
+    enum parse_result result = options_parse(command, (int)words.count, words.items, &call, error);
     if (result == WANTS_HELP)
         error_set(error, "for its options, see `infermeter %s --help`", command->name);
-    bool ok =
-        result == PARSED &&
-        (!arguments.output || FAIL(error, "the sweep names each run's folder, so drop this -o")) &&
-        (!arguments.is_dry_run || FAIL(error, "--dry-run records nothing to compare")) &&
-        command->check_usage(&arguments, error);
+    bool ok = result == PARSED &&
+              (!strings_contain(&call.given, "output") ||
+               FAIL(error, "the sweep names each run's folder, so drop this -o")) &&
+              (!strings_contain(&call.given, "dry-run") ||
+               FAIL(error, "--dry-run records nothing to compare"));
     char *whole_name = plan_arm_name(plan, arm), *name = abridge(whole_name);
     if (!ok)
         error_set(error, "%s%s%s: %s", command->name, *name ? " with " : "", name, error->message);
     free(name);
     free(whole_name);
-    options_free(command, &arguments);
+    options_free(&call);
     strings_free(&words);
     return ok;
 }
@@ -87,10 +88,11 @@ static bool check_baseline(const struct sweep_plan *plan, const char *wanted, st
 }
 
 // A slip is refused now, and not after the first hour.
-static bool make_plan(struct arguments *arguments, struct sweep_plan *plan, struct error *error) {
-    if (!plan_make(&arguments->sweep.lists, &arguments->operands, arguments->sweep.rounds,
+static bool make_plan(struct invocation *call, struct sweep_plan *plan, struct error *error) {
+    const struct compare_arguments *arguments = call->options;
+    if (!plan_make(&arguments->sweep.lists, &call->operands, arguments->sweep.rounds,
                    arguments->sweep.seed, plan, error) ||
-        !check_usage(arguments, error) || !check_lists_are_used(plan, error))
+        !check_usage(call, error) || !check_lists_are_used(plan, error))
         return false;
     sweep_mask_secrets(plan);
     for (size_t arm = 0; arm < plan->arm_count; arm++)
@@ -124,17 +126,17 @@ static bool save(const struct comparison *comparison, const char *folder, const 
 }
 
 // A page is made from redacted runs, so it has a comparison of its own.
-static bool save_page(struct arguments arguments, const struct strings *folders,
+static bool save_page(struct compare_arguments arguments, const struct strings *folders,
                       struct error *error) {
     struct comparison comparison = {0};
-    arguments.redacts = true;
+    arguments.sharing = SHARING_REDACTED;
     bool ok = comparing_open(&arguments, folders, &comparison, error) &&
               save(&comparison, arguments.output, FILE_COMPARISON_PAGE, compare_html, error);
     comparison_free(&comparison);
     return ok;
 }
 
-static int conclude(const struct arguments *arguments) {
+static int conclude(const struct compare_arguments *arguments) {
     const char *folder = arguments->output;
     struct error error;
     struct strings folders = {0};
@@ -163,7 +165,7 @@ static int conclude(const struct arguments *arguments) {
 }
 
 struct conclusion {
-    struct arguments *arguments;
+    struct compare_arguments *arguments;
     int exit_code;
 };
 
@@ -172,8 +174,11 @@ static void conclude_sweep(void *context) {
     conclusion->exit_code = conclude(conclusion->arguments);
 }
 
-static int run(struct arguments *arguments) {
+static int run(struct invocation *call) {
+    struct compare_arguments *arguments = call->options;
     struct error error;
+    if (!supervisor_open(true, &error)) // under sudo, the runs start as root to open their sensors
+        return complain(EXIT_FAILED, "%s", error.message);
     struct sweep_plan plan = {0};
     struct conclusion conclusion = {arguments};
     const struct sweep_job job = {.plan = &plan,
@@ -186,7 +191,7 @@ static int run(struct arguments *arguments) {
                                   .context = &conclusion};
     size_t failed_runs = 0;
     int exit_code;
-    if (!make_plan(arguments, &plan, &error))
+    if (!make_plan(call, &plan, &error))
         exit_code = complain(EXIT_USAGE, "%s", error.message);
     else if (!rounds_run(&job, &failed_runs, &error))
         exit_code = complain(EXIT_FAILED, "%s", error.message);
@@ -196,12 +201,10 @@ static int run(struct arguments *arguments) {
         exit_code = complain(EXIT_FAILED, "%zu of %zu runs failed", failed_runs,
                              plan.arm_count * plan.rounds);
     plan_free(&plan);
-    return exit_code;
+    return supervisor_close(exit_code);
 }
 
-static void set_defaults(struct arguments *arguments) {
-    arguments->sweep.rounds = 6;
-}
+static const struct compare_arguments DEFAULTS = {.sweep.rounds = 6};
 
 static const struct option_group OPTIONS = {
     "Options:",
@@ -210,7 +213,8 @@ static const struct option_group OPTIONS = {
          "put each value in place of {NAME}; repeat it for every combination of several lists"},
         {"rounds", 0, OPTION_COUNT, AT(sweep.rounds), "N",
          "how often each combination runs (default 6)"},
-        {"output", 'o', OPTION_TEXT, AT(output), "DIR", "a new or empty folder"},
+        {"output", 'o', OPTION_TEXT, AT(output), "DIR", "a new or empty folder",
+         .privacy = PRIVACY_FOLDER},
         {"resume", 0, OPTION_FLAG, AT(sweep.resumes), NULL,
          "make the runs that the same sweep in DIR still lacks"},
         {"seed", 0, OPTION_WHOLE, AT(sweep.seed), "N", "for the order within rounds (default 0)"},
@@ -226,10 +230,11 @@ const struct command command_sweep = {
                 "      run --warm --cooldown 50C -- llama-bench -m {q}.gguf -fa {fa}\n"
                 "  infermeter sweep -L threads 1,4 -o probe \\\n"
                 "      soak --duration 1m --env OMP_NUM_THREADS={threads} -- ./worker\n",
-    .groups = (const struct option_group *const[]){&OPTIONS, &COMPARISON_OPTIONS, NULL},
+    .groups = (const struct option_place[]){{&OPTIONS}, {&COMPARISON_OPTIONS}, {0}},
     .operand_choices = "run soak",
     .wraps_command = true,
-    .set_defaults = set_defaults,
+    .options_size = sizeof DEFAULTS,
+    .defaults = &DEFAULTS,
     .unknown_option_hint = "the options of `run` or `soak` go after that word",
     .run = run,
 };

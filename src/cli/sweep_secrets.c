@@ -52,7 +52,7 @@ static char *mask_value(const struct sweep_plan *plan, size_t list, size_t index
 }
 
 void sweep_mask_secrets(struct sweep_plan *plan) {
-    command_line_learn_keys(&plan->command, &(struct strings){0});
+    command_line_learn_keys(&plan->command);
 
     struct strings masked = {0};
     command_line_mask(&plan->command, NULL, &masked);

@@ -1,4 +1,4 @@
-// infermeter cache
+// `infermeter cache`, which shows or changes a model's place in the page cache.
 #include "cli/command.h"
 #include "session/tasks.h"
 

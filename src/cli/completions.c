@@ -24,8 +24,9 @@ static void add_choices(struct text *out, const char *before, const struct optio
     free(choices);
 }
 
-// Inside single quotes, up to its first aside, and with a backslash before each of `escaped`.
-static void add_gist(struct text *out, const char *help, const char *escaped) {
+// Adds the help up to its first semicolon or bracket, for use inside single quotes. Each of
+// `escaped` gets a backslash.
+static void add_short_help(struct text *out, const char *help, const char *escaped) {
     const char *bracket = strstr(help, " (");
     for (const char *at = help; *at && *at != ';' && at != bracket; at++) {
         text_add(out, strchr(escaped, *at) ? "\\" : "");
@@ -34,17 +35,13 @@ static void add_gist(struct text *out, const char *help, const char *escaped) {
     }
 }
 
-static void add_command_names(struct text *out) {
-    for (const struct command *const *command = COMMANDS; *command; command++)
-        text_addf(out, "%s%s", command == COMMANDS ? "" : " ", (*command)->name);
-}
-
 static void write_bash_command(const struct command *command, struct text *out) {
     static const char *const actions[] = {"", "", "-f", "-d"};
     struct option_specs specs = options_list(command);
     text_addf(out, "    %s)\n        options='--help", command->name);
     for (size_t i = 0; i < specs.count; i++)
         text_addf(out, " --%s", specs.items[i].name);
+
     text_addf(out, "' operands='%s' wraps=%s\n        case $2 in\n",
               command->operand_choices ? command->operand_choices : "",
               command->wraps_command ? "yes" : "''");
@@ -53,6 +50,7 @@ static void write_bash_command(const struct command *command, struct text *out) 
         enum value_kind kind = kind_of(spec);
         if (kind == VALUE_NONE)
             continue;
+
         text_addf(out, "        --%s", spec->name);
         if (spec->letter)
             text_addf(out, " | -%c", spec->letter);
@@ -62,6 +60,7 @@ static void write_bash_command(const struct command *command, struct text *out) 
         else
             text_addf(out, "action=(%s) ;;\n", actions[kind]);
     }
+
     text_add(out, "        esac\n        ;;\n");
     free(specs.items);
 }
@@ -73,14 +72,18 @@ void completions_write_bash(struct text *out) {
                   "    case $1 in\n");
     for (const struct command *const *command = COMMANDS; *command; command++)
         write_bash_command(*command, out);
+
     text_add(out, "    *) options='--help --version' operands='");
-    add_command_names(out);
+    for (const struct command *const *command = COMMANDS; *command; command++)
+        text_addf(out, "%s%s", command == COMMANDS ? "" : " ", (*command)->name);
+
     text_add(out, "' ;;\n    esac\n}\n\n"
+
                   "_infermeter() {\n"
                   "    local typed=$2 subcommand='' options operands wraps values=0 action word i\n"
                   "    for ((i = 1; i < COMP_CWORD; i++)); do\n"
                   "        word=${COMP_WORDS[i]}\n"
-                  "        # Bash parts words at = and :, which do not end a value.\n"
+                  "        # Bash splits words at = and :, which do not end a value.\n"
                   "        if [[ $word == [=:] ]]; then\n"
                   "            ((values > 0)) || { values=1 action=(); }\n"
                   "            [[ ${COMP_WORDS[i + 1]} != --* ]] || ((values--))\n"
@@ -90,6 +93,7 @@ void completions_write_bash(struct text *out) {
                   "            [[ ${COMP_WORDS[i + 1]} == [=:] ]] || ((values--))\n"
                   "            continue\n"
                   "        fi\n"
+
                   "        _infermeter_look_up \"$subcommand\" \"$word\"\n"
                   "        if [[ $word != -* && \" $operands \" == *\" $word \"* ]]; then\n"
                   "            [[ $subcommand && ! $wraps ]] && return\n"
@@ -101,6 +105,7 @@ void completions_write_bash(struct text *out) {
                   "            return\n"
                   "        fi\n"
                   "    done\n"
+
                   "    if ((values == 0)); then\n"
                   "        _infermeter_look_up \"$subcommand\" ''\n"
                   "        action=(-f)\n"
@@ -121,10 +126,11 @@ static void write_zsh_option(const struct option_spec *spec, struct text *out) {
     text_add(out, repeats ? "            '*'" : "            ");
     if (spec->letter)
         text_addf(out, "{-%c%s,", spec->letter, kind == VALUE_NONE ? "" : "+");
+
     text_addf(out, "--%s%s", spec->name, kind == VALUE_NONE ? "" : "=");
     bool is_optional = spec->type == OPTION_OPTIONAL_TEXT;
     text_addf(out, "%s%s'[", is_optional ? "=-" : "", spec->letter ? "}" : "");
-    add_gist(out, spec->help, "[]:");
+    add_short_help(out, spec->help, "[]:");
     text_add(out, "]");
 
     if (is_optional)
@@ -141,6 +147,7 @@ static void write_zsh_command(const struct command *command, struct text *out) {
     text_addf(out, "    %s)\n        _arguments -S '--help[show its help]' \\\n", command->name);
     for (size_t i = 0; i < specs.count; i++)
         write_zsh_option(&specs.items[i], out);
+
     text_add(out, "            ");
     if (command->operand_choices)
         text_addf(out, "'(-)1:kind:(%s)'%s", command->operand_choices,
@@ -148,6 +155,7 @@ static void write_zsh_command(const struct command *command, struct text *out) {
     else
         text_add(out, command->wraps_command ? "'(-)1:command: _command_names -e' '*:: :_normal'"
                                              : "'*: :_files'");
+
     text_add(out, "\n        ;;\n");
     free(specs.items);
 }
@@ -157,11 +165,13 @@ void completions_write_zsh(struct text *out) {
     for (const struct command *const *command = COMMANDS; *command; command++)
         write_zsh_command(*command, out);
     text_add(out, "    esac\n}\n\n_infermeter() {\n    local -a subcommands=(\n");
+
     for (const struct command *const *command = COMMANDS; *command; command++) {
         text_addf(out, "        '%s:", (*command)->name);
-        add_gist(out, (*command)->summary, "");
+        add_short_help(out, (*command)->summary, "");
         text_add(out, "'\n");
     }
+
     text_add(out, "    )\n    _arguments '(- *)'--{help,version} '(-)1: :{_describe subcommand "
                   "subcommands}' \\\n        '*:: :_infermeter_subcommand'\n}\n\n"
                   "# Autoloaded at the first Tab, or sourced.\n"
@@ -173,24 +183,29 @@ static void write_fish_command(const struct command *command, struct text *out) 
     static const char *const actions[] = {"", " -x", " -r -F",
                                           " -x -a '(__fish_complete_directories)'"};
     text_addf(out, "\ncomplete -c infermeter -n __infermeter_in -f -a %s -d '", command->name);
-    add_gist(out, command->summary, "");
+    add_short_help(out, command->summary, "");
     text_add(out, "'\n");
+
     char *start = string_format("complete -c infermeter -n '__infermeter_in %s'", command->name);
     if (command->operand_choices)
         text_addf(out, "%s -f -a '%s'\n", start, command->operand_choices);
     struct option_specs specs = options_list(command);
+
     for (size_t i = 0; i < specs.count; i++) {
         const struct option_spec *spec = &specs.items[i];
         text_addf(out, "%s -l %s", start, spec->name);
         if (spec->letter)
             text_addf(out, " -s %c", spec->letter);
+
         if (kind_of(spec) == VALUE_CHOICE)
             add_choices(out, " -x -a '", spec, "' -d '");
         else
             text_addf(out, "%s -d '", actions[kind_of(spec)]);
-        add_gist(out, spec->help, "");
+
+        add_short_help(out, spec->help, "");
         text_add(out, "'\n");
     }
+
     free(specs.items);
     free(start);
 }
@@ -206,15 +221,18 @@ void completions_write_fish(struct text *out) {
                   "    end\n"
                   "    not contains -- -- $words; and test \"$subcommand\" = \"$argv\"\n"
                   "end\n\n"
+
                   "function __infermeter_complete_command\n"
                   "    set -l words (commandline -opc | string escape) (commandline -ct)\n"
                   "    set -e words[1..(contains -i -- -- $words)]\n"
                   "    complete -C \"$words\"\n"
                   "end\n\n"
+
                   "complete -c infermeter -l help\n"
                   "complete -c infermeter -n __infermeter_in -l version\n"
                   "complete -c infermeter -n 'contains -- -- (commandline -opc)' -f -a "
                   "'(__infermeter_complete_command)'\n");
+
     for (const struct command *const *command = COMMANDS; *command; command++)
         write_fish_command(*command, out);
 }

@@ -1,4 +1,4 @@
-// infermeter generate
+// `infermeter generate`, which prints the man page or completions.
 #include "cli/help.h"
 
 static const struct {

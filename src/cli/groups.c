@@ -11,7 +11,6 @@
 #include "os/pattern.h"
 #include "os/supervisor.h"
 #include "session/analyse.h"
-#include "session/cooldown.h"
 #include "session/session.h"
 
 #define PLAN(field) offsetof(struct session_plan, field)
@@ -99,9 +98,10 @@ static bool check_conditions(void *filled, struct error *error) {
         if (!string_equal(plan->requirements.items[i], "energy"))
             return FAIL(error, "--require takes 'energy', not '%s'", plan->requirements.items[i]);
     if (plan->expectations.count && !plan->check_command)
-        return FAIL(error, "--expect needs --check COMMAND");
+        return FAIL(error, "--expect needs --check COMMAND, whose output it looks at");
     if (plan->is_dry_run && !plan->clock_spec)
-        return FAIL(error, "--dry-run shows the writes of --lock-clocks, which is not given");
+        return FAIL(error,
+                    "--dry-run shows what --lock-clocks would write, so give that option too");
 
     for (size_t i = 0; i < plan->expectations.count; i++) {
         struct pattern *pattern = pattern_compile(plan->expectations.items[i], error);

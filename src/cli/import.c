@@ -1,4 +1,4 @@
-// infermeter import
+// `infermeter import`, which reads another tool's log.
 #include "cli/command_line.h"
 #include "cli/groups.h"
 #include "session/tasks.h"

@@ -47,9 +47,9 @@ int main(int argc, char **argv) {
     os_prepare_process();
     json_set_alloc_funcs(alloc_bytes, free); // or Jansson would leave out what it has no room for
     if (argc < 2)
-        return complain(
-            EXIT_USAGE,
-            "which subcommand? Try `infermeter run -- COMMAND`, or `infermeter --help`");
+        return complain(EXIT_USAGE,
+                        "no subcommand was given. To measure a program, use `infermeter run -- "
+                        "COMMAND`. To see all subcommands, use `infermeter --help`.");
 
     bool wants_help = string_among(argv[1], helps);
     const struct command *command = command_named(argv[1 + wants_help]);

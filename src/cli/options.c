@@ -1,7 +1,6 @@
 // Reads a subcommand's words by its tables of options.
 #include "cli/options.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,29 +8,14 @@
 #include "base/units.h"
 #include "os/process.h"
 
-enum { FIRST_LONG_CODE = 256 };
-
-struct option_specs options_list(const struct command *command) {
-    struct option_specs specs = {0};
-    for (const struct option_place *place = command->groups; place->group; place++) {
-        for (const struct option_spec *spec = place->group->options; spec->name; spec++) {
-            ARRAY_PUSH(&specs, *spec);
-            ARRAY_LAST(&specs)->offset += place->offset;
-        }
-    }
-    return specs;
-}
-
 char *option_choices(const struct option_spec *spec) {
     if (!spec->list_choices)
         return string_copy(spec->choices);
 
-    char *listed = spec->list_choices();
-    struct text choices = {0};
-    for (const char *at = listed; *at; at++)
-        text_add_bytes(&choices, at, *at != ',');
-    free(listed);
-    return choices.data;
+    char *choices = spec->list_choices();
+    for (char *comma; (comma = strchr(choices, ','));)
+        memmove(comma, comma + 1, strlen(comma));
+    return choices;
 }
 
 static size_t least(size_t a, size_t b) {
@@ -71,22 +55,15 @@ const char *closest_word(const char *word, const struct strings *choices) {
     return closest;
 }
 
-struct parser {
-    struct invocation *call;
-    struct option_specs specs;
-    struct error *error;
-};
-
-static bool refuse_unknown(const struct parser *parser, const char *typed) {
+static bool refuse_unknown(const struct command *command, const struct option_specs *specs,
+                           const char *typed, struct error *error) {
     struct strings names = {0};
-    for (size_t i = 0; i < parser->specs.count; i++)
-        strings_add(&names, parser->specs.items[i].name);
+    for (size_t i = 0; i < specs->count; i++)
+        strings_add(&names, specs->items[i].name);
     char *option = string_slice(typed, strcspn(typed, "="));
     const char *closest =
         strlen(option) > 2 ? closest_word(option + strspn(option, "-"), &names) : NULL;
 
-    const struct command *command = parser->call->command;
-    struct error *error = parser->error;
     if (closest)
         error_set(error, "unknown option '%s'; did you mean '--%s'?", option, closest);
     else if (command->unknown_option_hint)
@@ -128,9 +105,8 @@ static bool parse_positive(const char *text, double *number) {
     return !*end && !text[strspn(text, "0123456789.e-")] && isnormal(*number) && *number > 0;
 }
 
-static bool store(const struct parser *parser, const struct option_spec *spec, const char *value) {
-    struct invocation *call = parser->call;
-    struct error *error = parser->error;
+static bool store(struct invocation *call, const struct option_spec *spec, const char *value,
+                  struct error *error) {
     if (spec->value_name && spec->type != OPTION_OPTIONAL_TEXT && !*value)
         return FAIL(error, "--%s needs a value (%s)", spec->name, spec->value_name);
     if (spec->list_choices && !check_choice(spec, value, error))
@@ -153,6 +129,7 @@ static bool store(const struct parser *parser, const struct option_spec *spec, c
     case OPTION_PAIRS:
         strings_add(field, value);
         break;
+
     case OPTION_DURATION:
         return parse_duration(value, field) ||
                FAIL(error,
@@ -182,7 +159,7 @@ static bool is_program(const char *word) {
     return is_found;
 }
 
-// getopt takes an optional value only after '=', and so would take this one for the command.
+// An optional value must follow '='. After a space, it would be taken for the command.
 static bool check_not_detached(const struct option_spec *spec, char **rest, struct error *error) {
     if (!rest[0] || rest[0][0] == '-')
         return true;
@@ -195,87 +172,37 @@ static bool check_not_detached(const struct option_spec *spec, char **rest, stru
                 spec->value_name, spec->name, rest[0]);
 }
 
-// NULL also for an abbreviation, which getopt accepts but a later option could make ambiguous.
-static const struct option_spec *spec_of(const struct option_specs *specs, int code,
-                                         const char *typed) {
-    for (size_t i = 0; i < specs->count; i++) {
-        const struct option_spec *spec = &specs->items[i];
-        if (code == FIRST_LONG_CODE + (int)i ? strcspn(typed + 2, "=") == strlen(spec->name)
-                                             : code && code == spec->letter)
-            return spec;
+static bool take_argument(struct invocation *call, const struct scan *scan,
+                          const struct argument *argument, struct error *error) {
+    const struct option_spec *spec = argument->spec;
+    const char *value = argument->value;
+    if (spec == &OPERAND) {
+        strings_add(&call->operands, value);
+        return true;
     }
-    return NULL;
-}
 
-// `code` is what getopt returned for the word `typed`.
-static bool take_option(const struct parser *parser, int code, const char *typed, char **argv) {
-    const struct option_spec *spec =
-        spec_of(&parser->specs, code == ':' || code == '?' ? optopt : code, typed);
-    if (!spec)
-        return refuse_unknown(parser, typed);
-    if (code == '?')
-        return FAIL(parser->error, "--%s takes no value", spec->name);
-    if (spec->letter == 'h') {
-        strings_add(&parser->call->given, spec->name);
+    if (spec == &UNKNOWN_OPTION)
+        return refuse_unknown(call->command, &scan->specs, value, error);
+    if (value && !spec->value_name)
+        return FAIL(error, "--%s takes no value", spec->name);
+    if (!value && spec->type == OPTION_OPTIONAL_TEXT && call->command->wraps_command &&
+        !check_not_detached(spec, call->words.items + argument->word + 1, error))
         return false;
-    }
-
-    bool has_value = code != ':' && optarg && !string_equal(optarg, "--");
-    if (!store(parser, spec, has_value ? optarg : ""))
-        return false;
-
-    if (spec->type == OPTION_PAIRS)
-        return store(parser, spec, argv[optind] ? argv[optind++] : "");
-    if (spec->type == OPTION_OPTIONAL_TEXT && !optarg && parser->call->command->wraps_command)
-        return check_not_detached(spec, argv + optind, parser->error);
-    return true;
-}
-
-// False after an error, and after --help.
-static bool read_words(const struct parser *parser, int argc, char **argv) {
-    struct text letters = {0};
-    struct option *names = alloc_zeroed(parser->specs.count + 1, sizeof *names);
-    text_add(&letters, parser->call->command->wraps_command ? "+:" : "-:"); // neither reorders argv
-    for (size_t i = 0; i < parser->specs.count; i++) {
-        const struct option_spec *spec = &parser->specs.items[i];
-        names[i] = (struct option){spec->name, no_argument, NULL, FIRST_LONG_CODE + (int)i};
-        if (spec->value_name)
-            names[i].has_arg =
-                spec->type == OPTION_OPTIONAL_TEXT ? optional_argument : required_argument;
-        if (spec->letter)
-            text_addf(&letters, "%c%s", spec->letter, spec->value_name ? ":" : "");
-    }
-
-    bool ok = true;
-    optind = 0; // makes getopt start afresh: a sweep also parses the words of each arm
-    while (ok) {
-        const char *typed = argv[optind ? optind : 1];
-        int code = getopt_long(argc, argv, letters.data, names, NULL);
-        if (code == -1)
-            break;
-        if (code == 1)
-            strings_add(&parser->call->operands, optarg);
-        else
-            ok = take_option(parser, code, typed, argv);
-    }
-    for (; optind < argc; optind++)
-        strings_add(&parser->call->operands, argv[optind]);
-
-    free(letters.data);
-    free(names);
-    return ok;
+    return store(call, spec, value && !string_equal(value, "--") ? value : "", error);
 }
 
 static bool check_usage(struct invocation *call, struct error *error) {
     const struct command *command = call->command;
     size_t count = call->operands.count;
     if (command->operands == OPERANDS_NONE && count)
-        return FAIL(error, "%s takes no operand, but got '%s'", command->name,
+        return FAIL(error, "%s takes only options, but got '%s'", command->name,
                     call->operands.items[0]);
+
     if (command->operands == OPERANDS_ONE ? count != 1
                                           : command->operands == OPERANDS_SOME && !count)
         return FAIL(error, "%s takes %s; see `infermeter %s --help`", command->name,
                     command->operand_help, command->name);
+
     if (command->check && !command->check(call, error))
         return false;
 
@@ -293,14 +220,18 @@ enum parse_result options_parse(const struct command *command, int argc, char **
         memcpy(call->options, command->defaults, command->options_size);
     strings_add_all(&call->words, &(struct strings){argv, (size_t)argc});
 
-    struct parser parser = {call, options_list(command), error};
-    ARRAY_PUSH(&parser.specs, (struct option_spec){"help", 'h'});
-    bool ok = read_words(&parser, argc, argv) && check_usage(call, error);
-    free(parser.specs.items);
+    struct scan scan = scan_words(&call->words);
+    strings_add_all(&call->operands, &scan.wrapped);
+    enum parse_result result = PARSED;
+    for (size_t i = 0; result == PARSED && i < scan.count; i++) {
+        if (scan.items[i].spec->letter == 'h')
+            result = WANTS_HELP;
+        else if (!take_argument(call, &scan, &scan.items[i], error))
+            result = MISUSED;
+    }
+    scan_free(&scan);
 
-    if (strings_contain(&call->given, "help"))
-        return WANTS_HELP;
-    return ok ? PARSED : MISUSED;
+    return result == PARSED && !check_usage(call, error) ? MISUSED : result;
 }
 
 void options_free(struct invocation *call) {
@@ -336,6 +267,7 @@ static void spell(const struct option_spec *spec, const void *field, const void 
     case OPTION_PAIRS:
         strings_add_all(values, field);
         break;
+
     case OPTION_DURATION:
         if (*(const int64_t *)field != *(const int64_t *)usual)
             strings_add_owned(values, string_format("%.12gs", seconds_of(*(const int64_t *)field)));

@@ -22,5 +22,25 @@ char *option_choices(const struct option_spec *spec);
 void options_spell(const struct option_group *group, const void *filled, const void *defaults,
                    struct strings *words);
 
+// An option as it was typed, or an operand.
+struct argument {
+    const struct option_spec *spec; // or one of the two below
+    size_t word;                    // the index of its last word
+    const char *value;              // in that word, or NULL
+};
+
+extern const struct option_spec OPERAND, UNKNOWN_OPTION; // the value is the whole word
+
+struct scan {
+    ARRAY_OF(struct argument);
+    struct option_specs specs;
+    struct strings own_words, wrapped; // borrowed: before the wrapped command, and from it on
+};
+
+// The words start with the subcommand. It never fails, since a stored line may be from another
+// version.
+struct scan scan_words(const struct strings *words);
+void scan_free(struct scan *scan);
+
 // The choice that `word` is most likely a typing error for, or NULL.
 const char *closest_word(const char *word, const struct strings *choices);

@@ -1,4 +1,4 @@
-// infermeter report
+// `infermeter report`, which analyses a recording again.
 #include "cli/command_line.h"
 #include "cli/groups.h"
 #include "session/tasks.h"

@@ -1,4 +1,4 @@
-// infermeter restore
+// `infermeter restore`, which puts back locked clocks.
 #include "cli/groups.h"
 #include "session/tasks.h"
 

@@ -1,4 +1,4 @@
-// infermeter run
+// `infermeter run`, which records a command.
 #include "cli/groups.h"
 
 static const struct session_plan DEFAULTS = {SESSION_DEFAULTS};

@@ -1,4 +1,4 @@
-// infermeter sensors
+// `infermeter sensors`, which lists what can be measured.
 #include "cli/groups.h"
 #include "os/supervisor.h"
 #include "session/tasks.h"

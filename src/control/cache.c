@@ -1,3 +1,4 @@
+// Puts model files into the page cache or takes them out, and measures whether that worked.
 #include "control/cache.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@
 #include "os/file.h"
 #include "os/page_cache.h"
 
-static int read_through(int fd) {
+static int read_whole_file(int fd) {
     enum { CHUNK_BYTES = 1 << 17 };
     char *buffer = alloc_zeroed(CHUNK_BYTES, 1);
     int count;
@@ -44,18 +45,20 @@ static void read_header(struct cached_file *file) {
     os_close(fd);
 }
 
-static bool act(struct cached_file *file, enum cache_action action, struct error *error) {
+static bool apply_action(struct cached_file *file, enum cache_action action, struct error *error) {
     struct os_file_info info;
     int status = os_file_info(file->path, &info);
     int fd = status < 0 ? status : os_open_read(file->path);
     if (fd < 0)
         return FAIL(error, "cannot open %s: %s", file->path, os_error_text(fd));
+
     file->size_bytes = (double)info.size_bytes;
     file->resident_bytes = file->before_bytes = measure(fd, file);
     if (file->header) // before an eviction, which then takes these pages too
         read_header(file);
     if (action != CACHE_LOOK)
-        status = action == CACHE_EVICT ? os_cache_evict(fd) : read_through(fd);
+        status = action == CACHE_EVICT ? os_cache_evict(fd) : read_whole_file(fd);
+
     os_close(fd);
     return status == 0 || FAIL(error, "cannot %s %s: %s", action == CACHE_EVICT ? "evict" : "read",
                                file->path, os_error_text(status));
@@ -78,9 +81,10 @@ bool cache_apply(const struct strings *paths, enum cache_action action, struct c
         ARRAY_PUSH(files,
                    (struct cached_file){.path = paths->items[i],
                                         .header = files->reads_headers ? json_object() : NULL});
-        if (!act(ARRAY_LAST(files), action, error))
+        if (!apply_action(ARRAY_LAST(files), action, error))
             return false;
     }
+
     for (size_t i = 0; action != CACHE_LOOK && i < files->count; i++)
         verify(&files->items[i], action);
     return true;
@@ -91,14 +95,17 @@ char *cache_shortfall(const struct cached_file *file, enum cache_action action) 
         return string_format("%s was %s, but that cannot be verified: %s. To see it, %s.",
                              file->path, action == CACHE_EVICT ? "evicted" : "read",
                              file->why_hidden, file->fix);
+
     if (!file->fell_short)
         return NULL;
+
     struct shown resident = show_bytes(file->resident_bytes), size = show_bytes(file->size_bytes);
     if (action == CACHE_EVICT)
         return string_format(
             "%s of %s (%s) stayed cached. Pages stay while a process has them mapped, and always "
             "on tmpfs. Stop that process, or move the file to a disk.",
             resident.text, file->path, size.text);
+
     return string_format("Only %s of %s (%s) is cached after reading it. It may not fit in memory; "
                          "close other programs.",
                          resident.text, file->path, size.text);
@@ -114,12 +121,14 @@ json_t *cache_to_json(const struct cached_files *files) {
         json_put_text(json, "path", file->path);
         json_put_number(json, "size_bytes", file->size_bytes);
         json_object_update(json, file->header);
+
         json_put_text(json, "action", actions[files->action]);
         json_put_number(json, "resident_before_bytes", file->before_bytes);
         json_put_number(json, "resident_bytes", file->resident_bytes);
         json_put_text(json, "reason", file->why_hidden);
         json_put_text(json, "fix", file->why_hidden ? file->fix : NULL);
         json_put_text(json, "shortfall", shortfall);
+
         json_array_append_new(array, json);
         free(shortfall);
     }

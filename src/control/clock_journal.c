@@ -1,3 +1,4 @@
+// Keeps the clocks' original values on disk while they are locked.
 #include "control/clock_journal.h"
 
 #include <stdlib.h>
@@ -17,7 +18,9 @@ static int make_folder(const char *sysroot) {
     int root = os_open_folder_nofollow(sysroot, "");
     int status = os_make_folder_in(root, "run");
     int run = os_open_folder_nofollow(sysroot, "run");
-    status = status < 0 && run < 0 ? status : os_make_folder_in(run, "infermeter");
+    if (status >= 0 || run >= 0)
+        status = os_make_folder_in(run, "infermeter");
+
     os_close(run);
     os_close(root);
     return status < 0 ? status : os_open_folder_nofollow(sysroot, FOLDER);
@@ -38,10 +41,12 @@ bool journal_open(const char *sysroot, const char *holder, struct journal *journ
                     "%s/" FOLDER " can be written by another user, so its journal cannot be "
                     "trusted; use sudo, or remove the folder",
                     sysroot);
+
     // The guardian of a run that has just died may still be restoring.
     for (int i = 0;
          i < LOCK_TRIES && (journal->lock_fd = os_lock_in(folder, LOCK, holder)) == UV_EBUSY; i++)
         uv_sleep(LOCK_PAUSE_MS);
+
     if (journal->lock_fd == UV_EBUSY) {
         char *other = holder_of(folder);
         error_set(error, "the clocks are locked by another run, %s; wait for it to end", other);
@@ -64,6 +69,7 @@ bool journal_write(const struct journal *journal, const struct clock_settings *s
     json_put_number(json, "guardian_pid", uv_os_getpid());
     json_put(json, "settings", clock_settings_to_json(settings));
     json_add_document(&document, json);
+
     int status = os_replace_in(journal->folder_fd, JOURNAL, document.data);
     free(document.data);
     free(boot);
@@ -91,18 +97,21 @@ bool journal_read(const struct journal *journal, struct clock_settings *settings
                   struct error *error) {
     int status;
     json_t *json = load(journal->folder_fd, &status);
-    const char *fault = status < 0 ? os_error_text(status)
-                        : !os_is_private_in(journal->folder_fd, JOURNAL)
-                            ? "another user can write it"
-                            : NULL;
+    const char *fault = NULL;
+    if (status < 0)
+        fault = os_error_text(status);
+    else if (!os_is_private_in(journal->folder_fd, JOURNAL))
+        fault = "another user can write it";
+
     if (!fault && is_from_earlier_boot(json)) {
         journal_remove(journal);
-        strings_add(&settings->notes,
-                    "discarded a journal from an earlier boot, which reset the clocks itself");
+        strings_add(&settings->notes, "discarded the saved clocks from an earlier boot, because "
+                                      "the reboot has already reset them");
     } else if (!fault && (json_number_at(json, "format") != JOURNAL_FORMAT ||
                           !clock_settings_from_json(json_object_get(json, "settings"), settings))) {
         fault = "it is damaged, from a newer version, or names a file that is no clock";
     }
+
     json_decref(json);
     return !fault || status == UV_ENOENT ||
            FAIL(error,
@@ -138,10 +147,11 @@ char *journal_describe(const char *sysroot) {
         sentence = string_format("Another run, %s, has the clocks locked.", holder);
         free(holder);
     } else if (status == 0 && !is_from_earlier_boot(json)) {
-        sentence = string_copy(
-            "A run that was killed left its journal in " JOURNAL_PATH
-            ", so the clocks may still be locked. Put them back with: sudo infermeter restore");
+        sentence = string_copy("A run was killed before it could restore the clocks, so they may "
+                               "still be locked. Their original values are in " JOURNAL_PATH
+                               ". Put them back with: sudo infermeter restore");
     }
+
     json_decref(json);
     os_close(folder);
     return sentence;

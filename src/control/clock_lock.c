@@ -1,12 +1,8 @@
-#include "control/clock_lock.h"
-
-#include <stdlib.h>
+// Locks the clocks, or lists the writes that would.
 #include <uv.h>
 
 #include "base/units.h"
-#include "control/clock_gpu.h"
-#include "control/clock_limits.h"
-#include "control/clock_plan.h"
+#include "control/clock_lock.h"
 #include "os/clock.h"
 #include "os/file.h"
 
@@ -16,18 +12,23 @@ static const int64_t READ_BACK_NS = 500 * MS;
 bool clock_check_rights(const struct clock_settings *settings, struct error *error) {
     for (size_t i = 0; i < settings->count; i++) {
         const struct clock_setting *setting = &settings->items[i];
-        int status = setting->wanted && setting->role != CLOCK_GPU
-                         ? clock_write(settings, setting->path, NULL)
-                         : 0;
+        if (!setting->wanted || setting->role == CLOCK_GPU)
+            continue;
+
+        int status = clock_write(settings, setting->path, NULL);
+        const char *advice =
+            ". It takes root: run infermeter under sudo (the command still runs as you)";
         if (status < 0)
-            return FAIL(
-                error, "cannot lock %s: /sys/%s: %s%s", setting->device, setting->path,
-                os_error_text(status),
-                status == UV_EACCES
-                    ? ". It takes root: run infermeter under sudo (the command still runs as you)"
-                    : "");
+            return FAIL(error, "cannot lock %s: /sys/%s: %s%s", setting->device, setting->path,
+                        os_error_text(status), status == UV_EACCES ? advice : "");
     }
     return true;
+}
+
+// For a setting other than a limit, which is always written.
+static bool needs_write(const struct clock_setting *setting) {
+    return setting->role != CLOCK_MIN && setting->wanted &&
+           !string_equal(setting->wanted, setting->original);
 }
 
 static void list_write(const struct clock_settings *settings, const struct clock_setting *setting,
@@ -40,18 +41,17 @@ void clock_list_writes(const struct clock_settings *settings, struct text *out) 
     for (size_t i = 0; i < settings->count; i++)
         if (settings->items[i].top)
             list_write(settings, &settings->items[i], settings->items[i].top, out);
+
     for (size_t i = 0; i < settings->count; i++) {
         const struct clock_setting *setting = &settings->items[i];
         if (setting->role == CLOCK_GPU) {
             text_addf(out, "nvidia-smi -i %s --lock-gpu-clocks=%s,%s\n", setting->path,
                       setting->wanted, setting->wanted);
         } else if (setting->role == CLOCK_MAX) {
-            const struct clock_setting *first =
-                clock_first_limit(settings, setting, setting->wanted);
-            list_write(settings, first, setting->wanted, out);
-            list_write(settings, first == setting ? setting + 1 : setting, setting->wanted, out);
-        } else if (setting->role != CLOCK_MIN && setting->wanted &&
-                   !string_equal(setting->wanted, setting->original)) {
+            bool is_min_first = clock_is_min_first(settings, setting, setting->wanted);
+            list_write(settings, setting + is_min_first, setting->wanted, out);
+            list_write(settings, setting + !is_min_first, setting->wanted, out);
+        } else if (needs_write(setting)) {
             list_write(settings, setting, setting->wanted, out);
         }
     }
@@ -73,18 +73,17 @@ static bool apply(struct clock_settings *settings, struct clock_setting *setting
                   struct error *error) {
     setting->is_touched = true;
     if (setting->role == CLOCK_GPU)
-        return (setting->is_touched = clock_gpu_lock(settings, setting, error)) ||
+        return (setting->is_touched = clock_gpu_set_locked(settings, setting, true, error)) ||
                FAIL(error, "%s refused the lock: %s", setting->device, error->message);
+
     if (setting->role == CLOCK_MAX) {
         clock_snap(settings, setting); // again, since switching boost moves the top
         setting[1].is_touched = true;
-        const struct clock_setting *first = clock_first_limit(settings, setting, setting->wanted);
-        return write_wanted(settings, first, error) &&
-               write_wanted(settings, first == setting ? setting + 1 : setting, error);
+        bool is_min_first = clock_is_min_first(settings, setting, setting->wanted);
+        return write_wanted(settings, setting + is_min_first, error) &&
+               write_wanted(settings, setting + !is_min_first, error);
     }
-    return setting->role == CLOCK_MIN || !setting->wanted ||
-           string_equal(setting->wanted, setting->original) ||
-           write_wanted(settings, setting, error);
+    return !needs_write(setting) || write_wanted(settings, setting, error);
 }
 
 static bool confirm(const struct clock_settings *settings, struct clock_setting *setting,
@@ -93,14 +92,16 @@ static bool confirm(const struct clock_settings *settings, struct clock_setting 
         setting->applied = string_copy(setting->wanted);
     if (!setting->wanted || setting->role == CLOCK_GPU)
         return true;
+
+    const char *advice =
+        ". Heat or firmware may be capping it: let it cool with --cooldown, or lock it lower";
     if (!clock_await(settings, setting, setting->wanted, deadline_ns, &setting->applied))
         return FAIL(error, "%s did not take the lock: /sys/%s reads %s, not %s%s", setting->device,
                     setting->path, setting->applied ? setting->applied : "nothing", setting->wanted,
-                    setting->role == CLOCK_MAX ? ". Heat or firmware may be capping it: let it "
-                                                 "cool with --cooldown, or lock it lower"
-                                               : "");
+                    setting->role == CLOCK_MAX ? advice : "");
+
     if (setting->role == CLOCK_MAX)
-        setting->locked_mhz = strtod(setting->applied, NULL) * clock_unit_hz(setting) / 1e6;
+        setting->locked_mhz = clock_mhz(setting, setting->applied);
     return true;
 }
 
@@ -111,11 +112,11 @@ static bool resolve_caps(struct clock_settings *settings, const struct journal *
     for (size_t i = 0; i < settings->count; i++)
         if (settings->items[i].top)
             has_any = settings->items[i].is_touched = settings->items[i + 1].is_touched = true;
-    const struct clock_setting *refuser = NULL;
-    int status = clock_resolve_caps(settings, &refuser);
+    const struct clock_setting *failed = NULL;
+    int status = clock_resolve_caps(settings, &failed);
     if (has_any && !journal_write(journal, settings, error))
         return false;
-    return !refuser || refuse(refuser, refuser->top, status, error);
+    return !failed || refuse(failed, failed->top, status, error);
 }
 
 bool clock_lock(struct clock_settings *settings, const struct journal *journal,

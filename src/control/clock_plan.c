@@ -1,15 +1,12 @@
-#include "control/clock_plan.h"
-
+// Finds the settings that a SPEC changes, and saves their present values.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/stats.h"
-#include "control/clock_gpu.h"
-#include "control/clock_spec.h"
+#include "control/clock_lock.h"
 #include "devices/names.h"
 #include "os/file.h"
-#include "recording/channel.h"
 
 #define CPUFREQ "devices/system/cpu/cpufreq"
 #define DEVFREQ "class/devfreq"
@@ -35,18 +32,18 @@ static void list_folder(const struct clock_settings *settings, const char *folde
     free(path);
 }
 
-static void read_words(const struct clock_settings *settings, const char *beside, const char *name,
+static void read_words(const struct clock_settings *settings, const char *sibling, const char *name,
                        struct strings *words) {
-    char *path = clock_sibling(beside, name), *text = clock_read(settings, path);
+    char *path = clock_sibling(sibling, name), *text = clock_read(settings, path);
     strings_add_split(words, text ? text : "", " ");
     free(text);
     free(path);
 }
 
-static void read_numbers(const struct clock_settings *settings, const char *beside,
+static void read_numbers(const struct clock_settings *settings, const char *sibling,
                          const char *name, struct numbers *numbers) {
     struct strings words = {0};
-    read_words(settings, beside, name, &words);
+    read_words(settings, sibling, name, &words);
     for (size_t i = 0; i < words.count; i++)
         if (strtod(words.items[i], NULL) > 0)
             ARRAY_PUSH(numbers, strtod(words.items[i], NULL));
@@ -84,6 +81,7 @@ static double nearest_offered(const struct clock_settings *settings,
         read_numbers(settings, maximum->path, "cpuinfo_min_freq", &table);
         read_numbers(settings, maximum->path, "cpuinfo_max_freq", &table);
     }
+
     for (size_t i = 0; table.count < 2 && is_stepless && i < 2; i++) // only the limits tell a range
         ARRAY_PUSH(&table, strtod(maximum[i].original, NULL));
     double nearest = fmax(numbers_quantile(&table, 0), fmin(wanted, numbers_quantile(&table, 1)));
@@ -108,11 +106,13 @@ static struct clock_setting *save(struct clock_settings *settings, enum clock_ro
     bool is_wanted = clock_path_is_known(path);
     for (size_t i = 0; i < settings->count; i++)
         is_wanted &= !string_equal(settings->items[i].path, path);
+
     char *original = is_wanted ? clock_read(settings, path) : NULL;
     if (!original) {
         free(path);
         return NULL;
     }
+
     ARRAY_PUSH(settings, (struct clock_setting){role, string_copy(device), path, original,
                                                 .put_back = string_copy(original)});
     return ARRAY_LAST(settings);
@@ -121,9 +121,9 @@ static struct clock_setting *save(struct clock_settings *settings, enum clock_ro
 // A governor keeps its tunables in the policy's folder or in one that all policies share.
 static void save_governor_state(struct clock_settings *settings, const char *device,
                                 const char *folder, const char *governor) {
-    const char *homes[] = {folder, CPUFREQ};
+    const char *parents[] = {folder, CPUFREQ};
     for (size_t i = 0; i < (string_starts(folder, CPUFREQ) ? 2 : 1); i++) {
-        char *tunables = string_format("%s/%s", homes[i], governor);
+        char *tunables = string_format("%s/%s", parents[i], governor);
         struct strings names = {0};
         list_folder(settings, tunables, &names);
         for (size_t j = 0; j < names.count; j++)
@@ -131,6 +131,7 @@ static void save_governor_state(struct clock_settings *settings, const char *dev
         strings_free(&names);
         free(tunables);
     }
+
     if (string_equal(governor, "userspace"))
         save(settings, CLOCK_TUNABLE, device, folder, "scaling_setspeed");
     save(settings, CLOCK_TUNABLE, device, folder, "polling_interval");
@@ -142,10 +143,10 @@ static void plan_governor(struct clock_settings *settings, const struct layout *
     struct strings offered = {0};
     char *path = string_format("%s/%s", folder, layout->governor);
     read_words(settings, path, layout->governors, &offered);
-    struct clock_setting *governor =
-        strings_contain(&offered, "performance")
-            ? save(settings, CLOCK_GOVERNOR, device, folder, layout->governor)
-            : NULL;
+
+    struct clock_setting *governor = NULL;
+    if (strings_contain(&offered, "performance"))
+        governor = save(settings, CLOCK_GOVERNOR, device, folder, layout->governor);
     if (governor) {
         governor->wanted = string_copy("performance");
         save_governor_state(settings, device, folder, governor->original);
@@ -166,11 +167,13 @@ static bool is_cooling(const struct clock_settings *settings, const char *device
             type && strchr(type, '-') ? strchr(type, '-') + 1 : NULL; // cpufreq-cpu4
         bool is_its_own = string_equal(owner, device) || string_equal(owner, name) ||
                           (string_starts(name, "policy") && string_equal(type, "Processor"));
+
         found |= is_its_own && clock_read_number(settings, path) > 0;
         free(type);
         free(type_path);
         free(path);
     }
+
     strings_free(&coolers);
     return found;
 }
@@ -182,6 +185,7 @@ static void plan_limits(struct clock_settings *settings, const struct layout *la
     struct clock_setting *maximum = ARRAY_LAST(settings) - 1;
     maximum->wanted_hz = wanted_hz;
     clock_snap(settings, maximum);
+
     double top = nearest_offered(settings, maximum, INFINITY);
     if (strtod(maximum->original, NULL) < top - (top > 1e7 ? 1e3 : 0)) { // devfreq rounds to kHz
         maximum->top = string_format("%.0f", top);
@@ -197,6 +201,7 @@ static void list_aliases(const struct clock_settings *settings, const struct lay
     struct strings cpus = {0};
     strings_add(aliases, name);
     read_words(settings, limit_path, "related_cpus", &cpus);
+
     for (size_t i = 0; i < cpus.count; i++)
         strings_add_owned(aliases, string_format("cpu%s", cpus.items[i]));
     const char *class = layout == &POLICY ? "cpu" : classes[component_of_platform_device(name)];
@@ -217,6 +222,7 @@ static void plan_devices(struct clock_spec *spec, const struct layout *layout,
                            ? string_format("cpu%s", name + strcspn(name, "0123456789"))
                            : string_slug(name, '-');
         struct strings aliases = {0};
+
         // The policy of offline CPUs answers nothing.
         if (string_starts(name, layout->prefix) && clock_path_is_known(max) &&
             !isnan(clock_read_number(settings, max) + clock_read_number(settings, min))) {
@@ -224,11 +230,13 @@ static void plan_devices(struct clock_spec *spec, const struct layout *layout,
             list_aliases(settings, layout, max, name, &aliases);
             strings_add(&spec->devices, layout == &POLICY ? device : name);
         }
+
         double wanted_hz = clock_spec_choose(spec, &aliases);
         if (!isnan(wanted_hz)) {
             plan_governor(settings, layout, device, folder);
             plan_limits(settings, layout, device, folder, wanted_hz);
         }
+
         strings_free(&aliases);
         free(device);
         free(min);
@@ -249,6 +257,7 @@ static bool plan_switch(struct clock_settings *settings, const char *folder, con
 static bool plan_boost(struct clock_settings *settings, bool is_on, struct error *error) {
     if (plan_switch(settings, "devices/system/cpu/intel_pstate", "no_turbo", !is_on))
         return true;
+
     bool has_global = plan_switch(settings, CPUFREQ, "boost", is_on), found = has_global;
     struct strings names = {0};
     list_folder(settings, CPUFREQ, &names);
@@ -260,6 +269,7 @@ static bool plan_boost(struct clock_settings *settings, bool is_on, struct error
             found |= plan_switch(settings, folder, "boost", is_on);
         free(folder);
     }
+
     strings_free(&names);
     return found || FAIL(error, "boost: this machine has no switch for it");
 }
@@ -268,9 +278,8 @@ static bool check_online(const struct clock_spec *spec, const struct clock_setti
                          struct error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < spec->count; i++) {
-        char *offline =
-            spec->items[i].is_used ? NULL : clock_explain_offline(settings, spec->items[i].name);
-        ok = !offline || FAIL(error, "%s", offline);
+        char *offline = clock_explain_offline(settings, spec->items[i].name);
+        ok = !offline || spec->items[i].is_used || FAIL(error, "%s", offline);
         free(offline);
     }
     return ok;
@@ -284,11 +293,15 @@ bool clock_plan(const char *text, struct clock_settings *settings, struct error 
         plan_devices(&spec, &POLICY, settings);
         plan_devices(&spec, &DEVICE, settings);
     }
+
     ok = ok && clock_gpu_plan(&spec, settings, error) && check_online(&spec, settings, error) &&
          clock_spec_check_used(&spec, error);
     clock_spec_free(&spec);
-    return ok &&
-           (settings->count || FAIL(error, "there is nothing to lock: this machine has no cpufreq "
-                                           "policy and no devfreq device. An NVIDIA GPU is locked "
-                                           "only when named, as in --lock-clocks=gpu0=2100MHz"));
+
+    if (ok && settings->count == 0)
+        return FAIL(
+            error,
+            "there is nothing to lock: this machine has no cpufreq policy and no devfreq "
+            "device. An NVIDIA GPU is locked only when named, as in --lock-clocks=gpu0=2100MHz");
+    return ok;
 }

@@ -1,7 +1,7 @@
+// Reads and writes the clock files, and stores their values as JSON.
 #include "control/clock_settings.h"
 
 #include <math.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
@@ -40,8 +40,8 @@ static char **text_of(struct clock_setting *setting, size_t index) {
 
 bool clock_path_is_known(const char *path) {
     static struct pattern *known;
-    struct error never;
-    known = known ? known : pattern_compile(KNOWN_PATHS, &never);
+    if (!known)
+        known = pattern_compile(KNOWN_PATHS, &(struct error){""});
     return known && !strchr(path, '\n') && pattern_matches(known, path);
 }
 
@@ -49,6 +49,7 @@ char *clock_explain_offline(const struct clock_settings *settings, const char *n
     const char *number = string_after(name, string_starts(name, "cpu") ? "cpu" : "policy");
     if (!number || !*number || number[strspn(number, "0123456789")])
         return NULL;
+
     char *path = string_format("devices/system/cpu/cpu%s/online", number);
     char *text = clock_read_number(settings, path) == 0
                      ? string_format("cpu%s is offline, so its clock cannot be set. Bring it back "
@@ -68,13 +69,16 @@ char *clock_sibling(const char *path, const char *name) {
 static int open_folder_of(const struct clock_settings *settings, const char *path) {
     char *given =
         string_format("%s/sys/%.*s", settings->sysroot, (int)(path_basename(path) - path), path);
-    char *root = os_real_path(*settings->sysroot ? settings->sysroot : "/"),
-         *real = os_real_path(given);
-    const char *below =
-        root && real ? string_after(real, string_equal(root, "/") ? "" : root) : NULL;
-    int fd = !real                                    ? UV_ENOENT
-             : below && string_starts(below, "/sys/") ? os_open_folder_nofollow(root, below)
-                                                      : UV_ELOOP;
+    char *real = os_real_path(given);
+    char *root = os_real_path(*settings->sysroot ? settings->sysroot : "/");
+
+    int fd = real ? UV_ELOOP : UV_ENOENT;
+    if (root && real) {
+        const char *below = string_after(real, string_equal(root, "/") ? "" : root);
+        if (below && string_starts(below, "/sys/"))
+            fd = os_open_folder_nofollow(root, below);
+    }
+
     free(given);
     free(root);
     free(real);
@@ -121,6 +125,7 @@ json_t *clock_settings_to_json(const struct clock_settings *settings) {
         for (size_t j = 0; j < COUNT_OF(TEXTS); j++)
             if (*text_of(setting, j))
                 json_put_text(json, TEXTS[j].key, *text_of(setting, j));
+
         if (setting->locked_mhz > 0)
             json_put_number(json, "locked_mhz", setting->locked_mhz);
         if (setting->was_cooling)
@@ -130,7 +135,7 @@ json_t *clock_settings_to_json(const struct clock_settings *settings) {
     return array;
 }
 
-static bool is_sound(const struct clock_settings *settings, size_t index) {
+static bool is_valid(const struct clock_settings *settings, size_t index) {
     const struct clock_setting *setting = &settings->items[index];
     bool has_its_min = index + 1 < settings->count && setting[1].role == CLOCK_MIN;
     if (setting->role == CLOCK_ROLES || !setting->device || !setting->path ||
@@ -154,8 +159,9 @@ bool clock_settings_from_json(const json_t *json, struct clock_settings *setting
         setting.locked_mhz = fmax(0, json_number_at(item, "locked_mhz"));
         ARRAY_PUSH(settings, setting);
     }
+
     for (size_t i = 0; i < settings->count; i++)
-        if (!is_sound(settings, i))
+        if (!is_valid(settings, i))
             return false;
     return json_is_array(json);
 }

@@ -27,7 +27,7 @@ struct clock_setting {
     char *put_back; // the original, unless that was a limit that heat had lowered
     char *top;      // for a maximum found below it, until it is known who had lowered it
     char *applied, *final, *restored; // as read back after locking, before restoring, and after
-    char *failure;                    // of restoring, with the command that mends it
+    char *failure;                    // of restoring, with the command that fixes it
     double wanted_hz;                 // of a limit as the user gave it; INFINITY is the top
     double locked_mhz;
     bool was_cooling; // the kernel was capping the device for heat when it was saved
@@ -49,7 +49,7 @@ int clock_write(const struct clock_settings *settings, const char *path, const c
 bool clock_path_is_known(const char *path);
 // The file `name` in the same folder. The caller frees it.
 char *clock_sibling(const char *path, const char *name);
-// For the name of an offline CPU or its policy, says so and how to mend it; else NULL. The caller
+// For the name of an offline CPU or its policy, says so and how to fix it; else NULL. The caller
 // frees it.
 char *clock_explain_offline(const struct clock_settings *settings, const char *name);
 

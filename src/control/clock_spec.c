@@ -1,3 +1,4 @@
+// Parses the SPEC of a clock lock.
 #include "control/clock_spec.h"
 
 #include <math.h>
@@ -9,6 +10,7 @@ static double parse_hz(const char *value) {
     static const char *const units[] = {"hz", "khz", "mhz", "ghz"};
     if (string_equal(value, "max") || string_equal(value, "min"))
         return string_equal(value, "max") ? INFINITY : 0;
+
     char *end;
     double number = strtod(value, &end);
     bool is_plain = end == value + strspn(value, "0123456789.") && number > 0 && isfinite(number);
@@ -24,12 +26,14 @@ static bool parse_item(char *item, struct clock_spec *spec, struct error *error)
         *value++ = '\0';
         string_lower(string_trim(value));
     }
+
     if (string_equal(string_trim(item), "boost")) {
         spec->boost = string_equal(value, "on") ? BOOST_ON : BOOST_OFF;
         return string_equal(value, "on") || string_equal(value, "off") ||
                FAIL(error, "boost takes on or off");
     }
-    ARRAY_PUSH(spec, (struct clock_wish){string_copy(item), value ? parse_hz(value) : INFINITY});
+
+    ARRAY_PUSH(spec, (struct clock_target){string_copy(item), value ? parse_hz(value) : INFINITY});
     return !isnan(ARRAY_LAST(spec)->hz) ||
            FAIL(error, "%s takes max, min, or a frequency with its unit, such as 1800MHz, not '%s'",
                 item, value ? value : "");
@@ -49,10 +53,10 @@ bool clock_spec_parse(const char *text, struct clock_spec *spec, struct error *e
 double clock_spec_choose(struct clock_spec *spec, const struct strings *aliases) {
     double hz = NAN;
     for (size_t i = 0; aliases->count && i < spec->count; i++) {
-        struct clock_wish *wish = &spec->items[i];
-        if (string_equal(wish->name, "all") || strings_contain(aliases, wish->name)) {
-            wish->is_used = true;
-            hz = wish->hz;
+        struct clock_target *target = &spec->items[i];
+        if (string_equal(target->name, "all") || strings_contain(aliases, target->name)) {
+            target->is_used = true;
+            hz = target->hz;
         }
     }
     return hz;

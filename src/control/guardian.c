@@ -1,3 +1,4 @@
+// The process that keeps root to lock and restore the clocks, and how the recorder talks to it.
 #include "control/guardian.h"
 
 #include <stdio.h>
@@ -7,7 +8,6 @@
 
 #include "base/units.h"
 #include "control/clock_lock.h"
-#include "control/clock_plan.h"
 #include "os/file.h"
 #include "os/stream.h"
 
@@ -35,7 +35,7 @@ bool guardian_restore_leftover(struct clock_settings *settings, struct error *er
 
 // The guardian's side.
 
-struct duty {
+struct guard {
     const struct guardian_plan *plan;
     struct journal journal;
     struct clock_settings settings;
@@ -43,38 +43,41 @@ struct duty {
 };
 
 // Values that a killed run left locked must not be saved as the originals.
-static bool check(struct duty *duty, struct error *error) {
-    struct clock_settings *settings = &duty->settings;
-    bool ok = clock_plan(duty->plan->spec, settings, error) && clock_check_rights(settings, error);
+static bool check(struct guard *guard, struct error *error) {
+    struct clock_settings *settings = &guard->settings;
+    bool ok = clock_plan(guard->plan->spec, settings, error) && clock_check_rights(settings, error);
     clock_settings_clear(settings);
-    ok = ok && journal_open(settings->sysroot, duty->plan->holder, &duty->journal, error) &&
-         restore_from(&duty->journal, settings, error);
+    ok = ok && journal_open(settings->sysroot, guard->plan->holder, &guard->journal, error) &&
+         restore_from(&guard->journal, settings, error);
+
     if (ok && settings->count)
-        strings_add(&settings->notes,
-                    "a run that was killed had left a journal; its clocks were restored first");
+        strings_add(
+            &settings->notes,
+            "a run that was killed had left the clocks locked, so they were restored first");
     return ok;
 }
 
-static bool lock(struct duty *duty, struct error *error) {
-    struct error undoing;
-    clock_settings_clear(&duty->settings);
-    if (!clock_plan(duty->plan->spec, &duty->settings, error))
+static bool lock(struct guard *guard, struct error *error) {
+    struct error restore_error;
+    clock_settings_clear(&guard->settings);
+    if (!clock_plan(guard->plan->spec, &guard->settings, error))
         return false;
-    duty->may_have_changed = clock_lock(&duty->settings, &duty->journal, error);
-    if (duty->may_have_changed)
+    guard->may_have_changed = clock_lock(&guard->settings, &guard->journal, error);
+    if (guard->may_have_changed)
         return true;
-    bool is_undone = clock_restore(&duty->settings, &duty->journal, &undoing);
-    return FAIL(error, "%s. %s%s", error->message,
-                is_undone ? "Everything is back as it was" : "Also, ",
-                is_undone ? "" : undoing.message);
+
+    if (clock_restore(&guard->settings, &guard->journal, &restore_error))
+        return FAIL(error, "%s. Everything is back as it was", error->message);
+    return FAIL(error, "%s. Also, %s", error->message, restore_error.message);
 }
 
-static bool reply(int fd, struct duty *duty, const char *failure) {
+static bool reply(int fd, struct guard *guard, const char *failure) {
     json_t *json = json_object();
     json_put_text(json, "failure", failure);
-    json_put(json, "settings", clock_settings_to_json(&duty->settings));
-    json_put(json, "notes", json_of_strings(&duty->settings.notes));
-    strings_free(&duty->settings.notes);
+    json_put(json, "settings", clock_settings_to_json(&guard->settings));
+    json_put(json, "notes", json_of_strings(&guard->settings.notes));
+    strings_free(&guard->settings.notes);
+
     char *line = json_dumps(json, JSON_COMPACT);
     bool is_sent =
         line && os_write_all(fd, line, strlen(line)) == 0 && os_write_all(fd, "\n", 1) == 0;
@@ -83,47 +86,51 @@ static bool reply(int fd, struct duty *duty, const char *failure) {
     return is_sent;
 }
 
-static bool is_told(int fd, const char *order) {
+static bool receive(int fd, const char *request) {
     char byte;
-    return os_read_at(fd, &byte, 1, -1) == 1 && byte == *order;
+    return os_read_at(fd, &byte, 1, -1) == 1 && byte == *request;
 }
 
-// Anything but the next order in turn, the end of the socket above all, leads to the restoring.
+// Anything but the next request in turn, the end of the socket above all, restores the clocks.
 static void serve(void *plan, int fd) {
-    struct duty duty = {plan, {-1, -1}};
-    duty.settings =
-        (struct clock_settings){.sysroot = duty.plan->sysroot, .nvml_path = duty.plan->nvml_path};
+    struct guard guard = {plan, {-1, -1}};
+    guard.settings =
+        (struct clock_settings){.sysroot = guard.plan->sysroot, .nvml_path = guard.plan->nvml_path};
+
     struct error error = {""};
-    bool ok = is_told(fd, CHECK) && check(&duty, &error);
-    if (ok && reply(fd, &duty, NULL) && is_told(fd, LOCK))
-        ok = lock(&duty, &error);
-    if (duty.may_have_changed) {
-        if (reply(fd, &duty, NULL))
-            is_told(fd, RESTORE);
-        ok = clock_restore(&duty.settings, &duty.journal, &error);
+    bool ok = receive(fd, CHECK) && check(&guard, &error);
+    if (ok && reply(fd, &guard, NULL) && receive(fd, LOCK))
+        ok = lock(&guard, &error);
+
+    if (guard.may_have_changed) {
+        if (reply(fd, &guard, NULL))
+            receive(fd, RESTORE);
+        ok = clock_restore(&guard.settings, &guard.journal, &error);
     }
-    journal_close(&duty.journal);
-    if (!reply(fd, &duty, ok ? NULL : error.message) && *error.message)
+
+    journal_close(&guard.journal);
+    if (!reply(fd, &guard, ok ? NULL : error.message) && *error.message)
         fprintf(stderr, "infermeter: %s\n", error.message);
 }
 
 // The recorder's side.
 
 // Sets `is_gone` when there was no answer.
-static bool order(struct guardian *guardian, const char *what, bool *is_gone, struct error *error) {
+static bool ask(struct guardian *guardian, const char *what, bool *is_gone, struct error *error) {
     struct text line = {0};
-    json_t *answer = os_socket_ask(guardian->process.fd, what, TIMEOUT_NS, &line) == 0
-                         ? json_loads(line.data, 0, NULL)
-                         : NULL;
+    bool is_answered = os_socket_ask(guardian->process.fd, what, TIMEOUT_NS, &line) == 0;
+    json_t *answer = is_answered ? json_loads(line.data, 0, NULL) : NULL;
     const char *failure = json_text_at(answer, "failure");
     *is_gone = !answer;
+
     if (answer) {
         json_decref(guardian->settings);
         guardian->settings = json_incref(json_object_get(answer, "settings"));
         json_strings_at(answer, "notes", &guardian->notes);
     }
+
     bool ok = (answer && !failure) ||
-              FAIL(error, "%s", failure ? failure : "the clocks' guardian process died");
+              FAIL(error, "%s", failure ? failure : "the process that guards the clocks died");
     json_decref(answer);
     free(line.data);
     return ok;
@@ -137,12 +144,15 @@ static bool take_over(struct guardian *guardian, struct error *error) {
     bool ok = guardian_restore_leftover(&settings, &cause);
     size_t index;
     json_t *setting;
+
     json_array_foreach (guardian->settings, index, setting)
         if (index < settings.count)
             json_put_text(setting, "restored", settings.items[index].restored);
+
     clock_settings_clear(&settings);
-    return ok || FAIL(error, "the clocks' guardian process died, so they may still be locked. Put "
-                             "them back with: sudo infermeter restore");
+    return ok ||
+           FAIL(error, "the process that guards the clocks died, so they may still be locked. Put "
+                       "them back with: sudo infermeter restore");
 }
 
 bool guardian_start(const struct guardian_plan *plan, struct guardian *guardian,
@@ -150,13 +160,14 @@ bool guardian_start(const struct guardian_plan *plan, struct guardian *guardian,
     *guardian = (struct guardian){.plan = *plan};
     bool is_gone;
     int status = os_watchdog_start("im-guardian", serve, &guardian->plan, &guardian->process);
-    return status < 0 ? FAIL(error, "cannot start the clocks' guardian: %s", os_error_text(status))
-                      : order(guardian, CHECK, &is_gone, error);
+    return status < 0 ? FAIL(error, "cannot start the process that guards the clocks: %s",
+                             os_error_text(status))
+                      : ask(guardian, CHECK, &is_gone, error);
 }
 
 bool guardian_lock(struct guardian *guardian, struct error *error) {
     bool is_gone;
-    guardian->is_locked = order(guardian, LOCK, &is_gone, error);
+    guardian->is_locked = ask(guardian, LOCK, &is_gone, error);
     if (is_gone)
         take_over(guardian, error);
     return guardian->is_locked;
@@ -164,7 +175,7 @@ bool guardian_lock(struct guardian *guardian, struct error *error) {
 
 bool guardian_finish(struct guardian *guardian, struct error *error) {
     bool is_gone = false;
-    bool ok = !guardian->is_locked || order(guardian, RESTORE, &is_gone, error);
+    bool ok = !guardian->is_locked || ask(guardian, RESTORE, &is_gone, error);
     guardian->is_locked = false;
     if (guardian->process.pid)
         os_watchdog_finish(&guardian->process);

@@ -1,3 +1,4 @@
+// From a model as people name it to the files that it consists of.
 #include "control/model_files.h"
 
 #include <inttypes.h>
@@ -38,6 +39,7 @@ static const char *find_shard_number(const char *path) {
     size_t length = strlen(FORM);
     if (!dot || (size_t)(dot + 1 - path) < length)
         return NULL;
+
     const char *start = dot + 1 - length;
     for (size_t i = 0; i < length; i++)
         if (FORM[i] == '#' ? start[i] < '0' || start[i] > '9' : start[i] != FORM[i])
@@ -62,6 +64,7 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
                                           ".pth",  ".onnx",        ".rknn", ".rkllm", NULL};
     struct strings names = {0};
     os_list_folder(folder, &names);
+
     bool found = false, ok = true;
     for (size_t i = 0; i < names.count; i++) {
         if (!string_among(strrchr(names.items[i], '.'), weights))
@@ -71,6 +74,7 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
         found = true;
         free(path);
     }
+
     strings_free(&names);
     return found ? ok
                  : FAIL(error, "the folder %s holds no weights (.gguf, .safetensors, ...)", folder);
@@ -109,9 +113,5 @@ bool model_files_add_all(struct strings *paths, const struct strings *names, str
 }
 
 bool model_files_add(struct strings *paths, const char *name, struct error *error) {
-    struct strings names = {0};
-    strings_add(&names, name);
-    bool ok = model_files_add_all(paths, &names, error);
-    strings_free(&names);
-    return ok;
+    return model_files_add_all(paths, &(struct strings){(char **)&name, 1}, error);
 }

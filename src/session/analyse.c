@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "devices/load.h"
 #include "os/file.h"
 #include "recording/format.h"
-#include "devices/load.h"
 #include "redact/redact.h"
 #include "session/output.h"
 

@@ -35,6 +35,7 @@ static void write_text(const struct cached_files *files, struct text *out) {
     struct grid grid = {columns, COUNT_OF(columns), .last_row_is_total = files->count > 1};
     struct cached_file sum = sum_files(files);
     struct style style = style_of(OS_STDOUT);
+
     for (size_t i = 0; i < files->count; i++)
         add_row(&grid, &files->items[i], files->action);
     if (grid.last_row_is_total)

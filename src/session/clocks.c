@@ -1,13 +1,11 @@
 // Locks the clocks for a session, and puts back those that a killed one left locked.
-#include "session/clocks.h"
-
 #include <stdlib.h>
 #include <uv.h>
 
 #include "control/clock_lock.h"
-#include "control/clock_plan.h"
 #include "os/system.h"
 #include "session/output.h"
+#include "session/steps.h"
 #include "session/tasks.h"
 
 static void print_notes(const struct session_plan *plan, struct strings *notes) {
@@ -92,6 +90,7 @@ int clocks_dry_run(const struct session_plan *plan) {
     struct error error;
     bool ok = OS_WHY_NO_CLOCK_LOCK ? FAIL(&error, "%s", OS_WHY_NO_CLOCK_LOCK)
                                    : clock_plan(plan->clock_spec, &settings, &error);
+
     if (ok) {
         print_notes(plan, &settings.notes);
         clock_list_writes(&settings, &out);
@@ -117,6 +116,7 @@ int task_restore(const struct source_options *options) {
             text_addf(&out, "%s: %s is %s\n", setting->device, path_basename(setting->path),
                       setting->restored);
     }
+
     if (ok && settings.count == 0)
         text_add(&out, "There is nothing to restore.\n");
     clock_settings_clear(&settings);

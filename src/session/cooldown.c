@@ -1,6 +1,4 @@
 // Before a measurement, waits for a time, or until the machine is cool or steady.
-#include "session/cooldown.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +7,8 @@
 #include "os/clock.h"
 #include "os/terminal.h"
 #include "recorder/sampler.h"
+#include "session/session.h"
+#include "session/steps.h"
 
 // Steady is within 1 °C for 10 s.
 enum { POLL_MS = 100, STEADY_POLLS = 100 };
@@ -121,7 +121,7 @@ bool cooldown_wait(const struct session_plan *plan, const struct discovery *disc
     json_put(run, "cooldown", json);
 
     return ok || FAIL(error,
-                      "--cooldown %s needs a temperature sensor, and none answers; give it a time "
+                      "--cooldown %s needs a temperature sensor, but none answers. Give it a time "
                       "instead, such as 90s",
                       plan->cooldown);
 }

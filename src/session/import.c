@@ -1,10 +1,10 @@
 // Makes a recording of another tool's log, or adds the log to one, and summarises it.
 #include <stdlib.h>
 
+#include "devices/load.h"
 #include "os/file.h"
 #include "os/terminal.h"
 #include "os/user.h"
-#include "devices/load.h"
 #include "recording/writer.h"
 #include "session/output.h"
 #include "session/tasks.h"
@@ -56,7 +56,8 @@ static bool extend_recording(const struct import_plan *plan, struct import *impo
     recording_free(&recording);
 
     if (ok && !summarise(plan, folder, out, error))
-        ok = FAIL(error, "the log was added, but there is no new summary: %s", error->message);
+        ok = FAIL(error, "the log was added, but the summary could not be updated: %s",
+                  error->message);
     os_close(lock);
     return ok;
 }

@@ -81,6 +81,7 @@ char *privacy_redact(enum privacy privacy, const char *value, const json_t *list
         return redact_label_pair(value);
     case PRIVACY_PHASE:
         return string_format("%.*s=" HIDDEN, (int)strcspn(value, "="), value);
+
     default:
         return string_copy(harmless_is_value(value) ? value : HIDDEN);
     }

@@ -1,6 +1,4 @@
 // Describes what was run, how and on what, for run.json.
-#include "session/provenance.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +9,7 @@
 #include "os/file.h"
 #include "os/system.h"
 #include "recording/format.h"
+#include "session/steps.h"
 
 enum { LARGEST_ATTACHMENT_MIB = 256 };
 
@@ -110,6 +109,7 @@ json_t *provenance_describe(const struct session_plan *plan, const struct worklo
     json_put(run, "command", json_of_strings(&command));
     json_put(run, "added_arguments", json_of_strings(&workload->added_arguments));
     json_put(run, "program", describe_program(workload));
+
     json_put(run, "labels", describe_labels(plan));
     json_put(run, "environment", describe_environment(plan, workload));
     json_put(run, "machine", machine);

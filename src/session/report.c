@@ -1,7 +1,7 @@
 // Analyses a recording again, and writes it in one format.
+#include "devices/load.h"
 #include "os/terminal.h"
 #include "os/user.h"
-#include "devices/load.h"
 #include "session/output.h"
 #include "session/tasks.h"
 #include "session/yardstick.h"

@@ -1,6 +1,4 @@
 // Opens the sensors, and takes a short sample to see which of them work.
-#include "session/sensors.h"
-
 #include <stdlib.h>
 #include <uv.h>
 
@@ -11,6 +9,7 @@
 #include "recorder/sampler.h"
 #include "report/sensors.h"
 #include "session/output.h"
+#include "session/steps.h"
 #include "session/tasks.h"
 
 // For the first rows of a sensor that sets its own pace, such as a wall meter.

@@ -4,20 +4,17 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "os/system.h"
 #include "os/file.h"
 #include "os/supervisor.h"
+#include "os/system.h"
 #include "os/terminal.h"
 #include "os/tree.h"
 #include "os/user.h"
 #include "recorder/recorder.h"
 #include "recording/keys.h"
 #include "recording/writer.h"
-#include "session/clocks.h"
-#include "session/cooldown.h"
 #include "session/output.h"
-#include "session/provenance.h"
-#include "session/sensors.h"
+#include "session/steps.h"
 #include "session/yardstick.h"
 #include "subject/subject.h"
 
@@ -150,16 +147,19 @@ static bool record(struct session *session, struct run_outcome *outcome, struct 
         .run = session->run,
         .discovery = &session->discovery,
         .scope = &session->scope,
+
         .program_path = workload->program_path,
         .arguments = &workload->arguments,
         .environment = &workload->environment,
         .line_rules = &workload->live.rules,
+
         .interval_ns = plan->sensors.interval_ns,
         .idle_ns = plan->idle_ns,
         .timeout_ns = plan->timeout_ns,
         .grace_ns = plan->grace_ns,
         .shows_status = !plan->is_quiet,
         .attachments = &session->attachments,
+
         .before_closing = restore,
         .context = session,
         .drive = session->driver.drive,
@@ -215,8 +215,10 @@ static int measure(struct session *session) {
 
     if (!is_recorded)
         return complain(outcome.exit_code, "%s", error.message);
+
     if (!outcome.has_recording)
-        return complain(outcome.exit_code, "stopped before the command started");
+        return complain(outcome.exit_code,
+                        "the run was stopped before the command started, so nothing was recorded");
     if (!is_reported)
         return complain(EXIT_RECORDER_FAILED, "%s", report_error.message);
     if (session->yardstick.has_failed && outcome.exit_code == 0)

@@ -7,9 +7,9 @@
 
 #include "control/model_files.h"
 #include "engines/command.h"
-#include "os/system.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/system.h"
 #include "session/output.h"
 
 // A GPU build sets up its devices before it prints its help or version.

@@ -1,5 +1,6 @@
 """Help, usage errors and the text report."""
 
+import json
 import re
 import subprocess
 
@@ -20,7 +21,7 @@ def test_help_has_examples_and_fits(name):
 @pytest.mark.parametrize(
     ("args", "code", "said"),
     [
-        ("", 2, "which subcommand"),
+        ("", 2, "no subcommand was given"),
         ("reprot", 2, "did you mean 'report'"),
         ("run", 125, "needs a command"),
         ("run --intervall 1s -- true", 125, "did you mean '--interval'"),
@@ -33,6 +34,13 @@ def test_help_has_examples_and_fits(name):
         ("run --idle -1s -- true", 125, "with its unit"),
         ("run -o -- true", 125, "needs a value"),
         ("run --tokens 1.5 -- true", 125, "whole number"),
+        ("run --price 0 -- true", 125, "plain number above 0"),
+        ("run --price -1 -- true", 125, "plain number above 0"),
+        ("run --price 0,30 -- true", 125, "plain number above 0"),
+        ("run --price 0x10 -- true", 125, "plain number above 0"),
+        ("soak --price inf -- true", 2, "plain number above 0"),
+        ("report . --price 1e999", 2, "plain number above 0"),
+        ("report . --no-redact --redact", 2, "--redact and --no-redact undo each other"),
         ("run --label x -- true", 125, "NAME=value"),
         ("run --phase decode -- true", 125, "NAME=REGEX"),
         ("run --phase a=( -- true", 125, "regular expression"),
@@ -44,7 +52,7 @@ def test_help_has_examples_and_fits(name):
         ("report . --format xml", 2, "text, json"),
         ("report . --format", 2, "needs a value"),
         ("report . --fromat json", 2, "did you mean '--format'"),
-        ("sensors extra", 2, "no operand"),
+        ("sensors extra", 2, "takes only options"),
         ("cache", 2, "at least one file"),
     ],
 )
@@ -55,6 +63,19 @@ def test_bad_usage_names_its_cause_and_leaves_nothing(home, args, code, said):
 
 def test_the_commands_options_are_its_own(board):
     assert board.run("echo", "--quiet", "-o", "--help").stdout == "--quiet -o --help\n"
+
+
+def test_a_recording_keeps_its_price_and_a_report_does_not_change_it(home):
+    run = ("run", "-qo", "out", "--idle=0", "--sysroot", ".", "--price", "0.285", "true")
+    infermeter(*run, cwd=home)
+    saved = {path: path.read_bytes() for path in (home / "out").glob("*.*")}
+
+    stored = json.loads(saved[home / "out/run.json"])
+    assert stored["settings"]["price_per_kwh"] == 0.285
+    assert stored["command_line"] == ["run", "-q", *run[3:]]
+
+    infermeter("report", home / "out", "--price", "2")
+    assert {path: path.read_bytes() for path in saved} == saved
 
 
 def test_the_table(home):

@@ -279,7 +279,7 @@ def test_a_minimum_that_a_lowered_maximum_hid_goes_back_too(board):
 def test_a_minimum_that_heat_still_hides_is_pointed_out(board):
     board.add({f"{P4}/scaling_min_freq": 1800000, f"{P4}/cap": 1200000})
     error = words(board.run("--lock-clocks=cpu4=min", "--", "true").stderr)
-    assert "cpu4's minimum reads 1200 MHz" in error and "any higher one is lost" in error
+    assert "cpu4's minimum reads 1200 MHz" in error and "that you had set is lost" in error
 
 
 def test_capped_devices_are_all_raised_before_any_is_waited_for(board):
@@ -322,7 +322,7 @@ def test_an_nvidia_gpu_is_locked_only_when_named(board, home):
     assert changes() == []
     with locked(board, *NVML, spec="=gpu0=2104MHz") as recorder:
         recorder.kill()
-    assert changes() == ["lock 2100", "reset 0"] and "cannot be read back" in recorder.errors
+    assert changes() == ["lock 2100", "reset 0"] and "no lock at all" in recorder.errors
 
     before = board.state()
     done = board.run(

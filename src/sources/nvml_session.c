@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/system.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 bool nvml_session_is_asleep(const struct nvml_session *session, size_t index) {
     return sysfs_is_asleep(session->gpus[index].sleep_fd);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "sources/linux/rapl.h"
 #include "sources/pdh_probe.h"
+#include "sources/rapl_domains.h"
 
 #define ZONES "\\Thermal Zone Information(*)\\"
 #define PROCESSORS "\\Processor Information(*)\\"

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "os/file.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 struct battery {
     int status_fd, power_fd, current_fd, voltage_fd;

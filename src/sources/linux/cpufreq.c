@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 static bool add_clock(struct discovery *discovery, struct probe *probe, const char *folder,
                       const char *file, const char *quantity) {

@@ -1,5 +1,5 @@
 // Clocks of the GPU, NPU and memory controller on ARM boards.
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 #include "devices/names.h"
 

@@ -1,7 +1,7 @@
 // The chips under /sys/class/hwmon, for every source that reads some of them.
 #pragma once
 
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 struct hwmon_chip {
     char *driver; // its `name` file

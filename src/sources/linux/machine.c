@@ -1,7 +1,7 @@
 // Facts about the machine that a stranger needs to repeat a run. It has no channels.
 #include <stdlib.h>
 
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 static void describe_board(struct discovery *discovery) {
     struct sysfs_text dmi = sysfs_root(discovery, "/sys/class/dmi/id");

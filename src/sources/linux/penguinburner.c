@@ -11,7 +11,7 @@
 #include "os/file.h"
 #include "os/stream.h"
 #include "recording/appender.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 #define STATUS "{\"method\":\"status\"}\n"
 #define TELEMETRY "{\"method\":\"gpu_telemetry\",\"gpu_index\":0}\n"

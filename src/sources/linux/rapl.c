@@ -1,5 +1,5 @@
 // The energy counters of Intel and AMD processors, through powercap.
-#include "sources/linux/rapl.h"
+#include "sources/rapl_domains.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 
 #include "base/units.h"
 #include "os/file.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 // No chip draws more, so a counter read once per range / this cannot wrap unseen.
 static const double HIGHEST_POWER_W = 2000;

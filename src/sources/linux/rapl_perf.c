@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "os/file.h"
 #include "os/linux/perf.h"
-#include "sources/linux/rapl.h"
-#include "sources/linux/sysfs.h"
+#include "sources/rapl_domains.h"
+#include "sources/sysfs.h"
 
 struct counter {
     int fd;

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "os/file.h"
 #include "os/linux/videocore.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 struct firmware {
     int fd;

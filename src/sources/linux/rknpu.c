@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "os/file.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 enum { MOST_CORES = 8 };
 

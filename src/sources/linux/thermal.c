@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "os/file.h"
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 static enum component component_of(const char *type) {
     static const char *const cpu_words[] = {"cpu",     "soc",       "core",      "pkg",

@@ -1,4 +1,4 @@
-#include "sources/linux/sysfs.h"
+#include "sources/sysfs.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 // What RAPL's domains are called, and which contains which, however they are read.
+#include "sources/rapl_domains.h"
 #include "base/units.h"
-#include "sources/linux/rapl.h"
 
 char *rapl_device(const char *domain, const char *socket) {
     return *socket ? string_format("%s-%s", domain, socket) : string_copy(domain);

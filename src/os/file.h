@@ -24,10 +24,14 @@ int os_open_stream(const char *path);
 // Fails on anything already there, so it cannot be led through a link.
 int os_create(const char *path);
 void os_close(int fd);
+// Closes it, and sets it to -1.
+void os_close_and_clear(int *fd);
 // Returns the bytes read. An offset of -1 continues from the last read.
 int os_read_at(int fd, char *buffer, size_t size, int64_t offset);
 // Reads from the start, as a string; sysfs and procfs then give a fresh value. Empty if it fails.
 bool os_read_text(int fd, char *text, size_t size);
+// The same for a file that is not open. It allocates nothing.
+bool os_read_small_file(const char *path, char *text, size_t size);
 int os_write_all(int fd, const char *bytes, size_t size);
 
 int os_file_info(const char *path, struct os_file_info *info);
@@ -61,7 +65,7 @@ int os_rewrite_file(const char *path, const char *bytes, size_t size);
 // Writes a file that the user named, which may be a device or a link.
 int os_overwrite_file(const char *path, const char *bytes, size_t size);
 
-// Keeps two processes from changing one folder at once.
+// Locks, which keep two processes from changing one folder at once.
 
 // Waits its turn, and returns a descriptor to close afterwards. Negative where there are no locks.
 int os_lock_folder(const char *path);

@@ -47,7 +47,7 @@ struct os_sockets {
 
 // Adds those of our network, and of the networks that these processes are in.
 void os_sockets_list(const struct os_processes *processes, struct os_sockets *sockets);
-// On Linux their holders are unknown until this, which is the dearer half.
+// On Linux their holders are unknown until this, which is the slower half.
 void os_sockets_find_holders(const struct os_processes *processes, struct os_sockets *sockets);
 // For a network that is not ours. Only IPv4 addresses are known.
 bool os_network_has_address(int network, const struct os_address *address);

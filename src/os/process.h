@@ -42,11 +42,11 @@ void os_environment(struct strings *environment);
 bool os_is_same_variable(const char *a, const char *b, size_t name_length);
 // The arguments that run a command line through the system's shell.
 void os_shell_command(const char *line, struct strings *arguments);
-// Looks `name` up as a shell would, in that environment. The caller frees `path`.
+// Looks `name` up as a shell would, in that environment or else in ours. The caller frees `path`.
 int os_find_program(const char *name, const struct strings *environment, char **path);
 
 enum { OS_CAPTURE_MIB = 16 };
 // Runs a helper and collects both its outputs. Returns its exit code, or a negative code such as
-// UV_ETIMEDOUT, or UV_EFBIG past OS_CAPTURE_MIB.
+// UV_ETIMEDOUT, or UV_EFBIG past OS_CAPTURE_MIB. An `environment` of NULL is our own.
 int os_capture(const struct strings *arguments, const struct strings *environment,
                int64_t timeout_ns, struct text *output);

@@ -1,4 +1,4 @@
-// What any user can learn of the machine's processes. All of it is too dear for every reading.
+// What any user can learn of the machine's processes. It is too slow for every reading.
 #pragma once
 
 #include <stdint.h>
@@ -12,24 +12,28 @@ struct pids {
 bool pids_have(const struct pids *pids, int pid);
 void pids_add_once(struct pids *pids, int pid);
 
-struct os_process_facts {
+struct os_process_info {
     int pid, parent;
     int user;         // 0 on Windows
-    double started;   // grows with time, in the system's own unit
+    double started_s; // on the system's own clock; 0 where hidden
+    double cpu_s;     // with the children that it has waited for, or NaN
     double rss_bytes; // 0 where hidden
-    char name[64];    // of its program, without .exe; Linux cuts it at 15 bytes
+    char name[64];    // of its program; Linux and macOS cut it at 15 bytes
+    bool is_zombie;
 };
 
 struct os_processes {
-    ARRAY_OF(struct os_process_facts);
+    ARRAY_OF(struct os_process_info);
 };
 
 // Adds the id of each. This alone is cheap.
 void os_process_ids(struct pids *pids);
-// Adds the living ones.
+// False when there is no such process. Windows does not tell its parent here.
+bool os_process_describe(int pid, struct os_process_info *info);
+// Adds the living ones. Their names have no .exe.
 void os_processes_list(struct os_processes *processes);
 // NULL if it is not among them.
-const struct os_process_facts *os_processes_find(const struct os_processes *processes, int pid);
+const struct os_process_info *os_processes_find(const struct os_processes *processes, int pid);
 // Whether `pid` is `ancestor`, or descends from it.
 bool os_processes_descend(const struct os_processes *processes, int pid, int ancestor);
 

@@ -1,4 +1,5 @@
-// The pipe or pseudo-terminal between one of the command's outputs and ours.
+// Byte streams. An os_stream is the pipe or pseudo-terminal between one of the command's outputs
+// and ours.
 #pragma once
 
 #include <stdint.h>
@@ -7,11 +8,9 @@
 
 struct os_stream;
 
-// A pseudo-terminal when `our_fd` is a terminal, else a pipe. Sets `status` when it fails.
-struct os_stream *os_stream_open(int our_fd, int *status);
-int os_stream_child_fd(const struct os_stream *stream);
-// Call once the child has its end, or the stream never ends.
-void os_stream_hand_over(struct os_stream *stream);
+// A pseudo-terminal when `our_fd` is a terminal, else a pipe. Close `child_fd` once the child has
+// it, or the stream never ends. Close the stream whatever this returns.
+int os_stream_open(int our_fd, struct os_stream **opened, int *child_fd);
 
 enum { OS_STREAM_END = 0, OS_STREAM_QUIET = -1 };
 // Returns the bytes read, END, or QUIET after the timeout (negative: none) or an interruption.

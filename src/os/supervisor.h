@@ -21,8 +21,8 @@ bool supervisor_await(struct child *child, int64_t timeout_ns, struct os_exit *e
 // When the exit was seen, by os_now_ns.
 int64_t supervisor_exit_ns(const struct child *child);
 // Replaces `living` with the processes that remain of the child and all that it started.
-void supervisor_list(struct child *child, struct os_relatives *living);
-// For a caller that has work to do meanwhile; see os_family_try_end.
+void supervisor_list(struct child *child, struct os_processes *living);
+// For a caller that has work to do meanwhile; see os_job_try_end.
 bool supervisor_try_end(struct child *child, int64_t grace_ns);
 // Ends the child and all that it started, frees it, and returns its exit code. It may be NULL.
 int supervisor_end(struct child *child, int64_t grace_ns);
@@ -36,12 +36,3 @@ void supervisor_suspend(void);
 void supervisor_signal(int signal);
 // The last INT, TERM, HUP or QUIT that supervisor_wait has seen, or 0.
 int supervisor_end_signal(void);
-
-// Letting another program talk to the user.
-
-// Whether we have a terminal, whatever our streams are, and are not a background job on it.
-bool os_can_prompt(void);
-// Runs a program on that terminal, for as long as it takes. Returns its exit code, or a negative
-// code.
-int os_run_in_foreground(const char *path, const struct strings *arguments,
-                         const struct strings *environment);

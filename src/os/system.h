@@ -1,38 +1,35 @@
-// The load on the whole machine.
+// The machine as a whole: its load, its processor, and names and advice that differ between
+// systems.
 #pragma once
 
 #include "base/error.h"
 
-// NaN where unknown.
 struct os_system_load {
     double cpu_busy_s, cpu_idle_s; // since boot, summed over all CPUs
     double available_bytes, cached_bytes, swap_used_bytes;
 };
 
-struct os_system;
+// What this opens stays open for the life of the process.
+int os_system_open(void);
+// Sets only what the system tells. For one thread at a time.
+void os_system_read(struct os_system_load *load);
 
-// Sets `status` when it fails.
-struct os_system *os_system_open(int *status);
-void os_system_read(struct os_system *system, struct os_system_load *load);
-void os_system_close(struct os_system *system);
-// The processor's name, or NULL. The caller frees it.
-char *os_cpu_name(void);
 int os_cpu_count(void);
-extern const char OS_CURL_LIBRARY[];
-// NULL where clocks can be locked.
-extern const char *const OS_WHY_NO_CLOCK_LOCK;
-// Differs after every boot. The caller frees it.
+// The caller frees these three. The first is NULL if unknown, and the second differs after every
+// boot.
+char *os_cpu_name(void);
 char *os_boot_id(void);
+// macOS only: the named value, or NULL.
+char *os_sysctl_text(const char *name);
 
-// Names and advice that differ between systems.
+// Running out of descriptors would look like a missing sensor or process, so some are kept spare.
+// True also means that no open has failed for want of one, among those whose files are still open.
+bool os_has_spare_descriptors(struct error *error);
 
 // What may part the names in a path.
 extern const char OS_SEPARATORS[];
-extern const char OS_NVML_LIBRARY[], OS_NVML_ADVICE[];
-// Where libcurl comes from, and why a program may not be found in PATH.
-extern const char OS_CURL_ADVICE[], OS_PATH_ADVICE[];
-
-// Running out of descriptors would look like a missing sensor or process, so some are kept spare.
-
-// True also means that no open has failed for want of one, among those whose files are still open.
-bool os_has_spare_descriptors(struct error *error);
+extern const char OS_NVML_LIBRARY[], OS_NVML_ADVICE[], OS_CURL_LIBRARY[], OS_CURL_ADVICE[];
+// Why a program may not be found in PATH.
+extern const char OS_PATH_ADVICE[];
+// NULL where clocks can be locked.
+extern const char *const OS_WHY_NO_CLOCK_LOCK;

@@ -12,6 +12,8 @@ bool os_is_pipe(int fd);
 // 0 when it is no terminal, or one of unknown size.
 size_t os_terminal_columns(int fd);
 bool os_terminal_in_foreground(int fd);
+// Whether we have a terminal, whatever our streams are, and are not a background job on it.
+bool os_can_prompt(void);
 // False while a program reads single keys or a password.
 bool os_terminal_in_line_mode(int fd);
 

@@ -1,4 +1,5 @@
-// The measured command and all its descendants, living or not. Safe to call from any thread.
+// A process tree. Its members are the measured command and all its descendants, living or not.
+// Safe to call from any thread.
 #pragma once
 
 #include <stdbool.h>
@@ -16,7 +17,7 @@ struct os_tree_usage {
     double rss_doubt_bytes; // how much more it may be, where the system hides what they share
     // The most that any one member has held, as the kernel tracks it between our readings.
     double rss_high_water_bytes;
-    double members;
+    double count;    // of living members
     bool is_foreign; // a member is another user's, so its reads are hidden
 };
 
@@ -38,8 +39,8 @@ void os_tree_prepare(struct os_tree *tree);
 // May follow the exit of an earlier command; the totals then go on.
 void os_tree_start(struct os_tree *tree, const struct os_process *command);
 // Instead of those two, and as often as needed: follows a process that is not ours, and its
-// descendants. Those among `elders` count from now, and the others from their start.
-void os_tree_watch(struct os_tree *tree, int pid, const struct pids *elders);
+// descendants. Those among `preexisting` count from now, and the others from their start.
+void os_tree_watch(struct os_tree *tree, int pid, const struct pids *preexisting);
 bool os_process_exists(int pid);
 // False before the start, and after the one reading that follows the command's exit.
 bool os_tree_read(struct os_tree *tree, struct os_tree_usage *usage);

@@ -4,7 +4,7 @@
 
 enum { MOST_LEFTOVERS = 1000 };
 
-static struct leftover *find(struct leftovers *leftovers, const struct os_relative *process) {
+static struct leftover *find(struct leftovers *leftovers, const struct os_process_info *process) {
     for (size_t i = 0; i < leftovers->count; i++)
         if (leftovers->items[i].process.pid == process->pid)
             return &leftovers->items[i];
@@ -13,13 +13,13 @@ static struct leftover *find(struct leftovers *leftovers, const struct os_relati
 
 bool leftovers_look(struct leftovers *leftovers, struct child *command, double ran_s,
                     double after_s) {
-    struct os_relatives living = {0};
+    struct os_processes living = {0};
     supervisor_list(command, &living);
     for (size_t i = 0; i < leftovers->count; i++)
         leftovers->items[i].is_running = false;
 
     for (size_t i = 0; i < living.count; i++) {
-        const struct os_relative *process = &living.items[i];
+        const struct os_process_info *process = &living.items[i];
         if (!find(leftovers, process) && leftovers->count < MOST_LEFTOVERS)
             ARRAY_PUSH(leftovers, (struct leftover){*process, ran_s - process->started_s,
                                                     after_s > 0 ? 0 : process->cpu_s});
@@ -36,12 +36,12 @@ bool leftovers_look(struct leftovers *leftovers, struct child *command, double r
 }
 
 void leftovers_check_ended(struct leftovers *leftovers, struct child *command) {
-    struct os_relatives living = {0};
+    struct os_processes living = {0};
     if (leftovers->count)
         supervisor_list(command, &living);
     for (size_t i = 0; i < leftovers->count; i++)
         leftovers->items[i].has_survived =
-            os_relatives_find(&living, leftovers->items[i].process.pid) != NULL;
+            os_processes_find(&living, leftovers->items[i].process.pid) != NULL;
     free(living.items);
 }
 

@@ -5,8 +5,8 @@
 #include "os/supervisor.h"
 
 struct leftover {
-    struct os_relative process; // as it was last seen
-    double age_s;               // at the command's exit; negative if it started later
+    struct os_process_info process; // as it was last seen
+    double age_s;                   // at the command's exit; negative if it started later
     double cpu_before_s, outlived_s;
     bool is_running;   // at the last look
     bool has_survived; // our attempt to end it

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "os/stream.h"
 #include "os/terminal.h"
 
@@ -19,6 +20,7 @@ static const uint64_t UNREAD_LIMIT_BYTES = 1 << 30;
 
 struct relay {
     struct os_stream *stream;
+    int child_fd;
     struct appender *log;
     struct line_log lines;
     int64_t origin_ns;
@@ -60,9 +62,10 @@ static void show(struct relay *relay) {
 // False at the end of the stream.
 static bool carry_once(struct relay *relay) {
     int64_t deadline_ns = relay->drain_deadline_ns;
-    int64_t timeout_ns = deadline_ns ? max_ns(0, deadline_ns - os_now_ns())
-                         : filter_is_holding(&relay->lines.filter) ? HOLD_NS
-                                                                   : -1;
+    int64_t timeout_ns = filter_is_holding(&relay->lines.filter) ? HOLD_NS : -1;
+    if (deadline_ns)
+        timeout_ns = max_ns(0, deadline_ns - os_now_ns());
+
     int64_t asked_ns = os_now_ns();
     uv_mutex_unlock(&relay->lock);
     int count = os_stream_read(relay->stream, relay->buffer, sizeof relay->buffer, timeout_ns);
@@ -104,6 +107,7 @@ static void run_relay(void *argument) {
 
 static void release(struct relay *relay) {
     os_stream_close(relay->stream);
+    os_close(relay->child_fd);
     line_log_free(&relay->lines);
     uv_cond_destroy(&relay->finished);
     uv_mutex_destroy(&relay->lock);
@@ -113,9 +117,9 @@ static void release(struct relay *relay) {
 struct relay *relay_start(const struct line_sinks *sinks, enum stream_id stream,
                           struct appender *log, int64_t origin_ns, struct error *error) {
     struct relay *relay = alloc_zeroed(1, sizeof *relay);
-    int status;
     int our_fd = stream == STREAM_STDOUT ? OS_STDOUT : OS_STDERR;
-    relay->stream = os_stream_open(sinks->is_only_logged[stream] ? -1 : our_fd, &status);
+    int status = os_stream_open(sinks->is_only_logged[stream] ? -1 : our_fd, &relay->stream,
+                                &relay->child_fd);
     relay->log = log;
     relay->origin_ns = origin_ns;
     if (!line_log_init(&relay->lines, sinks, stream))
@@ -130,11 +134,11 @@ struct relay *relay_start(const struct line_sinks *sinks, enum stream_id stream,
 }
 
 int relay_child_fd(const struct relay *relay) {
-    return os_stream_child_fd(relay->stream);
+    return relay->child_fd;
 }
 
 void relay_hand_over(struct relay *relay) {
-    os_stream_hand_over(relay->stream);
+    os_close_and_clear(&relay->child_fd);
 }
 
 bool relay_resize(struct relay *relay) {

@@ -13,8 +13,7 @@ static void take_snapshots(const struct discovery *discovery, const char *moment
                            struct snapshots *snapshots) {
     for (size_t i = 0; i < discovery->probes.count; i++)
         if (discovery->probes.items[i]->snapshot)
-            discovery->probes.items[i]->snapshot(discovery->probes.items[i]->state, moment,
-                                                 snapshots);
+            discovery->probes.items[i]->snapshot(discovery->probes.items[i], moment, snapshots);
 }
 
 // Also empties the list.

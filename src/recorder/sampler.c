@@ -58,7 +58,7 @@ static void publish(struct lane *lane, int64_t t_ns) {
 
 // Gives up the lock while it reads, and returns the CPU time that the read took.
 static int64_t read_once(struct lane *lane) {
-    const struct probe *probe = lane->probe;
+    struct probe *probe = lane->probe;
     lane->wants_edge = lane->wants_now = false;
     lane->is_reading = true;
     int64_t began_ns = lane->read_began_ns = now_ns(lane);
@@ -67,7 +67,7 @@ static int64_t read_once(struct lane *lane) {
     for (size_t i = 0; i < probe->channels.count; i++)
         lane->values[i] = NAN;
     int64_t cpu_ns = probe->rest_factor ? os_thread_cpu_ns() : 0;
-    bool has_row = probe->read(probe->state, lane->values);
+    bool has_row = probe->read(probe, lane->values);
     int64_t ended_ns = now_ns(lane);
     cpu_ns = probe->rest_factor ? os_thread_cpu_ns() - cpu_ns : 0;
 

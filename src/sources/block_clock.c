@@ -13,11 +13,12 @@ bool block_clock_advance(struct block_clock *clock, int64_t length_ns, int64_t a
     bool keeps_pace = arrival_ns - clock->arrival_ns > length_ns / 2;
     clock->late_blocks =
         keeps_pace && arrival_ns - chained_ns > LATE_NS ? clock->late_blocks + 1 : 0;
-    bool is_first = clock->end_ns == 0, has_lost_time = clock->late_blocks >= 2;
-    clock->end_ns = is_first || has_lost_time
-                        ? arrival_ns
-                        : max_ns(clock->end_ns + 1, min_ns(chained_ns, arrival_ns));
     clock->arrival_ns = arrival_ns;
-    clock->late_blocks = is_first || has_lost_time ? 0 : clock->late_blocks;
+
+    bool has_lost_time = clock->late_blocks >= 2;
+    if (clock->end_ns == 0 || has_lost_time)
+        *clock = (struct block_clock){arrival_ns, arrival_ns};
+    else
+        clock->end_ns = max_ns(clock->end_ns + 1, min_ns(chained_ns, arrival_ns));
     return has_lost_time;
 }

@@ -7,6 +7,6 @@ extern const struct source *const SOURCES[];
 
 #define DECLARE_SOURCE(name) extern const struct source name;
 #define SOURCE_ADDRESS(name) &(name),
-// For each system's list_*.c.
+// For each system's list.c.
 #define LIST_SOURCES(each)                                                                         \
     each(DECLARE_SOURCE) const struct source *const SOURCES[] = {each(SOURCE_ADDRESS) NULL}

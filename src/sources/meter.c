@@ -2,24 +2,19 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uv.h>
 
 #include "base/unicode.h"
 #include "base/units.h"
 #include "os/file.h"
-#include "os/stream.h"
-#include "os/supervisor.h"
-#include "recording/appender.h"
+#include "os/helper.h"
 #include "sources/source.h"
 
-enum { WAIT_MS = 100, LOG_LIMIT_BYTES = 16 << 20 };
+enum { LOG_LIMIT_BYTES = 16 << 20 };
 
 struct meter {
-    const struct probe *probe;
-    struct child *child;
-    int output_fd, errors_fd; // -1 once they have ended
+    struct os_helper program;
     bool has_read; // until then, a line that is no number is a greeting, not a failed read
-    size_t length, logged_bytes;
+    size_t length;
     char pending[4096];
 };
 
@@ -28,25 +23,12 @@ static double parse_watts(char *line) {
     char *comma = strchr(line, ','), *end;
     if (comma && strspn(comma + 1, "0123456789") != 3)
         *comma = '.';
+
     const char *start = unicode_skip_bom(line);
     double watts = strtod(start, &end);
     bool is_whole =
         end > start && string_among(string_trim(end), (const char *const[]){"", "W", "w", NULL});
     return is_whole && isfinite(watts) ? watts : NAN;
-}
-
-static size_t take_from(struct meter *meter, int *fd, char *buffer, size_t size) {
-    if (*fd < 0 || !os_wait_readable(*fd, -1, 0))
-        return 0;
-    int count = os_read_at(*fd, buffer, size, -1);
-    if (count <= 0) {
-        os_close(*fd);
-        *fd = -1;
-        return 0;
-    }
-    if (meter->probe->log && (meter->logged_bytes += (size_t)count) < LOG_LIMIT_BYTES)
-        appender_add(meter->probe->log, buffer, (size_t)count);
-    return (size_t)count;
 }
 
 // Lines that arrive together cannot be told apart in time, so the last one stands for them.
@@ -59,74 +41,58 @@ static bool take_lines(struct meter *meter, double *watts) {
         double value = parse_watts(line);
         meter->has_read |= !isnan(value);
         has_row |= meter->has_read && *string_skip_blanks(line);
-        *watts = isnan(value) ? *watts : value;
+        if (!isnan(value))
+            *watts = value;
     }
+
     meter->length -= (size_t)(line - meter->pending);
-    meter->length =
-        meter->length == sizeof meter->pending - 1 ? 0 : meter->length; // no line is so long
+    if (meter->length == sizeof meter->pending - 1) // no reading is so long
+        meter->length = 0;
     memmove(meter->pending, line, meter->length);
     return has_row;
 }
 
-static bool read_meter(void *state, double *values) {
-    struct meter *meter = state;
-    char errors[1024];
-    bool was_open = meter->output_fd >= 0;
-    uv_sleep(1); // a meter gone wild must not take a core
-    os_wait_readable(meter->output_fd, meter->errors_fd, WAIT_MS * MS);
-    take_from(meter, &meter->errors_fd, errors, sizeof errors);
-    meter->length += take_from(meter, &meter->output_fd, meter->pending + meter->length,
-                               sizeof meter->pending - 1 - meter->length);
-    meter->pending[meter->length] = '\0';
-    return take_lines(meter, values) || (was_open && meter->output_fd < 0);
+static bool read_meter(struct probe *probe, double *values) {
+    struct meter *meter = probe->state;
+    bool was_open = meter->program.output_fd >= 0;
+    os_helper_wait(&meter->program);
+
+    char errors[1024], *added = meter->pending + meter->length;
+    probe_log(probe, errors, os_helper_take(&meter->program.errors_fd, errors, sizeof errors));
+    size_t count =
+        os_helper_take(&meter->program.output_fd, added, sizeof meter->pending - meter->length);
+    probe_log(probe, added, count);
+    meter->length += count;
+
+    return take_lines(meter, values) || (was_open && meter->program.output_fd < 0);
 }
 
-static void close_meter(void *state) {
-    struct meter *meter = state;
-    supervisor_end(meter->child, 500 * MS);
-    os_close(meter->output_fd);
-    os_close(meter->errors_fd);
-    free(meter);
-}
-
-static int start(struct meter *meter, const char *command) {
-    struct strings arguments = {0}, environment = {0};
-    int output[2] = {-1, -1}, errors[2] = {-1, -1};
-    os_shell_command(command, &arguments);
-    os_environment(&environment);
-    strings_add(&environment, "PYTHONUNBUFFERED=1"); // most plugs' clients are Python
-    int status = os_pipe(output);
-    status = status < 0 ? status : os_pipe(errors);
-    const struct os_launch launch = {OS_HELPER,    arguments.items[0], &arguments,
-                                     &environment, output[1],          errors[1]};
-    if (status == 0)
-        status = supervisor_start(&launch, NULL, &meter->child);
-    os_close(output[1]);
-    os_close(errors[1]);
-    meter->output_fd = output[0];
-    meter->errors_fd = errors[0];
-    strings_free(&arguments);
-    strings_free(&environment);
-    return status;
+static void close_meter(struct probe *probe) {
+    struct meter *meter = probe->state;
+    os_helper_end(&meter->program, 500 * MS);
 }
 
 static void discover(struct discovery *discovery) {
     if (!discovery->options.meter_command)
         return;
+
     struct meter *meter = alloc_zeroed(1, sizeof *meter);
-    struct probe *probe = discovery_add_probe(discovery, "meter");
-    meter->probe = probe;
-    probe->is_stream = true;
-    probe->log_name = "raw/meter.log";
-    probe->state = meter;
-    probe->read = read_meter;
-    probe->close = close_meter;
-    struct channel *channel = discovery_add_channel(discovery, probe, "wall", "power_w", "--meter");
-    channel->component = COMPONENT_SYSTEM;
-    channel_make_rail(channel);
-    int status = start(meter, discovery->options.meter_command);
+    struct probe *probe = discovery_add_probe(
+        discovery, (struct probe){"meter", .is_stream = true, .log_name = "raw/meter.log",
+                                  .log_limit_bytes = LOG_LIMIT_BYTES, .state = meter,
+                                  .read = read_meter, .close = close_meter});
+    channel_make_rail(probe_add_channel(probe, "wall", "power_w", COMPONENT_SYSTEM, "--meter"));
+
+    struct strings arguments = {0}, environment = {0};
+    os_shell_command(discovery->options.meter_command, &arguments);
+    os_environment(&environment);
+    strings_add(&environment, "PYTHONUNBUFFERED=1"); // most plugs' clients are Python
+    int status = os_helper_start(&meter->program, &arguments, &environment, false);
     if (status < 0)
-        DISCOVERY_REFUSE(discovery, "--meter: cannot start the shell: %s", os_error_text(status));
+        error_set(&discovery->refusal, "--meter: cannot start the shell: %s",
+                  os_error_text(status));
+    strings_free(&arguments);
+    strings_free(&environment);
 }
 
 const struct source source_meter = {"meter", SOURCE_USER, discover};

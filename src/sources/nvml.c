@@ -1,11 +1,9 @@
 // NVIDIA GPUs. Each has a probe for its energy, so that no other query can delay that, and one for
 // the rest.
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
-#include "sources/nvml_processes.h"
 #include "sources/nvml_session.h"
 
 static const struct {
@@ -32,15 +30,8 @@ static const struct {
     [NVML_POWER_BRAKE_TIME] = {"power_brake_s", CHANNEL_COUNTER},
 };
 
-struct reader {
-    struct nvml_session *session;
-    size_t gpu, count;
-    enum nvml_metric metrics[NVML_METRICS];
-    bool tells_sleep;
-};
-
-static bool read_metrics(void *state, double *values) {
-    const struct reader *reader = state;
+static bool read_metrics(struct probe *probe, double *values) {
+    const struct nvml_reader *reader = probe->state;
     nvml_device device = nvml_session_device(reader->session, reader->gpu);
     bool has_answered = false;
     for (size_t i = 0; device && i < reader->count; i++) {
@@ -49,58 +40,41 @@ static bool read_metrics(void *state, double *values) {
     }
     if (device && !has_answered)
         nvml_session_lost(reader->session, reader->gpu);
-    if (reader->tells_sleep)
+
+    if (probe->channels.count > reader->count) // the last one tells whether it is awake
         values[reader->count] = device || !nvml_session_is_asleep(reader->session, reader->gpu);
     return true;
 }
 
-static void close_reader(void *state) {
-    nvml_session_release(((struct reader *)state)->session);
-    free(state);
-}
-
-static struct probe *add_probe(struct discovery *discovery, struct nvml_session *session,
-                               size_t gpu, const char *name) {
-    struct reader *reader = alloc_zeroed(1, sizeof *reader);
-    *reader = (struct reader){.session = session, .gpu = gpu};
-    session->users++;
-    struct probe *probe = discovery_add_probe(discovery, name);
-    probe->state = reader;
-    probe->read = read_metrics;
-    probe->close = close_reader;
-    return probe;
-}
-
 // A sleeping GPU cannot be asked what it supports, so it gets every column.
-static bool add_metric(struct discovery *discovery, struct probe *probe, const char *name,
-                       enum nvml_metric metric) {
-    struct reader *reader = probe->state;
+static bool add_metric(struct probe *probe, const char *name, enum nvml_metric metric) {
+    struct nvml_reader *reader = probe->state;
     nvml_device device = nvml_session_device(reader->session, reader->gpu);
     double value;
     if (device ? nvml_read(&reader->session->api, device, metric, &value) != NVML_OK
                : !nvml_session_is_asleep(reader->session, reader->gpu))
         return false;
     reader->metrics[reader->count++] = metric;
-    struct channel *channel =
-        discovery_add_channel(discovery, probe, name, METRICS[metric].quantity, "NVML");
-    channel->kind = METRICS[metric].kind;
+
     bool is_module = metric == NVML_MODULE_POWER || metric == NVML_MODULE_AVERAGE_POWER;
     bool is_averaged =
         metric == NVML_AVERAGE_POWER || metric == NVML_MODULE_AVERAGE_POWER ||
         (metric == NVML_POWER && device && nvml_averages_power(&reader->session->api, device));
-    channel->component = is_module ? COMPONENT_BOARD : COMPONENT_GPU;
+
+    struct channel *channel = probe_add_channel(
+        probe, name, METRICS[metric].quantity, is_module ? COMPONENT_BOARD : COMPONENT_GPU, "NVML");
+    channel->kind = METRICS[metric].kind;
     channel->rail = metric < NVML_CLOCK ? string_copy(name) : NULL;
     channel->window_ns = is_averaged ? SECOND : 0;
     channel->bits = metric == NVML_REASONS ? string_copy("nvidia") : NULL;
     return true;
 }
 
-static void add_sleep(struct discovery *discovery, struct probe *probe) {
-    struct reader *reader = probe->state;
-    reader->tells_sleep = reader->count && reader->session->gpus[reader->gpu].sleep_fd >= 0;
-    if (reader->tells_sleep)
-        discovery_add_channel(discovery, probe, probe->name, QUANTITY_AWAKE,
-                              "power/runtime_status");
+static void add_sleep(struct probe *probe) {
+    struct nvml_reader *reader = probe->state;
+    if (reader->count && reader->session->gpus[reader->gpu].sleep_fd >= 0)
+        probe_add_channel(probe, probe->name, QUANTITY_AWAKE, COMPONENT_NONE,
+                          "power/runtime_status");
 }
 
 // CUDA_VISIBLE_DEVICES names a slice of a GPU by a UUID of its own.
@@ -132,16 +106,15 @@ static void add_module(struct discovery *discovery, struct probe *energy, struct
     if (!model || !strstr(model, "GH200"))
         return;
 
-    char *module = string_format("%s-module", name);
+    const char *module = scratch_format("%s-module", name);
     size_t own_count = rest->channels.count;
-    if (add_metric(discovery, rest, module, NVML_MODULE_POWER) ||
-        add_metric(discovery, rest, module, NVML_MODULE_AVERAGE_POWER)) {
+    if (add_metric(rest, module, NVML_MODULE_POWER) ||
+        add_metric(rest, module, NVML_MODULE_AVERAGE_POWER)) {
         for (size_t i = 0; i < energy->channels.count; i++)
             energy->channels.items[i].within = string_copy(module);
         for (size_t i = 0; i < own_count; i++)
             rest->channels.items[i].within = string_copy(module);
     }
-    free(module);
 }
 
 static void describe_gpu(struct discovery *discovery, struct nvml_session *session, size_t gpu,
@@ -159,18 +132,19 @@ static void describe_gpu(struct discovery *discovery, struct nvml_session *sessi
 }
 
 static void add_gpu(struct discovery *discovery, struct nvml_session *session, size_t gpu) {
-    char name[32], energy_name[48];
-    snprintf(name, sizeof name, "gpu%zu", gpu);
-    snprintf(energy_name, sizeof energy_name, "%s-energy", name);
-    struct probe *energy = add_probe(discovery, session, gpu, energy_name),
-                 *rest = add_probe(discovery, session, gpu, name);
-    energy->reads_at_edges = true;
+    const char *name = scratch_format("gpu%zu", gpu),
+               *energy_name = scratch_format("%s-energy", name);
+    struct probe *energy =
+        nvml_add_probe(discovery, session, gpu,
+                       (struct probe){energy_name, .reads_at_edges = true, .read = read_metrics});
+    struct probe *rest =
+        nvml_add_probe(discovery, session, gpu, (struct probe){name, .read = read_metrics});
     describe_gpu(discovery, session, gpu, name);
 
-    add_metric(discovery, energy, name, NVML_ENERGY);
-    if (!add_metric(discovery, rest, name, NVML_INSTANT_POWER))
-        add_metric(discovery, rest, name, NVML_POWER);
-    add_metric(discovery, rest, name, NVML_AVERAGE_POWER);
+    add_metric(energy, name, NVML_ENERGY);
+    if (!add_metric(rest, name, NVML_INSTANT_POWER))
+        add_metric(rest, name, NVML_POWER);
+    add_metric(rest, name, NVML_AVERAGE_POWER);
     add_module(discovery, energy, rest, name);
     // A Jetson lists its GPU here and answers nothing, but its rails have it covered.
     if (!discovery_find_rail(discovery, name))
@@ -180,9 +154,9 @@ static void add_gpu(struct discovery *discovery, struct nvml_session *session, s
             "NVIDIA's driver gives no power reading for it", "measure at the wall with --meter");
 
     for (enum nvml_metric metric = NVML_CLOCK; metric < NVML_METRICS; metric++)
-        add_metric(discovery, rest, name, metric);
-    add_sleep(discovery, energy);
-    add_sleep(discovery, rest);
+        add_metric(rest, name, metric);
+    add_sleep(energy);
+    add_sleep(rest);
 }
 
 static void discover(struct discovery *discovery) {

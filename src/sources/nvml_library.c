@@ -83,15 +83,16 @@ static int read_field(const struct nvml *nvml, nvml_device device, unsigned id, 
                       double scale, double *value) {
     struct nvml_field field = {.id = id, .scope = scope, .status = NVML_NOT_SUPPORTED};
     int status = CALL(nvml->fields, device, 1, &field);
+    if (status != NVML_OK)
+        return status;
+
     const double readings[] = {
         field.value.real,        field.value.u32,         (double)field.value.ulong,
         (double)field.value.u64, (double)field.value.i64, field.value.i32,
         field.value.u16};
-    if (status != NVML_OK || field.status != NVML_OK || (size_t)field.type >= COUNT_OF(readings))
-        return status != NVML_OK         ? status
-               : field.status != NVML_OK ? field.status
-                                         : NVML_NOT_SUPPORTED;
-    return deliver(NVML_OK, readings[field.type] * scale, value);
+    if ((size_t)field.type >= COUNT_OF(readings))
+        return field.status == NVML_OK ? NVML_NOT_SUPPORTED : field.status;
+    return deliver(field.status, readings[field.type] * scale, value);
 }
 
 static int read_u32(int (*function)(nvml_device, unsigned *), nvml_device device, double scale,

@@ -61,75 +61,82 @@ void nvml_session_release(struct nvml_session *session) {
     free(session);
 }
 
-static void set_count(struct nvml_session *session, size_t count,
-                      const struct strings *bus_folders) {
-    session->count = count;
-    session->gpus = alloc_zeroed(count, sizeof *session->gpus);
-    for (size_t i = 0; i < count; i++) // NVML counts in the order of the bus
-        session->gpus[i].sleep_fd =
-            count == bus_folders->count
-                ? os_open_read(sysfs_path(bus_folders->items[i], "power/runtime_status").text)
-                : -1;
+static void close_reader(struct probe *probe) {
+    nvml_session_release(((struct nvml_reader *)probe->state)->session);
 }
 
-static bool all_asleep(const struct strings *bus_folders) {
-    for (size_t i = 0; i < bus_folders->count; i++)
-        if (!string_starts(sysfs_read(bus_folders->items[i], "power/runtime_status").text,
-                           "suspend"))
-            return false;
-    return bus_folders->count > 0;
+struct probe *nvml_add_probe(struct discovery *discovery, struct nvml_session *session, size_t gpu,
+                             struct probe probe) {
+    struct nvml_reader *reader = probe.state = alloc_bytes(sizeof *reader);
+    *reader = (struct nvml_reader){session, gpu};
+    session->users++;
+    probe.close = close_reader;
+    return discovery_add_probe(discovery, probe);
 }
 
 // Starting NVML would wake a laptop's sleeping GPU, so then that waits until the command wakes it.
-static int start(struct nvml_session *session, const struct strings *bus_folders) {
-    unsigned count = (unsigned)bus_folders->count;
-    int status = NVML_OK;
-    if (!all_asleep(bus_folders)) {
-        session->is_started = (status = session->api.init()) == NVML_OK;
-        status = session->is_started ? session->api.count(&count) : status;
+static int start(struct nvml_session *session, char **bus_folders) {
+    unsigned on_bus = 0, asleep = 0;
+    for (; bus_folders[on_bus]; on_bus++)
+        asleep += string_starts(sysfs_read(bus_folders[on_bus], "power/runtime_status"), "suspend");
+
+    unsigned count = on_bus;
+    if (on_bus == 0 || asleep < on_bus) {
+        int status = session->api.init();
+        session->is_started = status == NVML_OK;
+        if (!session->is_started || (status = session->api.count(&count)) != NVML_OK)
+            return status;
     }
-    set_count(session, status == NVML_OK ? count : 0, bus_folders);
-    return status;
+
+    session->count = count;
+    session->gpus = alloc_zeroed(count, sizeof *session->gpus);
+    for (size_t i = 0; i < count; i++) { // NVML counts in the order of the bus
+        const char *folder = count == on_bus ? bus_folders[i] : "";
+        session->gpus[i].sleep_fd = os_open_read(sysfs_path(folder, "power/runtime_status"));
+    }
+    return NVML_OK;
 }
 
-static void explain_failure(struct discovery *discovery, int status, bool has_gpu) {
-    char *reason = status == NVML_VERSION_MISMATCH
-                       ? string_copy("NVIDIA's library and the loaded driver differ in version")
-                   : status == NVML_DRIVER_NOT_LOADED ? string_copy("NVIDIA's driver is not loaded")
-                   : status == NVML_OK
-                       ? string_copy("NVIDIA's library lists no GPU")
-                       : string_format("NVIDIA's library did not start (error %d)", status);
+static const char *explain(int status) {
+    if (status == NVML_VERSION_MISMATCH)
+        return "NVIDIA's library and the loaded driver differ in version";
+    if (status == NVML_DRIVER_NOT_LOADED)
+        return "NVIDIA's driver is not loaded";
+    if (status == NVML_OK)
+        return "NVIDIA's library lists no GPU";
+    return scratch_format("NVIDIA's library did not start (error %d)", status);
+}
+
+static void add_absence(struct discovery *discovery, bool has_gpu, const char *reason,
+                        const char *fix) {
     discovery_add_absence(discovery, has_gpu ? COMPONENT_GPU : COMPONENT_NONE, "NVIDIA GPU", reason,
-                          status == NVML_VERSION_MISMATCH ? "reboot" : OS_NVML_ADVICE);
-    free(reason);
+                          fix);
 }
 
 struct nvml_session *nvml_session_open(struct discovery *discovery) {
     const char *path = discovery->options.nvml_path;
     if (!path && *discovery->options.sysroot)
         return NULL;
+
     struct nvml_session *session = alloc_zeroed(1, sizeof *session);
-    struct strings bus_folders = {0};
-    struct error error;
     uv_mutex_init(&session->lock);
     session->users = 1;
-    sysfs_list(sysfs_root(discovery, "/sys/bus/pci/drivers/nvidia").text, "0", &bus_folders);
+
+    char **bus_folders = sysfs_find(discovery, "/sys/bus/pci/drivers/nvidia", "0");
+    struct error error;
     if (nvml_load(path, &session->api, &error)) {
-        int status = start(session, &bus_folders);
-        if (session->count == 0)
-            explain_failure(discovery, status, bus_folders.count || (path && status != NVML_OK));
+        int status = start(session, bus_folders);
+        if (session->count)
+            return session;
+        add_absence(discovery, *bus_folders || (path && status != NVML_OK), explain(status),
+                    status == NVML_VERSION_MISMATCH ? "reboot" : OS_NVML_ADVICE);
     } else if (path) {
-        DISCOVERY_REFUSE(discovery, "--nvml: %s", error.message);
+        error_set(&discovery->refusal, "--nvml: %s", error.message);
     } else {
-        error_set(&error, "%s is not installed", OS_NVML_LIBRARY);
-        discovery_add_absence(
-            discovery, bus_folders.count ? COMPONENT_GPU : COMPONENT_NONE, "NVIDIA GPU",
-            error.message,
-            "if there is one, install NVIDIA's driver, or name the library with --nvml");
+        add_absence(discovery, *bus_folders, scratch_format("%s is not installed", OS_NVML_LIBRARY),
+                    "if there is one, install NVIDIA's driver, or name the library with --nvml");
     }
-    strings_free(&bus_folders);
-    if (session->count)
-        return session;
+
     nvml_session_release(session);
     return NULL;
 }

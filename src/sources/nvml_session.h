@@ -30,3 +30,16 @@ nvml_device nvml_session_device(struct nvml_session *session, size_t index);
 // Tells that the GPU answered nothing, so that its handle is looked up again.
 void nvml_session_lost(struct nvml_session *session, size_t index);
 void nvml_session_release(struct nvml_session *session);
+
+// The state of each NVML probe. It reads `metrics` of one GPU, or the processes on all of them.
+struct nvml_reader {
+    struct nvml_session *session;
+    size_t gpu, count;
+    enum nvml_metric metrics[NVML_METRICS];
+};
+
+// Gives the probe its state, which keeps the session open.
+struct probe *nvml_add_probe(struct discovery *discovery, struct nvml_session *session, size_t gpu,
+                             struct probe probe);
+// Adds the probe of what the subject's processes do on each GPU.
+void nvml_add_processes(struct discovery *discovery, struct nvml_session *session);

@@ -4,12 +4,110 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/stats.h"
 #include "base/units.h"
-#include "sources/pdh_probe.h"
 #include "sources/rapl_domains.h"
 
 #define ZONES "\\Thermal Zone Information(*)\\"
 #define PROCESSORS "\\Processor Information(*)\\"
+
+// The state of a probe, which reads chosen instances of one counter.
+struct reader {
+    const struct pdh_api *api;
+    const char *path;
+    double (*convert)(double value); // into the channel's unit; NaN for what cannot be a reading
+    double mhz_per_unit;             // only for the CPU's clock, which is a rate
+    struct pdh_counter *counter;     // NULL if Windows has none
+    struct strings columns;          // the instance of each channel
+    double *values;                  // during a read
+
+    // The instances that had a reading at first, with that reading.
+    struct strings found, ambiguous;
+    struct numbers first_values;
+};
+
+// _Total adds up rails that contain each other. Two of one name could not be told apart later,
+// which is harmless only if they are one counter, as when each die repeats its package's.
+static void note_instance(void *context, const char *instance, double value) {
+    struct reader *reader = context;
+    if (isnan(reader->convert(value)) || string_equal(instance, "_Total"))
+        return;
+
+    for (size_t i = 0; i < reader->first_values.count; i++) {
+        if (!string_equal(reader->found.items[i], instance))
+            continue;
+        if (fabs(value - reader->first_values.items[i]) > 1e-4 * value)
+            strings_add(&reader->ambiguous, instance);
+        return;
+    }
+    strings_add(&reader->found, instance);
+    ARRAY_PUSH(&reader->first_values, value);
+}
+
+static void note_value(void *context, const char *instance, double value) {
+    const struct reader *reader = context;
+    for (size_t i = 0; i < reader->columns.count; i++)
+        if (string_equal(instance, reader->columns.items[i]))
+            reader->values[i] = reader->convert(value);
+}
+
+static bool read_counter(struct probe *probe, double *values) {
+    struct reader *reader = probe->state;
+    reader->values = values;
+    reader->api->read(reader->counter, note_value, reader);
+    if (reader->mhz_per_unit > 0)
+        values[0] = round(values[0] * reader->mhz_per_unit);
+    return true;
+}
+
+static void close_counter(struct probe *probe) {
+    struct reader *reader = probe->state;
+    if (reader->counter)
+        reader->api->close(reader->counter);
+
+    strings_free(&reader->columns);
+    strings_free(&reader->found);
+    strings_free(&reader->ambiguous);
+    free(reader->first_values.items);
+}
+
+static void open_counter(struct reader *reader) {
+    reader->counter = reader->api->open(reader->path, reader->mhz_per_unit > 0);
+    if (reader->counter)
+        reader->api->read(reader->counter, note_instance, reader);
+    strings_sort_natural(&reader->found);
+}
+
+static struct probe *add_probe(struct discovery *discovery, const char *name, struct reader plan) {
+    struct reader *reader = alloc_bytes(sizeof *reader);
+    *reader = plan;
+    open_counter(reader);
+    return discovery_add_probe(
+        discovery,
+        (struct probe){name, .state = reader, .read = read_counter, .close = close_counter});
+}
+
+// The probe's instances in turn, and then NULL. `next` starts as 0.
+static const char *next_instance(const struct probe *probe, size_t *next) {
+    const struct reader *reader = probe->state;
+    while (*next < reader->found.count) {
+        const char *instance = reader->found.items[(*next)++];
+        if (!strings_contain(&reader->ambiguous, instance))
+            return instance;
+    }
+    return NULL;
+}
+
+static struct channel *add_channel(struct probe *probe, const char *instance, const char *device,
+                                   const char *quantity, enum component component) {
+    struct reader *reader = probe->state;
+    strings_add(&reader->columns, instance);
+
+    int star = (int)strcspn(reader->path, "*");
+    const char *origin =
+        scratch_format("%.*s%s%s", star, reader->path, instance, reader->path + star + 1);
+    return probe_add_channel(probe, device, quantity, component, origin);
+}
 
 // A total of exactly 0 is a rail that the processor does not have, or a failed read.
 static double microjoules_of(double picowatt_hours) {
@@ -55,33 +153,33 @@ static const char *rapl_domain(const char *instance, char socket[static 8]) {
 
 // Nothing says what another maker's rail contains, so it is summed only on request. AMD's rails
 // for single cores are left out.
-static void add_rail(struct discovery *discovery, struct probe *probe, const char *instance) {
-    char *lower = string_copy(instance), socket[8];
+static void add_rail(struct probe *probe, const char *instance) {
+    char *lower = scratch_format("%s", instance), socket[8];
     string_lower(lower);
+
     const char *domain = rapl_domain(lower, socket);
     if (domain) {
-        char *device = rapl_device(domain, string_equal(domain, "psys") ? "" : socket);
-        struct channel *channel = pdh_add_channel(discovery, probe, instance, device, "energy_uj");
+        const char *device = rapl_device(domain, string_equal(domain, "psys") ? "" : socket);
+        struct channel *channel = add_channel(probe, instance, device, "energy_uj", COMPONENT_CPU);
         rapl_describe(channel, domain, socket);
         channel->update_ns = 0; // Windows does not say how fresh its copy is
-        free(device);
     } else if (!string_starts(lower, "rapl_") || !string_ends(lower, "_core")) {
-        struct channel *channel = pdh_add_channel(discovery, probe, instance, lower, "energy_uj");
+        struct channel *channel = add_channel(probe, instance, lower, "energy_uj", COMPONENT_NONE);
         channel->kind = CHANNEL_COUNTER;
         channel->may_rest = channel->on_request = true;
         channel_make_rail(channel);
     }
-    free(lower);
 }
 
 static void add_energy(struct discovery *discovery, const struct pdh_api *api) {
-    struct strings instances = {0};
-    struct probe *probe = pdh_add_probe(
-        discovery, "energy-meter",
-        pdh_reader_open(api, "\\Energy Meter(*)\\Energy", false, microjoules_of, &instances));
+    struct probe *probe =
+        add_probe(discovery, "energy-meter",
+                  (struct reader){api, "\\Energy Meter(*)\\Energy", microjoules_of});
     probe->reads_at_edges = true;
-    for (size_t i = 0; i < instances.count; i++)
-        add_rail(discovery, probe, instances.items[i]);
+    size_t next = 0;
+    for (const char *instance; (instance = next_instance(probe, &next));)
+        add_rail(probe, instance);
+
     if (!discovery_find_rail(discovery, "package-0"))
         discovery_add_absence(
             discovery, COMPONENT_CPU, SUBJECT_CPU_ENERGY,
@@ -89,24 +187,22 @@ static void add_energy(struct discovery *discovery, const struct pdh_api *api) {
             "PCs with Windows 10 have none)",
             probe->channels.count ? "name the rails to sum with --scope, or use --meter"
                                   : "use Windows 11, or measure at the wall with --meter");
-    strings_free(&instances);
 }
 
 // A zone is a call into firmware, and is called "\_TZ.TZ00" or the like.
 static bool add_zones(struct discovery *discovery, const struct pdh_api *api, const char *path,
                       double (*convert)(double), enum component component) {
     bool is_limit = component == COMPONENT_CPU;
-    struct strings zones = {0};
-    struct probe *probe = pdh_add_probe(discovery, is_limit ? "cooling" : "thermal",
-                                        pdh_reader_open(api, path, false, convert, &zones));
+    const char *quantity = is_limit ? "cooling_state" : "temperature_c";
+    struct probe *probe =
+        add_probe(discovery, is_limit ? "cooling" : "thermal", (struct reader){api, path, convert});
     probe->shortest_period_ns = 500 * MS;
-    for (size_t i = 0; i < zones.count; i++) {
-        const char *dot = strrchr(zones.items[i], '.');
-        pdh_add_channel(discovery, probe, zones.items[i], dot ? dot + 1 : zones.items[i],
-                        is_limit ? "cooling_state" : "temperature_c")
-            ->component = component;
+
+    size_t next = 0;
+    for (const char *zone; (zone = next_instance(probe, &next));) {
+        const char *dot = strrchr(zone, '.');
+        add_channel(probe, zone, dot ? dot + 1 : zone, quantity, component);
     }
-    strings_free(&zones);
     return probe->channels.count > 0;
 }
 
@@ -120,51 +216,29 @@ static void add_thermal(struct discovery *discovery, const struct pdh_api *api) 
     add_zones(discovery, api, ZONES "% Passive Limit", cooling_state_of, COMPONENT_CPU);
 }
 
-struct cpu_clock {
-    struct pdh_reader *counter;
-    double mhz_per_unit;
-};
-
-static bool read_clock(void *state, double *values) {
-    const struct cpu_clock *clock = state;
-    pdh_reader_read(clock->counter, values);
-    values[0] = round(values[0] * clock->mhz_per_unit);
-    return true;
-}
-
-static void close_clock(void *state) {
-    pdh_reader_close(((struct cpu_clock *)state)->counter);
-    free(state);
-}
-
 // Newer versions of Windows give the clock itself. Older ones give a percentage of the nominal
 // clock, which passes 100 in turbo. Their Processor Frequency is neither: it follows what Windows
 // has asked for.
 static void add_clock(struct discovery *discovery, const struct pdh_api *api, double nominal_mhz) {
-    struct strings instances = {0};
-    struct cpu_clock *clock = alloc_zeroed(1, sizeof *clock);
-    *clock = (struct cpu_clock){
-        pdh_reader_open(api, PROCESSORS "Actual Frequency", true, if_positive, &instances), 1};
-    if (!clock->counter && nominal_mhz > 0)
-        *clock = (struct cpu_clock){pdh_reader_open(api, PROCESSORS "% Processor Performance", true,
-                                                    if_positive, &instances),
-                                    nominal_mhz / 100};
-    strings_free(&instances);
-
-    struct probe *probe = discovery_add_probe(discovery, "cpu-clock");
+    struct probe *probe =
+        add_probe(discovery, "cpu-clock",
+                  (struct reader){api, PROCESSORS "Actual Frequency", if_positive, 1});
+    struct reader *reader = probe->state;
     probe->shortest_period_ns = 100 * MS;
-    probe->state = clock;
-    probe->read = read_clock;
-    probe->close = close_clock;
-    if (!clock->counter) {
+    if (!reader->counter && nominal_mhz > 0) {
+        reader->path = PROCESSORS "% Processor Performance";
+        reader->mhz_per_unit = nominal_mhz / 100;
+        open_counter(reader);
+    }
+
+    if (reader->counter) {
+        strings_add(&reader->columns, "_Total");
+        probe_add_channel(probe, "cpu", "clock_mhz", COMPONENT_CPU, reader->path);
+    } else {
         discovery_add_absence(discovery, COMPONENT_NONE, "CPU clocks",
                               "Windows has no Processor Information counters",
                               "rebuild them as an administrator with: lodctr /R");
-        return;
     }
-    strings_add(&clock->counter->instances, "_Total");
-    discovery_add_channel(discovery, probe, "cpu", "clock_mhz", clock->counter->path)->component =
-        COMPONENT_CPU;
 }
 
 void pdh_discover(struct discovery *discovery, const struct pdh_api *api, double nominal_mhz) {

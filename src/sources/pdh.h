@@ -1,4 +1,5 @@
-// Energy, thermal zones and the CPU's clock, from Windows' performance counters.
+// Energy, thermal zones and the CPU's clock, from Windows' performance counters. It is built on
+// every system, so that it is tested on each.
 #pragma once
 
 #include "os/pdh.h"

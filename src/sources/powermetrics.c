@@ -6,7 +6,6 @@
 #include "devices/powermetrics.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "recording/appender.h"
 #include "sources/block_clock.h"
 #include "sources/powermetrics_process.h"
 #include "sources/source.h"
@@ -16,61 +15,55 @@ static const int64_t SHORTEST_INTERVAL_NS = 50 * MS, LONGEST_INTERVAL_NS = SECON
 enum { LOG_LIMIT_BYTES = 256 << 20 };
 
 struct feed {
-    struct probe *probe;
     struct powermetrics_process running;
     struct powermetrics_columns columns;
     struct block_clock clock;
     struct powermetrics_block block;
     bool owes_block; // it waits behind the row that ends a gap
     bool has_ended;
-    size_t logged_bytes;
 };
 
-static void log_received(struct feed *feed) {
-    struct text *unsaved = &feed->running.unsaved;
-    if (unsaved->length == 0 || !feed->probe->log || feed->logged_bytes >= LOG_LIMIT_BYTES)
-        return;
-    appender_add(feed->probe->log, unsaved->data, unsaved->length);
-    feed->logged_bytes += unsaved->length;
-    text_clear(unsaved);
-}
-
-static bool give_row(struct feed *feed, const struct powermetrics_block *block, int64_t end_ns,
+// A row without a block is empty.
+static bool give_row(struct probe *probe, const struct powermetrics_block *block, int64_t end_ns,
                      double *values) {
-    powermetrics_fill_row(&feed->columns, block, values);
-    feed->probe->row_ns = end_ns;
+    powermetrics_fill_row(&((struct feed *)probe->state)->columns, block, values);
+    probe->row_ns = end_ns;
     return true;
 }
 
-static bool read_feed(void *state, double *values) {
-    struct feed *feed = state;
+static bool read_feed(struct probe *probe, double *values) {
+    struct feed *feed = probe->state;
     struct powermetrics_block *block = &feed->block;
     if (feed->owes_block) {
         feed->owes_block = false;
-        return give_row(feed, block, feed->clock.end_ns, values);
+        return give_row(probe, block, feed->clock.end_ns, values);
     }
+
     bool has_block = powermetrics_read(&feed->running, block);
-    log_received(feed);
-    if (!has_block && (feed->running.output_fd >= 0 || feed->has_ended))
+    struct text *unsaved = &feed->running.unsaved;
+    if (probe_log(probe, unsaved->data, unsaved->length))
+        text_clear(unsaved);
+    if (!has_block && (feed->running.program.output_fd >= 0 || feed->has_ended))
         return false;
+
     feed->has_ended = !has_block;
     if (feed->has_ended) // an empty row, so that nobody waits for another
-        return give_row(feed, NULL, os_now_ns(), values);
+        return give_row(probe, NULL, os_now_ns(), values);
+
     feed->owes_block = block_clock_advance(&feed->clock, block->elapsed_ns, block->arrival_ns);
-    return feed->owes_block ? give_row(feed, NULL, feed->clock.end_ns - block->elapsed_ns, values)
-                            : give_row(feed, block, feed->clock.end_ns, values);
+    if (feed->owes_block)
+        return give_row(probe, NULL, feed->clock.end_ns - block->elapsed_ns, values);
+    return give_row(probe, block, feed->clock.end_ns, values);
 }
 
-static void keep_errors(void *state, const char *moment, struct snapshots *snapshots) {
-    const struct feed *feed = state;
-    if (!string_equal(moment, "after") || feed->probe->is_stuck || !*feed->running.errors)
-        return;
-    ARRAY_PUSH(snapshots, (struct snapshot){string_copy("powermetrics-stderr-after.txt")});
-    text_add(&ARRAY_LAST(snapshots)->content, feed->running.errors);
+static void keep_errors(struct probe *probe, const char *moment, struct snapshots *snapshots) {
+    const char *errors = ((struct feed *)probe->state)->running.errors;
+    if (string_equal(moment, "after") && !probe->is_stuck && *errors)
+        text_add(snapshots_add(snapshots, string_copy("powermetrics-stderr-after.txt")), errors);
 }
 
-static void close_feed(void *state) {
-    struct feed *feed = state;
+static void close_feed(struct probe *probe) {
+    struct feed *feed = probe->state;
     powermetrics_stop(&feed->running);
     char *complaint = powermetrics_complaint(&feed->running);
     if (feed->has_ended)
@@ -78,7 +71,6 @@ static void close_feed(void *state) {
                 "infermeter: powermetrics ended early, so there is no energy after that%s%s\n",
                 *complaint ? ": " : "", complaint);
     free(complaint);
-    free(feed);
 }
 
 // Said at once too, so that nobody learns only after ten minutes that they have no energy.
@@ -91,13 +83,12 @@ static void open_feed(struct discovery *discovery, const char *path) {
     int64_t interval_ns =
         min_ns(max_ns(discovery->options.interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS);
     struct feed *feed = alloc_zeroed(1, sizeof *feed);
-    struct probe *probe = feed->probe = discovery_add_probe(discovery, "powermetrics");
-    probe->is_stream = true;
-    probe->log_name = "raw/powermetrics.log";
-    probe->state = feed;
-    probe->read = read_feed;
-    probe->snapshot = keep_errors;
-    probe->close = close_feed;
+    struct probe *probe = discovery_add_probe(
+        discovery,
+        (struct probe){"powermetrics", .is_stream = true, .log_name = "raw/powermetrics.log",
+                       .log_limit_bytes = LOG_LIMIT_BYTES, .state = feed, .read = read_feed,
+                       .snapshot = keep_errors, .close = close_feed});
+
     struct error error;
     if (!powermetrics_start(&feed->running, path, interval_ns, &feed->block, &error)) {
         give_up(discovery, error.message,
@@ -123,19 +114,17 @@ static void discover_with(struct discovery *discovery, const char *usual_path) {
     }
     if (!named && (!usual_path || *discovery->options.sysroot))
         return;
-    struct strings environment = {0};
+
     char *path;
-    os_environment(&environment);
-    int status = os_find_program(named ? named : usual_path, &environment, &path);
+    int status = os_find_program(named ? named : usual_path, NULL, &path);
     if (status == 0)
         open_feed(discovery, path);
     else if (named)
-        DISCOVERY_REFUSE(discovery, "--powermetrics: cannot run %s: %s", named,
-                         os_error_text(status));
+        error_set(&discovery->refusal, "--powermetrics: cannot run %s: %s", named,
+                  os_error_text(status));
     else
         give_up(discovery, os_error_text(status), "name the program with --powermetrics");
     free(path);
-    strings_free(&environment);
 }
 
 static void discover(struct discovery *discovery) {

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "devices/powermetrics.h"
-#include "os/supervisor.h"
+#include "os/helper.h"
 
 struct powermetrics_process {
     int64_t interval_ns;
-    struct child *child;
-    int output_fd, errors_fd; // -1 once they have ended
+    struct os_helper program;
     struct powermetrics_parser parser;
     char errors[1024]; // the start of its stderr, and sudo's
 

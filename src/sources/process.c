@@ -1,60 +1,50 @@
 // CPU time, memory and reads of the subject.
+#include <stddef.h>
+#include <string.h>
+
 #include "sources/source.h"
 #include "subject/subject.h"
 
-enum {
-    CPU,
-    FAULTS,
-    READ,
-    RCHAR,
-    LAST_COUNTER = RCHAR,
-    ANON,
-    MAPPED,
-    SHARED,
-    RSS,
-    HIGH_WATER,
-    MEMBERS,
-    COLUMNS
+#define COLUMN(field) #field, offsetof(struct os_tree_usage, field)
+
+static const struct {
+    const char *quantity;
+    size_t offset;
+    enum channel_kind kind;
+} COLUMNS[] = {
+    {COLUMN(cpu_s), CHANNEL_COUNTER},
+    {COLUMN(major_faults), CHANNEL_COUNTER},
+    {COLUMN(read_bytes), CHANNEL_COUNTER},
+    {COLUMN(rchar_bytes), CHANNEL_COUNTER},
+    {COLUMN(rss_anon_bytes)},
+    {COLUMN(rss_file_bytes)},
+    {COLUMN(rss_shared_bytes)},
+    {COLUMN(rss_bytes)},
+    {COLUMN(rss_high_water_bytes)},
+    {COLUMN(count)},
 };
 
-static bool read_subject(void *subject, double *values) {
+static bool read_subject(struct probe *probe, double *values) {
     struct os_tree_usage usage;
-    if (!subject_read(subject, &usage))
+    if (!subject_read(probe->discovery->options.subject, &usage))
         return false;
-    values[CPU] = usage.cpu_s;
-    values[FAULTS] = usage.major_faults;
-    values[READ] = usage.read_bytes;
-    values[RCHAR] = usage.rchar_bytes;
-    values[ANON] = usage.rss_anon_bytes;
-    values[MAPPED] = usage.rss_file_bytes;
-    values[SHARED] = usage.rss_shared_bytes;
-    values[RSS] = usage.rss_bytes;
-    values[HIGH_WATER] = usage.rss_high_water_bytes;
-    values[MEMBERS] = usage.members;
+
+    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
+        memcpy(&values[i], (char *)&usage + COLUMNS[i].offset, sizeof *values);
     return true;
 }
 
 static void discover(struct discovery *discovery) {
-    static const char *const quantities[COLUMNS] = {"cpu_s",
-                                                    "major_faults",
-                                                    "read_bytes",
-                                                    "rchar_bytes",
-                                                    "rss_anon_bytes",
-                                                    "rss_file_bytes",
-                                                    "rss_shared_bytes",
-                                                    "rss_bytes",
-                                                    "rss_high_water_bytes",
-                                                    "count"};
     if (!discovery->options.subject)
         return;
-    struct probe *probe = discovery_add_probe(discovery, "process");
-    probe->reads_at_edges = true;
-    probe->rest_factor = 10; // matters only for a tree of hundreds
-    probe->state = discovery->options.subject;
-    probe->read = read_subject;
-    for (size_t i = 0; i < COLUMNS; i++)
-        discovery_add_channel(discovery, probe, "process", quantities[i], "the kernel")->kind =
-            i <= LAST_COUNTER ? CHANNEL_COUNTER : CHANNEL_GAUGE;
+
+    // The rest matters only for a tree of hundreds of processes.
+    struct probe *probe =
+        discovery_add_probe(discovery, (struct probe){"process", .reads_at_edges = true,
+                                                      .rest_factor = 10, .read = read_subject});
+    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++)
+        probe_add_channel(probe, "process", COLUMNS[i].quantity, COMPONENT_NONE, "the kernel")
+            ->kind = COLUMNS[i].kind;
 }
 
 const struct source source_process = {"process", SOURCE_COMMAND, discover};

@@ -1,10 +1,31 @@
+// Runs the sources, and keeps the probes that they make.
 #include "sources/source.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/file.h"
 #include "os/system.h"
+#include "recording/appender.h"
 #include "sources/list.h"
+
+// Sources discover one at a time, on the main thread.
+static struct strings scratch;
+
+void *scratch_keep(void *memory) {
+    if (memory)
+        strings_add_owned(&scratch, memory);
+    return memory;
+}
+
+char *scratch_format(const char *format, ...) {
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(&text, format, arguments);
+    va_end(arguments);
+    return scratch_keep(text_take(&text));
+}
 
 static bool is_taken(const struct discovery *discovery, const char *name) {
     for (size_t i = 0; i < discovery->probes.count; i++) {
@@ -19,35 +40,47 @@ static bool is_taken(const struct discovery *discovery, const char *name) {
 }
 
 static char *unique_name(const struct discovery *discovery, const char *label, const char *ending) {
-    char *slug = string_slug(label, '-');
-    char *name = string_format("%s%s", slug, ending);
-    for (int number = 2; is_taken(discovery, name); number++) {
-        free(name);
-        name = string_format("%s-%d%s", slug, number, ending);
-    }
-    free(slug);
-    return name;
+    const char *slug = scratch_keep(string_slug(label, '-'));
+    const char *name = scratch_format("%s%s", slug, ending);
+    for (int number = 2; is_taken(discovery, name); number++)
+        name = scratch_format("%s-%d%s", slug, number, ending);
+    return string_copy(name);
 }
 
-struct probe *discovery_add_probe(struct discovery *discovery, const char *name) {
-    struct probe *probe = alloc_zeroed(1, sizeof *probe);
-    probe->name = unique_name(discovery, name, "");
-    probe->source = discovery->source;
-    ARRAY_PUSH(&discovery->probes, probe);
-    return probe;
+struct probe *discovery_add_probe(struct discovery *discovery, struct probe probe) {
+    struct probe *added = alloc_bytes(sizeof *added);
+    *added = probe;
+    added->name = unique_name(discovery, probe.name, "");
+    added->discovery = discovery;
+    added->source = discovery->source;
+    ARRAY_PUSH(&discovery->probes, added);
+    return added;
 }
 
-struct channel *discovery_add_channel(struct discovery *discovery, struct probe *probe,
-                                      const char *device, const char *quantity,
-                                      const char *origin) {
-    char *slug = string_slug(quantity, '_'), *ending = string_format(".%s", slug);
-    const char *unrooted = string_after(origin, discovery->options.sysroot);
-    struct channel channel = {.name = unique_name(discovery, device, ending),
-                              .origin = string_copy(unrooted ? unrooted : origin)};
+int probe_open(struct probe *probe, const char *path) {
+    ARRAY_PUSH(&probe->fds, os_open_read(path));
+    return *ARRAY_LAST(&probe->fds);
+}
+
+struct channel *probe_add_channel(struct probe *probe, const char *device, const char *quantity,
+                                  enum component component, const char *origin) {
+    const char *slug = scratch_keep(string_slug(quantity, '_'));
+    const char *unrooted = string_after(origin, probe->discovery->options.sysroot);
+    struct channel channel = {
+        .name = unique_name(probe->discovery, device, scratch_format(".%s", slug)),
+        .component = component,
+        .origin = string_copy(unrooted ? unrooted : origin)};
     ARRAY_PUSH(&probe->channels, channel);
-    free(ending);
-    free(slug);
     return ARRAY_LAST(&probe->channels);
+}
+
+bool probe_log(struct probe *probe, const char *bytes, size_t length) {
+    bool has_room = !probe->log_limit_bytes || probe->logged_bytes < probe->log_limit_bytes;
+    if (probe->log && length && has_room) {
+        appender_add(probe->log, bytes, length);
+        probe->logged_bytes += length;
+    }
+    return probe->log != NULL;
 }
 
 void discovery_add_absence(struct discovery *discovery, enum component component,
@@ -92,10 +125,16 @@ bool discovery_found_any(const struct discovery *discovery) {
 static void free_probe(struct probe *probe) {
     if (probe->is_stuck)
         return;
+
     if (probe->close)
-        probe->close(probe->state);
+        probe->close(probe);
+    for (size_t i = 0; i < probe->fds.count; i++)
+        os_close(probe->fds.items[i]);
+
     channels_free(&probe->channels);
-    free(probe->name);
+    free(probe->fds.items);
+    free(probe->state);
+    free((char *)probe->name);
     free(probe);
 }
 
@@ -112,16 +151,17 @@ static void drop_empty_probes(struct discovery *discovery) {
 }
 
 bool discovery_run(struct discovery *discovery, enum source_stage stage, struct error *error) {
-    for (const struct source *const *source = SOURCES; *source && !discovery->has_refused;
-         source++) {
+    const char *refusal = discovery->refusal.message;
+    for (const struct source *const *source = SOURCES; *source && !*refusal; source++) {
         if ((*source)->stage != stage)
             continue;
         discovery->source = (*source)->name;
         (*source)->discover(discovery);
         drop_empty_probes(discovery);
+        strings_free(&scratch);
     }
-    return os_has_spare_descriptors(error) &&
-           (!discovery->has_refused || FAIL(error, "%s", discovery->refusal.message));
+
+    return os_has_spare_descriptors(error) && (!*refusal || FAIL(error, "%s", refusal));
 }
 
 bool discovery_is_stuck(const struct discovery *discovery) {
@@ -138,6 +178,11 @@ void discovery_free(struct discovery *discovery) {
     absences_free(&discovery->absences);
     json_decref(discovery->devices);
     strings_free(&discovery->claimed);
+}
+
+struct text *snapshots_add(struct snapshots *snapshots, char *name) {
+    ARRAY_PUSH(snapshots, (struct snapshot){name});
+    return &ARRAY_LAST(snapshots)->content;
 }
 
 void snapshots_free(struct snapshots *snapshots) {

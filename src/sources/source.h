@@ -1,5 +1,5 @@
 // A source is one sensor interface. It finds its devices and makes a probe for each, or says why it
-// cannot. To add one, write its file and list it in list_SYSTEM.c.
+// cannot. To add one, write its file and add a line to the list.c of each system that has it.
 #pragma once
 
 #include "recording/channel.h"
@@ -18,14 +18,14 @@ struct snapshots {
     ARRAY_OF(struct snapshot);
 };
 
+// Takes over `name`, and returns the content to fill in.
+struct text *snapshots_add(struct snapshots *snapshots, char *name);
 // Leaves the list empty.
 void snapshots_free(struct snapshots *snapshots);
 
 // Channels that are read together, on a thread of their own, into samples/NAME.csv.
 struct probe {
-    char *name;
-    const char *source;
-    struct channels channels;
+    const char *name;
 
     int64_t shortest_period_ns; // not worth reading more often, whatever the interval; or 0
     int64_t longest_period_ns;  // must be read this often, whatever the interval; or 0
@@ -35,17 +35,28 @@ struct probe {
     bool is_stream; // sets its own pace: `read` waits briefly for the next row
     int64_t row_ns; // set by such a `read` if it knows when its row was taken, by os_now_ns
 
-    const char *log_name; // optional: a file in raw/ for what the device really said
-    struct appender *log; // that file, while there is a recording
+    const char *log_name;   // optional: a file in raw/ for what the device really said
+    size_t log_limit_bytes; // or 0 for no limit
 
-    void *state;
+    void *state; // optional, from malloc. It is freed with the probe
     // Sets a value for each channel that answers; all start as NaN. False when there is no row.
     // It may block, and should neither allocate nor open files.
-    bool (*read)(void *state, double *values);
+    bool (*read)(struct probe *probe, double *values);
     // Optional, and bounded in time. `moment` is "before" or "after"; a stuck read may be running.
-    void (*snapshot)(void *state, const char *moment, struct snapshots *snapshots);
-    void (*close)(void *state);
-    bool is_stuck; // a read never returned, so the state cannot be closed
+    void (*snapshot)(struct probe *probe, const char *moment, struct snapshots *snapshots);
+    // Optional: releases what the state holds, other than the files of probe_open.
+    void (*close)(struct probe *probe);
+
+    // A source does not set the rest.
+    struct discovery *discovery;
+    const char *source;
+    struct channels channels;
+    struct {
+        ARRAY_OF(int);
+    } fds;
+    struct appender *log; // while there is a recording
+    size_t logged_bytes;
+    bool is_stuck; // a read never returned, so the probe cannot be freed
 };
 
 struct source_options {
@@ -69,8 +80,7 @@ struct discovery {
     struct absences absences;
     json_t *devices;        // facts about each device, by its name
     struct strings claimed; // hwmon chips that a source of their own reads
-    bool has_refused;       // something that the user asked for cannot be had
-    struct error refusal;
+    struct error refusal; // a source sets it to stop a run that cannot have what the user asked for
 };
 
 struct source {
@@ -84,11 +94,15 @@ struct source {
     void (*discover)(struct discovery *discovery);
 };
 
+// For a source's `discover`.
+
 // A probe that ends up without channels is dropped.
-struct probe *discovery_add_probe(struct discovery *discovery, const char *name);
+struct probe *discovery_add_probe(struct discovery *discovery, struct probe probe);
+// Opens a file for reading until the probe is freed. Returns a descriptor or a negative libuv code.
+int probe_open(struct probe *probe, const char *path);
 // Adds DEVICE.QUANTITY as a gauge, made unique. The pointer lasts until the probe's next channel.
-struct channel *discovery_add_channel(struct discovery *discovery, struct probe *probe,
-                                      const char *device, const char *quantity, const char *origin);
+struct channel *probe_add_channel(struct probe *probe, const char *device, const char *quantity,
+                                  enum component component, const char *origin);
 // `component` is whose energy goes unmeasured because of it, if any.
 void discovery_add_absence(struct discovery *discovery, enum component component,
                            const char *subject, const char *reason, const char *fix);
@@ -96,13 +110,19 @@ void discovery_add_absence(struct discovery *discovery, enum component component
 void channel_make_rail(struct channel *channel);
 void discovery_describe(struct discovery *discovery, const char *device, const char *key,
                         const char *value);
-// Stops the run from starting.
-#define DISCOVERY_REFUSE(discovery, ...)                                                           \
-    ((discovery)->has_refused = true, error_set(&(discovery)->refusal, __VA_ARGS__))
 // The first channel of a rail that another source has found, or NULL.
 const struct channel *discovery_find_rail(const struct discovery *discovery, const char *rail);
 // Whether the current source has added a channel.
 bool discovery_found_any(const struct discovery *discovery);
+
+// Memory that is freed when the current source's `discover` returns. The first takes it over.
+void *scratch_keep(void *memory);
+PRINTF_LIKE(1, 2) char *scratch_format(const char *format, ...);
+
+// For a probe's `read`: adds to its log. False if there is no recording yet.
+bool probe_log(struct probe *probe, const char *bytes, size_t length);
+
+// For the session.
 
 bool discovery_run(struct discovery *discovery, enum source_stage stage, struct error *error);
 bool discovery_is_stuck(const struct discovery *discovery);

@@ -1,65 +1,43 @@
 #include "sources/sysfs.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
 #include "os/file.h"
 
-struct sensor_file {
-    int fd, times_fd;
-    double scale;
-    double (*read)(int fd);
-};
-
-struct sensor_files {
-    ARRAY_OF(struct sensor_file);
-    int sleep_fd;
-};
-
-struct sysfs_text sysfs_root(const struct discovery *discovery, const char *path) {
-    struct sysfs_text rooted;
-    snprintf(rooted.text, sizeof rooted.text, "%s%s", discovery->options.sysroot, path);
-    return rooted;
+const char *sysfs_root(const struct discovery *discovery, const char *path) {
+    return scratch_format("%s%s", discovery->options.sysroot, path);
 }
 
 PRINTF_LIKE(2, 0)
-static struct sysfs_text join(const char *folder, const char *format, va_list arguments) {
-    struct sysfs_text path;
-    size_t length = (size_t)snprintf(path.text, sizeof path.text, "%s/", folder);
-    if (length < sizeof path.text)
-        length +=
-            (size_t)vsnprintf(path.text + length, sizeof path.text - length, format, arguments);
-    if (length >= sizeof path.text || !*folder) // either could name another file
-        path.text[0] = '\0';
-    return path;
+static const char *join(const char *folder, const char *format, va_list arguments) {
+    if (!*folder)
+        return "";
+
+    struct text path = {0};
+    text_addf(&path, "%s/", folder);
+    text_addv(&path, format, arguments);
+    return scratch_keep(path.data);
 }
 
-struct sysfs_text sysfs_path(const char *folder, const char *format, ...) {
+const char *sysfs_path(const char *folder, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    struct sysfs_text path = join(folder, format, arguments);
+    const char *path = join(folder, format, arguments);
     va_end(arguments);
     return path;
 }
 
-struct sysfs_text sysfs_read(const char *folder, const char *format, ...) {
+const char *sysfs_read(const char *folder, const char *format, ...) {
+    char text[1024];
     va_list arguments;
     va_start(arguments, format);
-    int fd = os_open_read(join(folder, format, arguments).text);
+    os_read_small_file(join(folder, format, arguments), text, sizeof text);
     va_end(arguments);
-    struct sysfs_text content;
-    os_read_text(fd, content.text, sizeof content.text);
-    os_close(fd);
-    content.text[strcspn(content.text, "\n")] = '\0';
-    string_trim(content.text);
-    return content;
-}
 
-bool sysfs_has(const char *folder, const char *name) {
-    return os_exists(sysfs_path(folder, "%s", name).text);
+    return string_trim(scratch_keep(string_slice(text, strcspn(text, "\n"))));
 }
 
 double sysfs_parse(const char *text) {
@@ -68,13 +46,20 @@ double sysfs_parse(const char *text) {
     return end > text && strchr(" \r\n", *end) ? (double)value : NAN;
 }
 
-void sysfs_list(const char *folder, const char *prefix, struct strings *paths) {
+char **sysfs_list(const char *folder, const char *prefix) {
     struct strings names = {0};
     os_list_folder(folder, &names);
-    for (size_t i = 0; i < names.count; i++)
+
+    char **paths = scratch_keep(alloc_zeroed(names.count + 1, sizeof *paths));
+    for (size_t i = 0, count = 0; i < names.count; i++)
         if (string_starts(names.items[i], prefix))
-            strings_add(paths, sysfs_path(folder, "%s", names.items[i]).text);
+            paths[count++] = scratch_format("%s/%s", folder, names.items[i]);
     strings_free(&names);
+    return paths;
+}
+
+char **sysfs_find(const struct discovery *discovery, const char *folder, const char *prefix) {
+    return sysfs_list(sysfs_root(discovery, folder), prefix);
 }
 
 bool sysfs_is_asleep(int fd) {
@@ -87,76 +72,58 @@ double sysfs_read_number(int fd) {
     return os_read_text(fd, text, sizeof text) ? sysfs_parse(text) : NAN;
 }
 
-static double read_file(const struct sensor_file *file) {
-    double value = file->read ? file->read(file->fd) : sysfs_read_number(file->fd);
-    if (file->times_fd >= 0)
-        value *= sysfs_read_number(file->times_fd);
-    return value * file->scale;
+static double read_awake(int fd) {
+    return !sysfs_is_asleep(fd);
 }
 
-static bool read_files(void *state, double *values) {
-    const struct sensor_files *files = state;
-    bool is_awake = !sysfs_is_asleep(files->sleep_fd);
-    for (size_t i = 0; is_awake && i < files->count; i++)
-        values[i] = read_file(&files->items[i]);
-    if (files->sleep_fd >= 0)
-        values[files->count] = is_awake;
+// The state is an array with a file for each channel.
+static bool read_files(struct probe *probe, double *values) {
+    const struct sysfs_file *files = probe->state;
+    size_t count = probe->channels.count;
+    if (files[count - 1].read == read_awake) {
+        count--;
+        values[count] = read_awake(files[count].fd);
+        if (values[count] == 0)
+            return true;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        values[i] = files[i].read(files[i].fd);
+        if (files[i].factor_fd >= 0)
+            values[i] *= sysfs_read_number(files[i].factor_fd);
+        values[i] *= files[i].scale;
+    }
     return true;
 }
 
-static void close_files(void *state) {
-    struct sensor_files *files = state;
-    for (size_t i = 0; i < files->count; i++) {
-        os_close(files->items[i].fd);
-        os_close(files->items[i].times_fd);
-    }
-    os_close(files->sleep_fd);
-    free(files->items);
-    free(files);
-}
-
 struct probe *sysfs_add_probe(struct discovery *discovery, const char *name) {
-    struct sensor_files *files = alloc_zeroed(1, sizeof *files);
-    files->sleep_fd = -1;
-    struct probe *probe = discovery_add_probe(discovery, name);
-    probe->shortest_period_ns = 100 * MS;
-    probe->rest_factor = 100;
-    probe->state = files;
-    probe->read = read_files;
-    probe->close = close_files;
-    return probe;
+    return discovery_add_probe(discovery, (struct probe){name, .shortest_period_ns = 100 * MS,
+                                                         .rest_factor = 100, .read = read_files});
 }
 
-struct channel *sysfs_add(struct discovery *discovery, struct probe *probe,
-                          struct sysfs_channel file, int *status) {
-    int fd = os_open_read(file.path);
-    int times_fd = file.times_path ? os_open_read(file.times_path) : -1;
-    int failure = fd < 0 ? fd : file.times_path && times_fd < 0 ? times_fd : 0;
-    if (status)
-        *status = failure;
-    if (failure) {
-        os_close(fd);
-        os_close(times_fd);
+struct probe *sysfs_add_energy_probe(struct discovery *discovery, const char *name) {
+    return discovery_add_probe(discovery,
+                               (struct probe){name, .reads_at_edges = true, .read = read_files});
+}
+
+struct sysfs_file *sysfs_last_file(struct probe *probe) {
+    return (struct sysfs_file *)probe->state + probe->channels.count - 1;
+}
+
+struct channel *sysfs_add(struct probe *probe, const char *path, const char *device,
+                          const char *quantity, double scale, enum component component) {
+    int fd = probe_open(probe, path);
+    if (fd < 0)
         return NULL;
-    }
-    struct sensor_files *files = probe->state;
-    ARRAY_PUSH(files,
-               (struct sensor_file){fd, times_fd, file.scale != 0 ? file.scale : 1, file.read});
-    struct channel *channel =
-        discovery_add_channel(discovery, probe, file.device, file.quantity, file.path);
-    channel->component = file.component;
+
+    struct channel *channel = probe_add_channel(probe, device, quantity, component, path);
+    probe->state = alloc_resize(probe->state, probe->channels.count, sizeof(struct sysfs_file));
+    *sysfs_last_file(probe) = (struct sysfs_file){fd, scale, sysfs_read_number, -1};
     return channel;
 }
 
-void sysfs_spare_sleep(struct discovery *discovery, struct probe *probe, const char *device,
-                       const char *device_folder) {
-    struct sensor_files *files = probe->state;
-    struct sysfs_text path = sysfs_path(device_folder, "power/runtime_status");
-    if (files->count && (files->sleep_fd = os_open_read(path.text)) >= 0)
-        discovery_add_channel(discovery, probe, device, QUANTITY_AWAKE, path.text);
-}
-
-void sysfs_read_eagerly(struct probe *probe) {
-    probe->shortest_period_ns = probe->rest_factor = 0;
-    probe->reads_at_edges = true;
+void sysfs_skip_while_asleep(struct probe *probe, const char *device, const char *device_folder) {
+    const char *path = sysfs_path(device_folder, "power/runtime_status");
+    if (probe->channels.count && sysfs_add(probe, path, device, QUANTITY_AWAKE, 1, COMPONENT_NONE))
+        sysfs_last_file(probe)->read = read_awake;
 }

@@ -36,11 +36,11 @@ static bool ends_with_argument(int pid, const char *argument) {
 
 // Whether the container itself is new, and not just one of its processes.
 static bool has_just_started(const struct container_search *search,
-                             const struct os_processes *processes, const struct pids *elders,
+                             const struct os_processes *processes, const struct pids *preexisting,
                              const char *id) {
     for (size_t i = 0; i < processes->count; i++) {
-        const struct os_process_facts *process = &processes->items[i];
-        if ((process->started < search->since || pids_have(elders, process->pid)) &&
+        const struct os_process_info *process = &processes->items[i];
+        if ((process->started_s < search->since_s || pids_have(preexisting, process->pid)) &&
             string_equal(os_process_container(process->pid, search->sysroot).id, id))
             return false;
     }
@@ -48,7 +48,7 @@ static bool has_just_started(const struct container_search *search,
 }
 
 static void consider(struct container_search *search, const struct os_processes *processes,
-                     const struct pids *elders, int pid) {
+                     const struct pids *preexisting, int pid) {
     const struct os_container container = os_process_container(pid, search->sysroot);
     bool has_cgroup = is_foreign(&container, search->sysroot);
     if (!has_cgroup && !container.is_first)
@@ -59,8 +59,8 @@ static void consider(struct container_search *search, const struct os_processes 
     // Rootless Podman starts the container as our own descendant. Browsers have pid namespaces too.
     bool is_certain = ends_with_argument(pid, search->last_argument) ||
                       os_processes_descend(processes, pid, (int)uv_os_getpid());
-    if (!is_certain &&
-        (is_known || !has_cgroup || !has_just_started(search, processes, elders, container.id)))
+    if (!is_certain && (is_known || !has_cgroup ||
+                        !has_just_started(search, processes, preexisting, container.id)))
         return;
 
     search->is_certain = is_certain;
@@ -72,11 +72,11 @@ static void consider(struct container_search *search, const struct os_processes 
 }
 
 void container_search_look(struct container_search *search, const struct os_processes *processes,
-                           const struct pids *elders, struct pids *members) {
+                           const struct pids *preexisting, struct pids *members) {
     for (size_t i = 0; i < processes->count && !search->is_certain; i++) {
-        const struct os_process_facts *process = &processes->items[i];
-        if (process->started >= search->since && !pids_have(elders, process->pid))
-            consider(search, processes, elders, process->pid);
+        const struct os_process_info *process = &processes->items[i];
+        if (process->started_s >= search->since_s && !pids_have(preexisting, process->pid))
+            consider(search, processes, preexisting, process->pid);
     }
 
     search->was_given = search->first_pid;

@@ -22,10 +22,10 @@ static void seek_container(struct external *external, int pid, const struct stri
     struct os_processes processes = {0};
     if (pid)
         os_processes_list(&processes);
-    const struct os_process_facts *client = os_processes_find(&processes, pid);
+    const struct os_process_info *client = os_processes_find(&processes, pid);
     free(external->container.last_argument);
     external->container = (struct container_search){
-        external->sysroot, string_copy(*ARRAY_LAST(arguments)), client ? client->started : 0};
+        external->sysroot, string_copy(*ARRAY_LAST(arguments)), client ? client->started_s : 0};
     free(processes.items);
 }
 
@@ -75,7 +75,7 @@ static void watch(struct external *external, const struct pids *pids) {
             continue;
         if (!external->tree)
             external->tree = os_tree_create();
-        os_tree_watch(external->tree, pids->items[i], &external->elders);
+        os_tree_watch(external->tree, pids->items[i], &external->preexisting);
     }
 }
 
@@ -91,11 +91,11 @@ static void adopt(struct external *external, const struct os_processes *processe
     // A command that enters a container had not started at the last look.
     int64_t idle_until_ns =
         max_ns(external->sought_ns, external->container.first_pid ? external->looked_ns : 0);
-    if (pid != external->pid && external->tree && pids_have(&external->elders, pid))
+    if (pid != external->pid && external->tree && pids_have(&external->preexisting, pid))
         external->missed_ns = os_now_ns() - idle_until_ns;
 
     // A container's first process is its runtime's, until that starts the program.
-    const struct os_process_facts *process = os_processes_find(processes, pid);
+    const struct os_process_info *process = os_processes_find(processes, pid);
     external->pid = pid;
     external->is_container = is_container;
     snprintf(external->program, sizeof external->program, "%s", process ? process->name : "");
@@ -182,7 +182,7 @@ static void look_for_server(struct external *external, const struct machine_view
 
 static bool look_for_container(struct external *external, const struct os_processes *processes) {
     struct pids members = {0};
-    container_search_look(&external->container, processes, &external->elders, &members);
+    container_search_look(&external->container, processes, &external->preexisting, &members);
     if (external->container.is_ambiguous)
         give_up(external);
     else if (members.count)
@@ -226,8 +226,8 @@ void external_restart(struct external *external) {
         os_tree_list(external->tree, &members);
     os_tree_free(external->tree);
     external->tree = NULL;
-    external->elders.count = 0;
-    os_process_ids(&external->elders);
+    external->preexisting.count = 0;
+    os_process_ids(&external->preexisting);
     watch(external, &members);
     free(members.items);
 
@@ -280,5 +280,5 @@ void external_free(struct external *external) {
     server_search_free(&external->server);
     json_decref(external->environment);
     free(external->container.last_argument);
-    free(external->elders.items);
+    free(external->preexisting.items);
 }

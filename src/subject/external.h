@@ -10,8 +10,8 @@
 
 struct external {
     // The caller sets these.
-    struct os_tree *own; // what is in it is measured already; or NULL
-    struct pids elders;  // the processes that ran before the measured time
+    struct os_tree *own;     // what is in it is measured already; or NULL
+    struct pids preexisting; // the processes that ran before the measured time
     const char *sysroot;
 
     // What is sought. A soak of `docker run` has both an address and a container.

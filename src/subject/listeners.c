@@ -123,7 +123,7 @@ bool view_read_docker_proxy(const struct machine_view *view, const struct os_soc
                             struct os_address *target) {
     bool is_found = false;
     for (size_t i = 0; i < view->processes.count && !is_found; i++) {
-        const struct os_process_facts *process = &view->processes.items[i];
+        const struct os_process_info *process = &view->processes.items[i];
         if (!string_equal(process->name, "docker-proxy") ||
             !os_network_has_process(socket->network, process->pid))
             continue;
@@ -141,7 +141,7 @@ bool view_read_docker_proxy(const struct machine_view *view, const struct os_soc
 }
 
 static struct listener role_of(const struct machine_view *view, int pid) {
-    const struct os_process_facts *process = os_processes_find(&view->processes, pid);
+    const struct os_process_info *process = os_processes_find(&view->processes, pid);
     struct strings arguments = {0};
     os_process_arguments(pid, &arguments);
     struct listener listener = listener_of(process ? process->name : "", &arguments);
@@ -163,7 +163,7 @@ static char *command_line_of(int pid) {
 
 // Forked workers that each open the port have their parent's arguments, and it has the model.
 static int first_of_fork(const struct machine_view *view, int pid) {
-    const struct os_process_facts *process = os_processes_find(&view->processes, pid);
+    const struct os_process_info *process = os_processes_find(&view->processes, pid);
     if (!process || is_our_ancestor(view, process->parent))
         return pid;
     char *own = command_line_of(pid), *parents = command_line_of(process->parent);
@@ -242,7 +242,7 @@ static void add_container(const struct machine_view *view, int network, struct p
 static void add_family(const struct machine_view *view, int root, struct listeners *listeners) {
     bool has_children = !is_our_ancestor(view, root);
     for (size_t i = 0; i < view->processes.count; i++) {
-        const struct os_process_facts *process = &view->processes.items[i];
+        const struct os_process_info *process = &view->processes.items[i];
         if (pids_have(&listeners->family, process->pid) ||
             (process->pid != root &&
              !(has_children && os_processes_descend(&view->processes, process->pid, root))))

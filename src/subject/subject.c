@@ -95,7 +95,7 @@ void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
     subject->has_client = client.kind != CLIENT_NONE;
     external->sysroot = plan->sysroot;
     external->own = plan->command->count && !subject->has_client ? subject->own : NULL;
-    os_process_ids(&external->elders);
+    os_process_ids(&external->preexisting);
 
     if (plan->pid) {
         subject->found_by = "pid";
@@ -247,9 +247,9 @@ static bool read_tree(struct subject *subject, struct os_tree *tree, struct os_t
 
 static void add_usage(struct os_tree_usage *sum, const struct os_tree_usage *more) {
     os_tree_add_totals(sum, more);
-    if (more->members == 0)
+    if (more->count == 0)
         return;
-    if (sum->members == 0)
+    if (sum->count == 0)
         sum->rss_bytes = sum->rss_anon_bytes = sum->rss_file_bytes = sum->rss_shared_bytes = 0;
     os_tree_add_memory(sum, more);
 }
@@ -268,7 +268,7 @@ static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
         subject->peak_bytes = subject->highest_possible_bytes = 0;
     subject->changes = external->changes;
     bool has_outside = read_tree(subject, external->tree, &outside);
-    if (has_outside && outside.members == 0)
+    if (has_outside && outside.count == 0)
         external_lose(external);
     wake_looker_if_due(subject);
     subject->lacks_reads = has_outside && outside.is_foreign;

@@ -45,11 +45,10 @@ static struct discovery discover(struct pdh_counter *counters) {
 // Infinity if there is no such channel.
 static double reading(const struct discovery *discovery, const char *name) {
     for (size_t i = 0; i < discovery->probes.count; i++) {
-        const struct probe *probe = discovery->probes.items[i];
+        struct probe *probe = discovery->probes.items[i];
         double values[8] = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
         for (size_t j = 0; j < probe->channels.count; j++)
-            if (string_equal(probe->channels.items[j].name, name) &&
-                probe->read(probe->state, values))
+            if (string_equal(probe->channels.items[j].name, name) && probe->read(probe, values))
                 return values[j];
     }
     return INFINITY;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -50,10 +49,8 @@ void os_thread_wake_promptly(void) {
 
 struct os_self_usage os_self_usage(void) {
     // ru_maxrss would include whatever our parent held when it forked us.
-    struct text status = {0};
-    os_read_file("/proc/self/status", 1 << 16, &status);
-    struct os_self_usage usage = {seconds_of(read_clock(CLOCK_PROCESS_CPUTIME_ID)),
-                                  field_number(status.data, "VmHWM:") * KIB};
-    free(status.data);
-    return usage;
+    char status[8192];
+    os_read_small_file("/proc/self/status", status, sizeof status);
+    return (struct os_self_usage){seconds_of(read_clock(CLOCK_PROCESS_CPUTIME_ID)),
+                                  field_number(status, "VmHWM:") * KIB};
 }

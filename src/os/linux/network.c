@@ -1,11 +1,9 @@
 #include "os/network.h"
 
-#include <dirent.h>
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,23 +12,18 @@
 #include "base/parse/proc.h"
 #include "os/file.h"
 #include "os/lines.h"
+#include "os/posix/process_table.h"
 
 enum { STATE_ESTABLISHED = 1, STATE_LISTEN = 10 };
 
-struct proc_path {
-    char text[64];
-};
-
 static struct proc_path net_file(int network, const char *name) {
-    struct proc_path path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/net/%s", network ? network : getpid(), name);
-    return path;
+    return proc_path(network ? network : getpid(), name);
 }
 
 // Each network has its own table, whose inode is open to any user. Its link in ns/ is not.
 static uint64_t network_identity(int pid) {
     struct os_file_info info;
-    return os_file_info(net_file(pid, "tcp").text, &info) == 0 ? info.inode : 0;
+    return os_file_info(net_file(pid, "net/tcp").text, &info) == 0 ? info.inode : 0;
 }
 
 static void read_table(int network, const char *name, struct os_sockets *sockets) {
@@ -48,13 +41,10 @@ static void read_table(int network, const char *name, struct os_sockets *sockets
 
 // Reading a table walks the kernel's whole hash, and a desktop's sandboxes have many empty ones.
 static bool has_tcp_sockets(int network) {
-    struct text counts = {0};
-    text_clear(&counts);
-    os_read_file(net_file(network, "sockstat").text, 4096, &counts);
-    os_read_file(net_file(network, "sockstat6").text, 8192, &counts);
-    bool is_empty = strstr(counts.data, "TCP: inuse 0 ") && strstr(counts.data, "TCP6: inuse 0\n");
-    free(counts.data);
-    return !is_empty;
+    char ipv4[1024], ipv6[1024];
+    os_read_small_file(net_file(network, "net/sockstat").text, ipv4, sizeof ipv4);
+    os_read_small_file(net_file(network, "net/sockstat6").text, ipv6, sizeof ipv6);
+    return !strstr(ipv4, "TCP: inuse 0 ") || !strstr(ipv6, "TCP6: inuse 0\n");
 }
 
 void os_sockets_list(const struct os_processes *processes, struct os_sockets *sockets) {
@@ -72,8 +62,8 @@ void os_sockets_list(const struct os_processes *processes, struct os_sockets *so
 
         ARRAY_PUSH(&seen, identity);
         if (has_tcp_sockets(network)) {
-            read_table(network, "tcp", sockets);
-            read_table(network, "tcp6", sockets);
+            read_table(network, "net/tcp", sockets);
+            read_table(network, "net/tcp6", sockets);
         }
     }
     free(seen.items);
@@ -150,9 +140,7 @@ static int compare_inodes(const void *a, const void *b) {
 
 // The first `listed` sockets are in the order of their inodes.
 static void claim_sockets(int pid, size_t listed, struct os_sockets *sockets) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    int fd = os_open_read(path); // not opendir(): see process_table_open()
+    int fd = os_open_read(proc_path(pid, "fd").text); // not opendir(): see process_table_open()
     DIR *folder = fdopendir(fd);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         char target[40] = {0};
@@ -192,7 +180,7 @@ bool os_network_has_address(int network, const struct os_address *address) {
     char *leaf = string_format("|-- %d.%d.%d.%d", ipv4[0], ipv4[1], ipv4[2], ipv4[3]);
     bool is_in_leaf = false, is_local = false;
     struct line_reader reader;
-    for (lines_open(&reader, net_file(network, "fib_trie").text); lines_next(&reader);) {
+    for (lines_open(&reader, net_file(network, "net/fib_trie").text); lines_next(&reader);) {
         if (strstr(reader.line, "-- "))
             is_in_leaf = string_ends(reader.line, leaf);
         is_local |= is_in_leaf && string_ends(reader.line, "/32 host LOCAL");

@@ -1,8 +1,6 @@
 #include "os/posix/process_table.h"
 
 #include <math.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -47,17 +45,13 @@ void process_table_close(struct process_table *table) {
 }
 
 static int open_file(int pid, const char *name) {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return os_open_read(path);
+    return os_open_read(proc_path(pid, name).text);
 }
 
 static bool read_file(int kept_fd, int pid, const char *name, char *text, size_t size) {
-    int fd = kept_fd >= 0 ? kept_fd : open_file(pid, name);
-    bool was_read = os_read_text(fd, text, size);
-    if (kept_fd < 0)
-        os_close(fd);
-    return was_read;
+    if (kept_fd >= 0)
+        return os_read_text(kept_fd, text, size);
+    return os_read_small_file(proc_path(pid, name).text, text, size);
 }
 
 static bool read_stat(int kept_fd, int pid, struct proc_stat *stat) {
@@ -88,7 +82,7 @@ static double cpu_seconds(const struct table_entry *process, const double stat[S
     return own_s + (stat[STAT_CHILD_USER] + stat[STAT_CHILD_SYSTEM]) * tick_s;
 }
 
-// status is the dearest file, and its memory moves only with a fault or a change in stat's count
+// status is the slowest file, and its memory moves only with a fault or a change in stat's count
 // of pages. That count is rounded to batches of pages, so it is not trusted for long.
 static void read_memory(struct table_entry *process, const double stat[STAT_FIELDS],
                         struct os_tree_usage *usage) {

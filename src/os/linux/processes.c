@@ -1,6 +1,5 @@
 #include "os/processes.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 
 #include "base/parse/proc.h"
 #include "os/file.h"
+#include "os/posix/process_table.h"
 
 static bool read_file(const char *root, int pid, const char *name, struct text *content) {
     char *path = string_format("%s/proc/%d/%s", root, pid, name);
@@ -17,30 +17,27 @@ static bool read_file(const char *root, int pid, const char *name, struct text *
     return was_read;
 }
 
-static void add_process(struct os_processes *processes, int pid, struct text *content) {
-    char folder[32];
-    struct stat owner;
+bool os_process_describe(int pid, struct os_process_info *info) {
+    enum { STAT_THREADS = 20 };
+    char text[1024];
     struct proc_stat line;
-    snprintf(folder, sizeof folder, "/proc/%d", pid);
-    if (!read_file("", pid, "stat", content) || !proc_parse_stat(content->data, &line) ||
-        line.state == 'Z' || stat(folder, &owner) != 0)
-        return;
+    struct stat folder;
+    os_read_small_file(proc_path(pid, "stat").text, text, sizeof text);
+    if (!proc_parse_stat(text, &line) || stat(proc_path(pid, "").text, &folder) != 0)
+        return false;
 
-    struct os_process_facts facts = {pid, (int)line.fields[STAT_PARENT],
-                                     (int)(owner.st_uid & INT32_MAX), line.fields[STAT_STARTED],
-                                     line.fields[STAT_RESIDENT] * (double)sysconf(_SC_PAGESIZE)};
-    memcpy(facts.name, line.name, sizeof line.name);
-    ARRAY_PUSH(processes, facts);
-}
+    const double *fields = line.fields, tick_s = 1 / (double)sysconf(_SC_CLK_TCK);
+    *info =
+        (struct os_process_info){pid, (int)fields[STAT_PARENT], (int)(folder.st_uid & INT32_MAX),
+                                 fields[STAT_STARTED] * tick_s};
+    for (int i = STAT_USER; i <= STAT_CHILD_SYSTEM; i++)
+        info->cpu_s += fields[i] * tick_s;
+    info->rss_bytes = fields[STAT_RESIDENT] * (double)sysconf(_SC_PAGESIZE);
+    memcpy(info->name, line.name, sizeof line.name);
 
-void os_processes_list(struct os_processes *processes) {
-    struct pids pids = {0};
-    struct text content = {0};
-    os_process_ids(&pids);
-    for (size_t i = 0; i < pids.count; i++)
-        add_process(processes, pids.items[i], &content);
-    free(content.data);
-    free(pids.items);
+    // A process whose first thread has ended is shown as a zombie, although its others still run.
+    info->is_zombie = line.state == 'X' || (line.state == 'Z' && fields[STAT_THREADS] <= 1);
+    return true;
 }
 
 // Each of them ends in a NUL.

@@ -1,11 +1,10 @@
-// The kernel's proportional sizes would also divide a file's pages by the strangers that map it.
+// The kernel's proportional sizes would also divide a file's pages by other processes that map it.
 // So they serve only for anonymous pages, and a file's are told apart by their place in it.
 #include "os/shared_pages.h"
 
 #include <linux/kcmp.h>
 #include <linux/magic.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -16,6 +15,7 @@
 #include "base/units.h"
 #include "os/file.h"
 #include "os/lines.h"
+#include "os/posix/process_table.h"
 
 // In an entry of pagemap: the page is present, and is a file's or shared.
 static const uint64_t PRESENT_FILE_PAGE = UINT64_C(1) << 63 | UINT64_C(1) << 61;
@@ -31,16 +31,6 @@ struct mapping {
 struct mappings {
     ARRAY_OF(struct mapping);
 };
-
-struct proc_path {
-    char text[48];
-};
-
-static struct proc_path path_of(int pid, const char *name) {
-    struct proc_path path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/%s", pid, name);
-    return path;
-}
 
 static uint64_t page_bytes(void) {
     return (uint64_t)sysconf(_SC_PAGESIZE);
@@ -73,7 +63,7 @@ static int add_mappings(int pid, struct mappings *mappings) {
     struct line_reader reader;
     struct proc_mapping line;
     uint64_t page = page_bytes();
-    for (lines_open(&reader, path_of(pid, "maps").text); lines_next(&reader);)
+    for (lines_open(&reader, proc_path(pid, "maps").text); lines_next(&reader);)
         if (proc_parse_mapping(reader.line, &line) && is_resident_kind(line.path) &&
             line.offset < LARGEST_FILE_BYTES && line.end - line.start < LARGEST_FILE_BYTES)
             ARRAY_PUSH(mappings,
@@ -97,7 +87,7 @@ static double mark_pages(const struct mapping *mapping, uint8_t *seen) {
     enum { BATCH = 2048 };
     uint64_t entries[BATCH];
     double repeated = 0;
-    int fd = os_open_read(path_of(mapping->pid, "pagemap").text);
+    int fd = os_open_read(proc_path(mapping->pid, "pagemap").text);
     for (uint64_t done = 0; done < mapping->pages; done += BATCH) {
         size_t count = (size_t)(mapping->pages - done < BATCH ? mapping->pages - done : BATCH);
         int size = os_read_at(fd, (char *)entries, count * sizeof *entries,
@@ -127,7 +117,8 @@ static void count_file(const struct mapping *mappings, size_t count,
     for (size_t i = 0; i < count; i++) {
         uint64_t end = mappings[i].file_page + mappings[i].pages;
         is_shared |= mappings[i].pid != mappings[0].pid;
-        pages = end > pages ? end : pages;
+        if (end > pages)
+            pages = end;
     }
     if (!is_shared)
         return;
@@ -169,9 +160,7 @@ static double repeated_anon_bytes(const struct sharer *sharer) {
     if (has_parents_memory(sharer))
         return sharer->bytes[PART_ANON];
     char text[2048];
-    int fd = os_open_read(path_of(sharer->pid, "smaps_rollup").text);
-    os_read_text(fd, text, sizeof text);
-    os_close(fd);
+    os_read_small_file(proc_path(sharer->pid, "smaps_rollup").text, text, sizeof text);
     return (field_number(text, "Anonymous:") - field_number(text, "Pss_Anon:")) * KIB;
 }
 
@@ -181,9 +170,7 @@ static bool has_shrunk(const struct sharers *sharers) {
     for (size_t i = 0; i < sharers->count; i++) {
         const double *bytes = sharers->items[i].bytes;
         char text[8192];
-        int fd = os_open_read(path_of(sharers->items[i].pid, "status").text);
-        os_read_text(fd, text, sizeof text);
-        os_close(fd);
+        os_read_small_file(proc_path(sharers->items[i].pid, "status").text, text, sizeof text);
 
         double own_bytes = bytes[PART_ANON] + bytes[PART_FILE] + bytes[PART_SHMEM];
         before_bytes += own_bytes;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/proc_info.h>
 
-static void add_socket(const struct os_process_facts *holder, int fd, struct os_sockets *sockets) {
+static void add_socket(const struct os_process_info *holder, int fd, struct os_sockets *sockets) {
     struct socket_fdinfo info;
     if (proc_pidfdinfo(holder->pid, fd, PROC_PIDFDSOCKETINFO, &info, sizeof info) != sizeof info ||
         info.psi.soi_kind != SOCKINFO_TCP)
@@ -28,7 +28,7 @@ static void add_socket(const struct os_process_facts *holder, int fd, struct os_
     ARRAY_PUSH(sockets, socket);
 }
 
-static void add_sockets(const struct os_process_facts *holder, struct os_sockets *sockets) {
+static void add_sockets(const struct os_process_info *holder, struct os_sockets *sockets) {
     int size = proc_pidinfo(holder->pid, PROC_PIDLISTFDS, 0, NULL, 0);
     if (size <= 0)
         return;
@@ -43,20 +43,4 @@ static void add_sockets(const struct os_process_facts *holder, struct os_sockets
 void os_sockets_list(const struct os_processes *processes, struct os_sockets *sockets) {
     for (size_t i = 0; i < processes->count; i++)
         add_sockets(&processes->items[i], sockets);
-}
-
-void os_sockets_find_holders(const struct os_processes *processes, struct os_sockets *sockets) {
-    (void)processes;
-    (void)sockets;
-}
-
-bool os_network_has_address(int network, const struct os_address *address) {
-    (void)network;
-    (void)address;
-    return false;
-}
-
-bool os_network_has_process(int network, int pid) {
-    (void)pid;
-    return network == OS_OUR_NETWORK;
 }

@@ -8,7 +8,7 @@
 #include <sys/proc_info.h>
 #include <unistd.h>
 
-#include "os/supervisor.h"
+#include "os/terminal.h"
 
 void process_table_open(struct process_table *table) {
     *table = (struct process_table){0};
@@ -25,7 +25,7 @@ void process_table_list(struct process_table *table, struct pids *pids) {
 
 // Nothing tells of a new process, and an orphan must be seen while it still has its parent.
 int process_table_newest_pid(struct process_table *table) {
-    return (int)(++table->looks % 2);
+    return (int)(++table->polls % 2);
 }
 
 void process_table_close(struct process_table *table) {

@@ -1,32 +1,34 @@
 #include "os/processes.h"
 
 #include <libproc.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/proc_info.h>
 #include <sys/sysctl.h>
 
-static void add_process(struct os_processes *processes, int pid) {
+#include "os/posix/process_table.h"
+
+bool os_process_describe(int pid, struct os_process_info *info) {
+    enum { ALSO_ZOMBIES = 1, STATUS_ZOMBIE = 5 };
     struct proc_bsdshortinfo brief;
-    struct proc_taskallinfo all = {0}; // only of our own user's
-    if (proc_pidinfo(pid, PROC_PIDT_SHORTBSDINFO, 0, &brief, sizeof brief) != sizeof brief)
-        return;
-    proc_pidinfo(pid, PROC_PIDTASKALLINFO, 0, &all, sizeof all);
+    if (proc_pidinfo(pid, PROC_PIDT_SHORTBSDINFO, ALSO_ZOMBIES, &brief, sizeof brief) !=
+        sizeof brief)
+        return false;
+    *info = (struct os_process_info){pid, (int)brief.pbsi_ppid, (int)(brief.pbsi_uid & INT32_MAX),
+                                     .is_zombie = brief.pbsi_status == STATUS_ZOMBIE};
+    snprintf(info->name, sizeof info->name, "%.15s", brief.pbsi_comm);
 
-    struct os_process_facts facts = {pid, (int)brief.pbsi_ppid, (int)(brief.pbsi_uid & INT32_MAX),
-                                     (double)all.pbsd.pbi_start_tvsec,
-                                     (double)all.ptinfo.pti_resident_size};
-    snprintf(facts.name, sizeof facts.name, "%.15s", brief.pbsi_comm);
-    ARRAY_PUSH(processes, facts);
-}
+    // The rest is told only of our own user's processes.
+    struct proc_bsdinfo full;
+    if (proc_pidinfo(pid, PROC_PIDTBSDINFO, ALSO_ZOMBIES, &full, sizeof full) == sizeof full)
+        info->started_s = (double)full.pbi_start_tvsec + (double)full.pbi_start_tvusec / 1e6;
 
-void os_processes_list(struct os_processes *processes) {
-    struct pids pids = {0};
-    os_process_ids(&pids);
-    for (size_t i = 0; i < pids.count; i++)
-        add_process(processes, pids.items[i]);
-    free(pids.items);
+    struct process_reading reading = {.usage.cpu_s = NAN};
+    table_entry_read(&(struct table_entry){.pid = pid}, &reading);
+    info->cpu_s = reading.usage.cpu_s;
+    info->rss_bytes = fmax(0, reading.usage.rss_bytes);
+    return true;
 }
 
 // The kernel gives the number of arguments, the program's path, padding, the arguments and then
@@ -59,10 +61,4 @@ void os_process_arguments(int pid, struct strings *arguments) {
 // The environment of a protected program is left out without an error.
 bool os_process_environment(int pid, struct strings *environment) {
     return read_strings(pid, NULL, environment) && environment->count > 0;
-}
-
-struct os_container os_process_container(int pid, const char *sysroot) {
-    (void)pid;
-    (void)sysroot;
-    return (struct os_container){0};
 }

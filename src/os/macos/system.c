@@ -2,57 +2,53 @@
 
 #include <mach/mach.h>
 #include <math.h>
-#include <stdlib.h>
 #include <sys/sysctl.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "os/macos/sysctl.h"
 
 const char OS_CURL_LIBRARY[] = "/usr/lib/libcurl.4.dylib";
 const char *const OS_WHY_NO_CLOCK_LOCK = "macOS has no way to set a clock";
 
-struct os_system {
+static struct {
     host_t host;
     uint32_t last_ticks[CPU_STATE_MAX]; // they wrap
     double ticks[CPU_STATE_MAX];
-};
+} machine;
 
-struct os_system *os_system_open(int *status) {
-    struct os_system *system = alloc_zeroed(1, sizeof *system);
-    system->host = mach_host_self();
-    *status = 0;
-    return system;
+int os_system_open(void) {
+    machine.host = mach_host_self();
+    return 0;
 }
 
 // Not from host_statistics, which repeats old answers to a program that asks often.
-static void read_cpu(struct os_system *system, struct os_system_load *load) {
+static void read_cpu(struct os_system_load *load) {
     natural_t cpus;
     processor_info_array_t info;
     mach_msg_type_number_t length;
-    load->cpu_busy_s = load->cpu_idle_s = NAN;
-    if (host_processor_info(system->host, PROCESSOR_CPU_LOAD_INFO, &cpus, &info, &length) !=
+    if (host_processor_info(machine.host, PROCESSOR_CPU_LOAD_INFO, &cpus, &info, &length) !=
         KERN_SUCCESS)
         return;
     for (unsigned state = 0; state < CPU_STATE_MAX; state++) {
         uint32_t ticks = 0;
         for (natural_t cpu = 0; cpu < cpus; cpu++)
             ticks += (uint32_t)info[cpu * CPU_STATE_MAX + state];
-        system->ticks[state] += ticks - system->last_ticks[state];
-        system->last_ticks[state] = ticks;
+        machine.ticks[state] += ticks - machine.last_ticks[state];
+        machine.last_ticks[state] = ticks;
     }
     vm_deallocate(mach_task_self(), (vm_address_t)info, length * sizeof *info);
-    const double *ticks = system->ticks, ticks_per_s = (double)sysconf(_SC_CLK_TCK);
+    const double *ticks = machine.ticks, ticks_per_s = (double)sysconf(_SC_CLK_TCK);
     load->cpu_busy_s =
         (ticks[CPU_STATE_USER] + ticks[CPU_STATE_NICE] + ticks[CPU_STATE_SYSTEM]) / ticks_per_s;
     load->cpu_idle_s = ticks[CPU_STATE_IDLE] / ticks_per_s;
 }
 
-void os_system_read(struct os_system *system, struct os_system_load *load) {
-    read_cpu(system, load);
+void os_system_read(struct os_system_load *load) {
+    read_cpu(load);
+
     vm_statistics64_data_t pages = {0};
     mach_msg_type_number_t length = HOST_VM_INFO64_COUNT;
-    bool has_pages = host_statistics64(system->host, HOST_VM_INFO64, (host_info64_t)&pages,
+    bool has_pages = host_statistics64(machine.host, HOST_VM_INFO64, (host_info64_t)&pages,
                                        &length) == KERN_SUCCESS;
     double page_bytes = has_pages ? (double)vm_kernel_page_size : NAN;
     load->cached_bytes = pages.external_page_count * page_bytes;
@@ -60,16 +56,10 @@ void os_system_read(struct os_system *system, struct os_system_load *load) {
     load->available_bytes = ((double)pages.free_count - pages.speculative_count +
                              pages.external_page_count + pages.purgeable_count) *
                             page_bytes;
-    struct xsw_usage swap;
-    load->swap_used_bytes =
-        sysctlbyname("vm.swapusage", &swap, &(size_t){sizeof swap}, NULL, 0) == 0
-            ? (double)swap.xsu_used
-            : NAN;
-}
 
-void os_system_close(struct os_system *system) {
-    mach_port_deallocate(mach_task_self(), system->host);
-    free(system);
+    struct xsw_usage swap;
+    if (sysctlbyname("vm.swapusage", &swap, &(size_t){sizeof swap}, NULL, 0) == 0)
+        load->swap_used_bytes = (double)swap.xsu_used;
 }
 
 char *os_sysctl_text(const char *name) {
@@ -80,10 +70,6 @@ char *os_sysctl_text(const char *name) {
 
 char *os_cpu_name(void) {
     return os_sysctl_text("machdep.cpu.brand_string");
-}
-
-int os_cpu_count(void) {
-    return (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 char *os_boot_id(void) {

@@ -1,11 +1,12 @@
 // Every system's files, through libuv's synchronous calls.
 #include "os/file.h"
-#include "os/system.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <uv.h>
+
+#include "os/system.h"
 
 static int finish(uv_fs_t *request, int result) {
     uv_fs_req_cleanup(request);
@@ -50,6 +51,11 @@ void os_close(int fd) {
         close(fd);
 }
 
+void os_close_and_clear(int *fd) {
+    os_close(*fd);
+    *fd = -1;
+}
+
 int os_read_at(int fd, char *buffer, size_t size, int64_t offset) {
     uv_fs_t request;
     uv_buf_t into = uv_buf_init(buffer, (unsigned)size);
@@ -60,6 +66,13 @@ bool os_read_text(int fd, char *text, size_t size) {
     int count = fd < 0 ? 0 : os_read_at(fd, text, size - 1, 0);
     text[count > 0 ? count : 0] = '\0';
     return count > 0;
+}
+
+bool os_read_small_file(const char *path, char *text, size_t size) {
+    int fd = os_open_read(path);
+    bool was_read = os_read_text(fd, text, size);
+    os_close(fd);
+    return was_read;
 }
 
 int os_write_all(int fd, const char *bytes, size_t size) {
@@ -201,16 +214,21 @@ static int write_and_close(int fd, const char *bytes, size_t size) {
     return status < 0 ? status : closed;
 }
 
-int os_replace_file(const char *path, const char *bytes, size_t size) {
-    char *draft = string_format("%s.%d.tmp", path, (int)uv_os_getpid());
-    int status = write_and_close(os_create(draft), bytes, size);
-    uv_fs_t request;
+// Takes over `draft`, which `fd` is the result of opening.
+static int write_draft(char *draft, int fd, const char *path, const char *bytes, size_t size) {
+    int status = write_and_close(fd, bytes, size);
     if (status == 0)
-        status = finish(&request, uv_fs_rename(NULL, &request, draft, path, NULL));
+        status = os_rename(draft, path);
+
     if (status < 0)
         os_remove_file(draft);
     free(draft);
     return status;
+}
+
+int os_replace_file(const char *path, const char *bytes, size_t size) {
+    char *draft = string_format("%s.%d.tmp", path, (int)uv_os_getpid());
+    return write_draft(draft, os_create(draft), path, bytes, size);
 }
 
 int os_rewrite_file(const char *path, const char *bytes, size_t size) {
@@ -220,12 +238,7 @@ int os_rewrite_file(const char *path, const char *bytes, size_t size) {
     int status =
         finish(&request, uv_fs_copyfile(NULL, &request, path, draft, UV_FS_COPYFILE_EXCL, NULL));
     int fd = status < 0 ? status : open_with(draft, UV_FS_O_WRONLY | UV_FS_O_TRUNC | UV_FS_O_SYNC);
-    status = write_and_close(fd, bytes, size);
-    status = status < 0 ? status : os_rename(draft, path);
-    if (status < 0)
-        os_remove_file(draft);
-    free(draft);
-    return status;
+    return write_draft(draft, fd, path, bytes, size);
 }
 
 int os_overwrite_file(const char *path, const char *bytes, size_t size) {

@@ -47,7 +47,8 @@ bool lines_next(struct line_reader *reader) {
     reader->is_torn = !end;
     reader->line = buffer->data + reader->next;
     reader->next = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
-    end = end ? end : buffer->data + buffer->length;
+    if (!end)
+        end = buffer->data + buffer->length;
     reader->has_nul = memchr(reader->line, '\0', (size_t)(end - reader->line));
     end[end > reader->line && end[-1] == '\r' ? -1 : 0] = '\0';
     if (++reader->number == 1)

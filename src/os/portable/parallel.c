@@ -25,10 +25,14 @@ void parallel_for(size_t count, size_t readings, parallel_job *job, void *contex
     struct jobs jobs = {job, context, count};
     uv_thread_t helpers[MOST_HELPERS];
     size_t started = 0;
-    while (started < MOST_HELPERS && started + 1 < count &&
-           started + 1 < readings / READINGS_A_THREAD && (int)started + 1 < os_cpu_count() &&
-           uv_thread_create(&helpers[started], work, &jobs) == 0)
+    for (size_t threads = 2; threads <= count && started < MOST_HELPERS; threads++) {
+        bool is_worth_it =
+            threads <= readings / READINGS_A_THREAD && (int)threads <= os_cpu_count();
+        if (!is_worth_it || uv_thread_create(&helpers[started], work, &jobs) != 0)
+            break;
         started++;
+    }
+
     work(&jobs);
     while (started)
         uv_thread_join(&helpers[--started]);

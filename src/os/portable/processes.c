@@ -12,7 +12,7 @@ void pids_add_once(struct pids *pids, int pid) {
         ARRAY_PUSH(pids, pid);
 }
 
-const struct os_process_facts *os_processes_find(const struct os_processes *processes, int pid) {
+const struct os_process_info *os_processes_find(const struct os_processes *processes, int pid) {
     for (size_t i = 0; i < processes->count; i++)
         if (processes->items[i].pid == pid)
             return &processes->items[i];
@@ -21,10 +21,10 @@ const struct os_process_facts *os_processes_find(const struct os_processes *proc
 
 bool os_processes_descend(const struct os_processes *processes, int pid, int ancestor) {
     enum { DEEPEST = 64 }; // on Windows, a dead parent's id can go to its own descendant
-    const struct os_process_facts *process = os_processes_find(processes, pid);
+    const struct os_process_info *process = os_processes_find(processes, pid);
     for (int depth = 0; process && process->pid != ancestor && depth < DEEPEST; depth++) {
-        const struct os_process_facts *parent = os_processes_find(processes, process->parent);
-        process = parent && parent->started <= process->started ? parent : NULL;
+        const struct os_process_info *parent = os_processes_find(processes, process->parent);
+        process = parent && parent->started_s <= process->started_s ? parent : NULL;
     }
     return process && process->pid == ancestor;
 }

@@ -111,7 +111,7 @@ void sharing_subtract(struct sharing *sharing, struct os_tree_usage *sum) {
     sum->rss_shared_bytes -= repeated_bytes[PART_SHMEM];
     for (enum memory_part part = 0; part < PART_COUNT; part++)
         sum->rss_bytes -= repeated_bytes[part];
-    if (sum->members == 0)
+    if (sum->count == 0)
         sum->rss_bytes = sum->rss_anon_bytes = sum->rss_file_bytes = sum->rss_shared_bytes = NAN;
 }
 

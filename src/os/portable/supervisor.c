@@ -10,7 +10,7 @@
 
 struct child {
     enum os_role role;
-    struct os_family family;
+    struct os_job job;
     struct os_tree *tree;
     bool has_exited;
     struct os_exit exit;
@@ -60,9 +60,9 @@ int supervisor_start(const struct os_launch *launch, struct os_tree *tree, struc
     *started = (struct child){.role = launch->role, .tree = tree};
 
     lock(); // so that the tree does not collect it before it is known
-    int status = os_family_start(launch, &started->family);
+    int status = os_job_start(launch, &started->job);
     if (status == 0 && tree)
-        os_tree_start(tree, &started->family.first);
+        os_tree_start(tree, &started->job.first);
     if (status == 0 && launch->role != OS_HELPER)
         state.current = started;
     unlock();
@@ -79,13 +79,13 @@ static void check_exit(struct child *child, bool collects_orphans) {
         return;
 
     child->exit_ns = os_now_ns();
-    child->has_exited = os_family_has_exited(&child->family, &child->exit);
+    child->has_exited = os_job_has_exited(&child->job, &child->exit);
     if (child->tree && (child->has_exited || collects_orphans))
         child->has_exited |= os_tree_reap(child->tree, &child->exit);
 
     if (child->has_exited && child->role == OS_COMMAND && child->tree) {
         state.has_command_failed = child->exit.code != 0;
-        if (!child->family.asked_ns) // the signal of --timeout is our own doing
+        if (!child->job.asked_ns) // the signal of --timeout is our own doing
             state.fatal_signal = child->exit.signal;
     }
 }
@@ -108,20 +108,20 @@ int64_t supervisor_exit_ns(const struct child *child) {
     return child->exit_ns;
 }
 
-void supervisor_list(struct child *child, struct os_relatives *living) {
+void supervisor_list(struct child *child, struct os_processes *living) {
     lock();
-    os_family_refresh(&child->family);
-    child->family.is_over |= child->family.living.count == 0;
+    os_job_refresh(&child->job);
+    child->job.is_over |= child->job.living.count == 0;
     living->count = 0;
-    for (size_t i = 0; i < child->family.living.count; i++)
-        ARRAY_PUSH(living, child->family.living.items[i]);
+    for (size_t i = 0; i < child->job.living.count; i++)
+        ARRAY_PUSH(living, child->job.living.items[i]);
     unlock();
 }
 
 bool supervisor_try_end(struct child *child, int64_t grace_ns) {
     lock();
     check_exit(child, false);
-    bool is_over = os_family_try_end(&child->family, grace_ns);
+    bool is_over = os_job_try_end(&child->job, grace_ns);
     unlock();
     return is_over;
 }
@@ -135,12 +135,12 @@ int supervisor_end(struct child *child, int64_t grace_ns) {
     lock();
     check_exit(child, false);
     int exit_code = child->has_exited ? child->exit.code : 255;
-    os_family_release(&child->family, child->tree != NULL);
+    os_job_release(&child->job, child->tree != NULL);
     if (state.current == child)
         state.current = NULL;
     unlock();
 
-    free(child->family.living.items);
+    free(child->job.living.items);
     free(child);
     return exit_code < 0 ? 255 : exit_code; // a crash on Windows
 }
@@ -148,9 +148,9 @@ int supervisor_end(struct child *child, int64_t grace_ns) {
 // A second Ctrl-C makes many engines quit without their timings, so a key is not delivered twice.
 static void pass_on(struct os_event event) {
     struct child *child = state.current;
-    if (!child || child->has_exited || (event.from_keyboard && !child->family.first.leads_group))
+    if (!child || child->has_exited || (event.from_keyboard && !child->job.first.leads_group))
         return;
-    os_family_signal(&child->family, event.signal, child->role != OS_RECORDER);
+    os_job_signal(&child->job, event.signal, child->role != OS_RECORDER);
 }
 
 // A running command decides for itself what the signal means, and one that has failed may have

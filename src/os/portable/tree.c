@@ -17,7 +17,7 @@ void os_tree_add_memory(struct os_tree_usage *sum, const struct os_tree_usage *m
     sum->rss_file_bytes += more->rss_file_bytes;
     sum->rss_shared_bytes += more->rss_shared_bytes;
     sum->rss_doubt_bytes += more->rss_doubt_bytes;
-    sum->members += more->members;
+    sum->count += more->count;
 }
 
 void os_tree_discount(struct os_tree_usage *sum, const struct os_tree_usage *past) {

@@ -1,4 +1,4 @@
-// Finding and signalling a family. process_posix.c starts it.
+// Finding and signalling a job. process.c starts it.
 #include "os/job.h"
 
 #include <signal.h>
@@ -9,9 +9,9 @@
 #include "os/posix/job_tag.h"
 #include "os/posix/process_table.h"
 
-bool os_family_has_exited(const struct os_family *family, struct os_exit *exit) {
+bool os_job_has_exited(const struct os_job *job, struct os_exit *exit) {
     siginfo_t info = {0};
-    waitid(P_PID, (id_t)family->first.pid, &info, WEXITED | WNOHANG | WNOWAIT);
+    waitid(P_PID, (id_t)job->first.pid, &info, WEXITED | WNOHANG | WNOWAIT);
     if (!info.si_pid || info.si_code == CLD_STOPPED) // macOS reports that too, unasked
         return false;
 
@@ -20,38 +20,40 @@ bool os_family_has_exited(const struct os_family *family, struct os_exit *exit) 
     return true;
 }
 
-static bool describe(const struct os_family *family, int pid, struct lineage_entry *entry) {
-    if (!lineage_describe(pid, entry))
+// Its start counts from the job's. A process whose start is hidden is not ours to signal either.
+static bool describe(const struct os_job *job, int pid, struct os_process_info *info) {
+    if (!os_process_describe(pid, info) || info->started_s == 0)
         return false;
-    entry->relative.started_s -= family->started_s;
+    info->started_s -= job->started_s;
     return true;
 }
 
-// A family's group is the first process's id, which is free for reuse once the group is empty.
-static int find_group(const struct os_family *family) {
-    struct lineage_entry holder;
-    bool is_reused = describe(family, family->first.pid, &holder) && holder.relative.started_s != 0;
-    return family->first.leads_group && !is_reused ? family->first.pid : 0;
+// A job's group is the first process's id, which is free for reuse once the group is empty.
+static int find_group(const struct os_job *job) {
+    struct os_process_info holder;
+    bool is_reused = describe(job, job->first.pid, &holder) && holder.started_s != 0;
+    return job->first.leads_group && !is_reused ? job->first.pid : 0;
 }
 
 // Adds those that we know, that bear the tag or that are in the group. None of that needs a file
 // read, so a command that left nothing costs little. Returns whether an orphan was collected.
-static bool find_marked(const struct os_family *family, const struct pids *pids,
-                        struct os_relatives *found) {
-    int first = family->first.pid, group = find_group(family);
+static bool find_marked(const struct os_job *job, const struct pids *pids,
+                        struct os_processes *found) {
+    int first = job->first.pid, group = find_group(job);
     bool has_collected = false;
     for (size_t i = 0; i < pids->count; i++) {
         int pid = pids->items[i];
-        const struct os_relative *known = os_relatives_find(&family->living, pid);
-        bool is_marked = (group && getpgid(pid) == group) || lineage_has_tag(pid, family->tag);
-        struct lineage_entry entry;
-        if (!(is_marked || known || pid == first) || !describe(family, pid, &entry))
+        const struct os_process_info *known = os_processes_find(&job->living, pid);
+        bool is_marked = (group && getpgid(pid) == group) || job_has_tag(pid, job->tag);
+
+        struct os_process_info info;
+        if (!(is_marked || known || pid == first) || !describe(job, pid, &info))
             continue;
-        if (!is_marked && entry.relative.started_s != (known ? known->started_s : 0))
+        if (!is_marked && info.started_s != (known ? known->started_s : 0)) // its id was reused
             continue;
 
-        if (!entry.is_dead)
-            ARRAY_PUSH(found, entry.relative);
+        if (!info.is_zombie)
+            ARRAY_PUSH(found, info);
         else if (pid != first && process_has_exited(first) != 0) // until then, a tree wants it
             has_collected |= waitpid(pid, NULL, WNOHANG) == pid;
     }
@@ -59,73 +61,69 @@ static bool find_marked(const struct os_family *family, const struct pids *pids,
 }
 
 // A descendant loses the tag to sudo, or to another infermeter.
-static void add_descendants(const struct os_family *family, const struct pids *pids,
-                            struct os_relatives *found) {
-    struct {
-        ARRAY_OF(struct lineage_entry);
-    } others = {0};
+static void add_descendants(const struct os_job *job, const struct pids *pids,
+                            struct os_processes *found) {
+    struct os_processes others = {0};
     for (size_t i = 0; found->count && i < pids->count; i++) {
-        struct lineage_entry entry;
-        if (!os_relatives_find(found, pids->items[i]) && describe(family, pids->items[i], &entry) &&
-            !entry.is_dead && entry.relative.started_s >= 0)
-            ARRAY_PUSH(&others, entry);
+        struct os_process_info info;
+        if (!os_processes_find(found, pids->items[i]) && describe(job, pids->items[i], &info) &&
+            !info.is_zombie && info.started_s >= 0)
+            ARRAY_PUSH(&others, info);
     }
 
     for (size_t parent = 0; parent < found->count; parent++)
         for (size_t i = 0; i < others.count; i++)
             if (others.items[i].parent == found->items[parent].pid)
-                ARRAY_PUSH(found, others.items[i].relative);
+                ARRAY_PUSH(found, others.items[i]);
     free(others.items);
 }
 
-void os_family_refresh(struct os_family *family) {
-    struct process_table table;
+void os_job_refresh(struct os_job *job) {
     struct pids pids = {0};
-    struct os_relatives found = {0};
-    process_table_open(&table);
+    struct os_processes found = {0};
     // An orphan that has just died may have started a daemon after the list was made.
     do {
         pids.count = 0;
-        process_table_list(&table, &pids);
-    } while (find_marked(family, &pids, &found) && found.count == 0);
-    process_table_close(&table);
+        os_process_ids(&pids);
+    } while (find_marked(job, &pids, &found) && found.count == 0);
 
-    add_descendants(family, &pids, &found);
-    if (!os_relatives_find(&found, family->first.pid) && process_has_exited(family->first.pid) == 0)
-        ARRAY_PUSH(&found, (struct os_relative){family->first.pid}); // the system hides it
+    add_descendants(job, &pids, &found);
+    if (!os_processes_find(&found, job->first.pid) && process_has_exited(job->first.pid) == 0)
+        ARRAY_PUSH(&found, (struct os_process_info){job->first.pid}); // the system hides it
 
     free(pids.items);
-    free(family->living.items);
-    family->living = found;
+    free(job->living.items);
+    job->living = found;
 }
 
-void os_family_signal(struct os_family *family, int signal, bool whole_group) {
-    int first = family->first.pid, group = getpgid(first);
+void os_job_signal(struct os_job *job, int signal, bool whole_group) {
+    int first = job->first.pid, group = getpgid(first);
     if (!whole_group || group != getpgrp()) {
         kill(whole_group && group == first ? -group : first, signal);
         return;
     }
 
-    os_family_refresh(family);
-    for (size_t i = 0; i < family->living.count; i++)
-        if (getpgid(family->living.items[i].pid) == group)
-            kill(family->living.items[i].pid, signal);
+    os_job_refresh(job);
+    for (size_t i = 0; i < job->living.count; i++)
+        if (getpgid(job->living.items[i].pid) == group)
+            kill(job->living.items[i].pid, signal);
 }
 
-bool os_family_end(const struct os_family *family, bool by_force) {
+bool os_job_end(const struct os_job *job, bool by_force) {
     bool may_end = false;
-    for (size_t i = 0; i < family->living.count; i++) {
-        const struct os_relative *relative = &family->living.items[i];
-        may_end |= relative->is_spared || kill(relative->pid, by_force ? SIGKILL : SIGTERM) == 0;
-        if (!relative->is_spared && !by_force)
-            kill(relative->pid, SIGCONT); // a stopped one could not act on it
+    for (size_t i = 0; i < job->living.count; i++) {
+        int pid = job->living.items[i].pid;
+        bool is_spared = job_is_spared(pid);
+        may_end |= is_spared || kill(pid, by_force ? SIGKILL : SIGTERM) == 0;
+        if (!is_spared && !by_force)
+            kill(pid, SIGCONT); // a stopped one could not act on it
     }
     return may_end;
 }
 
-void os_family_release(struct os_family *family, bool has_tree) {
-    family->is_over = true;
-    os_reaper_tell(family);
+void os_job_release(struct os_job *job, bool has_tree) {
+    job->is_over = true;
+    os_reaper_tell(job);
     if (!has_tree)
-        waitpid(family->first.pid, NULL, WNOHANG);
+        waitpid(job->first.pid, NULL, WNOHANG);
 }

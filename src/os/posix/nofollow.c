@@ -65,7 +65,10 @@ static int overwrite(int fd, const char *value) {
 
 int os_write_in(int folder_fd, const char *name, const char *value) {
     int fd = open_plain(folder_fd, name, O_WRONLY);
-    int status = fd < 0 ? fd : value ? overwrite(fd, value) : 0;
+    if (fd < 0)
+        return fd;
+
+    int status = value ? overwrite(fd, value) : 0;
     os_close(fd);
     return status;
 }
@@ -75,9 +78,11 @@ int os_replace_in(int folder_fd, const char *name, const char *content) {
     os_remove_in(folder_fd, draft);
     int fd = open_plain(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL);
     int status = fd < 0 ? fd : os_write_all(fd, content, strlen(content));
-    status = status < 0 ? status : status_of(fchmod(fd, 0644));
-    status = status < 0 ? status : status_of(fsync(fd));
-    status = status < 0 ? status : status_of(renameat(folder_fd, draft, folder_fd, name));
+    if (status == 0 && (fchmod(fd, 0644) != 0 || fsync(fd) != 0))
+        status = uv_translate_sys_error(errno);
+    if (status == 0)
+        status = status_of(renameat(folder_fd, draft, folder_fd, name));
+
     if (status == 0)
         fsync(folder_fd);
     else

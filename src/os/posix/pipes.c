@@ -3,28 +3,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "base/units.h"
 #include "os/file.h"
-
-static void close_end(int *fd) {
-    os_close(*fd);
-    *fd = -1;
-}
-
-int os_pipes_open(struct os_pipes *pipes) {
-    uv_file input[2] = {-1, -1}, output[2] = {-1, -1};
-    int status = uv_pipe(input, 0, UV_NONBLOCK_PIPE);
-    status = status < 0 ? status : uv_pipe(output, 0, 0);
-    *pipes = (struct os_pipes){input[1], output[0], input[0], output[1]};
-    return status;
-}
-
-void os_pipes_hand_over(struct os_pipes *pipes) {
-    close_end(&pipes->child_stdin);
-    close_end(&pipes->child_stdout);
-}
 
 bool os_pipes_exchange(struct os_pipes *pipes, const struct text *outgoing, size_t *sent,
                        struct text *incoming, int64_t timeout_ns) {
@@ -46,11 +27,5 @@ bool os_pipes_exchange(struct os_pipes *pipes, const struct text *outgoing, size
 }
 
 void os_pipes_end_input(struct os_pipes *pipes) {
-    close_end(&pipes->to_child);
-}
-
-void os_pipes_close(struct os_pipes *pipes) {
-    os_pipes_hand_over(pipes);
-    close_end(&pipes->to_child);
-    close_end(&pipes->from_child);
+    os_close_and_clear(&pipes->to_child);
 }

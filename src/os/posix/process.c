@@ -1,3 +1,4 @@
+// Finding and starting programs.
 // Not uv_spawn: that clears supplementary groups, reaps without resource usage, and hands out
 // sockets, on which `>/dev/stderr` fails.
 #include "os/process.h"
@@ -51,10 +52,12 @@ int os_find_program(const char *name, const struct strings *environment, char **
         *path = status == 0 ? string_copy(name) : NULL;
         return status;
     }
+
     const char *folders = "/usr/local/bin:/usr/bin:/bin";
-    for (size_t i = 0; i < environment->count; i++)
-        if (string_starts(environment->items[i], "PATH="))
-            folders = environment->items[i] + strlen("PATH=");
+    for (char **pair = environment ? environment->items : environ; pair && *pair; pair++)
+        if (string_starts(*pair, "PATH="))
+            folders = *pair + strlen("PATH=");
+
     int status = UV_ENOENT;
     for (bool more = *name; more && !*path; folders++) {
         int length = (int)strcspn(folders, ":");
@@ -84,10 +87,10 @@ static bool connect_stream(int fd, int target_fd) {
 }
 
 // Other threads may hold locks here, so nothing allocates.
-static _Noreturn void become(const struct os_launch *launch, const struct os_family *family,
+static _Noreturn void become(const struct os_launch *launch, const struct os_job *job,
                              const sigset_t *mask, int report_fd) {
-    lineage_tag_self(family->tag);
-    if (family->first.leads_group)
+    job_tag_self(job->tag);
+    if (job->first.leads_group)
         setpgid(0, 0);
     process_end_with_parent(SIGTERM); // in case the reaper is killed with us
 
@@ -106,7 +109,7 @@ static _Noreturn void become(const struct os_launch *launch, const struct os_fam
     _exit(write(report_fd, &reason, sizeof reason) < 0 ? 125 : 126);
 }
 
-static int fork_and_exec(const struct os_launch *launch, struct os_family *family) {
+static int fork_and_exec(const struct os_launch *launch, struct os_job *job) {
     uv_file report[2];
     int status = uv_pipe(report, 0, 0);
     if (status < 0)
@@ -117,14 +120,14 @@ static int fork_and_exec(const struct os_launch *launch, struct os_family *famil
     pthread_sigmask(SIG_SETMASK, &all, &mask);
     int pid = fork();
     if (pid == 0)
-        become(launch, family, &mask, report[1]);
+        become(launch, job, &mask, report[1]);
     int reason = pid < 0 ? errno : 0;
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 
-    struct lineage_entry entry = {0};
-    lineage_describe(pid, &entry); // before a program such as sudo can hide itself
-    family->first.pid = pid;
-    family->started_s = entry.relative.started_s;
+    struct os_process_info info = {0};
+    os_process_describe(pid, &info); // before a program such as sudo can hide itself
+    job->first.pid = pid;
+    job->started_s = info.started_s;
 
     close(report[1]);
     if (pid > 0 && read(report[0], &reason, sizeof reason) > 0)
@@ -133,25 +136,25 @@ static int fork_and_exec(const struct os_launch *launch, struct os_family *famil
     return reason ? uv_translate_sys_error(reason) : 0;
 }
 
-int os_family_start(const struct os_launch *launch, struct os_family *family) {
+int os_job_start(const struct os_launch *launch, struct os_job *job) {
     unsigned long random;
     int status = uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
     if (status < 0)
         return status;
-    family->tag = (TAG_BASE + random % TAG_BASE) & ~(TAG_SPARED | TAG_HELPER);
-    family->tag |= launch->role == OS_HELPER ? TAG_HELPER : 0;
-    family->first.leads_group = launch->role == OS_HELPER || !has_terminal();
-    os_reaper_tell(family);
+    job->tag = (TAG_BASE + random % TAG_BASE) & ~(TAG_SPARED | TAG_HELPER);
+    job->tag |= launch->role == OS_HELPER ? TAG_HELPER : 0;
+    job->first.leads_group = launch->role == OS_HELPER || !has_terminal();
+    os_reaper_tell(job);
 
     struct strings environment = {0};
     strings_add_all(&environment, launch->environment);
-    lineage_tag_environment(family->tag, &environment);
+    job_tag_environment(job->tag, &environment);
     struct os_launch tagged = *launch;
     tagged.environment = &environment;
-    status = fork_and_exec(&tagged, family);
+    status = fork_and_exec(&tagged, job);
     strings_free(&environment);
 
-    family->is_over = status < 0;
-    os_reaper_tell(family);
+    job->is_over = status < 0;
+    os_reaper_tell(job);
     return status;
 }

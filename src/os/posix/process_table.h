@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -12,7 +13,7 @@ struct process_table {
     DIR *folder; // these three are Linux's
     int loadavg_fd;
     bool counts_io;              // false on kernels built without I/O accounting
-    unsigned looks;              // macOS's
+    unsigned polls;              // macOS's
     bool passes_reads_to_parent; // when it reaps, as every system does with CPU time
 };
 
@@ -55,6 +56,17 @@ void process_table_complete(const struct process_table *table, const struct rusa
 bool process_signal_was_typed(const siginfo_t *signal);
 // Whether a child of ours can be reaped, which this leaves undone. -1 if it is not our child.
 int process_has_exited(int pid);
+
+// Linux only: /proc/PID/NAME, by value.
+struct proc_path {
+    char text[64];
+};
+
+static inline struct proc_path proc_path(int pid, const char *name) {
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/%s", pid, name);
+    return path;
+}
 
 // These two do nothing on macOS. The second is for a child between fork and exec: it gets `signal`
 // when the thread that started it ends.

@@ -13,26 +13,26 @@ static const int64_t GRACE_NS = SECOND;
 
 static struct os_watchdog reaper;
 
-struct families {
-    ARRAY_OF(struct os_family);
+struct jobs {
+    ARRAY_OF(struct os_job);
 };
 
-static void take_note(struct families *families, struct os_family family) {
+static void take_note(struct jobs *jobs, struct os_job job) {
     size_t kept = 0;
-    for (size_t i = 0; i < families->count; i++)
-        if (families->items[i].tag != family.tag)
-            families->items[kept++] = families->items[i];
-    families->count = kept;
+    for (size_t i = 0; i < jobs->count; i++)
+        if (jobs->items[i].tag != job.tag)
+            jobs->items[kept++] = jobs->items[i];
+    jobs->count = kept;
 
-    if (!family.is_over)
-        ARRAY_PUSH(families, family);
+    if (!job.is_over)
+        ARRAY_PUSH(jobs, job);
 }
 
-static void end_all(struct families *families) {
+static void end_all(struct jobs *jobs) {
     for (bool is_over = false; !is_over; uv_sleep(10)) {
         is_over = true;
-        for (size_t i = 0; i < families->count; i++)
-            is_over &= os_family_try_end(&families->items[i], GRACE_NS);
+        for (size_t i = 0; i < jobs->count; i++)
+            is_over &= os_job_try_end(&jobs->items[i], GRACE_NS);
     }
 }
 
@@ -41,16 +41,16 @@ static void serve(void *keeps_root, int fd) {
     if (!*(bool *)keeps_root && !os_user_drop_root(&error))
         return;
 
-    struct families families = {0};
-    struct os_family family;
-    while (recv(fd, &family, sizeof family, MSG_WAITALL) == sizeof family)
-        take_note(&families, family);
+    struct jobs jobs = {0};
+    struct os_job job;
+    while (recv(fd, &job, sizeof job, MSG_WAITALL) == sizeof job)
+        take_note(&jobs, job);
 
     // A process that was forking just as the last was listed is caught by the second round.
-    for (int round = 0; round < 2 && families.count; round++) {
-        end_all(&families);
-        for (size_t i = 0; i < families.count; i++)
-            families.items[i].is_over = false;
+    for (int round = 0; round < 2 && jobs.count; round++) {
+        end_all(&jobs);
+        for (size_t i = 0; i < jobs.count; i++)
+            jobs.items[i].is_over = false;
     }
 }
 
@@ -58,11 +58,9 @@ int os_reaper_start(bool keeps_root) {
     return os_watchdog_start("im-reaper", serve, &keeps_root, &reaper);
 }
 
-void os_reaper_tell(const struct os_family *family) {
-    const struct os_family note = {.first = family->first,
-                                   .tag = family->tag,
-                                   .started_s = family->started_s,
-                                   .is_over = family->is_over};
+void os_reaper_tell(const struct os_job *job) {
+    const struct os_job note = {
+        .first = job->first, .tag = job->tag, .started_s = job->started_s, .is_over = job->is_over};
     if (reaper.pid)
         os_write_all(reaper.fd, (const char *)&note, sizeof note);
 }

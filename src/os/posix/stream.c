@@ -16,58 +16,47 @@
 #include "os/terminal.h"
 
 struct os_stream {
-    int our_fd, read_fd, child_fd;
+    int our_fd, read_fd;
     uv_file wake[2];
     bool is_terminal, was_interrupted, changed_modes;
     struct termios first_modes, last_modes;
 };
 
-static bool open_terminal(struct os_stream *stream) {
+static bool open_terminal(struct os_stream *stream, int ends[2]) {
     if (tcgetattr(stream->our_fd, &stream->first_modes) != 0)
         return false;
     int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     const char *name =
         master >= 0 && grantpt(master) == 0 && unlockpt(master) == 0 ? ptsname(master) : NULL;
     int slave = name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
-    struct termios modes = stream->first_modes;
-    modes.c_oflag &=
-        ~(tcflag_t)OPOST; // our terminal adds the CRs; the log gets the bytes as written
-    if (slave < 0 || tcsetattr(slave, TCSANOW, &modes) != 0) {
+
+    // Our terminal adds the CRs, and the log gets the bytes as they were written.
+    stream->last_modes = stream->first_modes;
+    stream->last_modes.c_oflag &= ~(tcflag_t)OPOST;
+    if (slave < 0 || tcsetattr(slave, TCSANOW, &stream->last_modes) != 0) {
         os_close(master);
         os_close(slave);
         return false;
     }
-    stream->last_modes = modes;
-    stream->read_fd = master;
-    stream->child_fd = slave;
-    stream->is_terminal = true;
-    os_stream_resize(stream);
+
+    ends[0] = master;
+    ends[1] = slave;
     return true;
 }
 
-struct os_stream *os_stream_open(int our_fd, int *status) {
-    struct os_stream *stream = alloc_zeroed(1, sizeof *stream);
-    *stream = (struct os_stream){.our_fd = our_fd, .read_fd = -1, .child_fd = -1, .wake = {-1, -1}};
-    *status = uv_pipe(stream->wake, 0, 0);
-    if (*status == 0 && !open_terminal(stream)) {
-        uv_file ends[2] = {-1, -1};
-        *status = uv_pipe(ends, 0, 0);
-        stream->read_fd = ends[0];
-        stream->child_fd = ends[1];
-    }
-    if (*status == 0)
-        return stream;
-    os_stream_close(stream);
-    return NULL;
-}
+int os_stream_open(int our_fd, struct os_stream **opened, int *child_fd) {
+    struct os_stream *stream = *opened = alloc_bytes(sizeof *stream);
+    *stream = (struct os_stream){.our_fd = our_fd, .wake = {-1, -1}};
 
-int os_stream_child_fd(const struct os_stream *stream) {
-    return stream->child_fd;
-}
+    int ends[2] = {-1, -1}, status = os_pipe(stream->wake);
+    stream->is_terminal = status == 0 && open_terminal(stream, ends);
+    if (status == 0 && !stream->is_terminal)
+        status = os_pipe(ends);
 
-void os_stream_hand_over(struct os_stream *stream) {
-    os_close(stream->child_fd);
-    stream->child_fd = -1;
+    stream->read_fd = ends[0];
+    *child_fd = ends[1];
+    os_stream_resize(stream);
+    return status;
 }
 
 int os_pipe(int ends[2]) {
@@ -110,10 +99,8 @@ void os_stream_interrupt(struct os_stream *stream) {
 }
 
 void os_stream_hang_up(struct os_stream *stream) {
-    if (stream->is_terminal) // another thread may be resizing it
-        return;
-    os_close(stream->read_fd);
-    stream->read_fd = -1;
+    if (!stream->is_terminal) // another thread may be resizing a terminal
+        os_close_and_clear(&stream->read_fd);
 }
 
 bool os_stream_resize(struct os_stream *stream) {
@@ -125,12 +112,9 @@ bool os_stream_resize(struct os_stream *stream) {
 }
 
 void os_stream_close(struct os_stream *stream) {
-    if (!stream)
-        return;
     if (stream->changed_modes && os_terminal_in_foreground(stream->our_fd))
         tcsetattr(stream->our_fd, TCSANOW, &stream->first_modes);
     os_close(stream->read_fd);
-    os_close(stream->child_fd);
     os_close(stream->wake[0]);
     os_close(stream->wake[1]);
     free(stream);

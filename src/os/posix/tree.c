@@ -38,7 +38,7 @@ struct os_tree {
         ARRAY_OF(struct member);
     } members; // parents before their children
     struct process_table table;
-    struct pids strangers, listed, spare;
+    struct pids outsiders, listed, spare;
     int newest_pid;
     bool trusts_newest_pid, is_settled;
     int64_t scanned_ns;
@@ -79,9 +79,9 @@ static struct member *find_member(struct os_tree *tree, int pid) {
 
 static struct member *add_member(struct os_tree *tree, int pid) {
     struct member member = {0};
-    struct error unused;
     table_entry_open(&member.process, pid,
-                     tree->members.count < MEMBERS_KEPT_OPEN && os_has_spare_descriptors(&unused));
+                     tree->members.count < MEMBERS_KEPT_OPEN &&
+                         os_has_spare_descriptors(&(struct error){""}));
     ARRAY_PUSH(&tree->members, member);
     return ARRAY_LAST(&tree->members);
 }
@@ -95,31 +95,31 @@ static void remove_member(struct os_tree *tree, struct member *member) {
 
 // Looks at each new process once. One whose parent is unknown waits for the next scan.
 static void scan(struct os_tree *tree) {
-    struct pids *strangers = &tree->spare;
+    struct pids *outsiders = &tree->spare;
     list_processes(tree, &tree->listed);
-    strangers->count = 0;
+    outsiders->count = 0;
     for (size_t i = 0; i < tree->listed.count; i++) {
         int pid = tree->listed.items[i];
-        if (pids_contain(&tree->strangers, pid)) {
-            ARRAY_PUSH(strangers, pid);
+        if (pids_contain(&tree->outsiders, pid)) {
+            ARRAY_PUSH(outsiders, pid);
         } else if (!find_member(tree, pid)) {
             int parent = process_table_parent(pid);
             bool is_ours = parent == getpid() && !tree->is_only_watched;
-            if (is_ours && lineage_is_of_helper(pid))
+            if (is_ours && job_is_of_helper(pid))
                 waitpid(pid, NULL, WNOHANG); // a meter's orphan is only ours to collect
             else if (is_ours || find_member(tree, parent))
                 add_member(tree, pid);
-            else if (parent == 0 || pids_contain(&tree->strangers, parent))
-                ARRAY_PUSH(strangers, pid);
+            else if (parent == 0 || pids_contain(&tree->outsiders, parent))
+                ARRAY_PUSH(outsiders, pid);
         }
     }
-    struct pids previous = tree->strangers;
-    tree->strangers = *strangers;
+    struct pids previous = tree->outsiders;
+    tree->outsiders = *outsiders;
     tree->spare = previous;
     tree->scanned_ns = os_now_ns();
 }
 
-// Listing the processes is dear, so it waits for a new one. It is repeated a second later, since a
+// Listing the processes is slow, so it waits for a new one. It is repeated a second later, since a
 // process has its id before it is listed, and every second where the newest id is not to be
 // trusted.
 static void scan_if_due(struct os_tree *tree) {
@@ -144,7 +144,7 @@ static bool read_member(struct member *member) {
         member->listings_due = 2;
     if (last->usage.rss_high_water_bytes <= member->old_high_water_bytes)
         last->usage.rss_high_water_bytes = last->usage.rss_bytes;
-    last->usage.members = 1;
+    last->usage.count = 1;
     return true;
 }
 
@@ -165,11 +165,11 @@ static void keep_rising(double *latest, double *now) {
         *now = *latest = fmax(*latest, *now);
 }
 
-// Of a member that another process has reaped. No member gets its totals if its parent is a
-// stranger, or ignores SIGCHLD, so our last reading is all that is left.
+// Of a member that another process has reaped. No member gets its totals if its parent is an
+// outsider, or ignores SIGCHLD, so our last reading is all that is left.
 static void keep_what_is_lost(struct os_tree *tree, const struct process_reading *last) {
     const struct member *parent = find_member(tree, last->parent);
-    if (parent ? parent->last.ignores_children : pids_contain(&tree->strangers, last->parent))
+    if (parent ? parent->last.ignores_children : pids_contain(&tree->outsiders, last->parent))
         os_tree_add_totals(&tree->departed, &last->usage);
     else if (!tree->table.passes_reads_to_parent)
         tree->departed.read_bytes += last->usage.read_bytes;
@@ -200,7 +200,7 @@ static void take_reading(struct os_tree *tree, struct os_tree_usage *usage) {
 void os_tree_prepare(struct os_tree *tree) {
     process_adopt_orphans();
     uv_mutex_lock(&tree->lock);
-    list_processes(tree, &tree->strangers);
+    list_processes(tree, &tree->outsiders);
     uv_mutex_unlock(&tree->lock);
 }
 
@@ -215,16 +215,16 @@ void os_tree_start(struct os_tree *tree, const struct os_process *command) {
     uv_mutex_unlock(&tree->lock);
 }
 
-// Its descendants may have been taken for strangers.
+// Its descendants may have been taken for outsiders.
 static void add_with_descendants(struct os_tree *tree, int pid) {
     add_member(tree, pid);
-    tree->strangers.count = 0;
-    ARRAY_PUSH(&tree->strangers, getpid()); // in case it is our ancestor
+    tree->outsiders.count = 0;
+    ARRAY_PUSH(&tree->outsiders, getpid()); // in case it is our ancestor
     for (size_t known = 0; known != tree->members.count; scan(tree))
         known = tree->members.count;
 }
 
-void os_tree_watch(struct os_tree *tree, int pid, const struct pids *elders) {
+void os_tree_watch(struct os_tree *tree, int pid, const struct pids *preexisting) {
     uv_mutex_lock(&tree->lock);
     size_t known = tree->members.count;
     tree->is_only_watched = true;
@@ -234,7 +234,7 @@ void os_tree_watch(struct os_tree *tree, int pid, const struct pids *elders) {
 
     for (size_t i = known; i < tree->members.count; i++) {
         struct member *member = &tree->members.items[i];
-        if (!pids_have(elders, member->process.pid) || !read_member(member))
+        if (!pids_have(preexisting, member->process.pid) || !read_member(member))
             continue;
         os_tree_discount(&tree->departed, &member->last.usage);
         member->old_high_water_bytes = member->last.usage.rss_high_water_bytes;
@@ -359,7 +359,7 @@ void os_tree_free(struct os_tree *tree) {
     process_table_close(&tree->table);
     sharing_free(&tree->sharing);
     free(tree->members.items);
-    free(tree->strangers.items);
+    free(tree->outsiders.items);
     free(tree->listed.items);
     free(tree->spare.items);
     uv_mutex_destroy(&tree->lock);

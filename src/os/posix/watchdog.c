@@ -36,7 +36,7 @@ int os_watchdog_start(const char *name, void (*serve)(void *context, int fd), vo
     int pid = fork();
     if (pid == 0) { // and keeps them all blocked
         setsid();
-        lineage_spare_self(name);
+        job_spare_self(name);
         close(ends[0]);
         int nowhere = open("/dev/null", O_RDWR);
         dup2(nowhere, 0);

@@ -1,7 +1,7 @@
+// Starting and ending a job, which is a job object here.
 // Not uv_spawn: a process must be in its job before it runs, or its first children would escape.
 #include "os/process.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,15 +107,9 @@ static void CALLBACK on_exit_of_child(void *context, BOOLEAN timed_out) {
     native_post_child_event();
 }
 
-static double start_time_s(HANDLE process) {
-    FILETIME created = {0}, unused;
-    GetProcessTimes(process, &created, &unused, &unused, &unused);
-    return (double)(((uint64_t)created.dwHighDateTime << 32) + created.dwLowDateTime) / 1e7;
-}
-
 // What we must end ourselves gets a group of its own: Ctrl-C spares it, and Ctrl-Break can be sent
 // to it alone.
-int os_family_start(const struct os_launch *launch, struct os_family *family) {
+int os_job_start(const struct os_launch *launch, struct os_job *job) {
     char *line = command_line_make(launch->path, launch->arguments);
     if (!line)
         return OS_UNSAFE_ARGUMENT;
@@ -129,75 +123,53 @@ int os_family_start(const struct os_launch *launch, struct os_family *family) {
     strings_free(&shell);
     free(line);
     if (status == 0)
-        status = run_in_job(&created, is_ours, &family->first);
+        status = run_in_job(&created, is_ours, &job->first);
     if (status < 0)
         return status;
 
-    family->started_s = start_time_s(created.hProcess);
-    if (!RegisterWaitForSingleObject(&family->exit_watch, created.hProcess, on_exit_of_child, NULL,
+    job->started_s = native_started_s(created.hProcess);
+    if (!RegisterWaitForSingleObject(&job->exit_watch, created.hProcess, on_exit_of_child, NULL,
                                      INFINITE, WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD))
         abort(); // out of memory
     return 0;
 }
 
-bool os_family_has_exited(const struct os_family *family, struct os_exit *exit) {
-    if (!native_has_exited(family->first.handle, 0))
+bool os_job_has_exited(const struct os_job *job, struct os_exit *exit) {
+    if (!native_has_exited(job->first.handle, 0))
         return false;
-    *exit = (struct os_exit){native_exit_code(family->first.handle)};
+    *exit = (struct os_exit){native_exit_code(job->first.handle)};
     return true;
 }
 
-static void add_if_living(struct os_family *family, DWORD pid) {
-    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE, FALSE, pid);
-    if (!process)
-        return;
+void os_job_refresh(struct os_job *job) {
+    struct pids pids = {0};
+    native_list_job(job->first.job, &pids);
 
-    wchar_t wide[1024] = L"";
-    QueryFullProcessImageNameW(process, 0, wide, &(DWORD){COUNT_OF(wide)});
-    char *path = native_utf8(wide);
-    struct os_relative relative = {(int)pid, start_time_s(process) - family->started_s,
-                                   native_cpu_s(process)};
-    snprintf(relative.name, sizeof relative.name, "%s", path_basename(path));
-    if (!native_has_exited(process, 0))
-        ARRAY_PUSH(&family->living, relative);
-    free(path);
-    CloseHandle(process);
-}
-
-void os_family_refresh(struct os_family *family) {
-    struct { // JOBOBJECT_BASIC_PROCESS_ID_LIST, with room. The job itself ends any beyond that.
-        DWORD assigned, listed;
-        ULONG_PTR pids[1024];
-    } list = {0};
-    QueryInformationJobObject(family->first.job, JobObjectBasicProcessIdList, &list, sizeof list,
-                              NULL);
-    family->living.count = 0;
-    for (DWORD i = 0; i < list.listed; i++)
-        add_if_living(family, (DWORD)list.pids[i]);
+    job->living.count = 0;
+    for (size_t i = 0; i < pids.count; i++) {
+        struct os_process_info info;
+        if (os_process_describe(pids.items[i], &info) && !info.is_zombie) {
+            info.started_s -= job->started_s;
+            ARRAY_PUSH(&job->living, info);
+        }
+    }
+    free(pids.items);
 }
 
 // Our only events are the console's, which the child gets from it.
-void os_family_signal(struct os_family *family, int signal, bool whole_group) {
-    (void)family, (void)signal, (void)whole_group;
+void os_job_signal(struct os_job *job, int signal, bool whole_group) {
+    (void)job, (void)signal, (void)whole_group;
 }
 
-bool os_family_end(const struct os_family *family, bool by_force) {
-    native_end(&family->first, by_force);
+bool os_job_end(const struct os_job *job, bool by_force) {
+    native_end(&job->first, by_force);
     return true;
 }
 
-void os_family_release(struct os_family *family, bool has_tree) {
-    UnregisterWaitEx(family->exit_watch, INVALID_HANDLE_VALUE);
+void os_job_release(struct os_job *job, bool has_tree) {
+    UnregisterWaitEx(job->exit_watch, INVALID_HANDLE_VALUE);
     if (has_tree)
         return;
-    CloseHandle(family->first.handle);
-    CloseHandle(family->first.job);
-}
-
-int os_reaper_start(bool keeps_root) {
-    (void)keeps_root;
-    return 0;
-}
-
-void os_reaper_finish(void) {
+    CloseHandle(job->first.handle);
+    CloseHandle(job->first.job);
 }

@@ -21,9 +21,9 @@ char *native_utf8(const wchar_t *wide) {
 int native_status(void) {
     DWORD reason = GetLastError();
     // libuv calls the first "operation not permitted", and only newer versions know the second.
-    return reason == ERROR_ACCESS_DENIED    ? UV_EACCES
-           : reason == ERROR_BAD_EXE_FORMAT ? UV_EFTYPE
-                                            : uv_translate_sys_error((int)reason);
+    if (reason == ERROR_ACCESS_DENIED)
+        return UV_EACCES;
+    return reason == ERROR_BAD_EXE_FORMAT ? UV_EFTYPE : uv_translate_sys_error((int)reason);
 }
 
 int64_t native_ns(FILETIME time) {
@@ -39,6 +39,28 @@ char *native_setting(const wchar_t *key, const wchar_t *name) {
     LSTATUS status = RegGetValueW(HKEY_LOCAL_MACHINE, key, name, RRF_RT_REG_SZ, NULL, text,
                                   &(DWORD){sizeof text});
     return status == ERROR_SUCCESS ? string_trim(native_utf8(text)) : NULL;
+}
+
+HANDLE native_open_process(DWORD pid) {
+    return OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE, FALSE, pid);
+}
+
+void native_list_job(HANDLE job, struct pids *pids) {
+    struct { // JOBOBJECT_BASIC_PROCESS_ID_LIST, with room. The job itself ends any beyond that.
+        DWORD assigned, listed;
+        ULONG_PTR pids[4096];
+    } list;
+    list.listed = 0;
+    QueryInformationJobObject(job, JobObjectBasicProcessIdList, &list, sizeof list, NULL);
+
+    for (DWORD i = 0; i < list.listed; i++)
+        ARRAY_PUSH(pids, (int)list.pids[i]);
+}
+
+double native_started_s(HANDLE process) {
+    FILETIME created = {0}, unused;
+    GetProcessTimes(process, &created, &unused, &unused, &unused);
+    return (double)((uint64_t)created.dwHighDateTime << 32 | created.dwLowDateTime) / 1e7;
 }
 
 double native_cpu_s(HANDLE process) {

@@ -52,19 +52,3 @@ void os_sockets_list(const struct os_processes *processes, struct os_sockets *so
     }
     free(ipv6);
 }
-
-void os_sockets_find_holders(const struct os_processes *processes, struct os_sockets *sockets) {
-    (void)processes;
-    (void)sockets;
-}
-
-bool os_network_has_address(int network, const struct os_address *address) {
-    (void)network;
-    (void)address;
-    return false;
-}
-
-bool os_network_has_process(int network, int pid) {
-    (void)pid;
-    return network == OS_OUR_NETWORK;
-}

@@ -1,6 +1,6 @@
-#include "os/windows/pipe.h"
-
+// Waiting on pipes, which Windows allows only through a read that is under way.
 #include "os/stream.h"
+#include "os/windows/native.h"
 
 int os_pipe(int ends[2]) {
     return uv_pipe(ends, UV_NONBLOCK_PIPE, 0);
@@ -27,7 +27,8 @@ bool pipes_wait(const int pipes[2], HANDLE other, int64_t timeout_ns) {
         events[count++] = reads[i].hEvent = CreateEventW(NULL, TRUE, FALSE, NULL);
         is_pending[i] = !ReadFile(uv_get_osfhandle(pipes[i]), &nothing, 0, NULL, &reads[i]) &&
                         GetLastError() == ERROR_IO_PENDING;
-        timeout_ms = is_pending[i] ? timeout_ms : 0;
+        if (!is_pending[i])
+            timeout_ms = 0;
     }
     if (count)
         WaitForMultipleObjects(count, events, FALSE, timeout_ms);

@@ -5,30 +5,13 @@
 
 #include "os/file.h"
 #include "os/stream.h"
-#include "os/windows/pipe.h"
+#include "os/windows/native.h"
 
 // Windows cannot say how much a pipe would take, so a write goes on in the background.
 struct os_pending_write {
     OVERLAPPED progress;
     char bytes[];
 };
-
-int os_pipes_open(struct os_pipes *pipes) {
-    uv_file input[2] = {-1, -1}, output[2] = {-1, -1};
-    int status = uv_pipe(input, 0, UV_NONBLOCK_PIPE);
-    status = status < 0 ? status : os_pipe(output);
-    *pipes = (struct os_pipes){.to_child = input[1],
-                               .child_stdin = input[0],
-                               .from_child = output[0],
-                               .child_stdout = output[1]};
-    return status;
-}
-
-void os_pipes_hand_over(struct os_pipes *pipes) {
-    os_close(pipes->child_stdin);
-    os_close(pipes->child_stdout);
-    pipes->child_stdin = pipes->child_stdout = -1;
-}
 
 static void free_write(struct os_pipes *pipes) {
     CloseHandle(pipes->writing->progress.hEvent);
@@ -70,13 +53,5 @@ void os_pipes_end_input(struct os_pipes *pipes) {
         WaitForSingleObject(pipes->writing->progress.hEvent, INFINITE);
         free_write(pipes);
     }
-    os_close(pipes->to_child);
-    pipes->to_child = -1;
-}
-
-void os_pipes_close(struct os_pipes *pipes) {
-    os_pipes_hand_over(pipes);
-    os_pipes_end_input(pipes);
-    os_close(pipes->from_child);
-    pipes->from_child = -1;
+    os_close_and_clear(&pipes->to_child);
 }

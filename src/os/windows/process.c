@@ -45,7 +45,9 @@ static int find_with_ending(const char *name, char **path) {
         free(*path);
     }
     *path = NULL;
-    return os_file_info(name, &info) < 0 ? UV_ENOENT : info.is_folder ? UV_EISDIR : OS_NO_PROGRAM;
+    if (os_file_info(name, &info) < 0)
+        return UV_ENOENT;
+    return info.is_folder ? UV_EISDIR : OS_NO_PROGRAM;
 }
 
 // As in PowerShell, the current folder is not searched.
@@ -54,7 +56,9 @@ int os_find_program(const char *name, const struct strings *environment, char **
     if (strpbrk(name, "/\\:"))
         return find_with_ending(name, path);
     struct strings folders = {0};
-    for (size_t i = 0; *name && i < environment->count; i++)
+    if (!environment && getenv("PATH"))
+        strings_add_split(&folders, getenv("PATH"), ";\"");
+    for (size_t i = 0; environment && *name && i < environment->count; i++)
         if (os_is_same_variable(environment->items[i], "PATH=", strlen("PATH=")))
             strings_add_split(&folders, environment->items[i] + strlen("PATH="), ";\"");
     for (size_t i = 0; i < folders.count && !*path; i++) {

@@ -8,22 +8,45 @@
 #include <psapi.h>
 #include <tlhelp32.h>
 
-static void add_process(struct os_processes *processes, const PROCESSENTRY32W *entry) {
-    struct os_process_facts facts = {(int)entry->th32ProcessID, (int)entry->th32ParentProcessID};
-    char *file = native_utf8(entry->szExeFile);
-    snprintf(facts.name, sizeof facts.name, "%.63s", program_name(file).text);
-    free(file);
+bool os_process_describe(int pid, struct os_process_info *info) {
+    HANDLE process = native_open_process((DWORD)pid);
+    *info = (struct os_process_info){pid};
+    if (!process)
+        return false;
 
-    HANDLE handle = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, entry->th32ProcessID);
-    PROCESS_MEMORY_COUNTERS memory;
-    FILETIME created, unused;
-    if (handle && GetProcessTimes(handle, &created, &unused, &unused, &unused))
-        facts.started = (double)created.dwHighDateTime * 0x1p32 + created.dwLowDateTime;
-    if (handle && GetProcessMemoryInfo(handle, &memory, sizeof memory))
-        facts.rss_bytes = (double)memory.WorkingSetSize;
-    if (handle)
-        CloseHandle(handle);
-    ARRAY_PUSH(processes, facts);
+    PROCESS_MEMORY_COUNTERS memory = {0};
+    GetProcessMemoryInfo(process, &memory, sizeof memory);
+    info->rss_bytes = (double)memory.WorkingSetSize;
+    info->started_s = native_started_s(process);
+    info->cpu_s = native_cpu_s(process);
+    info->is_zombie = native_has_exited(process, 0);
+
+    wchar_t wide[1024] = L"";
+    QueryFullProcessImageNameW(process, 0, wide, &(DWORD){COUNT_OF(wide)});
+    char *path = native_utf8(wide);
+    snprintf(info->name, sizeof info->name, "%.63s", path_basename(path));
+
+    free(path);
+    CloseHandle(process);
+    return true;
+}
+
+bool os_process_exists(int pid) {
+    struct os_process_info info;
+    return os_process_describe(pid, &info) ? !info.is_zombie
+                                           : GetLastError() == ERROR_ACCESS_DENIED;
+}
+
+// The snapshot has the name even of a process that is closed to us.
+static void add_process(struct os_processes *processes, const PROCESSENTRY32W *entry) {
+    struct os_process_info info;
+    os_process_describe((int)entry->th32ProcessID, &info);
+    info.parent = (int)entry->th32ParentProcessID;
+
+    char *file = native_utf8(entry->szExeFile);
+    snprintf(info.name, sizeof info.name, "%.63s", program_name(file).text);
+    free(file);
+    ARRAY_PUSH(processes, info);
 }
 
 void os_processes_list(struct os_processes *processes) {
@@ -44,22 +67,4 @@ void os_process_ids(struct pids *pids) {
     for (size_t i = 0; i < size / sizeof *ids; i++)
         ARRAY_PUSH(pids, (int)ids[i]);
     free(ids);
-}
-
-// Windows documents no way to read these of another process.
-void os_process_arguments(int pid, struct strings *arguments) {
-    (void)pid;
-    (void)arguments;
-}
-
-bool os_process_environment(int pid, struct strings *environment) {
-    (void)pid;
-    (void)environment;
-    return false;
-}
-
-struct os_container os_process_container(int pid, const char *sysroot) {
-    (void)pid;
-    (void)sysroot;
-    return (struct os_container){0};
 }

@@ -37,17 +37,17 @@ static void post(enum os_event_kind kind, int signal) {
 }
 
 static BOOL WINAPI on_console_event(DWORD event) {
-    bool is_key = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
     if (!is_watching) {
         restore_console();
         return FALSE;
     }
-    post(OS_EVENT_END, event == CTRL_C_EVENT ? SIGNAL_INTERRUPT
-                       : is_key              ? SIGNAL_QUIT
-                                             : SIGNAL_HANG_UP);
-    // A closing window ends us when this returns, or after a few seconds.
-    if (!is_key)
+
+    if (event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT) {
+        post(OS_EVENT_END, event == CTRL_C_EVENT ? SIGNAL_INTERRUPT : SIGNAL_QUIT);
+    } else { // a closing window ends us when this returns, or after a few seconds
+        post(OS_EVENT_END, SIGNAL_HANG_UP);
         Sleep(INFINITE);
+    }
     return TRUE;
 }
 
@@ -66,7 +66,8 @@ void os_prepare_process(void) {
 }
 
 bool os_events_open(void) {
-    queue = queue ? queue : CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, 1);
+    if (!queue)
+        queue = CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, 1);
     is_watching = queue != NULL;
     return queue;
 }

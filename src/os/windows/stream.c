@@ -4,38 +4,31 @@
 #include <stdlib.h>
 
 #include "os/file.h"
-#include "os/windows/pipe.h"
+#include "os/windows/native.h"
 
 struct os_stream {
-    int ends[2]; // ours, then the child's
+    int read_fd;
     HANDLE wake;
 };
 
-struct os_stream *os_stream_open(int our_fd, int *status) {
+int os_stream_open(int our_fd, struct os_stream **opened, int *child_fd) {
     (void)our_fd;
-    struct os_stream *stream = alloc_zeroed(1, sizeof *stream);
-    *stream = (struct os_stream){{-1, -1}, CreateEventW(NULL, FALSE, FALSE, NULL)};
-    *status = stream->wake ? os_pipe(stream->ends) : native_status();
-    if (*status == 0)
-        return stream;
-    os_stream_close(stream);
-    return NULL;
-}
+    HANDLE wake = CreateEventW(NULL, FALSE, FALSE, NULL);
+    int ends[2] = {-1, -1}, status = wake ? os_pipe(ends) : native_status();
 
-int os_stream_child_fd(const struct os_stream *stream) {
-    return stream->ends[1];
-}
-
-void os_stream_hand_over(struct os_stream *stream) {
-    os_close(stream->ends[1]);
-    stream->ends[1] = -1;
+    *opened = alloc_bytes(sizeof **opened);
+    **opened = (struct os_stream){ends[0], wake};
+    *child_fd = ends[1];
+    return status;
 }
 
 int os_stream_read(struct os_stream *stream, char *buffer, size_t size, int64_t timeout_ns) {
-    if (!pipes_wait((int[]){stream->ends[0], -1}, stream->wake, timeout_ns))
+    if (!pipes_wait((int[]){stream->read_fd, -1}, stream->wake, timeout_ns))
         return OS_STREAM_QUIET;
-    int count = pipe_read(stream->ends[0], buffer, size);
-    return count < 0 ? OS_STREAM_END : count == 0 ? OS_STREAM_QUIET : count;
+    int count = pipe_read(stream->read_fd, buffer, size);
+    if (count < 0)
+        return OS_STREAM_END;
+    return count == 0 ? OS_STREAM_QUIET : count;
 }
 
 void os_stream_interrupt(struct os_stream *stream) {
@@ -43,8 +36,7 @@ void os_stream_interrupt(struct os_stream *stream) {
 }
 
 void os_stream_hang_up(struct os_stream *stream) {
-    os_close(stream->ends[0]);
-    stream->ends[0] = -1;
+    os_close_and_clear(&stream->read_fd);
 }
 
 bool os_stream_resize(struct os_stream *stream) {
@@ -53,10 +45,7 @@ bool os_stream_resize(struct os_stream *stream) {
 }
 
 void os_stream_close(struct os_stream *stream) {
-    if (!stream)
-        return;
-    os_close(stream->ends[0]);
-    os_close(stream->ends[1]);
+    os_close(stream->read_fd);
     CloseHandle(stream->wake);
     free(stream);
 }

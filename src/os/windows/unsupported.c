@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "os/file.h"
+#include "os/job.h"
 #include "os/nofollow.h"
 #include "os/page_cache.h"
 #include "os/stream.h"
@@ -104,9 +105,30 @@ bool os_is_locked_in(int folder_fd, const char *name) {
     return false;
 }
 
-// NOLINTEND(misc-unused-parameters)
-
 bool os_has_spare_descriptors(struct error *error) {
-    (void)error;
     return true;
 }
+
+// A job object ends with the process that holds it.
+int os_reaper_start(bool keeps_root) {
+    return 0;
+}
+
+void os_reaper_finish(void) {
+}
+
+// Windows documents no way to read these of another process, so none is known to be a client.
+void os_process_arguments(int pid, struct strings *arguments) {
+}
+
+bool os_process_environment(int pid, struct strings *environment) {
+    return false;
+}
+
+void os_tree_list_changed(struct os_tree *tree, struct pids *pids) {
+}
+
+void os_tree_leave_out(struct os_tree *tree, int pid) {
+}
+
+// NOLINTEND(misc-unused-parameters)

@@ -6,17 +6,13 @@
 #include "os/file.h"
 #include "sources/linux/drm_cards.h"
 
-static struct channel *add(struct discovery *discovery, struct probe *probe,
-                           const struct drm_card *card, const char *folder, const char *file,
-                           const char *quantity, double scale) {
-    return sysfs_add(discovery, probe,
-                     (struct sysfs_channel){sysfs_path(folder, "%s", file).text, card->name,
-                                            quantity, scale, COMPONENT_GPU},
-                     NULL);
+static void add(struct probe *probe, const char *folder, const char *file, const char *quantity,
+                double scale) {
+    sysfs_add(probe, sysfs_path(folder, "%s", file), probe->name, quantity, scale, COMPONENT_GPU);
 }
 
 static bool has_id(const struct drm_card *card, const char *const *ids) {
-    return string_among(sysfs_read(card->device.text, "device").text, ids);
+    return string_among(sysfs_read(card->device, "device"), ids);
 }
 
 static struct gpu_metrics read_metrics(int fd) {
@@ -31,19 +27,17 @@ static double read_metrics_power_w(int fd) {
 
 // On Strix Point and Halo, hwmon garbles the fraction of a watt, and this table has it. Returns the
 // time constant of the filter that both have passed, or 0.
-static int64_t add_metrics_power(struct discovery *discovery, struct probe *probe,
-                                 const struct drm_card *card) {
+static int64_t add_metrics_power(struct probe *probe, const struct drm_card *card) {
     static const char *const strix_ids[] = {"0x150e", "0x1586", NULL};
-    struct sysfs_text path = sysfs_path(card->device.text, "gpu_metrics");
-    int fd = os_open_read(path.text);
+    const char *path = sysfs_path(card->device, "gpu_metrics");
+    int fd = os_open_read(path);
     struct gpu_metrics metrics = read_metrics(fd);
     os_close(fd);
 
-    if (metrics.power_w > 0)
-        sysfs_add(discovery, probe,
-                  (struct sysfs_channel){path.text, card->name, "socket_power_w",
-                                         .read = read_metrics_power_w},
-                  NULL);
+    if (metrics.power_w > 0 &&
+        sysfs_add(probe, path, card->name, "socket_power_w", 1, COMPONENT_CPU))
+        sysfs_last_file(probe)->read = read_metrics_power_w;
+
     if (metrics.filter_s > 0)
         return ns_of(metrics.filter_s);
     return metrics.power_w > 0 || has_id(card, strix_ids) ? SECOND : 0;
@@ -65,12 +59,14 @@ static void enclose_package(struct discovery *discovery, const struct drm_card *
 // An APU gives the power of its whole package. That serves when RAPL is closed to us.
 static void add_power(struct discovery *discovery, struct probe *probe,
                       const struct drm_card *card) {
-    const char *hwmon = card->hwmon.text;
+    const char *hwmon = card->hwmon;
     bool is_mi300a = has_id(card, (const char *const[]){"0x74a0", NULL});
-    bool is_apu = !is_mi300a && !sysfs_has(hwmon, "freq2_input"); // it shows no memory clock
-    int64_t filter_ns = is_apu && *hwmon ? add_metrics_power(discovery, probe, card) : 0;
-    add(discovery, probe, card, hwmon, "power1_average", "average_power_w", 1e-6);
-    add(discovery, probe, card, hwmon, "power1_input", "power_w", 1e-6);
+    bool has_memory_clock = os_exists(sysfs_path(hwmon, "freq2_input"));
+    bool is_apu = !is_mi300a && !has_memory_clock;
+
+    int64_t filter_ns = is_apu && *hwmon ? add_metrics_power(probe, card) : 0;
+    add(probe, hwmon, "power1_average", "average_power_w", 1e-6);
+    add(probe, hwmon, "power1_input", "power_w", 1e-6);
 
     for (size_t i = 0; i < probe->channels.count; i++) {
         struct channel *channel = &probe->channels.items[i];
@@ -80,6 +76,7 @@ static void add_power(struct discovery *discovery, struct probe *probe,
         channel->window_ns = filter_ns;
         channel->decays = filter_ns > 0;
     }
+
     if (is_mi300a)
         enclose_package(discovery, card);
     if (probe->channels.count == 0 && !is_apu)
@@ -89,17 +86,18 @@ static void add_power(struct discovery *discovery, struct probe *probe,
 }
 
 static void add_card(struct discovery *discovery, const struct drm_card *card) {
-    const char *hwmon = card->hwmon.text, *device = card->device.text;
+    const char *hwmon = card->hwmon, *device = card->device;
     struct probe *probe = sysfs_add_probe(discovery, card->name);
     add_power(discovery, probe, card);
-    add(discovery, probe, card, hwmon, "freq1_input", "clock_mhz", 1e-6);
-    add(discovery, probe, card, hwmon, "freq2_input", "memory_clock_mhz", 1e-6);
-    add(discovery, probe, card, hwmon, "in0_input", "voltage_mv", 1);
-    add(discovery, probe, card, hwmon, "power1_cap", "power_limit_w", 1e-6);
-    add(discovery, probe, card, device, "gpu_busy_percent", "load_pct", 1);
-    add(discovery, probe, card, device, "mem_info_vram_used", "memory_used_bytes", 1);
-    add(discovery, probe, card, device, "mem_info_gtt_used", "gtt_used_bytes", 1);
-    drm_finish_probe(discovery, probe, card);
+
+    add(probe, hwmon, "freq1_input", "clock_mhz", 1e-6);
+    add(probe, hwmon, "freq2_input", "memory_clock_mhz", 1e-6);
+    add(probe, hwmon, "in0_input", "voltage_mv", 1);
+    add(probe, hwmon, "power1_cap", "power_limit_w", 1e-6);
+    add(probe, device, "gpu_busy_percent", "load_pct", 1);
+    add(probe, device, "mem_info_vram_used", "memory_used_bytes", 1);
+    add(probe, device, "mem_info_gtt_used", "gtt_used_bytes", 1);
+    drm_finish_probe(probe, card);
 }
 
 static void discover(struct discovery *discovery) {

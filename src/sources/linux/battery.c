@@ -1,110 +1,73 @@
 // What a laptop draws from its batteries, which is all that it draws while it is unplugged.
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/units.h"
 #include "os/file.h"
 #include "sources/sysfs.h"
 
-struct battery {
-    int status_fd, power_fd, current_fd, voltage_fd;
-};
+// The probe's descriptors are these files of each power supply in turn. Some are missing.
+enum { STATUS, POWER, CURRENT, VOLTAGE, ONLINE, FILES };
 
-struct batteries {
-    ARRAY_OF(struct battery);
-    struct {
-        ARRAY_OF(int);
-    } chargers; // their `online` files
-};
-
-static bool is_discharging(const struct battery *battery) {
+static bool is_discharging(const int fds[FILES]) {
     char status[32];
-    return os_read_text(battery->status_fd, status, sizeof status) &&
-           string_starts(status, "Discharging");
+    return os_read_text(fds[STATUS], status, sizeof status) && string_starts(status, "Discharging");
 }
 
 // Drivers disagree on the sign, so the direction comes from the status alone.
-static double watts_of(const struct battery *battery) {
-    if (battery->power_fd >= 0)
-        return fabs(sysfs_read_number(battery->power_fd)) / 1e6;
-    return fabs(sysfs_read_number(battery->current_fd) * sysfs_read_number(battery->voltage_fd)) /
-           1e12;
+static double watts_of(const int fds[FILES]) {
+    if (fds[POWER] >= 0)
+        return fabs(sysfs_read_number(fds[POWER])) / 1e6;
+    return fabs(sysfs_read_number(fds[CURRENT]) * sysfs_read_number(fds[VOLTAGE])) / 1e12;
 }
 
 // A weak charger lets the battery discharge too, but then that is not all of the draw.
-static bool is_plugged_in(const struct batteries *batteries) {
-    for (size_t i = 0; i < batteries->chargers.count; i++)
-        if (sysfs_read_number(batteries->chargers.items[i]) > 0)
-            return true;
-    return false;
+static bool runs_on_battery(const struct probe *probe) {
+    bool any_discharges = false;
+    for (size_t i = 0; i < probe->fds.count; i += FILES) {
+        if (sysfs_read_number(probe->fds.items[i + ONLINE]) > 0)
+            return false;
+        any_discharges |= is_discharging(&probe->fds.items[i]);
+    }
+    return any_discharges;
 }
 
-static bool read_batteries(void *state, double *values) {
-    const struct batteries *batteries = state;
-    if (is_plugged_in(batteries))
+static bool read_batteries(struct probe *probe, double *values) {
+    if (!runs_on_battery(probe))
         return true;
 
-    size_t discharging = 0;
-    for (size_t i = 0; i < batteries->count; i++)
-        if (is_discharging(&batteries->items[i]))
-            values[0] = (discharging++ ? values[0] : 0) + watts_of(&batteries->items[i]);
+    for (size_t i = 0, count = 0; i < probe->fds.count; i += FILES)
+        if (is_discharging(&probe->fds.items[i]))
+            values[0] = (count++ ? values[0] : 0) + watts_of(&probe->fds.items[i]);
     return true;
 }
 
-static void close_batteries(void *state) {
-    struct batteries *batteries = state;
-    for (size_t i = 0; i < batteries->count; i++) {
-        os_close(batteries->items[i].status_fd);
-        os_close(batteries->items[i].power_fd);
-        os_close(batteries->items[i].current_fd);
-        os_close(batteries->items[i].voltage_fd);
-    }
-    for (size_t i = 0; i < batteries->chargers.count; i++)
-        os_close(batteries->chargers.items[i]);
-    free(batteries->chargers.items);
-    free(batteries->items);
-    free(batteries);
-}
-
-static int open_in(const char *folder, const char *name) {
-    return os_open_read(sysfs_path(folder, "%s", name).text);
+// Of a charger, whose type is Mains, USB or Wireless, only `online` counts. Returns whether it is
+// a battery.
+static bool open_supply(struct probe *probe, const char *folder) {
+    static const char *const names[FILES] = {"status", "power_now", "current_now", "voltage_now",
+                                             "online"};
+    bool is_battery = string_equal(sysfs_read(folder, "type"), "Battery");
+    for (size_t i = 0; i < FILES; i++)
+        probe_open(probe, is_battery == (i != ONLINE) ? sysfs_path(folder, "%s", names[i]) : "");
+    return is_battery;
 }
 
 static void discover(struct discovery *discovery) {
-    struct batteries *batteries = alloc_zeroed(1, sizeof *batteries);
-    struct probe *probe = discovery_add_probe(discovery, "battery");
-    probe->shortest_period_ns = 250 * MS;
-    probe->state = batteries;
-    probe->read = read_batteries;
-    probe->close = close_batteries;
+    const char *class = sysfs_root(discovery, "/sys/class/power_supply");
+    struct probe *probe =
+        discovery_add_probe(discovery, (struct probe){"battery", .shortest_period_ns = 250 * MS,
+                                                      .read = read_batteries});
 
-    struct sysfs_text class = sysfs_root(discovery, "/sys/class/power_supply");
-    struct strings supplies = {0};
-    bool any_discharges = false;
-    sysfs_list(class.text, "", &supplies);
-    for (size_t i = 0; i < supplies.count; i++) {
-        const char *folder = supplies.items[i];
-        if (string_equal(sysfs_read(folder, "scope").text, "Device"))
-            continue; // a mouse has a battery too
-        if (!string_equal(sysfs_read(folder, "type").text, "Battery")) { // Mains, USB or Wireless
-            ARRAY_PUSH(&batteries->chargers, open_in(folder, "online"));
-            continue;
-        }
-        ARRAY_PUSH(batteries, (struct battery){
-                                  open_in(folder, "status"), open_in(folder, "power_now"),
-                                  open_in(folder, "current_now"), open_in(folder, "voltage_now")});
-        any_discharges |= is_discharging(ARRAY_LAST(batteries));
-    }
-    if (any_discharges && !is_plugged_in(batteries)) {
-        struct channel *channel =
-            discovery_add_channel(discovery, probe, "battery", "power_w", class.text);
-        channel->component = COMPONENT_SYSTEM;
-        channel_make_rail(channel);
-    } else if (batteries->count) {
+    bool has_battery = false;
+    for (char **supply = sysfs_list(class, ""); *supply; supply++)
+        if (!string_equal(sysfs_read(*supply, "scope"), "Device")) // a mouse has a battery too
+            has_battery |= open_supply(probe, *supply);
+
+    if (runs_on_battery(probe))
+        channel_make_rail(probe_add_channel(probe, "battery", "power_w", COMPONENT_SYSTEM, class));
+    else if (has_battery)
         discovery_add_absence(discovery, COMPONENT_SYSTEM, "battery draw",
                               "the machine is not running on its battery", "unplug it");
-    }
-    strings_free(&supplies);
 }
 
 const struct source source_battery = {"battery", SOURCE_DEVICE, discover};

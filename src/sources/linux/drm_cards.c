@@ -1,67 +1,58 @@
 #include "sources/linux/drm_cards.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "os/file.h"
 
 // Captured trees have no driver link, but their hwmon chip has the driver's name.
-static bool find_chips(struct discovery *discovery, struct drm_card *card,
+static bool claim_card(struct discovery *discovery, struct drm_card *card,
                        const char *const *drivers) {
-    struct strings chips = {0};
-    sysfs_list(sysfs_path(card->device.text, "hwmon").text, "hwmon", &chips);
-    for (size_t i = 0; i < chips.count; i++)
-        if (string_among(sysfs_read(chips.items[i], "name").text, drivers))
-            snprintf(card->hwmon.text, sizeof card->hwmon.text, "%s", chips.items[i]);
-    char *driver = os_real_path(sysfs_path(card->device.text, "driver").text);
-    bool is_ours = *card->hwmon.text || (driver && string_among(path_basename(driver), drivers));
-    for (size_t i = 0; is_ours && i < chips.count; i++) // the others are parts of the card
-        hwmon_claim(discovery, chips.items[i]);
-    free(driver);
-    strings_free(&chips);
+    char **chips = sysfs_list(sysfs_path(card->device, "hwmon"), "hwmon");
+    for (char **chip = chips; *chip; chip++)
+        if (string_among(sysfs_read(*chip, "name"), drivers))
+            card->hwmon = *chip;
+
+    const char *driver = scratch_keep(os_real_path(sysfs_path(card->device, "driver")));
+    bool is_ours = *card->hwmon || (driver && string_among(path_basename(driver), drivers));
+    for (char **chip = chips; is_ours && *chip; chip++) // the others are parts of the card
+        hwmon_claim(discovery, *chip);
     return is_ours;
 }
 
-// Each is "REAL_DEVICE_PATH\nFOLDER", so that they sort by bus address: cardN changes between
-// boots.
+// Each is "REAL_DEVICE_PATH\nFOLDER", so they sort by bus address. cardN changes between boots.
 static void list_cards(const struct discovery *discovery, struct strings *cards) {
-    struct strings folders = {0};
-    sysfs_list(sysfs_root(discovery, "/sys/class/drm").text, "card", &folders);
-    for (size_t i = 0; i < folders.count; i++) {
-        char *device = os_real_path(sysfs_path(folders.items[i], "device").text);
-        if (device && !strchr(path_basename(folders.items[i]), '-')) // card0-DP-1 is a connector
-            strings_add_owned(cards, string_format("%s\n%s", device, folders.items[i]));
-        free(device);
+    for (char **folder = sysfs_find(discovery, "/sys/class/drm", "card"); *folder; folder++) {
+        const char *device = scratch_keep(os_real_path(sysfs_path(*folder, "device")));
+        if (device && !strchr(path_basename(*folder), '-')) // card0-DP-1 is a connector
+            strings_add_owned(cards, string_format("%s\n%s", device, *folder));
     }
     strings_sort_natural(cards);
-    strings_free(&folders);
 }
 
 void drm_each_card(struct discovery *discovery, const char *const *drivers, const char *prefix,
                    void (*add)(struct discovery *discovery, const struct drm_card *card)) {
     struct strings cards = {0};
     list_cards(discovery, &cards);
+
     for (size_t i = 0, rank = 0; i < cards.count; i++) {
-        char *newline = strrchr(cards.items[i], '\n');
-        struct drm_card card = {.device = sysfs_path(newline + 1, "device")};
-        snprintf(card.folder.text, sizeof card.folder.text, "%s", newline + 1);
-        if (!find_chips(discovery, &card, drivers))
+        char *folder = strrchr(cards.items[i], '\n');
+        *folder++ = '\0';
+        struct drm_card card = {folder, sysfs_path(folder, "device"), "", rank,
+                                scratch_format("%s%zu", prefix, rank)};
+        if (!claim_card(discovery, &card, drivers))
             continue;
-        *newline = '\0';
-        card.rank = rank++;
-        snprintf(card.name, sizeof card.name, "%s%zu", prefix, card.rank);
-        if (strchr(path_basename(cards.items[i]), ':'))
-            discovery_describe(discovery, card.name, "bus", path_basename(cards.items[i]));
+
+        const char *bus = path_basename(cards.items[i]);
+        if (strchr(bus, ':'))
+            discovery_describe(discovery, card.name, "bus", bus);
         add(discovery, &card);
+        rank++;
     }
     strings_free(&cards);
 }
 
-void drm_finish_probe(struct discovery *discovery, struct probe *probe,
-                      const struct drm_card *card) {
-    hwmon_add_sensors(discovery, probe, card->hwmon.text, card->name, &HWMON_TEMPERATURE,
-                      COMPONENT_GPU);
-    hwmon_add_sensors(discovery, probe, card->hwmon.text, card->name, &HWMON_FAN, COMPONENT_NONE);
-    sysfs_spare_sleep(discovery, probe, card->name, card->device.text);
+void drm_finish_probe(struct probe *probe, const struct drm_card *card) {
+    hwmon_add_sensors(probe, card->hwmon, card->name, &HWMON_TEMPERATURE, COMPONENT_GPU);
+    hwmon_add_sensors(probe, card->hwmon, card->name, &HWMON_FAN, COMPONENT_NONE);
+    sysfs_skip_while_asleep(probe, card->name, card->device);
 }

@@ -4,15 +4,14 @@
 #include "sources/linux/hwmon_chips.h"
 
 struct drm_card {
-    struct sysfs_text folder, device; // cardN and cardN/device
-    struct sysfs_text hwmon;          // the whole card's chip, or empty
-    size_t rank;                      // among the driver's cards, by bus address
-    char name[32];                    // the prefix, then its rank
+    const char *folder, *device; // cardN and cardN/device
+    const char *hwmon;           // the whole card's chip, or empty
+    size_t rank;                 // among the driver's cards, by bus address
+    const char *name;            // the prefix, then its rank
 };
 
 // Calls `add` for each card of one of these drivers, whose hwmon chips it claims.
 void drm_each_card(struct discovery *discovery, const char *const *drivers, const char *prefix,
                    void (*add)(struct discovery *discovery, const struct drm_card *card));
 // Adds temperatures and fans, and keeps the probe from waking the card.
-void drm_finish_probe(struct discovery *discovery, struct probe *probe,
-                      const struct drm_card *card);
+void drm_finish_probe(struct probe *probe, const struct drm_card *card);

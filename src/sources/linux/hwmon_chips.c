@@ -18,57 +18,40 @@ static int compare_chips(const void *a, const void *b) {
     return by_driver ? by_driver : string_compare_natural(first->real_path, second->real_path);
 }
 
-static bool has_namesake(const struct hwmon_chips *chips, size_t index) {
-    const char *driver = chips->items[index].driver;
-    return (index > 0 && string_equal(driver, chips->items[index - 1].driver)) ||
-           (index + 1 < chips->count && string_equal(driver, chips->items[index + 1].driver));
+// hwmonN changes between boots, so two chips of one driver are named after their parent devices.
+static const char *name_device(const struct hwmon_chip *chips, const struct hwmon_chip *chip) {
+    bool is_ambiguous = string_equal(chip->driver, chip[1].driver) ||
+                        (chip > chips && string_equal(chip->driver, chip[-1].driver));
+    const char *parent = scratch_keep(os_real_path(sysfs_path(chip->real_path, "device")));
+    if (!is_ambiguous || !parent)
+        return chip->driver;
+
+    const char *address = path_basename(parent);
+    return string_starts(address, chip->driver) ? address
+                                                : scratch_format("%s-%s", chip->driver, address);
 }
 
-// hwmonN changes between boots, so namesakes are told apart by the device that they sit on.
-static char *name_device(const struct hwmon_chip *chip, bool is_ambiguous) {
-    char *link = is_ambiguous ? os_real_path(sysfs_path(chip->real_path, "device").text) : NULL;
-    const char *address = link ? path_basename(link) : chip->driver;
-    char *device = string_starts(address, chip->driver)
-                       ? string_copy(address)
-                       : string_format("%s-%s", chip->driver, address);
-    free(link);
-    return device;
-}
-
-void hwmon_list_chips(const struct discovery *discovery, struct hwmon_chips *chips) {
-    struct strings folders = {0};
-    sysfs_list(sysfs_root(discovery, "/sys/class/hwmon").text, "hwmon", &folders);
-    for (size_t i = 0; i < folders.count; i++) {
-        const char *home = folders.items[i];
+struct hwmon_chip *hwmon_list_chips(const struct discovery *discovery) {
+    struct {
+        ARRAY_OF(struct hwmon_chip);
+    } chips = {0};
+    for (char **home = sysfs_find(discovery, "/sys/class/hwmon", "hwmon"); *home; home++) {
         // Old drivers keep their files one level down.
-        bool is_old = !sysfs_has(home, "name") && sysfs_has(home, "device/name");
-        struct sysfs_text below = sysfs_path(home, "device");
-        const char *folder = is_old ? below.text : home;
-        struct sysfs_text driver = sysfs_read(folder, "name");
-        char *real_path = os_real_path(home);
-        if (strings_contain(&discovery->claimed, real_path))
-            free(real_path);
-        else if (real_path)
-            ARRAY_PUSH(chips, (struct hwmon_chip){
-                                  .driver = string_copy(*driver.text ? driver.text : "unnamed"),
-                                  .folder = string_copy(folder),
-                                  .real_path = real_path});
+        bool is_old =
+            !os_exists(sysfs_path(*home, "name")) && os_exists(sysfs_path(*home, "device/name"));
+        const char *folder = is_old ? sysfs_path(*home, "device") : *home;
+        const char *driver = sysfs_read(folder, "name");
+        const char *real_path = scratch_keep(os_real_path(*home));
+        if (real_path && !strings_contain(&discovery->claimed, real_path))
+            ARRAY_PUSH(&chips,
+                       (struct hwmon_chip){*driver ? driver : "unnamed", NULL, folder, real_path});
     }
-    strings_free(&folders);
-    if (chips->count)
-        qsort(chips->items, chips->count, sizeof *chips->items, compare_chips);
-    for (size_t i = 0; i < chips->count; i++)
-        chips->items[i].device = name_device(&chips->items[i], has_namesake(chips, i));
-}
 
-void hwmon_free_chips(struct hwmon_chips *chips) {
-    for (size_t i = 0; i < chips->count; i++) {
-        free(chips->items[i].driver);
-        free(chips->items[i].device);
-        free(chips->items[i].folder);
-        free(chips->items[i].real_path);
-    }
-    free(chips->items);
+    ARRAY_PUSH(&chips, (struct hwmon_chip){0});
+    qsort(chips.items, chips.count - 1, sizeof *chips.items, compare_chips);
+    for (struct hwmon_chip *chip = chips.items; chip->driver; chip++)
+        chip->device = name_device(chips.items, chip);
+    return scratch_keep(chips.items);
 }
 
 // The highest of the limits that the chip states for powerN, or 0.
@@ -76,33 +59,26 @@ static double power_limit_w(const char *folder, unsigned long number) {
     static const char *const limits[] = {"max", "cap", "crit", "rated_max"};
     double highest_uw = 0;
     for (size_t i = 0; i < COUNT_OF(limits); i++)
-        highest_uw = fmax(highest_uw,
-                          sysfs_parse(sysfs_read(folder, "power%lu_%s", number, limits[i]).text));
+        highest_uw =
+            fmax(highest_uw, sysfs_parse(sysfs_read(folder, "power%lu_%s", number, limits[i])));
     return highest_uw / 1e6;
 }
 
-void hwmon_add_sensors(struct discovery *discovery, struct probe *probe, const char *folder,
-                       const char *device, const struct hwmon_kind *kind,
-                       enum component component) {
-    struct strings paths = {0};
-    sysfs_list(folder, kind->prefix, &paths);
-    for (size_t i = 0; i < paths.count; i++) {
-        const char *file = path_basename(paths.items[i]);
-        int length = (int)strcspn(file, "_");
-        if (!string_equal(file + length, kind->suffix))
+void hwmon_add_sensors(struct probe *probe, const char *folder, const char *device,
+                       const struct hwmon_kind *kind, enum component component) {
+    for (char **path = sysfs_list(folder, kind->prefix); *path; path++) {
+        const char *file = path_basename(*path);
+        const char *sensor = scratch_keep(string_slice(file, strcspn(file, "_")));
+        if (!string_equal(string_after(file, sensor), kind->suffix))
             continue;
-        struct sysfs_text label = sysfs_read(folder, "%.*s_label", length, file);
-        char *quantity = *label.text ? string_format("%s_%s", label.text, kind->unit)
-                                     : string_format("%.*s_%s", length, file, kind->unit);
-        struct channel *channel = sysfs_add(
-            discovery, probe,
-            (struct sysfs_channel){paths.items[i], device, quantity, kind->scale, component}, NULL);
+
+        const char *label = sysfs_read(folder, "%s_label", sensor);
+        const char *quantity = scratch_format("%s_%s", *label ? label : sensor, kind->unit);
+        struct channel *channel = sysfs_add(probe, *path, device, quantity, kind->scale, component);
         if (channel && kind != &HWMON_TEMPERATURE && kind != &HWMON_FAN)
             channel->limit_w =
                 power_limit_w(folder, strtoul(file + strlen(kind->prefix), NULL, 10));
-        free(quantity);
     }
-    strings_free(&paths);
 }
 
 void hwmon_claim(struct discovery *discovery, const char *folder) {

@@ -1,16 +1,19 @@
 // Intel graphics, under the i915 and xe drivers. An integrated one's energy is in RAPL's package.
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/units.h"
 #include "sources/linux/drm_cards.h"
 
-static struct channel *add_counter(struct discovery *discovery, struct probe *probe,
-                                   const struct drm_card *card, int number, const char *device) {
-    struct sysfs_text path = sysfs_path(card->hwmon.text, "energy%d_input", number);
-    struct channel *channel =
-        sysfs_add(discovery, probe,
-                  (struct sysfs_channel){path.text, device, "energy_uj", 1, COMPONENT_GPU}, NULL);
+// Sensor 1 of xe is the card, and 2 is its package: the chip, without memory, regulators or fans.
+// i915 has only the package, as sensor 1.
+static int package_number(const struct drm_card *card) {
+    return string_equal(sysfs_read(card->hwmon, "name"), "i915") ? 1 : 2;
+}
+
+static struct channel *add_counter(struct probe *probe, const struct drm_card *card, int number,
+                                   const char *device) {
+    const char *path = sysfs_path(card->hwmon, "energy%d_input", number);
+    struct channel *channel = sysfs_add(probe, path, device, "energy_uj", 1, COMPONENT_GPU);
     if (channel) {
         channel->kind = CHANNEL_COUNTER;
         channel_make_rail(channel);
@@ -18,33 +21,23 @@ static struct channel *add_counter(struct discovery *discovery, struct probe *pr
     return channel;
 }
 
-// Sensor 1 of xe is the card, and 2 is its package: the chip, without memory, regulators or fans.
-// i915 has only the package, as sensor 1.
-static int package_number(const struct drm_card *card) {
-    return string_equal(sysfs_read(card->hwmon.text, "name").text, "i915") ? 1 : 2;
-}
-
 static void add_energy(struct discovery *discovery, const struct drm_card *card,
                        const char *package) {
-    char *name = string_format("%s-energy", card->name);
-    struct probe *probe = sysfs_add_probe(discovery, name);
-    sysfs_read_eagerly(probe);
+    const char *name = scratch_format("%s-energy", card->name);
+    struct probe *probe = sysfs_add_energy_probe(discovery, name);
     probe->longest_period_ns = 60 * SECOND; // the driver sees its register wrap only when read
 
-    bool has_card = package_number(card) == 2 && add_counter(discovery, probe, card, 1, card->name);
-    struct channel *part = add_counter(discovery, probe, card, package_number(card), package);
+    bool has_card = package_number(card) == 2 && add_counter(probe, card, 1, card->name);
+    struct channel *part = add_counter(probe, card, package_number(card), package);
     if (part && has_card) // and stands in where the card's counter stays at 0
         part->within = string_copy(card->name);
-    sysfs_spare_sleep(discovery, probe, name, card->device.text);
-    free(name);
+    sysfs_skip_while_asleep(probe, name, card->device);
 }
 
-static void add_limit(struct discovery *discovery, struct probe *probe, const struct drm_card *card,
-                      int number, const char *device) {
-    struct sysfs_text path = sysfs_path(card->hwmon.text, "power%d_max", number);
-    sysfs_add(discovery, probe,
-              (struct sysfs_channel){path.text, device, "power_limit_w", 1e-6, COMPONENT_GPU},
-              NULL);
+static void add_limit(struct probe *probe, const struct drm_card *card, int number,
+                      const char *device) {
+    const char *path = sysfs_path(card->hwmon, "power%d_max", number);
+    sysfs_add(probe, path, device, "power_limit_w", 1e-6, COMPONENT_GPU);
 }
 
 // The drivers give 0 for a GPU that is parked, which is no clock.
@@ -54,28 +47,25 @@ static double read_clock(int fd) {
 }
 
 static void add_card(struct discovery *discovery, const struct drm_card *card) {
-    const struct sysfs_text clocks[] = {sysfs_path(card->folder.text, "gt_act_freq_mhz"),
-                                        sysfs_path(card->device.text, "tile0/gt0/freq0/act_freq")};
-    char *package = string_format("%s-package", card->name);
+    const char *package = scratch_format("%s-package", card->name);
     add_energy(discovery, card, package);
 
     struct probe *probe = sysfs_add_probe(discovery, card->name);
+    const char *clocks[] = {sysfs_path(card->folder, "gt_act_freq_mhz"),
+                            sysfs_path(card->device, "tile0/gt0/freq0/act_freq")};
     for (size_t i = 0; i < COUNT_OF(clocks); i++)
-        sysfs_add(discovery, probe,
-                  (struct sysfs_channel){clocks[i].text, card->name, "clock_mhz", 1, COMPONENT_GPU,
-                                         .read = read_clock},
-                  NULL);
-    if (package_number(card) == 2)
-        add_limit(discovery, probe, card, 1, card->name);
-    add_limit(discovery, probe, card, package_number(card), package);
-    drm_finish_probe(discovery, probe, card);
-    free(package);
+        if (sysfs_add(probe, clocks[i], card->name, "clock_mhz", 1, COMPONENT_GPU))
+            sysfs_last_file(probe)->read = read_clock;
 
-    char *subject = string_format("load and memory of %s", card->name);
-    discovery_add_absence(discovery, COMPONENT_NONE, subject,
+    if (package_number(card) == 2)
+        add_limit(probe, card, 1, card->name);
+    add_limit(probe, card, package_number(card), package);
+    drm_finish_probe(probe, card);
+
+    discovery_add_absence(discovery, COMPONENT_NONE,
+                          scratch_format("load and memory of %s", card->name),
                           "Intel's drivers do not show them in sysfs",
                           "watch them beside the run with intel_gpu_top or nvtop");
-    free(subject);
 }
 
 static void discover(struct discovery *discovery) {

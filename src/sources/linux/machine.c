@@ -1,69 +1,61 @@
-// Facts about the machine that a stranger needs to repeat a run. It has no channels.
-#include <stdlib.h>
-
+// Facts about the machine that someone else needs to repeat a run. It has no channels.
 #include "sources/sysfs.h"
 
-static void describe_board(struct discovery *discovery) {
-    struct sysfs_text dmi = sysfs_root(discovery, "/sys/class/dmi/id");
-    struct sysfs_text model =
-        sysfs_read(sysfs_root(discovery, "/sys/firmware/devicetree/base").text, "model");
-    char *board = *model.text ? string_copy(model.text)
-                              : string_format("%s %s %s", sysfs_read(dmi.text, "sys_vendor").text,
-                                              sysfs_read(dmi.text, "product_name").text,
-                                              sysfs_read(dmi.text, "board_name").text);
-    discovery_describe(discovery, "machine", "board", string_trim(board));
-    free(board);
+static const char *board(const struct discovery *discovery) {
+    const char *model = sysfs_read(sysfs_root(discovery, "/sys/firmware/devicetree/base"), "model");
+    if (*model)
+        return model;
+
+    const char *dmi = sysfs_root(discovery, "/sys/class/dmi/id");
+    return string_trim(scratch_format("%s %s %s", sysfs_read(dmi, "sys_vendor"),
+                                      sysfs_read(dmi, "product_name"),
+                                      sysfs_read(dmi, "board_name")));
+}
+
+static void add_governor(struct strings *found, const char *device, const char *folder,
+                         const char *file) {
+    const char *governor = sysfs_read(folder, "%s", file);
+    const char *preference = sysfs_read(folder, "energy_performance_preference");
+    if (*governor)
+        strings_add_once(found, scratch_format("%s: %s%s%s", device, governor,
+                                               *preference ? "/" : "", preference));
 }
 
 // Each different one is named once: "cpu: schedutil; dmc: dmc_ondemand".
-static void describe_governors(struct discovery *discovery) {
-    struct strings policies = {0}, devices = {0}, found = {0};
-    sysfs_list(sysfs_root(discovery, "/sys/devices/system/cpu/cpufreq").text, "policy", &policies);
-    sysfs_list(sysfs_root(discovery, "/sys/class/devfreq").text, "", &devices);
-    for (size_t i = 0; i < policies.count + devices.count; i++) {
-        bool is_cpu = i < policies.count;
-        const char *folder = is_cpu ? policies.items[i] : devices.items[i - policies.count];
-        struct sysfs_text governor = sysfs_read(folder, is_cpu ? "scaling_governor" : "governor");
-        struct sysfs_text preference = sysfs_read(folder, "energy_performance_preference");
-        char *entry = string_format("%s: %s%s%s", is_cpu ? "cpu" : path_basename(folder),
-                                    governor.text, *preference.text ? "/" : "", preference.text);
-        if (*governor.text)
-            strings_add_once(&found, entry);
-        free(entry);
-    }
-    char *governors = strings_join(&found, "; ");
-    discovery_describe(discovery, "machine", "governors", governors);
-    free(governors);
+static const char *governors(const struct discovery *discovery) {
+    struct strings found = {0};
+    for (char **cpu = sysfs_find(discovery, "/sys/devices/system/cpu/cpufreq", "policy"); *cpu;
+         cpu++)
+        add_governor(&found, "cpu", *cpu, "scaling_governor");
+    for (char **device = sysfs_find(discovery, "/sys/class/devfreq", ""); *device; device++)
+        add_governor(&found, path_basename(*device), *device, "governor");
+
+    const char *list = scratch_keep(strings_join(&found, "; "));
     strings_free(&found);
-    strings_free(&devices);
-    strings_free(&policies);
+    return list;
 }
 
-static void describe_power_source(struct discovery *discovery) {
-    struct strings supplies = {0};
-    bool is_plugged_in = false, discharges = false;
-    sysfs_list(sysfs_root(discovery, "/sys/class/power_supply").text, "", &supplies);
-    for (size_t i = 0; i < supplies.count; i++) {
-        const char *folder = supplies.items[i];
-        if (string_equal(sysfs_read(folder, "scope").text, "Device"))
+static const char *power_source(const struct discovery *discovery) {
+    const char *source = NULL;
+    for (char **supply = sysfs_find(discovery, "/sys/class/power_supply", ""); *supply; supply++) {
+        if (string_equal(sysfs_read(*supply, "scope"), "Device"))
             continue;
-        struct sysfs_text status = sysfs_read(folder, "status");
-        is_plugged_in |= sysfs_parse(sysfs_read(folder, "online").text) > 0 &&
-                         !string_equal(sysfs_read(folder, "type").text, "Battery");
-        is_plugged_in |= string_equal(status.text, "Charging");
-        discharges |= string_equal(status.text, "Discharging");
+
+        const char *status = sysfs_read(*supply, "status");
+        bool is_charger = !string_equal(sysfs_read(*supply, "type"), "Battery");
+        if (string_equal(status, "Charging") ||
+            (is_charger && sysfs_parse(sysfs_read(*supply, "online")) > 0))
+            return "mains";
+        if (string_equal(status, "Discharging"))
+            source = "battery";
     }
-    discovery_describe(discovery, "machine", "power_source",
-                       is_plugged_in ? "mains"
-                       : discharges  ? "battery"
-                                     : NULL);
-    strings_free(&supplies);
+    return source;
 }
 
 static void discover(struct discovery *discovery) {
-    describe_board(discovery);
-    describe_governors(discovery);
-    describe_power_source(discovery);
+    discovery_describe(discovery, "machine", "board", board(discovery));
+    discovery_describe(discovery, "machine", "governors", governors(discovery));
+    discovery_describe(discovery, "machine", "power_source", power_source(discovery));
 }
 
 const struct source source_machine = {"machine", SOURCE_DEVICE, discover};

@@ -10,7 +10,6 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/stream.h"
-#include "recording/appender.h"
 #include "sources/sysfs.h"
 
 #define STATUS "{\"method\":\"status\"}\n"
@@ -37,39 +36,31 @@ struct link {
 };
 
 struct daemon {
-    const struct probe *probe;
     char *socket;
     struct link link; // the reading thread's
     struct text profile;
 };
 
-static void hang_up(struct link *link) {
-    os_close(link->fd);
-    link->fd = -1;
-}
-
 // Returns the reply's result. After a failure it hangs up, so that no late reply is misread.
 static json_t *ask(const struct daemon *daemon, struct link *link, const char *request,
                    struct error *error) {
-    bool was_connected = link->fd >= 0;
-    int status =
-        was_connected ? os_socket_ask(link->fd, request, TIMEOUT_NS, &link->reply) : UV_ECONNRESET;
+    int status = UV_ECONNRESET;
+    if (link->fd >= 0)
+        status = os_socket_ask(link->fd, request, TIMEOUT_NS, &link->reply);
     if (status == UV_ECONNRESET) { // a daemon may close after each reply
-        hang_up(link);
-        link->fd = os_socket_connect(daemon->socket);
-        status =
-            link->fd < 0 ? link->fd : os_socket_ask(link->fd, request, TIMEOUT_NS, &link->reply);
+        os_close_and_clear(&link->fd);
+        status = link->fd = os_socket_connect(daemon->socket);
+        if (link->fd >= 0)
+            status = os_socket_ask(link->fd, request, TIMEOUT_NS, &link->reply);
     }
+
     json_t *reply = status == 0 ? json_loads(link->reply.data, 0, NULL) : NULL;
     json_t *result =
         json_true_at(reply, "ok") ? json_incref(json_object_get(reply, "result")) : NULL;
     if (!result) {
-        const char *said = json_text_at(reply, "error");
-        error_set(error, "%s: %s", daemon->socket,
-                  status < 0 ? os_error_text(status)
-                  : said     ? said
-                             : "the reply is not understood");
-        hang_up(link);
+        const char *said = status < 0 ? os_error_text(status) : json_text_at(reply, "error");
+        error_set(error, "%s: %s", daemon->socket, said ? said : "the reply is not understood");
+        os_close_and_clear(&link->fd);
     }
     json_decref(reply);
     return result;
@@ -78,13 +69,13 @@ static json_t *ask(const struct daemon *daemon, struct link *link, const char *r
 static json_t *ask_once(const struct daemon *daemon, const char *request, struct error *error) {
     struct link link = {.fd = -1};
     json_t *result = ask(daemon, &link, request, error);
-    hang_up(&link);
+    os_close(link.fd);
     free(link.reply.data);
     return result;
 }
 
-static bool read_telemetry(void *state, double *values) {
-    struct daemon *daemon = state;
+static bool read_telemetry(struct probe *probe, double *values) {
+    struct daemon *daemon = probe->state;
     struct error error;
     int64_t began_ns = os_now_ns();
     json_t *result = ask(daemon, &daemon->link, TELEMETRY, &error);
@@ -94,55 +85,52 @@ static bool read_telemetry(void *state, double *values) {
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
         values[i] = json_number_at(
             FIELDS[i].group ? json_object_get(result, FIELDS[i].group) : result, FIELDS[i].key);
+
     lldiv_t time = lldiv(json_integer_value(json_object_get(result, "updated_unix_ns")), SECOND);
     values[UNIX_SECONDS] = time.quot ? (double)time.quot : NAN;
     values[UNIX_NANOS] = time.quot ? (double)time.rem : NAN;
+
     text_add(&daemon->link.reply, "\n");
-    if (daemon->probe->log)
-        appender_add(daemon->probe->log, daemon->link.reply.data, daemon->link.reply.length);
+    probe_log(probe, daemon->link.reply.data, daemon->link.reply.length);
     json_decref(result);
     return true;
 }
 
-static void take_snapshots(void *state, const char *moment, struct snapshots *snapshots) {
+static void take_snapshots(struct probe *probe, const char *moment, struct snapshots *snapshots) {
     static const char *const requests[][2] = {{"status", STATUS}, {"curve", CURVE}};
-    const struct daemon *daemon = state;
-    struct error error;
-    json_t *result;
-    for (size_t i = 0;
-         i < COUNT_OF(requests) && (result = ask_once(daemon, requests[i][1], &error)); i++) {
-        ARRAY_PUSH(snapshots,
-                   (struct snapshot){string_format("%s-%s.json", requests[i][0], moment)});
-        json_add_document(&ARRAY_LAST(snapshots)->content, result);
+    const struct daemon *daemon = probe->state;
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        json_t *result = ask_once(daemon, requests[i][1], &(struct error){""});
+        if (!result)
+            break;
+        char *name = string_format("%s-%s.json", requests[i][0], moment);
+        json_add_document(snapshots_add(snapshots, name), result);
     }
-    if (daemon->profile.length && string_equal(moment, "before")) {
-        ARRAY_PUSH(snapshots, (struct snapshot){string_copy("profile.json")});
-        text_add_bytes(&ARRAY_LAST(snapshots)->content, daemon->profile.data,
+
+    if (daemon->profile.length && string_equal(moment, "before"))
+        text_add_bytes(snapshots_add(snapshots, string_copy("profile.json")), daemon->profile.data,
                        daemon->profile.length);
-    }
 }
 
-static void close_daemon(void *state) {
-    struct daemon *daemon = state;
-    hang_up(&daemon->link);
+static void close_daemon(struct probe *probe) {
+    struct daemon *daemon = probe->state;
+    os_close(daemon->link.fd);
     free(daemon->link.reply.data);
     free(daemon->profile.data);
     free(daemon->socket);
-    free(daemon);
 }
 
 static bool load_profile(struct daemon *daemon, const char *id, struct error *error) {
     if (!id || !*id || strchr(id, '/'))
         return FAIL(error, "no profile is active");
     const char *home = getenv("HOME");
-    char *path = string_format("%s/.config/PenguinBurner/auto-uv-profiles/auto-uv-profile-%s.json",
-                               home ? home : "", id);
+    const char *path = scratch_format(
+        "%s/.config/PenguinBurner/auto-uv-profiles/auto-uv-profile-%s.json", home ? home : "", id);
     int status = os_read_file(path, 1 << 20, &daemon->profile);
     if (status < 0) {
         text_clear(&daemon->profile);
         error_set(error, "cannot read %s: %s", path, os_error_text(status));
     }
-    free(path);
     return status == 0;
 }
 
@@ -166,37 +154,36 @@ static bool describe_profile(struct discovery *discovery, struct daemon *daemon,
 }
 
 // With NVML there too, these channels are a second view of its gpu0, which is counted once.
-static void add_channels(struct discovery *discovery, struct probe *probe, const char *socket) {
-    bool has_nvml = json_object_get(discovery->devices, "gpu0");
+static void add_channels(struct probe *probe, const char *socket) {
+    bool has_nvml = json_object_get(probe->discovery->devices, "gpu0");
+    const char *gpu = has_nvml ? "penguinburner" : "gpu0";
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        discovery_add_channel(discovery, probe, has_nvml ? "penguinburner" : "gpu0",
-                              FIELDS[i].quantity, socket)
-            ->component = COMPONENT_GPU;
-    discovery_add_channel(discovery, probe, "penguinburner", "request_ms", socket);
-    discovery_add_channel(discovery, probe, "penguinburner", "unix_s", socket)->kind =
-        CHANNEL_COUNTER;
-    discovery_add_channel(discovery, probe, "penguinburner", "unix_nanos", socket)->kind =
-        CHANNEL_COUNTER;
-    probe->channels.items[POWER].rail = string_copy("gpu0");
-    probe->channels.items[THROTTLE].kind = CHANNEL_MASK;
-    probe->channels.items[THROTTLE].bits = has_nvml ? NULL : string_copy("nvidia");
+        probe_add_channel(probe, gpu, FIELDS[i].quantity, COMPONENT_GPU, socket);
+    probe_add_channel(probe, "penguinburner", "request_ms", COMPONENT_NONE, socket);
+    probe_add_channel(probe, "penguinburner", "unix_s", COMPONENT_NONE, socket);
+    probe_add_channel(probe, "penguinburner", "unix_nanos", COMPONENT_NONE, socket);
+
+    struct channel *channels = probe->channels.items;
+    channels[UNIX_SECONDS].kind = channels[UNIX_NANOS].kind = CHANNEL_COUNTER;
+    channels[POWER].rail = string_copy("gpu0");
+    channels[THROTTLE].kind = CHANNEL_MASK;
+    channels[THROTTLE].bits = has_nvml ? NULL : string_copy("nvidia");
 }
 
 static void discover(struct discovery *discovery) {
-    const char *asked = discovery->options.penguinburner_socket,
-               *required = discovery->options.required_tier;
-    struct sysfs_text usual = sysfs_root(discovery, "/run/penguin-burnerd.sock");
-    if (!asked && !required && !os_exists(usual.text))
+    const char *asked = discovery->options.penguinburner_socket;
+    const char *required = discovery->options.required_tier;
+    const char *usual = sysfs_root(discovery, "/run/penguin-burnerd.sock");
+    if (!asked && !required && !os_exists(usual))
         return;
-    struct daemon *daemon = alloc_zeroed(1, sizeof *daemon);
-    struct probe *probe = discovery_add_probe(discovery, "penguinburner");
-    *daemon = (struct daemon){probe, string_copy(asked && *asked ? asked : usual.text), {.fd = -1}};
-    probe->log_name = "raw/telemetry.jsonl";
-    probe->state = daemon;
-    probe->read = read_telemetry;
-    probe->snapshot = take_snapshots;
-    probe->close = close_daemon;
-    add_channels(discovery, probe, daemon->socket);
+
+    struct daemon *daemon = alloc_bytes(sizeof *daemon);
+    *daemon = (struct daemon){string_copy(asked && *asked ? asked : usual), {.fd = -1}};
+    struct probe *probe = discovery_add_probe(
+        discovery,
+        (struct probe){"penguinburner", .log_name = "raw/telemetry.jsonl", .state = daemon,
+                       .read = read_telemetry, .snapshot = take_snapshots, .close = close_daemon});
+    add_channels(probe, daemon->socket);
 
     struct error error;
     json_t *status = ask_once(daemon, STATUS, &error);
@@ -204,7 +191,7 @@ static void discover(struct discovery *discovery) {
         discovery_add_absence(discovery, COMPONENT_NONE, "PenguinBurner", error.message,
                               "start its daemon, and run infermeter as the user that it serves");
     if (!(status && describe_profile(discovery, daemon, status, &error)) && required)
-        DISCOVERY_REFUSE(discovery, "--require-tier %s: %s", required, error.message);
+        error_set(&discovery->refusal, "--require-tier %s: %s", required, error.message);
     json_decref(status);
 }
 

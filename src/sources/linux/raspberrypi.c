@@ -3,17 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <uv.h>
 
 #include "base/units.h"
 #include "os/file.h"
-#include "os/linux/videocore.h"
 #include "sources/sysfs.h"
 
-struct firmware {
-    int fd;
-    struct strings rails;
-};
+enum { REPLY_BYTES = 4096, TAG_GENCMD_RESULT = 0x00030080 };
 
 // get_throttled must have no argument, which would clear the history bits.
 static const struct {
@@ -25,6 +22,19 @@ static const struct {
     {"get_throttled", "soc", "throttle_mask", 1},    // throttled=0x50005
 };
 
+// Asks the firmware through its mailbox, as vcgencmd does. The reply is empty when this fails.
+static void ask(const struct probe *probe, const char *command, char reply[REPLY_BYTES]) {
+    struct {
+        uint32_t size, code, tag, text_capacity, text_length, error;
+        char text[REPLY_BYTES];
+        uint32_t end_tag;
+    } message = {.size = sizeof message, .tag = TAG_GENCMD_RESULT, .text_capacity = REPLY_BYTES};
+    snprintf(message.text, sizeof message.text, "%s", command);
+
+    bool ok = ioctl(probe->fds.items[0], _IOWR(100, 0, char *), &message) >= 0 && !message.error;
+    snprintf(reply, REPLY_BYTES, "%.*s", ok ? REPLY_BYTES - 1 : 0, message.text);
+}
+
 static double value_in(const char *text) {
     const char *equals = text ? strchr(text, '=') : NULL;
     char *end = NULL;
@@ -32,12 +42,12 @@ static double value_in(const char *text) {
     return end && end > equals + 1 ? value : NAN;
 }
 
-static bool read_state(void *state, double *values) {
-    const struct firmware *firmware = state;
-    char reply[VIDEOCORE_REPLY_BYTES];
-    for (size_t i = 0; i < COUNT_OF(QUERIES); i++)
-        if (os_videocore_ask(firmware->fd, QUERIES[i].command, reply))
-            values[i] = value_in(reply) * QUERIES[i].scale;
+static bool read_state(struct probe *probe, double *values) {
+    char reply[REPLY_BYTES];
+    for (size_t i = 0; i < COUNT_OF(QUERIES); i++) {
+        ask(probe, QUERIES[i].command, reply);
+        values[i] = value_in(reply) * QUERIES[i].scale;
+    }
     return true;
 }
 
@@ -51,72 +61,65 @@ static double adc_value(const char *reply, const char *rail, const char *ending)
     return value_in(at);
 }
 
-static bool read_rails(void *state, double *values) {
-    const struct firmware *firmware = state;
-    char reply[VIDEOCORE_REPLY_BYTES];
-    os_videocore_ask(firmware->fd, "pmic_read_adc", reply);
+// The state is the names of the rails. Their sum is the first channel.
+static bool read_rails(struct probe *probe, double *values) {
+    const struct strings *rails = probe->state;
+    char reply[REPLY_BYTES];
+    ask(probe, "pmic_read_adc", reply);
+
     values[0] = 0;
-    for (size_t i = 0; i < firmware->rails.count; i++) {
-        const char *rail = firmware->rails.items[i];
-        values[0] += values[i + 1] =
-            adc_value(reply, rail, "_A current") * adc_value(reply, rail, "_V volt");
+    for (size_t i = 0; i < rails->count; i++) {
+        const char *rail = rails->items[i];
+        values[i + 1] = adc_value(reply, rail, "_A current") * adc_value(reply, rail, "_V volt");
+        values[0] += values[i + 1];
     }
     return true;
 }
 
-static void close_firmware(void *state) {
-    struct firmware *firmware = state;
-    os_close(firmware->fd);
-    strings_free(&firmware->rails);
-    free(firmware);
+static void close_rails(struct probe *probe) {
+    strings_free(probe->state);
 }
 
-static struct probe *add_probe(struct discovery *discovery, const char *name, const char *path) {
-    struct firmware *firmware = alloc_zeroed(1, sizeof *firmware);
-    firmware->fd = os_open_read(path);
-    struct probe *probe = discovery_add_probe(discovery, name);
-    probe->shortest_period_ns = 100 * MS;
-    probe->state = firmware;
-    probe->close = close_firmware;
-    return probe;
-}
-
-static void describe_throttle_mask(struct channel *channel) {
-    channel->kind = CHANNEL_MASK;
-    channel->bits = string_copy("raspberrypi");
-}
-
-static void list_rails(struct firmware *firmware) {
-    char reply[VIDEOCORE_REPLY_BYTES];
+static void list_rails(const struct probe *probe, struct strings *rails) {
+    char reply[REPLY_BYTES];
     struct strings words = {0};
-    os_videocore_ask(firmware->fd, "pmic_read_adc", reply);
+    ask(probe, "pmic_read_adc", reply);
     strings_add_split(&words, reply, " \n");
+
     for (size_t i = 0; i < words.count; i++)
         if (string_ends(words.items[i], "_A"))
-            strings_add_owned(&firmware->rails,
-                              string_slice(words.items[i], strlen(words.items[i]) - 2));
+            strings_add_owned(rails, string_slice(words.items[i], strlen(words.items[i]) - 2));
     strings_free(&words);
 }
 
 // Their sum is not the board's power: USB, HATs and NVMe take their 5 V before the PMIC.
 static void add_rails(struct discovery *discovery, const char *path) {
-    static const char SUM[] = "pmic-rails";
-    struct probe *probe = add_probe(discovery, "raspberrypi-pmic", path);
-    struct firmware *firmware = probe->state;
-    probe->read = read_rails;
-    list_rails(firmware);
-    if (firmware->rails.count == 0)
+    struct strings *rails = alloc_zeroed(1, sizeof *rails);
+    struct probe *probe = discovery_add_probe(
+        discovery, (struct probe){"raspberrypi-pmic", .shortest_period_ns = 100 * MS,
+                                  .state = rails, .read = read_rails, .close = close_rails});
+    probe_open(probe, path);
+    list_rails(probe, rails);
+    if (rails->count == 0) {
         discovery_add_absence(discovery, COMPONENT_BOARD, "board power",
                               "only a Raspberry Pi 5 has power sensors",
                               "measure at the wall with --meter");
-    for (size_t i = 0; firmware->rails.count && i <= firmware->rails.count; i++) {
-        struct channel *channel = discovery_add_channel(
-            discovery, probe, i ? firmware->rails.items[i - 1] : SUM, "power_w", path);
-        channel_make_rail(channel);
-        channel->component = i ? COMPONENT_NONE : COMPONENT_BOARD;
-        channel->within = i ? string_copy(SUM) : NULL;
-        channel->on_request = channel->may_rest = i > 0;
+        return;
     }
+
+    channel_make_rail(probe_add_channel(probe, "pmic-rails", "power_w", COMPONENT_BOARD, path));
+    for (size_t i = 0; i < rails->count; i++) {
+        struct channel *channel =
+            probe_add_channel(probe, rails->items[i], "power_w", COMPONENT_NONE, path);
+        channel_make_rail(channel);
+        channel->within = string_copy("pmic-rails");
+        channel->on_request = channel->may_rest = true;
+    }
+}
+
+static void describe_throttle_mask(struct channel *channel) {
+    channel->kind = CHANNEL_MASK;
+    channel->bits = string_copy("raspberrypi");
 }
 
 static double read_hexadecimal(int fd) {
@@ -128,20 +131,14 @@ static double read_hexadecimal(int fd) {
 // soc, soc@107c000000 or axi, by model and kernel.
 static void add_throttle_file(struct discovery *discovery) {
     struct probe *probe = sysfs_add_probe(discovery, "raspberrypi");
-    struct strings buses = {0};
-    sysfs_list(sysfs_root(discovery, "/sys/devices/platform").text, "", &buses);
-    for (size_t i = 0; i < buses.count && probe->channels.count == 0; i++) {
-        struct sysfs_text path =
-            sysfs_path(buses.items[i], "%s:firmware/get_throttled", path_basename(buses.items[i]));
-        struct channel *channel =
-            sysfs_add(discovery, probe,
-                      (struct sysfs_channel){path.text, "soc", "throttle_mask", 1, COMPONENT_CPU,
-                                             .read = read_hexadecimal},
-                      NULL);
-        if (channel)
-            describe_throttle_mask(channel);
+    for (char **bus = sysfs_find(discovery, "/sys/devices/platform", ""); *bus; bus++) {
+        const char *path = sysfs_path(*bus, "%s:firmware/get_throttled", path_basename(*bus));
+        if (sysfs_add(probe, path, "soc", "throttle_mask", 1, COMPONENT_CPU)) {
+            sysfs_last_file(probe)->read = read_hexadecimal;
+            describe_throttle_mask(probe->channels.items);
+            return;
+        }
     }
-    strings_free(&buses);
 }
 
 static int try_open(const char *path) {
@@ -151,10 +148,12 @@ static int try_open(const char *path) {
 }
 
 static void discover(struct discovery *discovery) {
-    struct sysfs_text path = sysfs_root(discovery, "/dev/vcio_gencmd");
-    int first_status = try_open(path.text);
-    path = first_status == 0 ? path : sysfs_root(discovery, "/dev/vcio");
-    int status = try_open(path.text);
+    const char *path = sysfs_root(discovery, "/dev/vcio_gencmd");
+    int first_status = try_open(path);
+    if (first_status < 0)
+        path = sysfs_root(discovery, "/dev/vcio");
+
+    int status = try_open(path);
     if (status < 0) {
         if (status == UV_EACCES || first_status == UV_EACCES)
             discovery_add_absence(discovery, COMPONENT_BOARD, "Raspberry Pi firmware",
@@ -163,13 +162,15 @@ static void discover(struct discovery *discovery) {
         add_throttle_file(discovery);
         return;
     }
-    struct probe *probe = add_probe(discovery, "raspberrypi", path.text);
-    probe->read = read_state;
+
+    struct probe *probe =
+        discovery_add_probe(discovery, (struct probe){"raspberrypi", .shortest_period_ns = 100 * MS,
+                                                      .read = read_state});
+    probe_open(probe, path);
     for (size_t i = 0; i < COUNT_OF(QUERIES); i++)
-        discovery_add_channel(discovery, probe, QUERIES[i].device, QUERIES[i].quantity, path.text)
-            ->component = COMPONENT_CPU;
+        probe_add_channel(probe, QUERIES[i].device, QUERIES[i].quantity, COMPONENT_CPU, path);
     describe_throttle_mask(ARRAY_LAST(&probe->channels));
-    add_rails(discovery, path.text);
+    add_rails(discovery, path);
 }
 
 const struct source source_raspberrypi = {"raspberrypi", SOURCE_DEVICE, discover};

@@ -1,5 +1,4 @@
 // The kernel's thermal zones, and the cooling devices that it turns up when they get hot.
-#include <stdlib.h>
 #include <string.h>
 
 #include "os/file.h"
@@ -8,77 +7,63 @@
 static enum component component_of(const char *type) {
     static const char *const cpu_words[] = {"cpu",     "soc",       "core",      "pkg",
                                             "bcm2835", "processor", "powerclamp"};
-    char *lower = string_copy(type);
+    char *lower = scratch_format("%s", type);
     string_lower(lower);
-    enum component component = strstr(lower, "gpu")   ? COMPONENT_GPU
-                               : strstr(lower, "npu") ? COMPONENT_NPU
-                                                      : COMPONENT_NONE;
+
+    if (strstr(lower, "gpu"))
+        return COMPONENT_GPU;
+    if (strstr(lower, "npu"))
+        return COMPONENT_NPU;
     for (size_t i = 0; i < COUNT_OF(cpu_words); i++)
-        if (component == COMPONENT_NONE && strstr(lower, cpu_words[i]))
-            component = COMPONENT_CPU;
-    free(lower);
-    return component;
+        if (strstr(lower, cpu_words[i]))
+            return COMPONENT_CPU;
+    return COMPONENT_NONE;
 }
 
 // Each has its own probe, because a zone may be a slow call into firmware.
 static void add_zone(struct discovery *discovery, const char *folder) {
-    struct sysfs_text type = sysfs_read(folder, "type");
-    char *name = string_format("thermal-%s", type.text);
-    sysfs_add(discovery, sysfs_add_probe(discovery, name),
-              (struct sysfs_channel){sysfs_path(folder, "temp").text, type.text, "temperature_c",
-                                     1e-3, component_of(type.text)},
-              NULL);
-    free(name);
+    const char *type = sysfs_read(folder, "type");
+    struct probe *probe = sysfs_add_probe(discovery, scratch_format("thermal-%s", type));
+    sysfs_add(probe, sysfs_path(folder, "temp"), type, "temperature_c", 1e-3, component_of(type));
+}
+
+static void add_cooler(struct probe *probe, const char *folder) {
+    const char *type = sysfs_read(folder, "type"), *path = sysfs_path(folder, "cur_state");
+    if (!string_starts(type, "PCIe_Port")) // one for each port, and a read wakes it
+        sysfs_add(probe, path, type, "cooling_state", 1, component_of(type));
 }
 
 // Intel counts the time that each package spent throttled, and repeats it on each of its CPUs.
-static void add_throttle_times(struct discovery *discovery, struct probe *probe) {
-    struct sysfs_text cpus = sysfs_root(discovery, "/sys/devices/system/cpu");
+static void add_throttle_times(struct probe *probe, const char *cpus) {
     struct strings packages = {0};
-    for (int cpu = 0; os_exists(sysfs_path(cpus.text, "cpu%d/thermal_throttle", cpu).text); cpu++) {
-        char *package = string_format(
-            "package-%s", sysfs_read(cpus.text, "cpu%d/topology/physical_package_id", cpu).text);
-        struct sysfs_text path =
-            sysfs_path(cpus.text, "cpu%d/thermal_throttle/package_throttle_total_time_ms", cpu);
-        struct channel *channel =
-            strings_contain(&packages, package)
-                ? NULL
-                : sysfs_add(discovery, probe,
-                            (struct sysfs_channel){path.text, package, "thermal_slowdown_s", 1e-3,
-                                                   COMPONENT_CPU},
-                            NULL);
-        if (channel)
-            channel->kind = CHANNEL_COUNTER;
-        strings_add_owned(&packages, package);
+    for (int cpu = 0; os_exists(sysfs_path(cpus, "cpu%d/thermal_throttle", cpu)); cpu++) {
+        const char *id = sysfs_read(cpus, "cpu%d/topology/physical_package_id", cpu);
+        if (strings_contain(&packages, id))
+            continue;
+        strings_add(&packages, id);
+
+        const char *path =
+            sysfs_path(cpus, "cpu%d/thermal_throttle/package_throttle_total_time_ms", cpu);
+        const char *device = scratch_format("package-%s", id);
+        if (sysfs_add(probe, path, device, "thermal_slowdown_s", 1e-3, COMPONENT_CPU))
+            ARRAY_LAST(&probe->channels)->kind = CHANNEL_COUNTER;
     }
     strings_free(&packages);
 }
 
 static void discover(struct discovery *discovery) {
-    struct sysfs_text thermal = sysfs_root(discovery, "/sys/class/thermal");
-    struct strings zones = {0}, coolers = {0};
-    sysfs_list(thermal.text, "thermal_zone", &zones);
-    for (size_t i = 0; i < zones.count; i++)
-        add_zone(discovery, zones.items[i]);
+    const char *class = sysfs_root(discovery, "/sys/class/thermal");
+    for (char **zone = sysfs_list(class, "thermal_zone"); *zone; zone++)
+        add_zone(discovery, *zone);
     if (!discovery_found_any(discovery))
         discovery_add_absence(discovery, COMPONENT_NONE, "thermal zones",
                               "/sys/class/thermal lists no zone",
                               "on a real PC, run: sudo modprobe thermal");
 
     struct probe *probe = sysfs_add_probe(discovery, "cooling");
-    sysfs_list(thermal.text, "cooling_device", &coolers);
-    for (size_t i = 0; i < coolers.count; i++) {
-        struct sysfs_text type = sysfs_read(coolers.items[i], "type");
-        if (!string_starts(type.text, "PCIe_Port")) // one for each port, and a read wakes it
-            sysfs_add(discovery, probe,
-                      (struct sysfs_channel){sysfs_path(coolers.items[i], "cur_state").text,
-                                             type.text, "cooling_state", 1,
-                                             component_of(type.text)},
-                      NULL);
-    }
-    add_throttle_times(discovery, probe);
-    strings_free(&zones);
-    strings_free(&coolers);
+    for (char **cooler = sysfs_list(class, "cooling_device"); *cooler; cooler++)
+        add_cooler(probe, *cooler);
+    add_throttle_times(probe, sysfs_root(discovery, "/sys/devices/system/cpu"));
 }
 
 const struct source source_thermal = {"thermal", SOURCE_DEVICE, discover};

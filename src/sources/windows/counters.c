@@ -1,3 +1,4 @@
+// Gives the source of performance counters the real ones.
 #include <uv.h>
 
 #include "sources/pdh.h"

@@ -1,5 +1,4 @@
 // Facts about a Windows PC, and what Windows does not tell. It has no channels.
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -21,15 +20,14 @@ static void note_gpu(void *context, const char *name, const char *hardware_id,
 }
 
 static void discover(struct discovery *discovery) {
-    char *board = os_board_name(), *plan = os_power_plan();
     discovery_describe(discovery, "machine", "system", "Windows"); // libuv says MINGW32_NT
-    discovery_describe(discovery, "machine", "board", board);
-    discovery_describe(discovery, "machine", "governors", plan);
+    discovery_describe(discovery, "machine", "board", scratch_keep(os_board_name()));
+    discovery_describe(discovery, "machine", "governors", scratch_keep(os_power_plan()));
     discovery_describe(discovery, "machine", "power_source", os_power_source());
-    free(plan);
-    free(board);
+
     if (!*discovery->options.sysroot)
         os_list_gpus(note_gpu, discovery);
+
     discovery_add_absence(discovery, COMPONENT_NONE, "disk reads, major faults and mapped memory",
                           "Windows does not count them apart from a process's other reads, faults "
                           "and shared memory",
@@ -40,11 +38,12 @@ static void discover(struct discovery *discovery) {
     discovery_add_absence(discovery, COMPONENT_NONE, "system.swap_used_bytes",
                           "infermeter does not read Windows' paging file",
                           "watch Resource Monitor");
+
     if (discovery->options.penguinburner_socket)
-        DISCOVERY_REFUSE(discovery, "--penguinburner: PenguinBurner does not run on Windows");
+        error_set(&discovery->refusal, "--penguinburner: PenguinBurner does not run on Windows");
     const char *powermetrics = discovery->options.powermetrics_path;
     if (powermetrics && !string_equal(powermetrics, "none"))
-        DISCOVERY_REFUSE(discovery, "--powermetrics: powermetrics does not run on Windows");
+        error_set(&discovery->refusal, "--powermetrics: powermetrics does not run on Windows");
 }
 
 const struct source source_machine_windows = {"windows", SOURCE_DEVICE, discover};

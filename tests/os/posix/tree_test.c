@@ -44,7 +44,7 @@ void process_table_list(struct process_table *table, struct pids *pids) {
 }
 
 int process_table_newest_pid(struct process_table *table) {
-    return (int)++table->looks;
+    return (int)++table->polls;
 }
 
 int process_table_parent(int pid) {
@@ -155,7 +155,7 @@ TEST(shared_pages_never_count_twice_and_any_doubt_is_told) {
         for (int i = 0; i < COUNT; i++) {
             double bytes = mapped_bytes(blocks[i]);
             const struct os_tree_usage own = {
-                .rss_bytes = bytes, .rss_file_bytes = bytes, .members = 1};
+                .rss_bytes = bytes, .rss_file_bytes = bytes, .count = 1};
             sharing_add(&sharing, (struct sharer){i}, &own, &sum);
         }
         sharing_subtract(&sharing, &sum);

@@ -1,10 +1,20 @@
-#include "os/file.h"
-
+// Permissions and locks, which libuv does not offer.
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
+
+#include "os/file.h"
+
+int os_make_private_folder(const char *path) {
+    int status = os_make_folders(path);
+    // FAT and some network shares have no permissions, which is no reason to refuse a run.
+    if (status == 0)
+        chmod(path, S_IRWXU);
+    return status;
+}
 
 int os_lock_folder(const char *path) {
     int fd = os_open_read(path);

@@ -17,6 +17,7 @@ struct os_address os_address_of_ipv6(const void *sixteen_bytes, int port);
 // Adds the addresses of a host name or number. It may wait for the name service.
 void os_address_resolve(const char *host, int port, struct os_addresses *addresses);
 
+bool os_address_equal(const struct os_address *a, const struct os_address *b);
 // These ignore the port.
 bool os_address_same_host(const struct os_address *a, const struct os_address *b);
 bool os_address_is_ipv4(const struct os_address *address);

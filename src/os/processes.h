@@ -37,8 +37,9 @@ const struct os_process_info *os_processes_find(const struct os_processes *proce
 // Whether `pid` is `ancestor`, or descends from it.
 bool os_processes_descend(const struct os_processes *processes, int pid, int ancestor);
 
-// These add nothing on Windows. The second is false there, and for another user's process.
-void os_process_arguments(int pid, struct strings *arguments);
+// Empty on Windows. The caller frees them.
+struct strings os_process_arguments(int pid);
+// False on Windows, and for another user's process.
 bool os_process_environment(int pid, struct strings *environment);
 
 // The rest is Linux's, since other systems run containers in a virtual machine.

@@ -29,8 +29,7 @@ struct os_event os_events_wait(int64_t timeout_ns);
 bool os_events_are_pending(void);
 // From any thread: makes the current or next wait return.
 void os_events_wake(void);
-int os_resize_signal(void);
-int os_resume_signal(void);
+extern const int OS_RESIZE_SIGNAL, OS_RESUME_SIGNAL;
 
 // Stops this process as Ctrl-Z would have, and returns when it is continued.
 void os_stop_self(void);

@@ -76,7 +76,9 @@ static char *compose_status(struct console *console, const char *figures) {
     char *phase = unicode_printable(console->phase);
     uv_mutex_unlock(&console->phase_lock);
     size_t columns = os_terminal_columns(OS_STDERR);
-    columns = columns ? columns : 80;
+    if (columns == 0)
+        columns = 80;
+
     char *line = string_format("[infermeter] %.*s%s%s", (int)os_text_fit(phase, columns / 3), phase,
                                *phase ? "  " : "", figures);
     // Short of the last column, where some terminals wrap.

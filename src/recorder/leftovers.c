@@ -61,7 +61,3 @@ json_t *leftovers_to_json(const struct leftovers *leftovers) {
     }
     return list;
 }
-
-void leftovers_free(struct leftovers *leftovers) {
-    free(leftovers->items);
-}

@@ -22,4 +22,3 @@ bool leftovers_look(struct leftovers *leftovers, struct child *command, double r
 // Call after ending them.
 void leftovers_check_ended(struct leftovers *leftovers, struct child *command);
 json_t *leftovers_to_json(const struct leftovers *leftovers);
-void leftovers_free(struct leftovers *leftovers);

@@ -63,7 +63,9 @@ void filter_feed(struct line_filter *filter, const char *bytes, size_t length) {
             at++;
             continue;
         }
-        lf = lf < at ? find(at, end, '\n') : lf;
+
+        if (lf < at)
+            lf = find(at, end, '\n');
         const char *ending = find(at, lf, '\r');
         add_to_line(filter, at, (size_t)(ending - at));
         if (ending == end)

@@ -42,8 +42,9 @@ static void add_event(struct line_log *log, const char *type, const char *bytes,
 // Marks and engines' lines have no budget, so one limit keeps a flood of them from filling memory.
 static void add_needed(struct line_log *log, const char *type, const struct text *line) {
     log->needed_bytes += line->length;
-    log->is_over_limit = ++log->needed_lines > MOST_MARKS || log->needed_bytes > MOST_MARK_MIB
-                                                                                     << 20;
+    log->needed_lines++;
+    log->is_over_limit = log->needed_lines > MOST_MARKS || log->needed_bytes > MOST_MARK_MIB << 20;
+
     if (log->is_over_limit)
         writer_add_event(log->sinks.writer, log->t_ns, "over_limit", NULL);
     else
@@ -101,7 +102,7 @@ static bool on_line(void *context, const struct text *line) {
         verdict.is_needed |= match(log, plain).is_needed;
     else
         announce(log, &verdict);
-    if (!log->makes_events)
+    if (log->matcher)
         return verdict.is_hidden;
 
     size_t length = line->length < ORDINARY_LINE_BYTES ? line->length : ORDINARY_LINE_BYTES;
@@ -123,7 +124,6 @@ static void init(struct line_log *log, const struct line_sinks *sinks, enum stre
         .stream = stream,
         .filter = {.hidden_prefixes = &log->hidden_prefixes, .on_line = on_line, .context = log},
         .budget_bytes = BUDGET_BYTES,
-        .makes_events = true,
         .can_skim = true};
     strings_add(&log->hidden_prefixes, MARK_PREFIX);
     if (stream == STREAM_STDERR)
@@ -159,7 +159,6 @@ bool line_log_init(struct line_log *log, const struct line_sinks *sinks, enum st
     if (matcher->can_skim)
         keywords_add(&matcher->keywords, &sinks->rules->literals);
 
-    log->makes_events = false;
     log->queue = line_queue_start(feed_matcher, matcher);
     return log->queue != NULL;
 }
@@ -173,8 +172,9 @@ static size_t skim(struct line_log *log, const char *bytes, size_t length) {
     while (bytes[end - 1] != '\n')
         end--;
     filter_feed(&log->filter, bytes, start);
-    bool has_colours =
-        log->matches && memchr(bytes + start, '\x1b', end - start); // within a literal
+
+    // A colour code may lie within a pattern's literal.
+    bool has_colours = log->matches && memchr(bytes + start, '\x1b', end - start);
     if (has_colours || keywords_found_in(&log->keywords, bytes + start, end - start))
         return start;
     filter_skip(&log->filter, bytes + start, end - start);
@@ -201,7 +201,7 @@ void line_log_feed(struct line_log *log, int64_t t_ns, bool is_late, const char 
     log->is_late =
         is_late || (log->stream == STREAM_STDOUT && length >= 4096 && t_ns - log->t_ns > LATE_NS);
     log->t_ns = t_ns;
-    bool is_flood = !log->makes_events || log->budget_bytes < (double)length;
+    bool is_flood = log->matcher || log->budget_bytes < (double)length;
     size_t done = is_flood && log->can_skim ? skim(log, bytes, length) : 0;
     filter_feed(&log->filter, bytes + done, length - done);
     if (log->matches)

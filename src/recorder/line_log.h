@@ -40,7 +40,7 @@ struct line_log {
     // lines and tells the marks' edges, and a second one makes the events on the queue's thread.
     struct line_queue *queue;
     struct line_log *matcher;
-    bool matches, makes_events, can_skim;
+    bool matches, can_skim;
 };
 
 // False if its thread cannot be started. Free it either way.

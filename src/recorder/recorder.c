@@ -25,7 +25,6 @@ static const int64_t LEFTOVER_WATCH_NS = SECOND, POLL_NS = 50 * MS;
 
 struct recorder {
     const struct run_plan *plan;
-    struct os_tree *tree;
     struct run_files files;
     struct sampler *sampler;
     struct console *console;
@@ -39,7 +38,7 @@ struct recorder {
     enum { BEFORE, RUNNING, AFTER } stage;
     struct os_exit exit;
     bool has_timed_out;
-    bool was_hurried; // we were told to end after the command had exited
+    bool must_quit_now; // we were told to end after the command had exited
 };
 
 static int64_t now_ns(const struct recorder *recorder) {
@@ -85,13 +84,13 @@ static void on_resize(struct recorder *recorder) {
     for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++)
         changed |= relay_resize(recorder->relays[stream]);
     if (changed)
-        supervisor_signal(os_resize_signal());
+        supervisor_signal(OS_RESIZE_SIGNAL);
 }
 
 static void flush(struct recorder *recorder) {
-    struct error reported_at_the_end;
-    // A command has work of its own to finish. A soak is only there to be recorded.
-    if (!writer_flush(recorder->files.writer, &reported_at_the_end) && recorder->driver)
+    // A command has work of its own to finish. A soak is only there to be recorded. The error
+    // itself is reported at the end.
+    if (!writer_flush(recorder->files.writer, &(struct error){""}) && recorder->driver)
         driver_interrupt(recorder->driver, "the recording cannot be written");
     recorder->flushed_ns = now_ns(recorder);
 }
@@ -126,7 +125,7 @@ static void step(struct recorder *recorder, int64_t timeout_ns) {
             sampler_edge(recorder->sampler);
         break;
     case OS_EVENT_END:
-        recorder->was_hurried = recorder->stage == AFTER;
+        recorder->must_quit_now = recorder->stage == AFTER;
         if (recorder->driver)
             driver_interrupt(recorder->driver, "it was interrupted");
         writer_add_event(recorder->files.writer, now_ns(recorder), "signal",
@@ -175,7 +174,7 @@ static void idle(struct recorder *recorder) {
 }
 
 static void note_start(struct recorder *recorder) {
-    os_tree_prepare(recorder->tree);
+    os_tree_prepare(recorder->plan->discovery->options.tree);
     subject_start(recorder->plan->discovery->options.subject, recorder->files.writer,
                   recorder->files.origin_ns);
     sampler_read_and_wait(recorder->sampler);
@@ -203,7 +202,7 @@ static bool start_command(struct recorder *recorder, struct error *error) {
 
 static void end_command(struct recorder *recorder) {
     int64_t grace_ns = recorder->plan->grace_ns;
-    while (!supervisor_try_end(recorder->command, recorder->was_hurried ? 0 : grace_ns) ||
+    while (!supervisor_try_end(recorder->command, recorder->must_quit_now ? 0 : grace_ns) ||
            recorder->stage == RUNNING)
         step(recorder, POLL_NS);
 }
@@ -227,7 +226,7 @@ static void watch_leftovers(struct recorder *recorder) {
     double ran_s = seconds_of(recorder->exit_ns - recorder->start_ns);
     for (int64_t after_ns = 0;
          leftovers_look(&recorder->leftovers, recorder->command, ran_s, seconds_of(after_ns)) &&
-         after_ns < LEFTOVER_WATCH_NS && !recorder->was_hurried;
+         after_ns < LEFTOVER_WATCH_NS && !recorder->must_quit_now;
          after_ns = now_ns(recorder) - recorder->exit_ns)
         step(recorder, POLL_NS);
 }
@@ -272,7 +271,7 @@ static void wait_for_rails(struct recorder *recorder) {
         // A rail beside the scope gets only the moment that a fast counter needs.
         int64_t limit_ns = scope->items[i].in_scope ? LONGEST_TAIL_NS : 10 * MS;
         while (!has_reported(recorder, scope->items[i].channel) &&
-               now_ns(recorder) - recorder->exit_ns < limit_ns && !recorder->was_hurried) {
+               now_ns(recorder) - recorder->exit_ns < limit_ns && !recorder->must_quit_now) {
             step(recorder, pause_ns);
             sampler_edge(recorder->sampler);
             pause_ns = min_ns(2 * pause_ns, 100 * MS);
@@ -363,10 +362,12 @@ static bool record(struct recorder *recorder, struct error *error) {
 }
 
 bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct error *error) {
-    struct recorder recorder = {.plan = plan, .tree = plan->discovery->options.tree};
+    struct recorder recorder = {.plan = plan};
     *outcome = (struct run_outcome){.exit_code = 125};
     if (!os_events_open())
-        return FAIL(error, "cannot watch for signals: too many open files");
+        return FAIL(
+            error,
+            "cannot watch for signals: too many open files; raise the limit with `ulimit -n`");
     bool has_run = false, ok = run_files_open(&recorder.files, plan, error);
     if (ok) {
         has_run = record(&recorder, error);
@@ -380,6 +381,6 @@ bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct
         ok = has_run && is_whole;
     }
     run_files_free(&recorder.files, plan, !has_run);
-    leftovers_free(&recorder.leftovers);
+    free(recorder.leftovers.items);
     return ok;
 }

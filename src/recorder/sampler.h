@@ -27,6 +27,7 @@ struct sampler *sampler_start(const struct sampler_plan *plan, struct error *err
 void sampler_edge(struct sampler *sampler);
 // Has those probes read, rested or not, and waits for them while they seem to be alive.
 void sampler_read_and_wait(struct sampler *sampler);
+// `channel` may be NULL.
 struct latest_reading sampler_latest(struct sampler *sampler, const struct channel *channel);
 // Of the hottest processor if their sensors are known, else of any sensor; NaN without one.
 double sampler_temperature_c(struct sampler *sampler);

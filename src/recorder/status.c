@@ -31,7 +31,7 @@ struct status {
     char note[48];
 };
 
-// A glance, not a measurement: the report is made from the recording.
+// Only a rough figure: the report is made from the recording.
 static double rail_watts(struct sampler *sampler, struct rail_meter *rail) {
     struct latest_reading now = sampler_latest(sampler, rail->channel);
     if (rail->channel->kind != CHANNEL_COUNTER)
@@ -48,13 +48,7 @@ static double rail_watts(struct sampler *sampler, struct rail_meter *rail) {
 }
 
 static double latest_of(const struct status *status, const char *name) {
-    for (size_t i = 0; i < status->discovery->probes.count; i++) {
-        const struct channels *channels = &status->discovery->probes.items[i]->channels;
-        for (size_t j = 0; j < channels->count; j++)
-            if (string_equal(channels->items[j].name, name))
-                return sampler_latest(status->sampler, &channels->items[j]).value;
-    }
-    return NAN;
+    return sampler_latest(status->sampler, discovery_find_channel(status->discovery, name)).value;
 }
 
 static bool holds_subject(const struct status *status, const struct channel *card) {

@@ -27,16 +27,21 @@ char *scratch_format(const char *format, ...) {
     return scratch_keep(text_take(&text));
 }
 
-static bool is_taken(const struct discovery *discovery, const char *name) {
+const struct channel *discovery_find_channel(const struct discovery *discovery, const char *name) {
     for (size_t i = 0; i < discovery->probes.count; i++) {
-        const struct probe *probe = discovery->probes.items[i];
-        if (string_equal(probe->name, name))
-            return true;
-        for (size_t j = 0; j < probe->channels.count; j++)
-            if (string_equal(probe->channels.items[j].name, name))
-                return true;
+        const struct channels *channels = &discovery->probes.items[i]->channels;
+        for (size_t j = 0; j < channels->count; j++)
+            if (string_equal(channels->items[j].name, name))
+                return &channels->items[j];
     }
-    return false;
+    return NULL;
+}
+
+static bool is_taken(const struct discovery *discovery, const char *name) {
+    for (size_t i = 0; i < discovery->probes.count; i++)
+        if (string_equal(discovery->probes.items[i]->name, name))
+            return true;
+    return discovery_find_channel(discovery, name) != NULL;
 }
 
 static char *unique_name(const struct discovery *discovery, const char *label, const char *ending) {

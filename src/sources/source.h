@@ -110,6 +110,8 @@ void discovery_add_absence(struct discovery *discovery, enum component component
 void channel_make_rail(struct channel *channel);
 void discovery_describe(struct discovery *discovery, const char *device, const char *key,
                         const char *value);
+// NULL if there is none of that name.
+const struct channel *discovery_find_channel(const struct discovery *discovery, const char *name);
 // The first channel of a rail that another source has found, or NULL.
 const struct channel *discovery_find_rail(const struct discovery *discovery, const char *rail);
 // Whether the current source has added a channel.

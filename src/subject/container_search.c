@@ -27,8 +27,7 @@ void container_add_members(const struct os_processes *processes, int pid, const 
 }
 
 static bool ends_with_argument(int pid, const char *argument) {
-    struct strings arguments = {0};
-    os_process_arguments(pid, &arguments);
+    struct strings arguments = os_process_arguments(pid);
     bool is_same = arguments.count && string_equal(*ARRAY_LAST(&arguments), argument);
     strings_free(&arguments);
     return is_same;
@@ -71,7 +70,7 @@ static void consider(struct container_search *search, const struct os_processes 
     }
 }
 
-void container_search_look(struct container_search *search, const struct os_processes *processes,
+void container_search_scan(struct container_search *search, const struct os_processes *processes,
                            const struct pids *preexisting, struct pids *members) {
     for (size_t i = 0; i < processes->count && !search->is_certain; i++) {
         const struct os_process_info *process = &processes->items[i];

@@ -16,7 +16,7 @@ struct container_search {
 };
 
 // `preexisting` ran before the recording did. Adds the container's processes to `members`.
-void container_search_look(struct container_search *search, const struct os_processes *processes,
+void container_search_scan(struct container_search *search, const struct os_processes *processes,
                            const struct pids *preexisting, struct pids *members);
 // Whether it is in a container that we are not in.
 bool container_has_process(int pid, const char *sysroot);

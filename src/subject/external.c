@@ -8,17 +8,17 @@
 #include "os/clock.h"
 #include "recording/recording.h"
 
-// Looks come quickly at first, and then take at most 2% of a core.
+// Scans come quickly at first, and then take at most 2% of a core.
 enum { BUDGET_FACTOR = 50, MOST_CHANGES = 2 };
 static const int64_t FIRST_PAUSE_NS = 25 * MS, MISSING_PAUSE_NS = 200 * MS,
                      FOUND_PAUSE_NS = 30 * SECOND;
 
-static void look_soon(struct external *external) {
-    external->next_look_ns = 0;
+static void scan_soon(struct external *external) {
+    external->next_scan_ns = 0;
     external->pause_ns = FIRST_PAUSE_NS;
 }
 
-static void seek_container(struct external *external, int pid, const struct strings *arguments) {
+static void search_container(struct external *external, int pid, const struct strings *arguments) {
     struct os_processes processes = {0};
     if (pid)
         os_processes_list(&processes);
@@ -29,22 +29,22 @@ static void seek_container(struct external *external, int pid, const struct stri
     free(processes.items);
 }
 
-void external_seek(struct external *external, const struct client *client, int pid,
-                   const struct strings *arguments) {
+void external_search(struct external *external, const struct client *client, int pid,
+                     const struct strings *arguments) {
     bool is_same = client->kind == CLIENT_SERVER && client->port == external->port &&
                    string_equal(client->host, external->client.host);
     if ((is_same && external->state == EXTERNAL_FOUND) || external->state == EXTERNAL_REMOTE ||
-        external->state == EXTERNAL_CONFUSED)
+        external->state == EXTERNAL_AMBIGUOUS)
         return;
     external->client = *client;
     external->state = client->kind == CLIENT_REMOTE ? EXTERNAL_REMOTE : EXTERNAL_MISSING;
     external->through = client->name;
     external->is_settled = client->kind == CLIENT_REMOTE;
-    external->sought_ns = os_now_ns();
-    look_soon(external);
+    external->search_began_ns = os_now_ns();
+    scan_soon(external);
 
     if (client->kind == CLIENT_CONTAINER)
-        seek_container(external, pid, arguments);
+        search_container(external, pid, arguments);
     if (client->kind == CLIENT_SERVER) {
         external->port = client->port;
         external->server.addresses.count = 0;
@@ -88,9 +88,9 @@ static void adopt(struct external *external, const struct os_processes *processe
     if (pid != external->pid)
         external->pause_ns = FIRST_PAUSE_NS;
 
-    // A command that enters a container had not started at the last look.
+    // A command that enters a container had not started at the last scan.
     int64_t idle_until_ns =
-        max_ns(external->sought_ns, external->container.first_pid ? external->looked_ns : 0);
+        max_ns(external->search_began_ns, external->container.first_pid ? external->scanned_ns : 0);
     if (pid != external->pid && external->tree && pids_have(&external->preexisting, pid))
         external->missed_ns = os_now_ns() - idle_until_ns;
 
@@ -119,7 +119,7 @@ static void drop(struct external *external) {
 
 static void give_up(struct external *external) {
     drop(external);
-    external->state = EXTERNAL_CONFUSED;
+    external->state = EXTERNAL_AMBIGUOUS;
     external->is_settled = true;
 }
 
@@ -137,13 +137,13 @@ static bool is_wrong(const struct external *external, const struct os_processes 
 
 // A cloud machine's public address is on none of its interfaces, so our own command may be meant.
 static struct server search(struct external *external, const struct machine_view *view) {
-    struct server server = server_search_look(&external->server, view);
+    struct server server = server_search_scan(&external->server, view);
     if (server.outcome != SERVER_REMOTE || server.through || !external->own)
         return server;
 
     struct server_search here = {0};
     ARRAY_PUSH(&here.addresses, os_address_of_ipv4((uint8_t[4]){0}, external->port));
-    struct server local = server_search_look(&here, view);
+    struct server local = server_search_scan(&here, view);
     server_search_free(&here);
     if (local.outcome == SERVER_FOUND && os_tree_contains(external->own, local.pids.items[0]))
         return local;
@@ -151,7 +151,7 @@ static struct server search(struct external *external, const struct machine_view
     return server;
 }
 
-static void look_for_server(struct external *external, const struct machine_view *view) {
+static void scan_for_server(struct external *external, const struct machine_view *view) {
     const struct os_processes *processes = &view->processes;
     struct server server = search(external, view);
     if (is_wrong(external, processes, &server)) {
@@ -180,9 +180,9 @@ static void look_for_server(struct external *external, const struct machine_view
     free(server.pids.items);
 }
 
-static bool look_for_container(struct external *external, const struct os_processes *processes) {
+static bool scan_for_container(struct external *external, const struct os_processes *processes) {
     struct pids members = {0};
-    container_search_look(&external->container, processes, &external->preexisting, &members);
+    container_search_scan(&external->container, processes, &external->preexisting, &members);
     if (external->container.is_ambiguous)
         give_up(external);
     else if (members.count)
@@ -192,32 +192,32 @@ static bool look_for_container(struct external *external, const struct os_proces
 }
 
 int64_t external_due_ns(const struct external *external) {
-    bool is_sought = external->port || external->container.last_argument;
-    return is_sought && !external->is_settled ? external->next_look_ns : INT64_MAX;
+    bool has_target = external->port || external->container.last_argument;
+    return has_target && !external->is_settled ? external->next_scan_ns : INT64_MAX;
 }
 
-void external_look(struct external *external, const struct machine_view *view, int64_t cost_ns) {
+void external_scan(struct external *external, const struct machine_view *view, int64_t cost_ns) {
     if (external_due_ns(external) == INT64_MAX)
         return;
     bool has_container =
-        external->container.last_argument && look_for_container(external, &view->processes);
+        external->container.last_argument && scan_for_container(external, &view->processes);
     if (external->port && !has_container)
-        look_for_server(external, view);
+        scan_for_server(external, view);
 
     bool may_appear = external->state == EXTERNAL_MISSING ||
                       (external->state == EXTERNAL_REMOTE && external->own);
     int64_t longest_ns = may_appear ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
     external->pause_ns = min_ns(external->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
-    external->looked_ns = os_now_ns();
-    external->next_look_ns = external->looked_ns + external->pause_ns;
+    external->scanned_ns = os_now_ns();
+    external->next_scan_ns = external->scanned_ns + external->pause_ns;
     external->pause_ns *= 2;
 }
 
-void external_lose(struct external *external) {
+void external_note_exit(struct external *external) {
     if (!external->port || !external->pid)
         return;
     external->is_settled = false;
-    external->next_look_ns = min_ns(external->next_look_ns, os_now_ns() + 5 * MISSING_PAUSE_NS);
+    external->next_scan_ns = min_ns(external->next_scan_ns, os_now_ns() + 5 * MISSING_PAUSE_NS);
 }
 
 void external_restart(struct external *external) {
@@ -232,26 +232,27 @@ void external_restart(struct external *external) {
     free(members.items);
 
     external->missed_ns = 0;
-    external->sought_ns = os_now_ns();
-    look_soon(external);
+    external->search_began_ns = os_now_ns();
+    scan_soon(external);
 }
 
 static char *explain_missing(const struct external *external, const char **fix) {
-    *fix = "soak the server with --url, and name its process with --pid";
-    if (external->state == EXTERNAL_CONFUSED)
+    *fix = "measure the server with infermeter soak --url, and name its process with --pid";
+    if (external->state == EXTERNAL_AMBIGUOUS)
         return string_copy("Several servers or containers could have done the work");
     if (external->client.kind == CLIENT_CONTAINER) {
         *fix = "run infermeter inside the container";
         return string_format("The container that %s works in was not found", external->client.name);
     }
     if (!external->port)
-        return string_format("The command, %s, is only a client of what does the work",
-                             external->client.name);
+        return string_format(
+            "The command, %s, is only a client, and the server that does its work was not found",
+            external->client.name);
     if (external->why_missing == SERVER_FORWARDED)
         return string_format("Port %d is forwarded by %s to a server that cannot be seen",
                              external->port, external->through);
     if (external->why_missing == SERVER_HIDDEN) {
-        *fix = "name its process with --pid in a soak, or use sudo with --as-root";
+        *fix = "give its process id to infermeter soak with --pid, or use sudo with --as-root";
         return string_format("The server on port %d belongs to another user", external->port);
     }
     return string_format("No process was seen to listen on port %d", external->port);

@@ -14,18 +14,18 @@ struct external {
     struct pids preexisting; // the processes that ran before the measured time
     const char *sysroot;
 
-    // What is sought. A soak of `docker run` has both an address and a container.
+    // What is searched for. A soak of `docker run` has both an address and a container.
     struct client client;
     int port;
     struct server_search server;
     struct container_search container;
-    int64_t sought_ns, looked_ns, next_look_ns, pause_ns;
+    int64_t search_began_ns, scanned_ns, next_scan_ns, pause_ns;
 
     enum external_state {
-        EXTERNAL_UNSOUGHT,
+        EXTERNAL_NOT_NEEDED,
         EXTERNAL_MISSING,
         EXTERNAL_REMOTE,
-        EXTERNAL_CONFUSED, // several could be it
+        EXTERNAL_AMBIGUOUS, // several could be it
         EXTERNAL_FOUND,
     } state;
     enum server_outcome why_missing;
@@ -41,16 +41,16 @@ struct external {
 };
 
 // For a client that is the whole command, `pid` is 0.
-void external_seek(struct external *external, const struct client *client, int pid,
-                   const struct strings *arguments);
+void external_search(struct external *external, const struct client *client, int pid,
+                     const struct strings *arguments);
 void external_take_pid(struct external *external, int pid);
-// When, by os_now_ns, the next look is due.
+// When, by os_now_ns, the next scan is due.
 int64_t external_due_ns(const struct external *external);
 // `cost_ns` is the CPU time that it took to get the view.
-void external_look(struct external *external, const struct machine_view *view, int64_t cost_ns);
+void external_scan(struct external *external, const struct machine_view *view, int64_t cost_ns);
 // Its processes have all ended, so a new one may take its port.
-void external_lose(struct external *external);
-// Counts from now, as if it had been sought and found only now.
+void external_note_exit(struct external *external);
+// Counts from now, as if it had been searched for and found only now.
 void external_restart(struct external *external);
 // Adds `kind` and its facts, or `reason` and `fix`.
 void external_describe(const struct external *external, json_t *json);

@@ -76,8 +76,7 @@ const struct os_socket *view_find_listening(const struct machine_view *view, int
 
 static bool has_socket_at(const struct machine_view *view, const struct os_address *address) {
     for (size_t i = 0; i < view->sockets.count; i++)
-        if (view->sockets.items[i].local.port == address->port &&
-            os_address_same_host(&view->sockets.items[i].local, address))
+        if (os_address_equal(&view->sockets.items[i].local, address))
             return true;
     return false;
 }
@@ -93,7 +92,8 @@ const struct os_socket *view_find_published(const struct machine_view *view) {
             view_find_listening(view, socket->network, &socket->local);
         if (listening && found && listening != found)
             return NULL;
-        found = listening ? listening : found;
+        if (listening)
+            found = listening;
     }
     return found;
 }
@@ -128,9 +128,8 @@ bool view_read_docker_proxy(const struct machine_view *view, const struct os_soc
             !os_network_has_process(socket->network, process->pid))
             continue;
 
-        struct strings arguments = {0};
+        struct strings arguments = os_process_arguments(process->pid);
         struct os_address bound;
-        os_process_arguments(process->pid, &arguments);
         is_found = string_equal(value_of(&arguments, "-proto"), "tcp") &&
                    read_address(&arguments, "-host-ip", "-host-port", &bound) &&
                    rank_listener(&bound, &socket->local) > 0 &&
@@ -142,8 +141,7 @@ bool view_read_docker_proxy(const struct machine_view *view, const struct os_soc
 
 static struct listener role_of(const struct machine_view *view, int pid) {
     const struct os_process_info *process = os_processes_find(&view->processes, pid);
-    struct strings arguments = {0};
-    os_process_arguments(pid, &arguments);
+    struct strings arguments = os_process_arguments(pid);
     struct listener listener = listener_of(process ? process->name : "", &arguments);
     strings_free(&arguments);
     return listener;
@@ -154,8 +152,7 @@ static bool is_our_ancestor(const struct machine_view *view, int pid) {
 }
 
 static char *command_line_of(int pid) {
-    struct strings arguments = {0};
-    os_process_arguments(pid, &arguments);
+    struct strings arguments = os_process_arguments(pid);
     char *line = arguments.count ? strings_join(&arguments, "\n") : NULL;
     strings_free(&arguments);
     return line;
@@ -179,10 +176,11 @@ static void add_holders(const struct machine_view *view, const struct os_socket 
     int opener = 0;
     for (size_t i = 0; i < view->sockets.count; i++) {
         const struct os_socket *held = &view->sockets.items[i];
-        if (!held->pid || held->pid == uv_os_getpid() || !held->is_listening ||
-            held->network != socket->network || held->local.port != socket->local.port ||
-            !os_address_same_host(&held->local, &socket->local))
+        bool is_same = held->is_listening && held->network == socket->network &&
+                       os_address_equal(&held->local, &socket->local);
+        if (!is_same || !held->pid || held->pid == uv_os_getpid())
             continue;
+
         if (is_our_ancestor(view, held->pid) ||
             string_equal(role_of(view, held->pid).name, "systemd"))
             opener = held->pid;
@@ -193,15 +191,14 @@ static void add_holders(const struct machine_view *view, const struct os_socket 
         ARRAY_PUSH(pids, opener);
 }
 
-static bool is_told_port(int pid, int port) {
+static bool has_port_argument(int pid, int port) {
     char number[16];
     snprintf(number, sizeof number, "%d", port);
-    struct strings arguments = {0};
-    os_process_arguments(pid, &arguments);
-    bool is_told = string_equal(value_of(&arguments, "--port"), number) ||
-                   (port == OLLAMA_PORT && strings_contain(&arguments, "serve"));
+    struct strings arguments = os_process_arguments(pid);
+    bool has_port = string_equal(value_of(&arguments, "--port"), number) ||
+                    (port == OLLAMA_PORT && strings_contain(&arguments, "serve"));
     strings_free(&arguments);
-    return is_told;
+    return has_port;
 }
 
 // We cannot see which of another user's processes holds a socket. But a service is often all that
@@ -216,12 +213,13 @@ static void add_engine_of_user(const struct machine_view *view, const struct os_
 
     for (size_t i = 0; i < owned.count; i++) {
         int pid = owned.items[i];
-        bool is_all = role_of(view, pid).role == LISTENER_ENGINE;
-        if (!is_all)
+        if (role_of(view, pid).role != LISTENER_ENGINE)
             continue;
+
+        bool is_all = true;
         for (size_t j = 0; j < owned.count && is_all; j++)
             is_all = os_processes_descend(&view->processes, owned.items[j], pid);
-        if (is_all || is_told_port(pid, socket->local.port))
+        if (is_all || has_port_argument(pid, socket->local.port))
             ARRAY_PUSH(pids, pid);
     }
     if (pids->count > 1)
@@ -238,16 +236,17 @@ static void add_container(const struct machine_view *view, int network, struct p
             ARRAY_PUSH(pids, view->processes.items[i].pid);
 }
 
-// The other children of a process that started us may be anything, so they are not its family.
-static void add_family(const struct machine_view *view, int root, struct listeners *listeners) {
+// The other children of a process that started us may be anything, so they are not its tree.
+static void add_tree(const struct machine_view *view, int root, struct listeners *listeners) {
     bool has_children = !is_our_ancestor(view, root);
     for (size_t i = 0; i < view->processes.count; i++) {
         const struct os_process_info *process = &view->processes.items[i];
-        if (pids_have(&listeners->family, process->pid) ||
-            (process->pid != root &&
-             !(has_children && os_processes_descend(&view->processes, process->pid, root))))
+        bool is_member = has_children ? os_processes_descend(&view->processes, process->pid, root)
+                                      : process->pid == root;
+        if (!is_member || pids_have(&listeners->tree, process->pid))
             continue;
-        ARRAY_PUSH(&listeners->family, process->pid);
+
+        ARRAY_PUSH(&listeners->tree, process->pid);
         listeners->rss_bytes += process->rss_bytes;
     }
 }
@@ -259,7 +258,7 @@ static void describe(const struct machine_view *view, struct listeners *listener
         bool counts = !listeners->hidden_network || known.role == LISTENER_ENGINE;
         if (counts && listeners->known.role == LISTENER_UNKNOWN)
             listeners->known = known;
-        add_family(view, listeners->pids.items[i], listeners);
+        add_tree(view, listeners->pids.items[i], listeners);
     }
 }
 
@@ -290,7 +289,7 @@ struct listeners listeners_find_peer(const struct machine_view *view,
 
 bool listeners_made_connection(const struct machine_view *view, const struct listeners *listeners,
                                const struct os_socket *socket) {
-    bool is_theirs = pids_have(&listeners->family, socket->pid) ||
+    bool is_theirs = pids_have(&listeners->tree, socket->pid) ||
                      (listeners->hidden_network && socket->network == listeners->hidden_network);
     return is_theirs && !socket->is_listening && (socket->peer.port || socket->accepted_inode) &&
            !view_find_listening(view, socket->network, &socket->local);
@@ -298,5 +297,5 @@ bool listeners_made_connection(const struct machine_view *view, const struct lis
 
 void listeners_free(struct listeners *listeners) {
     free(listeners->pids.items);
-    free(listeners->family.items);
+    free(listeners->tree.items);
 }

@@ -9,7 +9,7 @@ struct machine_view {
     struct os_sockets sockets;
 };
 
-// This is the dear step. It lists sockets only for a port, and their holders only if it is taken.
+// This is the slow step. It lists sockets only for a port, and their holders only if it is taken.
 struct machine_view view_take(int port);
 void view_free(struct machine_view *view);
 // Changes `network` from the caller's to the one that has the address. False if none here has it.
@@ -24,9 +24,9 @@ bool view_read_docker_proxy(const struct machine_view *view, const struct os_soc
                             struct os_address *target);
 
 struct listeners {
-    struct pids pids;   // empty if they are hidden from us
-    struct pids family; // with their descendants
-    double rss_bytes;   // of the family
+    struct pids pids; // empty if they are hidden from us
+    struct pids tree; // with their descendants
+    double rss_bytes; // of the tree
     struct listener known;
     int hidden_network; // theirs alone, if we cannot see which sockets they hold; or 0
 };

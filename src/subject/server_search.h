@@ -25,7 +25,7 @@ struct seen_proxy {
     double rss_bytes;
 };
 
-// What lasts from one look to the next. A proxy shows itself only while it carries a request.
+// What lasts from one scan to the next. A proxy shows itself only while it carries a request.
 struct server_search {
     struct os_addresses addresses;
     struct {
@@ -34,7 +34,7 @@ struct server_search {
 };
 
 // The caller frees its pids.
-struct server server_search_look(struct server_search *search, const struct machine_view *view);
+struct server server_search_scan(struct server_search *search, const struct machine_view *view);
 // Whether the process has been seen to pass requests on.
 bool server_search_saw_proxy(const struct server_search *search, int pid);
 void server_search_free(struct server_search *search);

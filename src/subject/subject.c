@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "os/clock.h"
 #include "subject/external.h"
-#include "subject/known_servers.h"
 
 struct subject {
     uv_mutex_t lock;
@@ -19,10 +18,10 @@ struct subject {
     bool own_has_run, own_has_ended, own_is_foreign;
     struct pids changed; // kept, so that a reading allocates nothing
 
-    // Looks take milliseconds, which must not delay a reading.
-    uv_thread_t looker;
+    // Scans take milliseconds, which must not delay a reading.
+    uv_thread_t thread;
     uv_cond_t wake;
-    bool has_looker, must_stop;
+    bool has_thread, must_stop;
 
     struct writer *writer; // once the measured time has started
     int64_t origin_ns, prepared_ns, start_ns;
@@ -30,14 +29,14 @@ struct subject {
     double peak_bytes, highest_possible_bytes;
     int changes; // of the external, when those two were started
     bool lacks_reads;
-    struct told { // what the last event was about
+    struct reported { // what the last event was about
         enum external_state state;
-        int pid, why_missing, lack;
+        int pid, why_missing, omission;
         bool has_client;
-    } told;
+    } reported;
 };
 
-enum lack { LACKS_NOTHING, LACKS_READS, LACKS_TOTALS, LACKS_MEMORY };
+enum omission { OMITS_NOTHING, OMITS_READS, OMITS_TOTALS, OMITS_MEMORY };
 
 struct subject *subject_create(struct os_tree *own) {
     struct subject *subject = alloc_zeroed(1, sizeof *subject);
@@ -49,18 +48,18 @@ struct subject *subject_create(struct os_tree *own) {
 }
 
 // Holds the lock only for the cheap half.
-static void look(struct subject *subject) {
+static void scan(struct subject *subject) {
     int port = subject->external.port;
-    int64_t sought_ns = subject->external.sought_ns, cpu_ns = os_thread_cpu_ns();
+    int64_t search_began_ns = subject->external.search_began_ns, cpu_ns = os_thread_cpu_ns();
     uv_mutex_unlock(&subject->lock);
     struct machine_view view = view_take(port);
     uv_mutex_lock(&subject->lock);
-    if (subject->external.sought_ns == sought_ns && !subject->own_has_ended)
-        external_look(&subject->external, &view, os_thread_cpu_ns() - cpu_ns);
+    if (subject->external.search_began_ns == search_began_ns && !subject->own_has_ended)
+        external_scan(&subject->external, &view, os_thread_cpu_ns() - cpu_ns);
     view_free(&view);
 }
 
-static void keep_looking(void *argument) {
+static void run_scans(void *argument) {
     struct subject *subject = argument;
     uv_mutex_lock(&subject->lock);
     while (!subject->must_stop) {
@@ -70,16 +69,16 @@ static void keep_looking(void *argument) {
         else if (due_ns > now_ns)
             uv_cond_timedwait(&subject->wake, &subject->lock, (uint64_t)(due_ns - now_ns));
         else
-            look(subject);
+            scan(subject);
     }
     uv_mutex_unlock(&subject->lock);
 }
 
-static void wake_looker_if_due(struct subject *subject) {
+static void wake_thread_if_due(struct subject *subject) {
     if (external_due_ns(&subject->external) > os_now_ns())
         return;
-    if (!subject->has_looker)
-        subject->has_looker = uv_thread_create(&subject->looker, keep_looking, subject) == 0;
+    if (!subject->has_thread)
+        subject->has_thread = uv_thread_create(&subject->thread, run_scans, subject) == 0;
     uv_cond_signal(&subject->wake);
 }
 
@@ -104,16 +103,16 @@ void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
         const struct client address = client_of_url(plan->url, "--url");
         subject->found_by = "port";
         if (client.kind == CLIENT_CONTAINER || client.kind == CLIENT_REMOTE)
-            external_seek(external, &client, 0, plan->command);
-        external_seek(external, &address, 0, NULL);
+            external_search(external, &client, 0, plan->command);
+        external_search(external, &address, 0, NULL);
     } else if (subject->has_client) {
         subject->found_by = "client";
-        external_seek(external, &client, 0, plan->command);
+        external_search(external, &client, 0, plan->command);
     }
 
     uv_mutex_lock(&subject->lock);
     if (external_due_ns(external) != INT64_MAX)
-        look(subject);
+        scan(subject);
     uv_mutex_unlock(&subject->lock);
     subject->prepared_ns = os_now_ns();
 }
@@ -126,29 +125,29 @@ static bool is_taken_for_own(const struct subject *subject) {
             (external->why_missing == SERVER_HIDDEN && subject->own_is_foreign));
 }
 
-static enum lack find_lack(const struct subject *subject) {
+static enum omission find_omission(const struct subject *subject) {
     int64_t slight_ns = max_ns(SECOND / 2, (os_now_ns() - subject->start_ns) / 20);
     if (subject->highest_possible_bytes > 1.1 * subject->peak_bytes + 32 * MIB)
-        return LACKS_MEMORY;
+        return OMITS_MEMORY;
     if (subject->external.missed_ns > slight_ns)
-        return LACKS_TOTALS;
-    return subject->lacks_reads ? LACKS_READS : LACKS_NOTHING;
+        return OMITS_TOTALS;
+    return subject->lacks_reads ? OMITS_READS : OMITS_NOTHING;
 }
 
-static void describe_lack(enum lack lack, json_t *json) {
+static void describe_omission(enum omission omission, json_t *json) {
     static const char *const texts[][2] = {
-        [LACKS_READS] = {"The server belongs to another user, whose reads are hidden",
+        [OMITS_READS] = {"The server belongs to another user, whose reads are hidden",
                          "run infermeter as an administrator; under sudo, add --as-root"},
-        [LACKS_TOTALS] = {"The server was found only after it had begun to work",
-                          "name its process with --pid in a soak"},
-        [LACKS_MEMORY] = {"Several processes hold much memory, and the system does not tell us "
+        [OMITS_TOTALS] = {"The server was found only after it had begun to work",
+                          "give its process id to infermeter soak with --pid"},
+        [OMITS_MEMORY] = {"Several processes hold much memory, and the system does not tell us "
                           "how much of it they share",
-                          "on Linux, use sudo with --as-root; or measure one of them with --pid "
-                          "in a soak"}};
-    json_put(json, "lacks_memory", json_boolean(lack == LACKS_MEMORY));
-    json_put(json, "lacks_totals", json_boolean(lack == LACKS_TOTALS));
-    json_put_text(json, "reason", texts[lack][0]);
-    json_put_text(json, "fix", texts[lack][1]);
+                          "on Linux, use sudo with --as-root; or give the id of one of them to "
+                          "infermeter soak with --pid"}};
+    json_put(json, "lacks_memory", json_boolean(omission == OMITS_MEMORY));
+    json_put(json, "lacks_totals", json_boolean(omission == OMITS_TOTALS));
+    json_put_text(json, "reason", texts[omission][0]);
+    json_put_text(json, "fix", texts[omission][1]);
 }
 
 static json_t *describe(const struct subject *subject) {
@@ -156,9 +155,9 @@ static json_t *describe(const struct subject *subject) {
     json_t *json = json_object();
     json_put_text(json, "kind", "tree");
     json_put_text(json, "found_by", subject->found_by);
-    if (find_lack(subject) != LACKS_NOTHING)
-        describe_lack(find_lack(subject), json);
-    if (external->state != EXTERNAL_UNSOUGHT && !is_taken_for_own(subject))
+    if (find_omission(subject) != OMITS_NOTHING)
+        describe_omission(find_omission(subject), json);
+    if (external->state != EXTERNAL_NOT_NEEDED && !is_taken_for_own(subject))
         external_describe(external, json);
     if (subject->idle_cpus > 0)
         json_put_number(json, "idle_cpus", subject->idle_cpus);
@@ -175,13 +174,13 @@ json_t *subject_to_json(struct subject *subject) {
 }
 
 // A recording that is killed has only its events to tell what became of the subject.
-static void tell_changes(struct subject *subject) {
+static void report_changes(struct subject *subject) {
     const struct external *external = &subject->external;
-    const struct told now = {external->state, external->pid, (int)external->why_missing,
-                             (int)find_lack(subject), subject->has_client};
-    const struct told *then = &subject->told;
+    const struct reported now = {external->state, external->pid, (int)external->why_missing,
+                                 (int)find_omission(subject), subject->has_client};
+    const struct reported *then = &subject->reported;
     if (now.state != then->state || now.pid != then->pid || now.why_missing != then->why_missing ||
-        now.lack != then->lack || now.has_client != then->has_client)
+        now.omission != then->omission || now.has_client != then->has_client)
         writer_add_event(subject->writer, os_now_ns() - subject->origin_ns, "subject",
                          json_pack("{s:o}", "subject", describe(subject)));
     subject->told = now;
@@ -197,11 +196,11 @@ void subject_start(struct subject *subject, struct writer *writer, int64_t origi
     subject->writer = writer;
     subject->origin_ns = origin_ns;
     subject->start_ns = os_now_ns();
-    wake_looker_if_due(subject);
+    wake_thread_if_due(subject);
     uv_mutex_unlock(&subject->lock);
 }
 
-static void seek_for_client(struct subject *subject, int pid, const struct strings *arguments) {
+static void search_for_client(struct subject *subject, int pid, const struct strings *arguments) {
     struct strings environment = {0};
     bool is_known = os_process_environment(pid, &environment);
     const struct client client =
@@ -212,7 +211,7 @@ static void seek_for_client(struct subject *subject, int pid, const struct strin
 
     subject->has_client = true;
     subject->found_by = subject->plan.url ? "port" : "client";
-    external_seek(&subject->external, &client, pid, arguments);
+    external_search(&subject->external, &client, pid, arguments);
 }
 
 // A script may run a client, whose server then takes its place. Returns whether there was one.
@@ -222,13 +221,12 @@ static bool replace_clients(struct subject *subject, struct os_tree *tree) {
     os_tree_list_changed(tree, &subject->changed);
     for (size_t i = 0; i < subject->changed.count; i++) {
         int pid = subject->changed.items[i];
-        struct strings arguments = {0};
-        os_process_arguments(pid, &arguments);
+        struct strings arguments = os_process_arguments(pid);
         bool is_client = client_of_process(&arguments, &(struct strings){0}).kind != CLIENT_NONE;
         if (is_client)
             os_tree_leave_out(tree, pid);
         if (is_client && tree == subject->own)
-            seek_for_client(subject, pid, &arguments);
+            search_for_client(subject, pid, &arguments);
         has_client |= is_client;
         strings_free(&arguments);
     }
@@ -269,8 +267,8 @@ static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
     subject->changes = external->changes;
     bool has_outside = read_tree(subject, external->tree, &outside);
     if (has_outside && outside.count == 0)
-        external_lose(external);
-    wake_looker_if_due(subject);
+        external_note_exit(external);
+    wake_thread_if_due(subject);
     subject->lacks_reads = has_outside && outside.is_foreign;
 
     has_own &= external->own != NULL;
@@ -290,7 +288,7 @@ bool subject_read(struct subject *subject, struct os_tree_usage *usage) {
             fmax(subject->highest_possible_bytes, usage->rss_bytes + usage->rss_doubt_bytes);
     }
     if (subject->writer)
-        tell_changes(subject);
+        report_changes(subject);
     uv_mutex_unlock(&subject->lock);
     return has_reading;
 }
@@ -311,8 +309,8 @@ void subject_free(struct subject *subject) {
     subject->must_stop = true;
     uv_cond_signal(&subject->wake);
     uv_mutex_unlock(&subject->lock);
-    if (subject->has_looker)
-        uv_thread_join(&subject->looker);
+    if (subject->has_thread)
+        uv_thread_join(&subject->thread);
 
     external_free(&subject->external);
     free(subject->changed.items);

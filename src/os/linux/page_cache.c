@@ -39,20 +39,15 @@ const char *os_cache_why_hidden(int fd, const char *path, const char **fix) {
     return "the kernel shows what is cached only to a file's owner and to those who may write it";
 }
 
-static double count_with_cachestat(int fd) {
-    uint64_t whole_file[2] = {0, 0}, pages[5];
-    // On an overlay it looks at the overlay's own file, which never holds a page.
-    if (is_on(fd, OVERLAYFS_MAGIC) || syscall(CACHESTAT, fd, whole_file, pages, 0) != 0)
-        return NAN;
-    return (double)pages[0];
-}
-
 double os_cache_resident_bytes(int fd, uint64_t size_bytes) {
-    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    double pages = count_with_cachestat(fd);
-    if (isnan(pages))
-        pages = mapped_resident_pages(fd, size_bytes);
-    return isnan(pages) ? NAN : fmin(pages * (double)page_bytes, (double)size_bytes);
+    // On an overlay, cachestat looks at the overlay's own file, which never holds a page.
+    uint64_t whole_file[2] = {0, 0}, counts[5];
+    double pages = 0;
+    if (!is_on(fd, OVERLAYFS_MAGIC) && syscall(CACHESTAT, fd, whole_file, counts, 0) == 0)
+        pages = (double)counts[0];
+    else if (mapped_visit(fd, size_bytes, &pages) != 0)
+        return NAN;
+    return fmin(pages * (double)sysconf(_SC_PAGESIZE), (double)size_bytes);
 }
 
 int os_cache_evict(int fd) {

@@ -50,8 +50,10 @@ static bool read_strings(int pid, const char *name, struct strings *strings) {
     return was_read;
 }
 
-void os_process_arguments(int pid, struct strings *arguments) {
-    read_strings(pid, "cmdline", arguments);
+struct strings os_process_arguments(int pid) {
+    struct strings arguments = {0};
+    read_strings(pid, "cmdline", &arguments);
+    return arguments;
 }
 
 // A program that sets its title, as vLLM's do, writes over its environment.

@@ -1,12 +1,10 @@
 #include "os/page_cache.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "os/file.h"
 #include "os/posix/mapped.h"
 
 const char *os_cache_why_hidden(int fd, const char *path, const char **fix) {
@@ -15,15 +13,15 @@ const char *os_cache_why_hidden(int fd, const char *path, const char **fix) {
 }
 
 double os_cache_resident_bytes(int fd, uint64_t size_bytes) {
-    double bytes = mapped_resident_pages(fd, size_bytes) * (double)sysconf(_SC_PAGESIZE);
-    return isnan(bytes) ? NAN : fmin(bytes, (double)size_bytes);
+    double pages = 0;
+    if (mapped_visit(fd, size_bytes, &pages) != 0)
+        return NAN;
+    return fmin(pages * (double)sysconf(_SC_PAGESIZE), (double)size_bytes);
 }
 
 int os_cache_evict(int fd) {
-    struct stat info;
     fsync(fd); // dirty pages cannot be dropped
-    return fstat(fd, &info) == 0 ? mapped_invalidate(fd, (uint64_t)info.st_size)
-                                 : uv_translate_sys_error(errno);
+    return mapped_visit(fd, os_size_bytes(fd), NULL);
 }
 
 void os_cache_stop_readahead(int fd) {

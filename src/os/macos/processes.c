@@ -54,8 +54,10 @@ static bool read_strings(int pid, struct strings *arguments, struct strings *env
     return was_read;
 }
 
-void os_process_arguments(int pid, struct strings *arguments) {
-    read_strings(pid, arguments, NULL);
+struct strings os_process_arguments(int pid) {
+    struct strings arguments = {0};
+    read_strings(pid, &arguments, NULL);
+    return arguments;
 }
 
 // The environment of a protected program is left out without an error.

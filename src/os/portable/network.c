@@ -52,6 +52,10 @@ bool os_address_same_host(const struct os_address *a, const struct os_address *b
     return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
 }
 
+bool os_address_equal(const struct os_address *a, const struct os_address *b) {
+    return a->port == b->port && os_address_same_host(a, b);
+}
+
 bool os_address_is_ipv4(const struct os_address *address) {
     return memcmp(address->bytes, IPV4_PREFIX, sizeof IPV4_PREFIX) == 0;
 }

@@ -188,7 +188,7 @@ void supervisor_signal(int signal) {
 
 void supervisor_suspend(void) {
     os_stop_self();
-    supervisor_signal(os_resume_signal());
+    supervisor_signal(OS_RESUME_SIGNAL);
 }
 
 int supervisor_end_signal(void) {

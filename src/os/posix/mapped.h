@@ -3,7 +3,6 @@
 
 #include <stdint.h>
 
-// NaN if the system refuses.
-double mapped_resident_pages(int fd, uint64_t size_bytes);
-// Asks that they be dropped from memory, which macOS does and Linux does not.
-int mapped_invalidate(int fd, uint64_t size_bytes);
+// Adds the number of pages in memory to `resident_pages`. With NULL for that, it asks that they be
+// dropped, which macOS does and Linux does not. Returns 0 or a negative libuv code.
+int mapped_visit(int fd, uint64_t size_bytes, double *resident_pages);

@@ -22,6 +22,8 @@ static const struct {
     {SIGCONT, OS_EVENT_RESUME},
 };
 
+const int OS_RESIZE_SIGNAL = SIGWINCH, OS_RESUME_SIGNAL = SIGCONT;
+
 // Never closed: a handler may still be running on another thread.
 static uv_file queue[2] = {-1, -1};
 
@@ -110,14 +112,6 @@ void os_signals_reset(void) {
     for (size_t i = 0; i < COUNT_OF(WATCHED); i++)
         if (!is_handled_by(WATCHED[i].signal, SIG_IGN))
             signal(WATCHED[i].signal, SIG_DFL);
-}
-
-int os_resize_signal(void) {
-    return SIGWINCH;
-}
-
-int os_resume_signal(void) {
-    return SIGCONT;
 }
 
 void os_stop_self(void) {

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/parse/parse.h"
-#include "base/units.h"
 #include "os/file.h"
 #include "os/job.h"
 #include "os/windows/native.h"

@@ -104,13 +104,7 @@ void native_post_child_event(void) {
 }
 
 // The events that lead to these never come.
-int os_resize_signal(void) {
-    return 0;
-}
-
-int os_resume_signal(void) {
-    return 0;
-}
+const int OS_RESIZE_SIGNAL = 0, OS_RESUME_SIGNAL = 0;
 
 void os_stop_self(void) {
 }

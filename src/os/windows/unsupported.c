@@ -118,7 +118,8 @@ void os_reaper_finish(void) {
 }
 
 // Windows documents no way to read these of another process, so none is known to be a client.
-void os_process_arguments(int pid, struct strings *arguments) {
+struct strings os_process_arguments(int pid) {
+    return (struct strings){0};
 }
 
 bool os_process_environment(int pid, struct strings *environment) {

@@ -33,7 +33,7 @@ static void discover(struct discovery *discovery) {
     if (!discovery_found_any(discovery))
         discovery_add_absence(
             discovery, COMPONENT_NONE, "CPU clocks",
-            "/sys/devices/system/cpu/cpufreq has no policy",
+            "no driver reports them in /sys/devices/system/cpu/cpufreq",
             "on a real machine, turn on SpeedStep, Speed Shift or CPPC in its firmware");
 }
 

@@ -73,13 +73,6 @@ static void add_gpu_load(struct discovery *discovery) {
     add_load(probe, sysfs_root(discovery, "/sys/devices/platform/bus@0/gpu.0/load"));
 }
 
-static bool has_channel(const struct probe *probe, const char *const *names) {
-    for (size_t i = 0; i < probe->channels.count; i++)
-        if (string_among(probe->channels.items[i].name, names))
-            return true;
-    return false;
-}
-
 // Other boards have INA3221s too. A container hides the device tree, so there the names decide.
 static bool is_jetson(const struct discovery *discovery, const struct probe *probe) {
     static const char *const own_rails[] = {
@@ -96,8 +89,9 @@ static bool is_jetson(const struct discovery *discovery, const struct probe *pro
     text_add(&identity, sysfs_read(tree, "model"));
     string_lower(identity.data);
 
-    bool is_nvidia = strstr(identity.data, "nvidia") || strstr(identity.data, "jetson");
-    bool is_one = identity.length ? is_nvidia : has_channel(probe, own_rails);
+    bool is_one = strstr(identity.data, "nvidia") || strstr(identity.data, "jetson");
+    for (size_t i = 0; identity.length == 0 && i < probe->channels.count; i++)
+        is_one |= string_among(probe->channels.items[i].name, own_rails);
     free(identity.data);
     return is_one;
 }
@@ -126,7 +120,7 @@ static void discover(struct discovery *discovery) {
         add_iio_rails(discovery, probe);
 
     bool is_ours = probe->channels.count && is_jetson(discovery, probe);
-    if (is_ours && has_channel(probe, (const char *const[]){THOR_CPU_CHANNEL, NULL}))
+    if (is_ours && discovery_find_channel(discovery, THOR_CPU_CHANNEL))
         add_thor_input(probe, chips);
 
     // Nothing says what another board's rails cover, so they are summed only on request.

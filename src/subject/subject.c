@@ -183,7 +183,7 @@ static void report_changes(struct subject *subject) {
         now.omission != then->omission || now.has_client != then->has_client)
         writer_add_event(subject->writer, os_now_ns() - subject->origin_ns, "subject",
                          json_pack("{s:o}", "subject", describe(subject)));
-    subject->told = now;
+    subject->reported = now;
 }
 
 void subject_start(struct subject *subject, struct writer *writer, int64_t origin_ns) {

@@ -1,5 +1,7 @@
 """The Linux sources, live on a simulated board."""
 
+import ctypes
+import os
 import pathlib
 
 import pytest
@@ -95,12 +97,22 @@ def test_counters_that_only_root_may_read(board):
     assert refused.stdout == "" and "energy_uj" in refused.stderr
 
 
+def may_count_cpu_clock():
+    """Asks the kernel itself, so that a fault of infermeter's cannot pass for a refusal."""
+    number = {"x86_64": 298, "aarch64": 241, "armv7l": 364}.get(os.uname().machine, -1)
+    software_clock = (ctypes.c_uint32 * 16)(1, 64)  # the type and size of a perf_event_attr
+    fd = ctypes.CDLL(None).syscall(number, software_clock, -1, 0, -1, ctypes.c_ulong(0))
+    if fd >= 0:
+        os.close(fd)
+    return fd >= 0
+
+
 @needs_root
 def test_perf_events_are_the_other_way_in(board):
     """The kernel's CPU clock stands in for the energy PMU: at 10 nJ a count, it draws 10 W."""
     software = pathlib.Path("/sys/bus/event_source/devices/software/type")
-    if not software.exists():
-        pytest.skip("this kernel has no perf events")
+    if not software.exists() or not may_count_cpu_clock():
+        pytest.skip("perf events are not allowed here")
     events = {"events/energy-pkg": "event=0x00", "events/energy-pkg.scale": "1e-8"}
     board.add(
         folder_of(
@@ -108,8 +120,6 @@ def test_perf_events_are_the_other_way_in(board):
         )
     )
     summary = board.measure("--", "sleep", "0.3")
-    if not summary["energy_scope"]:
-        pytest.skip("perf events are not allowed here")
     assert summary["energy_scope"] == ["package-0"]
     assert summary["total"]["power_w"] == approx(10, rel=0.05)
 

@@ -3,6 +3,7 @@
 import json
 import mmap
 import os
+import subprocess
 
 import pytest
 from pytest import approx
@@ -22,14 +23,19 @@ pytestmark = alone
 BURN = "import time\nwhile time.process_time() < {}: pass\n"
 
 
+def file_system_of(path):
+    return subprocess.check_output(["stat", "-f", "-c", "%T", path], text=True).strip()
+
+
 @pytest.fixture
 def model(home):
     """64 MiB, on a file system that can evict it."""
     path = home / "model.gguf"
     with open(path, "wb") as file:
         file.write(os.urandom(MIB) * 64)
-    if infermeter("cache", "--evict", path, code=None).returncode != 0:
+    if file_system_of(path) in ("tmpfs", "ramfs", "zfs"):
         pytest.skip("the test folder's file system cannot evict")
+    infermeter("cache", "--evict", path)
     return path
 
 

@@ -33,9 +33,9 @@ function(find_dependency name header)
   target_link_libraries(core PUBLIC ${${name}_LIBRARY})
 endfunction()
 
-# A folder named linux, macos, windows or posix is built only for such a system.
+# A folder named linux, macos, windows, posix or not_linux is built only for such a system.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  set(other_systems "macos|windows")
+  set(other_systems "macos|windows|not_linux")
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Darwin")
   set(other_systems "linux|windows")
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Windows")

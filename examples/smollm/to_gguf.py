@@ -57,7 +57,7 @@ def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], weights: dict[s
         if key.endswith("k_proj"):
             tensor = interleave_halves(tensor, config["num_key_value_heads"])
 
-        name = names.get_name(f"model.{key}") + ".weight"
+        name = names[f"model.{key}"] + ".weight"
         if tensor.ndim == 1:
             writer.add_tensor(name, tensor)
         else:

@@ -1,8 +1,10 @@
+// A soak's speed over time, as lines for the timeline.
 #include "draw/speed_traces.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "base/units.h"
+#include "analysis/requests/bins.h"
 #include "engines/requests.h"
 
 enum { STRETCHES = 240 };
@@ -27,8 +29,30 @@ static void add_mean(struct trace *trace, int64_t *from_ns, int64_t to_ns, doubl
     *from_ns += 2 * half_ns;
 }
 
+// A stretch holds at least a few requests, or the line would only show when each arrived.
+static struct trace speed_of_load(const struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    struct bins tokens =
+        bins_divide(soak->whole.window, fmin(STRETCHES, (double)soak->whole.count / 2));
+    for (size_t i = soak->whole.first; i < soak->whole.end; i++)
+        soak_add_tokens(soak, &summary->recording->requests.items[i], &tokens);
+
+    struct trace trace = blank_trace(string_copy("all users together"), tokens.count);
+    int64_t from_ns = trace.first_from_ns = tokens.window.from_ns;
+    trace.is_mean = true;
+    for (size_t i = 0; i < tokens.count && soak->whole.tokens_per_s > 0; i++) {
+        struct window window = bins_window(&tokens, i);
+        add_mean(&trace, &from_ns, window.to_ns, bins_rate(&tokens, window));
+    }
+    free(tokens.amounts);
+    return trace;
+}
+
 struct trace speed_of_answers(const struct summary *summary) {
     const struct soak *soak = summary->soak;
+    if (soak->is_load)
+        return speed_of_load(summary);
+
     const struct requests *requests = &summary->recording->requests;
     struct trace trace = blank_trace(
         string_format("%s, from request to last token",
@@ -59,7 +83,9 @@ struct trace speed_of_answers(const struct summary *summary) {
 }
 
 struct trace speed_levels(const struct sustained *sustained) {
-    struct trace trace = blank_trace(string_copy("at first, and sustained"), 5);
+    struct trace trace = blank_trace(
+        string_format("%sat first, and sustained", sustained->is_per_answer ? "one answer " : ""),
+        5);
     trace.is_guide = true;
     if (sustained->trend < TREND_FELL)
         return trace;

@@ -3,7 +3,7 @@
 
 #include "draw/panels.h"
 
-// Over short stretches of whole answers. Failures and restarts are gaps.
+// Over short stretches of whole answers. Failures and restarts are gaps. Under load, of all users.
 struct trace speed_of_answers(const struct summary *summary);
 // The first and the sustained speed, each over the time for which it held.
 struct trace speed_levels(const struct sustained *sustained);

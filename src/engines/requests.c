@@ -1,9 +1,8 @@
+// What a soak's requests say about tokens and phases.
 #include "engines/requests.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#include "base/units.h"
 
 // How late a busy machine may read a first token.
 static const double DELIVERY_SLACK_S = 0.1;
@@ -20,12 +19,55 @@ double request_tokens(const struct request *request) {
     return fmax(request->tokens + beside, request->chunks);
 }
 
+double request_tokens_made(const struct request *request, double tokens_per_chunk) {
+    if (request->was_cut_off)
+        return round(fmax(0, request->chunks) * tokens_per_chunk);
+    return request->error ? 0 : request_tokens(request);
+}
+
+double requests_tokens_per_chunk(const struct requests *requests) {
+    double tokens = 0, chunks = 0;
+    for (size_t i = 0; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        if (request->chunks > 0 && request_tokens(request) > 0) {
+            tokens += request_tokens(request);
+            chunks += request->chunks;
+        }
+    }
+    return chunks > 0 ? tokens / chunks : 1;
+}
+
+double request_prompt_length(const struct request *request) {
+    return request->prompt_tokens + fmax(0, request->cached_tokens);
+}
+
+double request_input_tokens(const struct request *request) {
+    return request->is_uncached || !isnan(request->cached_tokens) ? request->prompt_tokens : NAN;
+}
+
+// The time for a few tokens after a cached start is that of any request, whatever their number.
 double request_prefill_tokens(const struct request *request) {
-    if (isnan(request->cached_tokens))
-        return request->is_uncached ? request->prompt_tokens : NAN;
-    // The time for a few tokens after a cached start is that of any request, whatever their number.
-    bool is_remainder = request->prompt_tokens < fmin(request->cached_tokens, FULL_SPEED_TOKENS);
-    return is_remainder ? NAN : request->prompt_tokens;
+    double tokens = request_input_tokens(request);
+    return tokens < request->cached_tokens && tokens < FULL_SPEED_TOKENS ? NAN : tokens;
+}
+
+struct window request_window(const struct request *request) {
+    return (struct window){request->due_ns, request->done_ns};
+}
+
+int64_t request_start_ns(const struct request *request) {
+    return request->includes_load ? request->done_ns : request->due_ns;
+}
+
+int64_t requests_last_sent_ns(const struct requests *requests) {
+    int64_t last_ns = 0;
+    for (size_t i = 0; i < requests->count; i++)
+        last_ns = max_ns(last_ns, requests->items[i].sent_ns);
+    return last_ns;
+}
+
+bool request_has_failed(const struct request *request) {
+    return request->error && !request->was_cut_off;
 }
 
 bool request_was_queued(const struct request *request) {
@@ -42,7 +84,7 @@ bool request_is_timed(const struct request *request) {
 
 // A proxy, or a server that only pretends to stream, sends in a burst what was made before.
 static bool came_at_once(const struct request *request, const struct decoding *decoding) {
-    double length_s = seconds_of(decoding->window.to_ns - decoding->window.from_ns),
+    double length_s = window_length_s(decoding->window),
            wait_s = seconds_of(request->first_token_ns - request->sent_ns),
            token_s = length_s / decoding->tokens;
     if (!(decoding->tokens > 0))
@@ -89,6 +131,8 @@ struct builder {
     struct timeline *timeline;
     int64_t cursor_ns;
     size_t pass; // of the last span
+    bool is_load;
+    double tokens_per_chunk;
 };
 
 static void place(struct builder *builder, const char *phase, enum phase_role role,
@@ -112,10 +156,34 @@ static void extend(struct builder *builder, const char *phase, enum phase_role r
         place(builder, phase, role, (struct window){request->sent_ns, request->done_ns}, tokens);
     } else {
         builder->cursor_ns = last->window.to_ns = request->done_ns;
-        last->duration_s = seconds_of(last->window.to_ns - last->window.from_ns);
+        last->duration_s = window_length_s(last->window);
         last->tokens += tokens;
     }
     builder->pass = request->pass;
+}
+
+// Under load the server reads some prompts while it answers others, and we cannot see when. So all
+// the time in which any request is open is one phase. Requests come in the order of their ends.
+static void place_overlapping(struct builder *builder, const struct request *request) {
+    struct timeline *timeline = builder->timeline;
+    struct window window = {request->sent_ns, request->done_ns};
+    enum phase_role role = request->pass ? ROLE_REQUEST : ROLE_WARMUP;
+    double tokens = request->pass ? request_tokens_made(request, builder->tokens_per_chunk) : NAN;
+
+    while (timeline->spans.count) {
+        const struct span *last = ARRAY_LAST(&timeline->spans);
+        if (last->role != role || last->window.to_ns < window.from_ns)
+            break;
+
+        window.from_ns = min_ns(window.from_ns, last->window.from_ns);
+        tokens += last->tokens;
+        timeline->spans.count--;
+    }
+
+    builder->cursor_ns = timeline->command.from_ns;
+    if (timeline->spans.count)
+        builder->cursor_ns = ARRAY_LAST(&timeline->spans)->window.to_ns;
+    place(builder, request->pass ? "requests" : "warmup", role, window, tokens);
 }
 
 // Ollama's time to a first token also holds its queue, and tens of milliseconds to find the model.
@@ -127,7 +195,9 @@ static int64_t prefill_start_ns(const struct request *request) {
 
 static void place_request(struct builder *builder, const struct request *request) {
     struct decoding decoding = request_decoding(request);
-    if (request->pass == 0) {
+    if (builder->is_load) {
+        place_overlapping(builder, request);
+    } else if (request->pass == 0) {
         extend(builder, "warmup", ROLE_WARMUP, request, NAN);
     } else if (request->error) {
         extend(builder, "failed", ROLE_OVERHEAD, request, NAN);
@@ -178,48 +248,57 @@ static void place_load(struct builder *builder, const struct load *load, bool is
              "when it had loaded.");
 }
 
-static void name_server(const json_t *info, struct timeline *timeline) {
-    if (!json_text_at(info, "server"))
-        return;
-    timeline->engine = json_text_at(info, "server");
-    timeline->engine_version = string_copy(json_text_at(info, "version"));
-}
+// Places loads and requests, but stops at the first counted request if marks came during or after
+// it. Returns whether it did.
+static bool place_until_marks(struct builder *builder, const struct requests *requests,
+                              const struct timeline *marked) {
+    size_t next_load = 0;
+    for (size_t i = 0; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        for (; next_load < requests->loads.count &&
+               requests->loads.items[next_load].from_ns <= request->sent_ns;
+             next_load++)
+            place_load(builder, &requests->loads.items[next_load], next_load == 0, request, marked);
 
-static double count_tokens(const struct requests *requests) {
-    double tokens = requests->count ? 0 : NAN;
-    for (size_t i = 0; i < requests->count; i++)
-        tokens += requests->items[i].error ? 0 : request_tokens(&requests->items[i]);
-    return tokens > 0 ? tokens : NAN;
+        int64_t from_ns = min_ns(request->sent_ns, builder->cursor_ns);
+        if (request->pass > 0 && marked->spans.count &&
+            ARRAY_LAST(&marked->spans)->window.from_ns >= from_ns)
+            return true;
+        if (!request->includes_load && (builder->is_load || !request->was_paused))
+            place_request(builder, request);
+    }
+
+    for (; next_load < requests->loads.count; next_load++)
+        place_load(builder, &requests->loads.items[next_load], next_load == 0, NULL, marked);
+    return false;
 }
 
 void requests_read(const struct recording *recording, struct timeline *timeline) {
     const struct requests *requests = &recording->requests;
+    struct traffic traffic = traffic_from_json(recording_soak_plan(recording));
+    struct builder builder = {timeline, timeline->command.from_ns,
+                              .is_load = traffic_overlaps(&traffic),
+                              .tokens_per_chunk = requests_tokens_per_chunk(requests)};
     struct timeline marked = {.spans = timeline->spans};
-    struct builder builder = {timeline, timeline->command.from_ns};
     timeline->spans = (struct timeline){0}.spans;
-    size_t next_load = 0;
-    bool follows_marks = false;
-    for (size_t i = 0; i <= requests->count && !follows_marks; i++) {
-        const struct request *request = i < requests->count ? &requests->items[i] : NULL;
-        for (; next_load < requests->loads.count &&
-               (!request || requests->loads.items[next_load].from_ns <= request->sent_ns);
-             next_load++)
-            place_load(&builder, &requests->loads.items[next_load], next_load == 0, request,
-                       &marked);
-        follows_marks = request && request->pass > 0 && marked.spans.count &&
-                        ARRAY_LAST(&marked.spans)->window.from_ns >=
-                            min_ns(request->sent_ns, builder.cursor_ns);
-        if (request && !request->includes_load && !request->was_paused && !follows_marks)
-            place_request(&builder, request);
-    }
+
+    bool follows_marks = place_until_marks(&builder, requests, &marked);
     for (size_t i = 0; follows_marks && i < marked.spans.count; i++) {
         const struct span *span = &marked.spans.items[i];
         // Stdout is read apart from the marks, so one may be stamped just before the ready line.
         if (span->window.to_ns - builder.cursor_ns >= builder.cursor_ns - span->window.from_ns)
             place(&builder, span->phase, span->role, span->window, span->tokens);
     }
-    timeline->generated_tokens = count_tokens(requests);
-    if (requests->count && requests->items[0].is_from_server)
-        name_server(requests->info, timeline);
     timeline_free(&marked);
+
+    double tokens = 0;
+    for (size_t i = 0; i < requests->count; i++)
+        tokens += request_tokens_made(&requests->items[i], builder.tokens_per_chunk);
+    timeline->generated_tokens = tokens > 0 ? tokens : NAN;
+
+    const char *server = json_text_at(requests->info, "server");
+    if (server && requests->count && requests->items[0].is_from_server) {
+        timeline->engine = server;
+        timeline->engine_version = string_copy(json_text_at(requests->info, "version"));
+    }
 }

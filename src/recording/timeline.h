@@ -1,6 +1,7 @@
 // What a command's output says about its phases.
 #pragma once
 
+#include "base/units.h"
 #include "recording/mark.h"
 #include "recording/recording.h"
 #include "recording/warning.h"
@@ -8,6 +9,10 @@
 struct window {
     int64_t from_ns, to_ns;
 };
+
+static inline double window_length_s(struct window window) {
+    return seconds_of(window.to_ns - window.from_ns);
+}
 
 // One stretch of a phase. Numbers are NaN where unknown.
 struct span {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "analysis/summary.h"
-#include "draw/style.h"
+#include "draw/notes.h"
 
 // JSON's null for any other recording.
 json_t *soak_to_json(const struct summary *summary);
 // Adds nothing for any other recording.
 void soak_write_text(const struct summary *summary, struct style style, struct text *out);
-// All of that but its opening sentence. For a soak only.
+
+// Its two parts, for a soak only. The sentence is the one about the sustained speed.
+struct notes soak_headlines(const struct summary *summary, bool with_sentence);
 void soak_write_details(const struct summary *summary, struct style style, struct text *out);

@@ -1,7 +1,7 @@
-// A soak for the terminal: the sentence, the windows and passes, then the answers.
+// A soak's tables and lists: its windows and passes, its times, and its answers.
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/unicode.h"
 #include "base/units.h"
@@ -14,39 +14,38 @@
 enum { MOST_WINDOWS = 30, MOST_PASSES = 6, MOST_ANSWERS = 5 };
 enum { LABEL_WIDTH = 9, QUOTE_WIDTH = 48 };
 
-PRINTF_LIKE(2, 3) static void add_cell(struct grid *grid, const char *format, ...) {
-    struct text cell = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_addv(&cell, format, arguments);
-    va_end(arguments);
-    grid_add(grid, cell.data);
-    free(cell.data);
+// The table has no room for the p99 of each window.
+static bool is_column(const struct figure *figure) {
+    return figure->label && !string_ends(figure->key, ".p99");
 }
 
-static void add_whole(struct grid *grid, double value) {
-    if (isfinite(value))
-        add_cell(grid, "%.0f", value);
-    else
-        grid_add(grid, "");
+static const char *heading_of(const struct soak *soak, const struct figure *figure) {
+    const char *statistic = string_after(figure->key, "latency_ms.");
+    const struct channel *fan = soak->gauges.fan.channel;
+    if (statistic)
+        return string_equal(statistic, "mean") ? "mean ms" : statistic;
+    if (string_equal(figure->key, "tokens_per_s") && !isnan(soak->whole.decode_tokens_per_s))
+        return soak->is_load ? "all users" : "overall";
+    if (string_equal(figure->key, "clock_mhz") && soak->gauges.clock_is_requested)
+        return "MHz asked";
+    if (string_equal(figure->key, "fan") && fan && *channel_unit(fan))
+        return string_equal(channel_unit(fan), "rpm") ? "fan rpm" : "fan %";
+    return figure->label;
 }
 
 static void add_stretch(struct grid *grid, const struct soak *soak, const struct stretch *stretch) {
-    add_whole(grid, (double)stretch->count);
-    add_whole(grid, soak->whole.failed ? (double)stretch->failed : NAN);
-    grid_add(grid, show_number(stretch->latency_ms.mean).text);
-    grid_add(grid, show_number(stretch->latency_ms.p50).text);
-    grid_add(grid, show_number(stretch->latency_ms.p95).text);
-    grid_add(grid, show_number(stretch->requests_per_s).text);
-    const double per_token[] = {stretch->decode_tokens_per_s, stretch->tokens_per_s,
-                                stretch->j_per_token};
-    for (size_t i = 0; i < COUNT_OF(per_token); i++)
-        add_cell(grid, "%s%s", soak->tokens_are_inferred && !isnan(per_token[i]) ? "~" : "",
-                 show_number(per_token[i]).text);
-    grid_add(grid, show_number(stretch->j_per_request).text);
-    add_whole(grid, stretch->temperature_c);
-    add_whole(grid, stretch->clock_mhz);
-    add_whole(grid, stretch->fan);
+    for (const struct figure *figure = STRETCH_FIGURES; figure->key; figure++) {
+        double value = figure_value(figure, stretch);
+        if (string_equal(figure->key, "failed") && soak->whole.failed == 0)
+            value = NAN;
+
+        bool is_inferred = figure->is_counted && soak->tokens_are_inferred && !isnan(value);
+        bool is_time = figure->unit == UNIT_MILLISECONDS; // its unit is in the heading
+        if (is_column(figure))
+            grid_addf(grid, "%s%s", is_inferred ? WARNINGS[WARNING_INFERRED].mark : "",
+                      (is_time ? show_number(value) : figure_show(figure, value)).text);
+    }
+
     char *limits = strings_join(&stretch->limits, ", ");
     grid_add(grid, limits);
     free(limits);
@@ -61,36 +60,26 @@ static void add_stretches(struct grid *grid, const struct soak *soak, const stru
         const struct stretch *stretch = &list->items[index];
         double end_s = seconds_of(stretch->window.to_ns - soak->whole.window.from_ns);
         if (list == &soak->passes)
-            add_cell(grid, "pass %zu%s", stretch->pass, stretch->is_complete ? "" : " (part)");
+            grid_addf(grid, "pass %zu%s", stretch->pass, stretch->is_complete ? "" : " (part)");
         else if (soak->whole.window.to_ns - soak->whole.window.from_ns < 60 * SECOND)
-            add_cell(grid, "to %.1f s", end_s);
+            grid_addf(grid, "to %.1f s", end_s);
         else
-            add_cell(grid, "to %.0f:%02.0f", floor(round(end_s) / 60), fmod(round(end_s), 60));
+            grid_addf(grid, "to %.0f:%02.0f", floor(round(end_s) / 60), fmod(round(end_s), 60));
         add_stretch(grid, soak, stretch);
     }
 }
 
 static void write_stretches(const struct soak *soak, struct style style, struct text *out) {
-    const char *fan_unit = soak->gauges.fan.channel ? channel_unit(soak->gauges.fan.channel) : "";
-    const struct grid_column columns[] = {
-        {"", true},
-        {"n"},
-        {"failed"},
-        {"mean ms"},
-        {"p50"},
-        {"p95"},
-        {"req/s"},
-        {"decode tok/s"},
-        {isnan(soak->whole.decode_tokens_per_s) ? "tokens/s" : "overall"},
-        {"J/token"},
-        {"J/req"},
-        {"°C"},
-        {soak->gauges.clock_is_requested ? "MHz asked" : "MHz"},
-        {string_equal(fan_unit, "rpm") ? "fan rpm"
-         : *fan_unit                   ? "fan %"
-                                       : "fan"},
-        {"limited by", true}};
-    struct grid grid = {columns, COUNT_OF(columns), .last_row_is_total = true};
+    struct {
+        ARRAY_OF(struct grid_column);
+    } columns = {0};
+    ARRAY_PUSH(&columns, (struct grid_column){"", true});
+    for (const struct figure *figure = STRETCH_FIGURES; figure->key; figure++)
+        if (is_column(figure))
+            ARRAY_PUSH(&columns, (struct grid_column){heading_of(soak, figure)});
+    ARRAY_PUSH(&columns, (struct grid_column){"limited by", true});
+
+    struct grid grid = {columns.items, columns.count, .last_row_is_total = true};
     if (soak->windows.count > 1)
         add_stretches(&grid, soak, &soak->windows, MOST_WINDOWS);
     if (soak->passes.count > 1)
@@ -98,6 +87,8 @@ static void write_stretches(const struct soak *soak, struct style style, struct 
     grid_add(&grid, "all");
     add_stretch(&grid, soak, &soak->whole);
     grid_write(&grid, style, out);
+    free(columns.items);
+
     if (soak->windows.count > MOST_WINDOWS)
         text_addf(out, "More of the %zu windows are in summary.json.\n", soak->windows.count);
     if (soak->passes.count > MOST_PASSES)
@@ -108,7 +99,7 @@ static void write_stretches(const struct soak *soak, struct style style, struct 
 
 static void write_timings(const struct soak *soak, struct style style, struct text *out) {
     static const struct grid_column columns[] = {{"ms", true}, {"mean"}, {"p50"}, {"p95"}, {"p99"}};
-    bool answers_later = soak->first_answer_ms.mean != soak->ttft_ms.mean;
+    bool answers_later = soak->first_answer_ms.mean > soak->ttft_ms.mean;
     const struct {
         const char *name;
         const struct spread *spread;
@@ -116,11 +107,12 @@ static void write_timings(const struct soak *soak, struct style style, struct te
         {"latency", &soak->whole.latency_ms},
         {"first token (TTFT)", &soak->ttft_ms},
         {"first answer token", answers_later ? &soak->first_answer_ms : NULL},
-        {soak->tokens_are_inferred ? "between chunks" : "between tokens (ITL)", &soak->itl_ms}};
+        {soak->tokens_are_inferred ? "between chunks" : "between tokens (ITL)", &soak->itl_ms},
+        {"any gap in a stream", &soak->chunk_gap_ms}};
     struct grid grid = {columns, COUNT_OF(columns)};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const struct spread *spread = rows[i].spread;
-        if (!spread || isnan(spread->mean))
+        if (!spread || (isnan(spread->mean) && isnan(spread->p50)))
             continue;
         grid_add(&grid, rows[i].name);
         grid_add(&grid, show_number(spread->mean).text);
@@ -142,11 +134,11 @@ static void write_accuracy(const struct soak *soak, struct style style, struct t
         const struct accuracy *set = i < soak->sets.count ? &soak->sets.items[i] : &soak->accuracy;
         const struct score *scores[] = {&set->exact, &set->action};
         grid_add(&grid, set->set ? set->set : "all");
-        add_whole(&grid, (double)set->count);
+        grid_addf(&grid, "%zu", set->count);
         for (size_t j = 0; j < COUNT_OF(scores); j++) {
             if (scores[j]->scored) {
-                add_cell(&grid, "%.1f", scores[j]->pct);
-                add_cell(&grid, "%.0f to %.0f", scores[j]->low_pct, scores[j]->high_pct);
+                grid_addf(&grid, "%.1f", scores[j]->pct);
+                grid_addf(&grid, "%.0f to %.0f", scores[j]->low_pct, scores[j]->high_pct);
             } else {
                 grid_add(&grid, "");
                 grid_add(&grid, "");
@@ -154,7 +146,7 @@ static void write_accuracy(const struct soak *soak, struct style style, struct t
         }
     }
     grid_write(&grid, style, out);
-    if (soak->sets.count && !soak->passes.items[0].is_complete)
+    if (soak->sets.count && !soak->asked_every_prompt)
         text_add(out, "This covers only the prompts that were asked, which were not all.\n");
     text_add(out, soak->sets.count ? "\n" : "");
 }
@@ -233,32 +225,29 @@ static void write_lists(const struct summary *summary, struct style style, struc
     free(line.data);
 }
 
-static void describe_server(const struct summary *summary, struct text *line) {
-    const char *version = summary->timeline.engine_version,
-               *quantization = json_text_at(summary->recording->requests.info, "quantization");
-    if (json_text_at(summary->recording->requests.info, "server") && summary->timeline.engine)
-        text_addf(line, "; %s%s%s", summary->timeline.engine, version ? " " : "",
-                  version ? version : "");
-    if (quantization)
-        text_addf(line, "; %s", quantization);
-    if (!isnan(summary->soak->context_tokens))
-        text_addf(line, "; a context of %.0f tokens", summary->soak->context_tokens);
-}
-
 static void describe_engine(const struct summary *summary, struct text *line) {
     const struct soak *soak = summary->soak;
-    const char *url = json_text_at(recording_soak_plan(summary->recording), "url"),
-               *model = json_text_at(summary->recording->requests.info, "model");
-    text_clear(line);
-    text_add(line, model ? model : "");
-    if (url) {
-        text_addf(line, "%s%s", model ? " at " : "", url);
-        describe_server(summary, line);
-    }
-    if (soak->restarts)
-        text_addf(line, "%srestarts: %zu", line->length ? "; " : "", soak->restarts);
+    const json_t *info = summary->recording->requests.info;
+    const char *url = json_text_at(recording_soak_plan(summary->recording), "url");
+    if (json_text_at(info, "model"))
+        text_add(line, json_text_at(info, "model"));
+    if (url)
+        text_add_item(line, " at ", url);
 
-    if (isnan(soak->server_decode_tokens_per_s))
+    if (url && json_text_at(info, "server") && summary->timeline.engine) {
+        text_add_item(line, "; ", summary->timeline.engine);
+        if (summary->timeline.engine_version)
+            text_add_item(line, " ", summary->timeline.engine_version);
+    }
+    if (url && json_text_at(info, "quantization"))
+        text_add_item(line, "; ", json_text_at(info, "quantization"));
+    if (url && !isnan(soak->context_tokens))
+        text_addf(line, "; a context of %.0f tokens", soak->context_tokens);
+    if (soak->restarts)
+        text_add_itemf(line, "; ", "restarts: %zu", soak->restarts);
+
+    // Under load, its own timings of one request include its work on the others.
+    if (isnan(soak->server_decode_tokens_per_s) || soak->is_load)
         return;
     text_addf(line, "; by its own timings, %s tokens/s in decode",
               show_number(soak->server_decode_tokens_per_s).text);
@@ -266,19 +255,26 @@ static void describe_engine(const struct summary *summary, struct text *line) {
         text_addf(line, " and %s in prefill", show_number(soak->server_prefill_tokens_per_s).text);
 }
 
+static void write_notes(struct notes notes, struct style style, struct text *out) {
+    for (size_t i = 0; i < notes.count; i++)
+        style_paragraph(out, style, BOLD, notes.items[i].label, LABEL_WIDTH, notes.items[i].text);
+    notes_free(&notes);
+}
+
 void soak_write_details(const struct summary *summary, struct style style, struct text *out) {
     const struct soak *soak = summary->soak;
+    struct notes notes = {0};
     struct text line = {0};
     describe_engine(summary, &line);
-    if (line.length)
-        style_paragraph(out, style, BOLD, "Engine", LABEL_WIDTH, line.data);
-    text_clear(&line);
-    text_addf(&line, "%.1f °C", soak->idle_temperature_c);
+    notes_add(&notes, "Engine", TONE_PLAIN, &line);
     if (!isnan(soak->idle_temperature_c))
-        style_paragraph(out, style, BOLD, "Idle", LABEL_WIDTH, line.data);
-    free(line.data);
+        text_addf(&line, "%.1f °C", soak->idle_temperature_c);
+    notes_add(&notes, "Idle", TONE_PLAIN, &line);
+    write_notes(notes, style, out);
     text_add(out, "\n");
-    if (soak->whole.count)
+
+    // The report of a load is to fit on one screen, so only the page has its windows.
+    if (soak->whole.count && (!soak->is_load || style.dialect == DIALECT_HTML))
         write_stretches(soak, style, out);
     write_timings(soak, style, out);
     write_accuracy(soak, style, out);
@@ -288,6 +284,6 @@ void soak_write_details(const struct summary *summary, struct style style, struc
 void soak_write_text(const struct summary *summary, struct style style, struct text *out) {
     if (!summary->soak)
         return;
-    style_paragraph(out, style, BOLD, "Speed", LABEL_WIDTH, summary->soak->sustained.sentence);
+    write_notes(soak_headlines(summary, true), style, out);
     soak_write_details(summary, style, out);
 }

@@ -1,8 +1,8 @@
 // Seeded simulations of the speeds of a soak's slices.
-#include "analysis/requests/trend.h"
+#include "analysis/requests/steps.h"
 #include "support/unit.h"
 
-enum { RUNS = 2000, MOST_LEVELS = 60 };
+enum { RUNS = 2000, MOST_SLICES = 60 };
 
 struct noise {
     double spread; // standard deviation, as a share of the speed
@@ -21,7 +21,7 @@ static double found_share(size_t count, struct noise noise, double fall) {
     uint64_t seed = count;
     int found = 0;
     for (int run = 0; run < RUNS; run++) {
-        double levels[MOST_LEVELS], drift = normal(&seed);
+        double levels[MOST_SLICES], drift = normal(&seed);
         for (size_t i = 0; i < count; i++) {
             drift = noise.memory * drift + sqrt(1 - noise.memory * noise.memory) * normal(&seed);
             levels[i] = noise.spread * drift + log(i < count / 3 ? 1 : 1 - fall) +

@@ -31,7 +31,7 @@ static void check_outcome(struct summary *summary) {
     if (stop_reason)
         warn(&summary->warnings, WARNING_STOPPED, "total", "The soak ended early: %s.%s",
              stop_reason,
-             soak->sets.count && !soak->passes.items[0].is_complete
+             soak->sets.count && !soak->asked_every_prompt
                  ? " Accuracy covers only the prompts that were asked."
                  : "");
     if (soak->whole.failed)
@@ -55,8 +55,8 @@ static void check_outcome(struct summary *summary) {
     if (soak->changed.count)
         warn(&summary->warnings, WARNING_ANSWERS_CHANGED, "total",
              "%zu of %zu prompts got another answer in a later pass, so the passes did different "
-             "work. Sampling does that; at temperature 0, so can a prompt cache or unstable "
-             "hardware.",
+             "work. Sampling does that. At temperature 0, so can a prompt cache, batching with "
+             "other requests, or unstable hardware.",
              soak->changed.count, summary->recording->requests.prompts.count);
 }
 
@@ -78,7 +78,7 @@ static void check_streams(struct summary *summary) {
              uncounted);
     if (summary->soak->tokens_are_inferred)
         warn(
-            &summary->warnings, WARNING_INFERRED, "decode",
+            &summary->warnings, WARNING_INFERRED, summary->soak->is_load ? "requests" : "decode",
             "The server gave no token counts, so each chunk was taken for one token. If its chunks "
             "hold more, the speeds are too low and J/token too high.");
     if (after_hidden)
@@ -109,7 +109,7 @@ static struct cache_effect find_cache_effect(const struct summary *summary) {
         if (request->error || !request->is_from_server)
             continue;
         effect.answers++;
-        effect.without_rate += !isnan(request->prompt_tokens) &&
+        effect.without_rate += !summary->soak->is_load && !isnan(request->prompt_tokens) &&
                                isnan(request_prefill_tokens(request)) &&
                                (request->first_token_ns || !isnan(request->server_prefill_s));
         effect.without_ttft +=
@@ -125,7 +125,9 @@ static struct cache_effect find_cache_effect(const struct summary *summary) {
 static void check_prompt_cache(struct summary *summary) {
     const struct soak *soak = summary->soak;
     struct cache_effect effect = find_cache_effect(summary);
-    bool is_counted = effect.cached_tokens > 0.05 * effect.processed_tokens;
+    // A conversation is meant to be served from the cache.
+    bool is_counted =
+        effect.cached_tokens > 0.05 * effect.processed_tokens && soak->traffic.turns <= 1;
     if (!is_counted && !effect.without_rate && !effect.without_ttft)
         return;
 
@@ -156,10 +158,19 @@ static void check_prompt_cache(struct summary *summary) {
 
 static void check_context(struct summary *summary) {
     const struct soak *soak = summary->soak;
-    const struct prompts *prompts = &summary->recording->requests.prompts;
-    size_t cut = 0;
-    for (size_t i = 0; i < prompts->count; i++)
+    const struct requests *requests = &summary->recording->requests;
+    size_t cut = 0, prompts = requests->prompts.count;
+    for (size_t i = 0; i < prompts; i++)
         cut += soak->prompts[i].is_cut;
+
+    if (cut && requests->items[0].is_generated) { // each request had a prompt of its own
+        cut = 0;
+        prompts = requests->count;
+        for (const struct request *request = requests->items; request < requests->items + prompts;
+             request++)
+            cut +=
+                request->exceeds_context || request_prompt_length(request) >= soak->context_tokens;
+    }
     if (cut == 0)
         return;
 
@@ -170,7 +181,7 @@ static void check_context(struct summary *summary) {
     warn(&summary->warnings, WARNING_TRUNCATED_PROMPT, "total",
          "%zu of %zu prompts did not fit the server's context%s, so it cut or refused them.%s "
          "Give it a larger context%s.",
-         cut, prompts->count, size, soak->sets.count ? " They are not scored." : "",
+         cut, prompts, size, soak->sets.count ? " They are not scored." : "",
          is_ollama ? ", as with --body '{\"options\": {\"num_ctx\": 16384}}'" : "");
     free(size);
 }
@@ -184,8 +195,10 @@ static void check_other_users(struct summary *summary) {
         looks += request->other_requests >= 0;
         crowded += request->other_requests > 0;
         most = fmax(most, request->other_requests);
-        queued += request_was_queued(request);
-        queue_s += request_was_queued(request) ? request->server_queue_s : 0;
+        if (!summary->soak->is_load && request_was_queued(request)) {
+            queued++;
+            queue_s += request->server_queue_s;
+        }
     }
 
     static const char *const effect = "They slow the soak's requests, and their energy counts as "
@@ -213,7 +226,7 @@ static double median_length(const struct requests *requests, size_t first) {
 }
 
 // An engine that has broken down is often fast, because it says next to nothing.
-static void check_lengths(struct summary *summary) {
+static void check_short_answers(struct summary *summary) {
     const struct requests *requests = &summary->recording->requests;
     double *longest = alloc_zeroed(requests->prompts.count, sizeof(double));
     double usual = median_length(requests, summary->soak->whole.first);
@@ -221,7 +234,7 @@ static void check_lengths(struct summary *summary) {
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         const char *target = requests->prompts.items[request->prompt].target;
-        if (request->error || string_equal(request->output, target))
+        if (request->error || request->is_generated || string_equal(request->output, target))
             continue;
         double length = (double)strlen(request->output);
         double expected = fmax(longest[request->prompt], target ? (double)strlen(target) : usual);
@@ -241,6 +254,72 @@ static void check_lengths(struct summary *summary) {
     free(longest);
 }
 
+// A tokenizer that we cannot ask leaves a prompt a little off its length.
+static bool differs(double tokens, double asked) {
+    return fabs(tokens - asked) > fmax(2, 0.05 * asked);
+}
+
+static void check_lengths(struct summary *summary) {
+    const struct requests *requests = &summary->recording->requests;
+    struct lengths {
+        double count, tokens, asked;
+    } prompts = {0}, answers = {0};
+    for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        double prompt_tokens = request_prompt_length(request), tokens = request_tokens(request);
+        if (!request->error && !isnan(prompt_tokens + request->asked_prompt_tokens))
+            prompts = (struct lengths){prompts.count + 1, prompts.tokens + prompt_tokens,
+                                       prompts.asked + request->asked_prompt_tokens};
+        if (!isnan(tokens + request->asked_output_tokens))
+            answers = (struct lengths){answers.count + 1, answers.tokens + tokens,
+                                       answers.asked + request->asked_output_tokens};
+    }
+
+    if (differs(prompts.tokens / prompts.count, prompts.asked / prompts.count))
+        warn(&summary->warnings, WARNING_LENGTHS_DIFFER, "prompts",
+             "The server counted %.0f tokens in a prompt on average, but %.0f were asked for. It "
+             "may "
+             "have cut them to fit its context, or its chat template may be longer than that. The "
+             "figures are for the real length.",
+             prompts.tokens / prompts.count, prompts.asked / prompts.count);
+    if (fabs(answers.tokens - answers.asked) > 0.02 * answers.asked)
+        warn(
+            &summary->warnings, WARNING_LENGTHS_DIFFER, "answers",
+            "The server made %s tokens for an answer on average, but %s were asked for. Some "
+            "servers cannot be told to go on when the model wants to stop, and a full context ends "
+            "an answer too. The figures count the tokens that were really made.",
+            show_number(answers.tokens / answers.count).text,
+            show_number(answers.asked / answers.count).text);
+}
+
+static void check_load(struct summary *summary) {
+    const struct soak *soak = summary->soak;
+    if (soak->is_overloaded)
+        warn(
+            &summary->warnings, WARNING_OVERLOADED, "total",
+            "The server did not keep up with %g requests a second. The median latency grew from %s "
+            "to %s, and in a longer soak it would grow further. Use a lower --rate, or "
+            "--concurrency to find the most that the server can do.",
+            soak->traffic.rate_per_s, show_seconds(soak->first_latency_ms / 1e3).text,
+            show_seconds(soak->last_latency_ms / 1e3).text);
+
+    if (soak->client_lagged)
+        warn(&summary->warnings, WARNING_CLIENT_LAG, "total",
+             "infermeter itself was late in sending requests or reading answers, so the figures "
+             "that "
+             "this may have changed are left out. It was probably short of CPU time. Leave a core "
+             "free for it, or lower the load.");
+
+    bool was_paused = false;
+    for (size_t i = soak->whole.first; soak->is_load && i < soak->whole.end; i++)
+        was_paused |= summary->recording->requests.items[i].was_paused;
+    if (was_paused)
+        warn(
+            &summary->warnings, WARNING_CLIENT_LAG, "requests",
+            "infermeter was stopped while requests were open, as by Ctrl-Z. Those requests are not "
+            "timed, and the soak has rates only for the windows without them.");
+}
+
 void check_soak(struct summary *summary) {
     check_outcome(summary);
     check_speed(summary);
@@ -248,5 +327,7 @@ void check_soak(struct summary *summary) {
     check_prompt_cache(summary);
     check_context(summary);
     check_other_users(summary);
+    check_short_answers(summary);
     check_lengths(summary);
+    check_load(summary);
 }

@@ -1,9 +1,7 @@
-#include "analysis/requests/gauges.h"
-
-#include <math.h>
+// One temperature, one clock and one fan for a soak's tables, out of all that the machine has.
 #include <string.h>
 
-#include "base/units.h"
+#include "analysis/requests/steps.h"
 
 // Well above what a desktop asks of its GPU.
 static const double WORKING_PCT = 30;
@@ -33,8 +31,8 @@ double gauges_clock_mhz(const struct soak_gauges *gauges, struct window window) 
     return mhz;
 }
 
-static enum component find_worker(const struct recording *recording, struct window work) {
-    enum component worker = COMPONENT_CPU;
+static enum component find_busy_device(const struct recording *recording, struct window work) {
+    enum component device = COMPONENT_CPU;
     double highest_pct = WORKING_PCT;
     struct series load;
     for (size_t i = 0; recording_series_at(recording, i, &load); i++) {
@@ -43,39 +41,41 @@ static enum component find_worker(const struct recording *recording, struct wind
             !string_ends(load.channel->name, "load_pct"))
             continue;
         double pct = gauge_range(&load, work).mean;
-        worker = pct >= highest_pct ? component : worker;
-        highest_pct = fmax(highest_pct, pct);
+        if (pct >= highest_pct) {
+            device = component;
+            highest_pct = pct;
+        }
     }
-    return worker;
+    return device;
 }
 
-// The worker's own sensors come first, then any processor's, then the rest.
-static int rank_thermometer(const struct channel *channel, enum component worker) {
-    return !string_equal(channel_unit(channel), "C") ? 0
-           : channel->component == worker            ? 3
-           : channel->component != COMPONENT_NONE    ? 2
-                                                     : 1;
+// The device's own sensors come first, then any processor's, then the rest.
+static int rank_thermometer(const struct channel *channel, enum component device) {
+    if (!string_equal(channel_unit(channel), "C"))
+        return 0;
+    return 1 + (channel->component != COMPONENT_NONE) + (channel->component == device);
 }
 
-static int rank_fan(const struct channel *channel, enum component worker) {
+static int rank_fan(const struct channel *channel, enum component device) {
     bool is_state = string_ends(channel->name, ".cooling_state") && strstr(channel->name, "fan");
     bool is_speed =
         string_equal(channel_unit(channel), "rpm") || string_ends(channel->name, ".fan_pct");
-    return !is_speed                              ? is_state
-           : channel->component == worker         ? 3
-           : channel->component == COMPONENT_NONE ? 2
-                                                  : 0;
+    if (!is_speed)
+        return is_state;
+    if (channel->component == device)
+        return 3;
+    return channel->component == COMPONENT_NONE ? 2 : 0;
 }
 
 // Of the best rank, the one with the highest reading.
 static struct series choose(const struct recording *recording, struct window work,
-                            enum component worker,
+                            enum component device,
                             int (*rank_of)(const struct channel *, enum component)) {
     struct series best = {0}, series;
     int best_rank = 1;
     double best_peak = -INFINITY;
     for (size_t i = 0; recording_series_at(recording, i, &series); i++) {
-        int rank = rank_of(series.channel, worker);
+        int rank = rank_of(series.channel, device);
         double peak = rank >= best_rank ? gauge_range(&series, work).max : NAN;
         if (peak > best_peak || (rank > best_rank && !isnan(peak))) {
             best = series;
@@ -111,8 +111,10 @@ static void drop_slower_cores(struct window opening, struct soak_gauges *gauges)
 
 void gauges_choose(const struct recording *recording, struct window work,
                    struct soak_gauges *gauges) {
-    work = work.to_ns > work.from_ns ? work : (struct window){0, LONGEST_NS};
-    gauges->component = find_worker(recording, work);
+    if (work.to_ns <= work.from_ns)
+        work = (struct window){0, LONGEST_NS};
+
+    gauges->component = find_busy_device(recording, work);
     gauges->temperature = choose(recording, work, gauges->component, rank_thermometer);
     gauges->fan = choose(recording, work, gauges->component, rank_fan);
     add_clocks(recording, ".clock_mhz", gauges);

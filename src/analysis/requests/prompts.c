@@ -1,10 +1,7 @@
 // Which prompts the server cut, and which first tokens its cache may have hastened.
-#include <math.h>
 #include <stdlib.h>
 
-#include "analysis/summary.h"
-#include "base/stats.h"
-#include "base/units.h"
+#include "analysis/requests/steps.h"
 
 // No context is smaller, so a smaller count is a short prompt or a server that does not count.
 enum { SMALLEST_CONTEXT_TOKENS = 64 };
@@ -13,15 +10,11 @@ enum { CLEAR_DIFFERENCE_BYTES = 64 };
 // A shared opening that is shorter saves no time worth naming.
 enum { SHORTEST_OPENING_BYTES = 32 };
 
-static double tokens_taken_in(const struct request *request) {
-    return request->prompt_tokens + fmax(0, request->cached_tokens);
-}
-
 // A server that cuts in silence gives prompts of different lengths the same, highest count.
 static bool is_ceiling(const struct requests *requests, double tokens, double system_bytes) {
     double shortest = NAN, longest = NAN;
     for (size_t i = 0; i < requests->count; i++) {
-        if (tokens_taken_in(&requests->items[i]) != tokens)
+        if (request_prompt_length(&requests->items[i]) != tokens)
             continue;
         double bytes = system_bytes + requests->prompts.items[requests->items[i].prompt].bytes;
         shortest = fmin(shortest, bytes);
@@ -31,16 +24,8 @@ static bool is_ceiling(const struct requests *requests, double tokens, double sy
            longest - shortest >= fmax(CLEAR_DIFFERENCE_BYTES, shortest / 10);
 }
 
-static double highest_count(const struct requests *requests) {
-    double highest = NAN;
-    for (size_t i = 0; i < requests->count; i++)
-        highest = fmax(highest, tokens_taken_in(&requests->items[i]));
-    return highest;
-}
-
 // A count far under the highest is that of a server which leaves out its cached tokens.
-static bool has_too_few_tokens(const struct request *request, double words, double highest) {
-    double tokens = tokens_taken_in(request);
+static bool has_too_few_tokens(double tokens, double words, double highest) {
     bool looks_like_context = fmod(tokens, 256) == 0;
     return tokens >= fmax(SMALLEST_CONTEXT_TOKENS, highest / 2) &&
            tokens < (looks_like_context ? 1 : 0.9) * words;
@@ -48,25 +33,26 @@ static bool has_too_few_tokens(const struct request *request, double words, doub
 
 static void find_cut_prompts(const struct requests *requests, const json_t *plan,
                              struct soak *soak) {
-    double context = json_number_at(requests->info, "context"), highest = highest_count(requests),
-           system_words = fmax(0, json_number_at(plan, "system_words"));
+    double context = json_number_at(requests->info, "context"), highest = NAN;
+    for (size_t i = 0; i < requests->count; i++)
+        highest = fmax(highest, request_prompt_length(&requests->items[i]));
+
     bool has_ceiling = is_ceiling(requests, highest, fmax(0, json_number_at(plan, "system_bytes")));
+    double system_words = fmax(0, json_number_at(plan, "system_words"));
     for (size_t i = 0; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         double words = system_words + requests->prompts.items[request->prompt].words;
-        has_ceiling |=
-            tokens_taken_in(request) == highest && has_too_few_tokens(request, words, highest);
+        double tokens = request_prompt_length(request);
+        bool is_short = has_too_few_tokens(tokens, words, highest);
+        has_ceiling |= is_short && tokens == highest;
+        soak->prompts[request->prompt].is_cut |=
+            is_short || request->exceeds_context || tokens >= context;
     }
-    soak->context_tokens = isnan(context) && has_ceiling ? highest : context;
 
-    for (size_t i = 0; i < requests->count; i++) {
-        const struct request *request = &requests->items[i];
-        double words = system_words + requests->prompts.items[request->prompt].words,
-               tokens = tokens_taken_in(request);
-        soak->prompts[request->prompt].is_cut |= request->exceeds_context || tokens >= context ||
-                                                 (has_ceiling && tokens == highest) ||
-                                                 has_too_few_tokens(request, words, highest);
-    }
+    soak->context_tokens = isnan(context) && has_ceiling ? highest : context;
+    for (size_t i = 0; has_ceiling && i < requests->count; i++)
+        if (request_prompt_length(&requests->items[i]) == highest)
+            soak->prompts[requests->items[i].prompt].is_cut = true;
 }
 
 // The median of each prompt's second time to a token over its first. A millisecond saved
@@ -82,7 +68,7 @@ static double measure_repeats(const struct requests *requests) {
             continue;
         if (*first > 0)
             ARRAY_PUSH(&ratios, (seconds + 0.001) / *first);
-        *first = *first == 0 ? seconds : NAN;
+        first_s[request->prompt] = *first == 0 ? seconds : NAN;
     }
     double median = numbers_median(&ratios);
     free(ratios.items);

@@ -1,9 +1,9 @@
 // Which answers were right, which changed, and why requests failed.
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/requests/soak.h"
+#include "analysis/requests/steps.h"
+#include "base/string_index.h"
 #include "base/unicode.h"
 
 static bool has_action(const char *output, const char *action) {
@@ -38,6 +38,7 @@ static bool add_answer(struct accuracy *accuracy, const struct prompt *prompt, c
 struct asked {
     const struct prompt *prompt;
     const struct request *request;
+    bool is_settled;
 };
 
 static int compare_asked(const void *a, const void *b) {
@@ -72,50 +73,59 @@ static bool may_have_met_outage(const struct requests *requests, size_t index) {
     return to - from == FAILURES_OF_AN_OUTAGE;
 }
 
-// Each prompt's request in the first pass, or after an outage in the first pass that got through.
-// NULL if an outage was surely to blame each time.
-static const struct request *request_to_score(const struct requests *requests, size_t index) {
-    const struct request *found = NULL;
-    for (size_t prompt = requests->items[index].prompt;
-         index < requests->count && requests->items[index].prompt == prompt;
-         index += requests->prompts.count) {
-        if (!met_outage(requests, index))
-            found = &requests->items[index];
-        if (!may_have_met_outage(requests, index))
-            break;
+// Each prompt is scored by its first answer, or after an outage by the first that got through. It
+// has no request if an outage was surely to blame each time.
+static struct asked *choose_requests(const struct requests *requests, size_t first) {
+    struct asked *by_prompt = alloc_zeroed(requests->prompts.count, sizeof *by_prompt);
+    for (size_t i = first; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        struct asked *asked = &by_prompt[request->prompt];
+        if (asked->is_settled || request->was_cut_off)
+            continue;
+
+        asked->prompt = &requests->prompts.items[request->prompt];
+        asked->is_settled = !may_have_met_outage(requests, i);
+        if (!met_outage(requests, i))
+            asked->request = request;
     }
-    return found;
+    return by_prompt;
 }
 
-static void score_first_pass(const struct requests *requests, struct soak *soak) {
-    struct {
-        ARRAY_OF(struct asked);
-    } list = {0};
-    for (size_t i = soak->whole.first; i < requests->count && requests->items[i].pass == 1; i++) {
-        const struct prompt *prompt = &requests->prompts.items[requests->items[i].prompt];
-        if (prompt->target || prompt->action)
-            ARRAY_PUSH(&list, (struct asked){prompt, request_to_score(requests, i)});
-    }
-    if (list.count)
-        qsort(list.items, list.count, sizeof *list.items, compare_asked);
-    for (size_t i = 0; i < list.count; i++) {
-        const struct prompt *prompt = list.items[i].prompt;
-        const struct request *request = list.items[i].request;
-        if (i == 0 || !string_equal(prompt->set, list.items[i - 1].prompt->set))
-            ARRAY_PUSH(&soak->sets, (struct accuracy){prompt->set});
-        soak->unanswered_prompts += !request;
-        if (!request || soak->prompts[request->prompt].is_cut)
-            continue;
+static void score_answer(const struct asked *asked, struct soak *soak) {
+    const struct prompt *prompt = asked->prompt;
+    if (soak->sets.count == 0 || !string_equal(prompt->set, ARRAY_LAST(&soak->sets)->set))
+        ARRAY_PUSH(&soak->sets, (struct accuracy){prompt->set});
+    soak->unanswered_prompts += !asked->request;
+    if (!asked->request || soak->prompts[asked->request->prompt].is_cut)
+        return;
 
-        const char *output = request->output;
-        add_answer(&soak->accuracy, prompt, output);
-        if (add_answer(ARRAY_LAST(&soak->sets), prompt, output))
-            continue;
-        bool nearly = output && prompt->target && !string_equal(output, prompt->target) &&
-                      string_equal_loosely(output, prompt->target);
-        ARRAY_PUSH(&soak->wrong, (struct wrong_answer){request, nearly});
+    const char *output = asked->request->output;
+    add_answer(&soak->accuracy, prompt, output);
+    if (add_answer(ARRAY_LAST(&soak->sets), prompt, output))
+        return;
+
+    bool is_near = output && prompt->target && !string_equal(output, prompt->target) &&
+                   string_equal_loosely(output, prompt->target);
+    ARRAY_PUSH(&soak->wrong, (struct wrong_answer){asked->request, is_near});
+}
+
+static void score_answers(const struct recording *recording, struct soak *soak) {
+    const struct requests *requests = &recording->requests;
+    struct asked *list = choose_requests(requests, soak->whole.first);
+    size_t asked = 0, scored = 0;
+    for (size_t i = 0; i < requests->prompts.count; i++) {
+        const struct prompt *prompt = list[i].prompt;
+        asked += prompt != NULL;
+        if (prompt && (prompt->target || prompt->action))
+            list[scored++] = list[i];
     }
-    free(list.items);
+    soak->asked_every_prompt =
+        (double)asked >= json_number_at(recording_soak_plan(recording), "prompts");
+
+    qsort(list, scored, sizeof *list, compare_asked);
+    for (size_t i = 0; i < scored; i++)
+        score_answer(&list[i], soak);
+    free(list);
 }
 
 static void find_changes(const struct requests *requests, struct soak *soak) {
@@ -123,7 +133,8 @@ static void find_changes(const struct requests *requests, struct soak *soak) {
     for (size_t i = soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         struct changed_answer *seen = &by_prompt[request->prompt];
-        if (request->error || request->is_tagged || seen->later)
+        bool is_repeated = !request->is_tagged && !request->is_generated && !request->turn;
+        if (request->error || !is_repeated || seen->later)
             continue;
         if (!seen->first) {
             seen->first = request;
@@ -143,25 +154,25 @@ static int compare_failures(const void *a, const void *b) {
 }
 
 static void count_failures(const struct requests *requests, struct soak *soak) {
-    json_t *places = json_object();
+    struct string_index reasons = {0};
     for (size_t i = soak->whole.first; i < requests->count; i++) {
-        const char *reason = requests->items[i].error;
-        if (reason && !json_object_get(places, reason)) {
-            json_object_set_new_nocheck(places, reason,
-                                        json_integer((json_int_t)soak->failures.count));
-            ARRAY_PUSH(&soak->failures, (struct failure){reason});
-        }
-        if (reason)
-            soak->failures.items[json_integer_value(json_object_get(places, reason))].count++;
+        const struct request *request = &requests->items[i];
+        if (!request_has_failed(request))
+            continue;
+        if (string_index_add(&reasons, request->error))
+            ARRAY_PUSH(&soak->failures, (struct failure){request->error});
+        soak->failures.items[string_index_find(&reasons, request->error)].count++;
     }
+
     if (soak->failures.count)
         qsort(soak->failures.items, soak->failures.count, sizeof(struct failure), compare_failures);
-    json_decref(places);
+    string_index_free(&reasons);
 }
 
-void soak_score(const struct requests *requests, struct soak *soak) {
+void soak_score(const struct recording *recording, struct soak *soak) {
+    const struct requests *requests = &recording->requests;
     if (!requests->was_out_of_step) {
-        score_first_pass(requests, soak);
+        score_answers(recording, soak);
         find_changes(requests, soak);
     }
     for (size_t i = 0; i <= soak->sets.count; i++) {

@@ -1,88 +1,92 @@
 // The speed at first and in the end, from slices of the time spent answering.
-#include <math.h>
 #include <stdlib.h>
 
-#include "analysis/requests/trend.h"
-#include "analysis/summary.h"
-#include "base/stats.h"
-#include "base/units.h"
-#include "engines/requests.h"
+#include "analysis/requests/bins.h"
+#include "analysis/requests/steps.h"
 
 enum { SLICES = 60 };
 static const int64_t SHORTEST_OPENING_NS = 600 * SECOND;
 // Ratios of two speeds: one under which they are the same, and one that is worth reporting.
 static const double NEARLY = 1.02, CLEARLY = 1.05;
 
+// One answer, or several in a row.
+struct sample {
+    struct window window;
+    double work, seconds; // tokens or requests, and the time that they took
+    size_t kind;          // answers of one kind should cost the same
+};
+
+struct samples_list {
+    ARRAY_OF(struct sample);
+};
+
+struct workload {
+    const struct sample *first, *end;
+    size_t prompts;      // in a pass, whose kinds they are; 0 where there are no passes
+    double side_by_side; // so many answers in a row ran together, and tell no more than one does
+};
+
 struct slices {
     size_t count;
-    struct slice {
-        struct window window;
-        double work, seconds; // tokens or requests, and the time that they took
-    } items[SLICES + 1];
-    double levels[SLICES + 1];
+    struct sample items[SLICES];
+    double levels[SLICES];
 };
 
-// Some requests, and what each is worth.
-struct workload {
-    const struct request *first, *end;
-    bool counts_tokens;
-    double *weights; // by prompt, or NULL
-};
-
-static double seconds_taken(const struct request *request) {
-    return seconds_of(request->done_ns - request->sent_ns);
+static void join(struct sample *sum, const struct sample *next, double weight) {
+    if (sum->seconds == 0)
+        sum->window.from_ns = next->window.from_ns;
+    sum->window.to_ns = next->window.to_ns;
+    sum->work += weight * next->work;
+    sum->seconds += next->seconds;
 }
 
-static double work_of(const struct workload *workload, const struct request *request) {
-    return (workload->counts_tokens ? request_tokens(request) : 1) *
-           (workload->weights ? workload->weights[request->prompt] : 1);
+static struct sample sum_of(const struct sample *first, const struct sample *end) {
+    struct sample sum = {0};
+    for (const struct sample *sample = first; sample < end; sample++)
+        join(&sum, sample, 1);
+    return sum;
 }
 
-static void cut_slices(const struct workload *workload, struct slices *slices) {
-    double total_s = 0;
-    for (const struct request *request = workload->first; request < workload->end; request++)
-        total_s += request_is_timed(request) ? seconds_taken(request) : 0;
-    struct slice open = {0};
+static double speed_of(struct sample sample) {
+    return ratio(sample.work, sample.seconds);
+}
+
+// `weights` is by kind, or NULL.
+static void cut_slices(struct workload workload, const double *weights, struct slices *slices) {
+    double total_s = sum_of(workload.first, workload.end).seconds;
+    double wanted = SLICES;
+    if (workload.side_by_side > 1)
+        wanted = fmin(wanted, (double)(workload.end - workload.first) / workload.side_by_side);
+
+    struct sample open = {0};
     slices->count = 0;
-    for (const struct request *request = workload->first; request < workload->end; request++) {
-        if (!request_is_timed(request))
-            continue;
-        open.window.from_ns = open.seconds > 0 ? open.window.from_ns : request->sent_ns;
-        open.window.to_ns = request->done_ns;
-        open.work += work_of(workload, request);
-        open.seconds += seconds_taken(request);
-        if (open.seconds * SLICES > total_s && open.work > 0 && slices->count < SLICES) {
+    for (const struct sample *sample = workload.first; sample < workload.end; sample++) {
+        join(&open, sample, weights ? weights[sample->kind] : 1);
+        if (open.seconds * wanted > total_s && open.work > 0 && slices->count < SLICES) {
             slices->items[slices->count++] = open;
-            open = (struct slice){0};
+            open = (struct sample){0};
         }
     }
-    if (slices->count && open.seconds > 0) {
-        struct slice *last = &slices->items[slices->count - 1];
-        *last = (struct slice){{last->window.from_ns, open.window.to_ns},
-                               last->work + open.work,
-                               last->seconds + open.seconds};
-    }
+    if (slices->count && open.seconds > 0)
+        join(&slices->items[slices->count - 1], &open, 1);
+
     for (size_t i = 0; i < slices->count; i++)
-        slices->levels[i] = log(slices->items[i].work / slices->items[i].seconds);
+        slices->levels[i] = log(speed_of(slices->items[i]));
 }
 
-// How much more each prompt's work costs than the average, over `count` requests.
-static double *weigh_prompts(const struct workload *workload, const struct request *first,
-                             size_t count, size_t prompts) {
-    double *seconds = alloc_zeroed(prompts, sizeof(double)), total_s = 0;
-    double *work = alloc_zeroed(prompts, sizeof(double)), total_work = 0;
-    for (const struct request *request = first; request < first + count; request++) {
-        if (!request_is_timed(request))
-            continue;
-        seconds[request->prompt] += seconds_taken(request);
-        work[request->prompt] += work_of(workload, request);
-        total_s += seconds_taken(request);
-        total_work += work_of(workload, request);
-    }
-    for (size_t i = 0; i < prompts; i++)
-        seconds[i] = work[i] > 0 && total_s > 0 ? seconds[i] / work[i] * total_work / total_s : 1;
-    free(work);
-    return seconds;
+// How much more the work of each kind costs than the average. It is `unseen` for a kind that none
+// of the samples has.
+static double *weigh_kinds(const struct sample *first, const struct sample *end, size_t kinds,
+                           double unseen) {
+    struct sample *sums = alloc_zeroed(kinds, sizeof *sums);
+    for (const struct sample *sample = first; sample < end; sample++)
+        join(&sums[sample->kind], sample, 1);
+
+    double *weights = alloc_zeroed(kinds, sizeof *weights), speed = speed_of(sum_of(first, end));
+    for (size_t i = 0; i < kinds; i++)
+        weights[i] = speed_of(sums[i]) > 0 ? speed / speed_of(sums[i]) : unseen;
+    free(sums);
+    return weights;
 }
 
 static double roughness(const struct slices *slices) {
@@ -95,20 +99,22 @@ static double roughness(const struct slices *slices) {
 // Where prompts differ much, a slice's speed says more about its prompts than about the device.
 // Half of the passes tell what each prompt costs, which takes that out: the half without the fall
 // does so better. Returns the noise factor.
-static double even_out(struct workload *workload, size_t prompts, struct slices *slices) {
-    size_t passes = prompts ? (size_t)(workload->end - workload->first) / prompts / 2 : 0;
+static double even_out(struct workload workload, struct slices *slices) {
+    size_t answers = (size_t)(workload.end - workload.first);
+    size_t passes = workload.prompts ? answers / workload.prompts / 2 : 0;
     if (passes == 0 || !(roughness(slices) > 0.02))
         return 1;
+
     struct slices evened[2];
-    size_t count = passes * prompts;
-    const struct request *const starts[] = {workload->end - count, workload->first};
-    double noise_factor = sqrt(1 + 1 / (double)passes); // the weights have noise of their own
+    size_t count = passes * workload.prompts;
+    const struct sample *const starts[] = {workload.end - count, workload.first};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        workload->weights = weigh_prompts(workload, starts[i], count, prompts);
-        cut_slices(workload, &evened[i]);
-        free(workload->weights);
-        workload->weights = NULL;
+        double *weights = weigh_kinds(starts[i], starts[i] + count, workload.prompts, 1);
+        cut_slices(workload, weights, &evened[i]);
+        free(weights);
     }
+
+    double noise_factor = sqrt(1 + 1 / (double)passes); // the weights have noise of their own
     const struct slices *smoother = &evened[roughness(&evened[1]) < roughness(&evened[0])];
     if (!(1.5 * noise_factor * roughness(smoother) < roughness(slices)))
         return 1;
@@ -116,45 +122,38 @@ static double even_out(struct workload *workload, size_t prompts, struct slices 
     return noise_factor;
 }
 
-static double speed_over(const struct slices *slices, size_t from, size_t to,
-                         struct window *window) {
-    double work = 0, seconds = 0;
-    if (from == to)
-        return NAN;
-    for (size_t i = from; i < to; i++) {
-        work += slices->items[i].work;
-        seconds += slices->items[i].seconds;
-    }
-    *window =
-        (struct window){slices->items[from].window.from_ns, slices->items[to - 1].window.to_ns};
-    return work / seconds;
-}
-
-static struct sustained judge(struct workload workload, size_t prompts) {
+static struct sustained judge(struct workload workload) {
     struct slices slices;
-    cut_slices(&workload, &slices);
-    double noise_factor = even_out(&workload, prompts, &slices);
+    cut_slices(workload, NULL, &slices);
+    double noise_factor = even_out(workload, &slices);
     struct trend trend = trend_find(slices.levels, slices.count, noise_factor);
-    struct numbers sorted = {slices.levels, slices.count};
-    struct sustained found = {trend.kind, workload.counts_tokens ? "tokens/s" : "requests/s",
+
+    const struct sample *first = slices.items, *end = first + slices.count;
+    struct sample before = sum_of(first, first + trend.first_end);
+    struct sample after = sum_of(first + trend.last_start, end);
+    struct sample late = sum_of(trend.late_fall_start ? first + trend.late_fall_start : end, end);
+    struct sustained found = {trend.kind,
+                              .first_speed = speed_of(before),
+                              .speed = speed_of(after),
+                              .before = before.window,
+                              .after = after.window,
+                              .late_speed = speed_of(late),
+                              .late = late.window,
                               .is_settled = trend.is_settled};
-    found.low_speed = exp(numbers_quantile(&sorted, 0.1));
-    found.high_speed = exp(numbers_quantile(&sorted, 0.9));
-    found.first_speed = speed_over(&slices, 0, trend.first_end, &found.before);
     if (trend.kind >= TREND_FELL && trend.first_end >= 3) // the last slice may hold some of both
-        found.first_speed = speed_over(&slices, 0, trend.first_end - 1, &(struct window){0});
-    found.speed = speed_over(&slices, trend.last_start, slices.count, &found.after);
-    found.late_speed = trend.late_fall_start
-                           ? speed_over(&slices, trend.late_fall_start, slices.count, &found.late)
-                           : NAN;
+        found.first_speed = speed_of(sum_of(first, first + trend.first_end - 1));
+
+    struct numbers levels = {slices.levels, slices.count};
+    found.low_speed = exp(numbers_quantile(&levels, 0.1));
+    found.high_speed = exp(numbers_quantile(&levels, 0.9));
     return found;
 }
 
-// Those of its requests that were sent within the window.
+// Those of its samples that began within the window.
 static struct workload part_of(struct workload workload, struct window window) {
-    while (workload.first < workload.end && workload.first->sent_ns < window.from_ns)
+    while (workload.first < workload.end && workload.first->window.from_ns < window.from_ns)
         workload.first++;
-    while (workload.first < workload.end && workload.end[-1].sent_ns >= window.to_ns)
+    while (workload.first < workload.end && workload.end[-1].window.from_ns >= window.to_ns)
         workload.end--;
     return workload;
 }
@@ -162,34 +161,36 @@ static struct workload part_of(struct workload workload, struct window window) {
 // The highest speed over any of the successive stretches of that length. For one longer than the
 // workload, that is its mean speed.
 static double top_speed(struct workload workload, double length_s) {
-    double top = NAN, work = 0, seconds = 0;
-    for (const struct request *request = workload.first; request < workload.end; request++) {
-        if (!request_is_timed(request))
-            continue;
-        work += work_of(&workload, request);
-        seconds += seconds_taken(request);
-        if (seconds >= length_s) {
-            top = fmax(top, work / seconds);
-            work = seconds = 0;
+    double top = NAN, elapsed_s = 0;
+    struct sample open = {0};
+    for (const struct sample *sample = workload.first; sample < workload.end; sample++) {
+        join(&open, sample, 1);
+        elapsed_s += window_length_s(sample->window);
+        if (elapsed_s >= length_s) {
+            top = fmax(top, speed_of(open));
+            open = (struct sample){0};
+            elapsed_s = 0;
         }
     }
-    return isnan(top) && seconds > 0 ? work / seconds : top;
+    return isnan(top) ? speed_of(open) : top;
 }
 
 // Takes over a fall that a look at the opening found, if that speed never came back.
 static void take_early_fall(struct workload counted, const struct sustained *early,
                             struct sustained *sustained) {
-    struct window rest = {early->after.from_ns, sustained->after.to_ns};
-    struct workload later = part_of(counted, rest);
-    double opening_s = seconds_of(early->before.to_ns - early->before.from_ns);
-    double later_speed = top_speed(later, INFINITY);
     bool is_sharper = early->first_speed > NEARLY * sustained->first_speed ||
                       (NEARLY * early->first_speed > sustained->first_speed &&
                        early->after.from_ns < sustained->after.from_ns);
-    if (early->trend != TREND_FELL || sustained->trend == TREND_ROSE || !is_sharper ||
-        !(early->first_speed > NEARLY * top_speed(later, opening_s)) ||
+    if (early->trend != TREND_FELL || sustained->trend == TREND_ROSE || !is_sharper)
+        return;
+
+    struct window rest = {early->after.from_ns, sustained->after.to_ns};
+    struct workload later = part_of(counted, rest);
+    double later_speed = top_speed(later, INFINITY);
+    if (!(early->first_speed > NEARLY * top_speed(later, window_length_s(early->before))) ||
         !(early->first_speed > CLEARLY * later_speed))
         return;
+
     if (sustained->trend != TREND_FELL || early->speed < NEARLY * sustained->speed) {
         sustained->after = rest;
         sustained->speed = later_speed;
@@ -201,35 +202,132 @@ static void take_early_fall(struct workload counted, const struct sustained *ear
 }
 
 // A slow device is hot before its warm-up is over, and in a long soak the fall lies within the
-// first slice. The very first request is left out, since it is often slow for reasons of its own.
-static void look_at_opening(const struct requests *requests, struct workload counted,
+// first slice.
+static void look_at_opening(struct workload all, struct workload counted,
                             struct sustained *sustained) {
-    struct workload all = counted;
-    all.first = requests->items + (counted.first > requests->items);
-    int64_t from_ns = all.first->sent_ns;
-    for (int64_t length_ns = all.end[-1].done_ns - from_ns;;
+    int64_t from_ns = all.first->window.from_ns;
+    for (int64_t length_ns = all.end[-1].window.to_ns - from_ns;;
          length_ns = max_ns(length_ns / 6, SHORTEST_OPENING_NS)) {
-        struct sustained early = judge(part_of(all, (struct window){from_ns, from_ns + length_ns}),
-                                       requests->prompts.count);
+        struct sustained early = judge(part_of(all, (struct window){from_ns, from_ns + length_ns}));
         take_early_fall(counted, &early, sustained);
         if (length_ns <= SHORTEST_OPENING_NS)
             return;
     }
 }
 
-void soak_judge_speed(struct summary *summary) {
-    const struct requests *requests = &summary->recording->requests;
-    struct soak *soak = summary->soak;
-    struct sustained *sustained = &soak->sustained;
-    struct workload counted = {.counts_tokens = soak->output_tokens > 0};
-    if (soak->whole.count) {
-        counted.first = requests->items + soak->whole.first;
-        counted.end = counted.first + soak->whole.count;
+static double work_of(const struct soak *soak, const struct request *request) {
+    return soak->output_tokens > 0 ? request_tokens(request) : 1;
+}
+
+// The very first request of a warm-up is left out, since it is often slow for reasons of its own.
+static void list_answers(const struct requests *requests, const struct soak *soak,
+                         struct samples_list *list) {
+    for (size_t i = soak->whole.first > 0; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        struct window window = request_window(request);
+        if (request_is_timed(request))
+            ARRAY_PUSH(list, (struct sample){window, work_of(soak, request),
+                                             window_length_s(window), request->prompt});
     }
-    *sustained = judge(counted, requests->prompts.count);
-    if (counted.first)
-        look_at_opening(requests, counted, sustained);
-    sustained->change_pct = sustained->trend >= TREND_FELL
-                                ? 100 * (sustained->speed / sustained->first_speed - 1)
-                                : NAN;
+}
+
+// Under load, an answer is slower in a later turn of its conversation, and beside more streams.
+// Each doubling of the streams makes CROWD_STEPS kinds.
+enum { MOST_TURNS = 1000, CROWD_STEPS = 4, CROWDS = 13 * CROWD_STEPS };
+// The verdict is withheld where more of the answers are of kinds that the first third did not have.
+static const double MOST_UNSEEN_SHARE = 0.2;
+
+// The mean number of answers that were streaming, over stretches much shorter than one of them.
+static struct bins count_streams(const struct requests *requests, const struct soak *soak) {
+    double count = 8 * (double)soak->whole.count / fmax(1, soak->mean_open_requests);
+    struct bins streams = bins_divide(soak->whole.window, count);
+    for (size_t i = soak->whole.first; i < requests->count; i++) {
+        struct window window = request_decoding(&requests->items[i]).window;
+        if (requests->items[i].first_token_ns)
+            bins_add(&streams, window, window_length_s(window));
+    }
+    return streams;
+}
+
+// Lists the answers between the ramp-up and the drain. Each takes the window since the one before.
+static void list_load(const struct requests *requests, const struct soak *soak, bool is_per_answer,
+                      struct samples_list *list) {
+    struct bins streams = count_streams(requests, soak);
+    int64_t drain_ns = requests_last_sent_ns(requests);
+    size_t first = soak->whole.first + (size_t)fmin(ceil(soak->mean_open_requests), MOST_LANES);
+
+    for (size_t i = first + (first == 0); i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        struct decoding decoding = request_decoding(request);
+        if (!request_is_timed(request) || request->done_ns > drain_ns)
+            continue;
+
+        struct sample sample = {{request[-1].done_ns, request->done_ns},
+                                work_of(soak, request),
+                                window_length_s(request_window(request)),
+                                CROWDS * (size_t)fmin(request->turn, MOST_TURNS)};
+        if (is_per_answer) {
+            if (decoding.state == DECODING_UNSEEN || decoding.tokens < 1)
+                continue;
+            double crowd = CROWD_STEPS * log2(fmax(1, bins_rate(&streams, decoding.window)));
+            sample.kind += (size_t)fmin(round(crowd), CROWDS - 1);
+            sample.work = decoding.tokens;
+            sample.seconds = window_length_s(decoding.window);
+        }
+        ARRAY_PUSH(list, sample);
+    }
+    free(streams.amounts);
+}
+
+// Counts each answer as what its kind cost in the first third. False if too few can be counted so.
+static bool weigh_load(struct samples_list *list, bool is_per_answer) {
+    double *weights = weigh_kinds(list->items, list->items + (list->count + 2) / 3,
+                                  (size_t)CROWDS * (MOST_TURNS + 1), NAN);
+    size_t kept = 0, listed = list->count;
+    for (size_t i = 0; i < listed; i++) {
+        struct sample sample = list->items[i];
+        sample.work *= weights[sample.kind];
+        if (!is_per_answer)
+            sample.seconds = window_length_s(sample.window);
+        if (!isnan(sample.work))
+            list->items[kept++] = sample;
+    }
+
+    free(weights);
+    list->count = (double)kept < (1 - MOST_UNSEEN_SHARE) * (double)listed ? 0 : kept;
+    return list->count > 0 || listed == 0;
+}
+
+void soak_judge_speed(const struct requests *requests, struct soak *soak) {
+    bool is_per_answer = soak->traffic.rate_per_s > 0, has_shifting_work = false;
+    bool has_passes = !soak->is_load && soak->traffic.turns <= 1;
+    struct samples_list list = {0};
+    ARRAY_RESERVE(&list, requests->count);
+    if (has_passes) {
+        list_answers(requests, soak, &list);
+    } else if (soak->whole.requests_per_s > 0) {
+        list_load(requests, soak, is_per_answer, &list);
+        has_shifting_work = !weigh_load(&list, is_per_answer);
+    }
+
+    struct workload all = {list.items, list.items + list.count,
+                           has_passes ? requests->prompts.count : 0, soak->mean_open_requests};
+    struct workload counted = part_of(all, (struct window){soak->whole.window.from_ns, INT64_MAX});
+    struct sustained *sustained = &soak->sustained;
+    *sustained = judge(counted);
+    if (counted.first < counted.end)
+        look_at_opening(all, counted, sustained);
+    free(list.items);
+
+    if (!has_passes && sustained->trend == TREND_UNKNOWN) {
+        sustained->speed = sustained->first_speed =
+            soak->output_tokens > 0 ? soak->whole.tokens_per_s : soak->whole.requests_per_s;
+        is_per_answer = false;
+    }
+    sustained->unit = soak->output_tokens > 0 ? "tokens/s" : "requests/s";
+    sustained->is_per_answer = is_per_answer;
+    sustained->has_shifting_work = has_shifting_work;
+    sustained->change_pct = NAN;
+    if (sustained->trend >= TREND_FELL)
+        sustained->change_pct = 100 * (sustained->speed / sustained->first_speed - 1);
 }

@@ -1,11 +1,8 @@
 // Finds the one step that fits best, and believes it only if it stands far out of the noise that is
 // left around it. The thresholds are held to seeded simulations in tests/analysis/trend_test.c.
-#include "analysis/requests/trend.h"
-
-#include <math.h>
 #include <stdlib.h>
 
-#include "base/stats.h"
+#include "analysis/requests/steps.h"
 
 enum { FEWEST_LEVELS = 8 };
 // As logarithms: about 5%, and 2% for a further step in a change that is already sure.
@@ -18,16 +15,24 @@ struct step {
     double correlation; // of the noise from one level to the next
 };
 
-static struct numbers view(const double *levels, size_t from, size_t to) {
+static double median_of(const double *levels, size_t from, size_t to) {
     struct numbers numbers = {0};
     for (size_t i = from; i < to; i++)
         ARRAY_PUSH(&numbers, levels[i]);
-    return numbers;
+    double median = numbers_median(&numbers);
+    free(numbers.items);
+    return median;
+}
+
+static double mean_of(const double *levels, size_t from, size_t to) {
+    double sum = 0;
+    for (size_t i = from; i < to; i++)
+        sum += levels[i];
+    return sum / (double)(to - from);
 }
 
 static struct step measure_step(const double *levels, size_t from, size_t at, size_t to) {
-    struct numbers before = view(levels, from, at), after = view(levels, at, to);
-    double mean_before = numbers_mean(&before), mean_after = numbers_mean(&after);
+    double mean_before = mean_of(levels, from, at), mean_after = mean_of(levels, at, to);
     double squares = 0, products = 0, previous = 0;
     for (size_t i = from; i < to; i++) {
         double noise = levels[i] - (i < at ? mean_before : mean_after);
@@ -35,11 +40,10 @@ static struct step measure_step(const double *levels, size_t from, size_t at, si
         products += noise * previous;
         previous = noise;
     }
-    double by_mean = mean_after - mean_before,
-           by_median = numbers_median(&after) - numbers_median(&before);
+
+    double by_mean = mean_after - mean_before;
+    double by_median = median_of(levels, at, to) - median_of(levels, from, at);
     double variance = squares / (double)(to - from - 2);
-    free(before.items);
-    free(after.items);
     return (struct step){
         at, by_mean > 0 ? fmax(0, fmin(by_mean, by_median)) : fmin(0, fmax(by_mean, by_median)),
         sqrt(variance), sqrt(variance / (double)(at - from) + variance / (double)(to - at)),
@@ -57,8 +61,10 @@ static struct step best_step(const double *levels, size_t from, size_t to, size_
         sum += levels[at - 1];
         double change = (total - sum) / after - sum / before;
         double gain = change * change * before * after;
-        best = gain > best_gain ? at : best;
-        best_gain = fmax(best_gain, gain);
+        if (gain > best_gain) {
+            best = at;
+            best_gain = gain;
+        }
     }
     return measure_step(levels, from, best, to);
 }

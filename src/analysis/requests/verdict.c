@@ -1,13 +1,11 @@
 // Why the speed fell, as far as the recording shows, and the sentence that says so.
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/checks/checks.h"
 #include "analysis/readings.h"
-#include "analysis/requests/gauges.h"
+#include "analysis/requests/steps.h"
 #include "analysis/throttling.h"
-#include "base/units.h"
 
 // Phones and boards start to throttle at about this; below it a falling clock has another cause.
 static const double HOT_C = 70;
@@ -168,7 +166,10 @@ static void describe_no_change(const struct soak *soak, struct text *out) {
     const struct sustained *sustained = &soak->sustained;
     text_addf(out, "%s %s over ", show_number(sustained->speed).text, sustained->unit);
     add_time(out, soak->whole.window.to_ns - soak->whole.window.from_ns);
-    if (sustained->trend == TREND_UNKNOWN) {
+    if (sustained->has_shifting_work) {
+        text_add(out,
+                 ", but the work changed too much as it went on to tell whether the device slowed");
+    } else if (sustained->trend == TREND_UNKNOWN) {
         text_add(out, ", in too few requests to tell whether it lasts");
     } else if (!isnan(sustained->late_speed)) {
         text_addf(out, ", but %s in the last ", show_number(sustained->late_speed).text);
@@ -198,6 +199,13 @@ static double phase_speed(const struct summary *summary, enum phase_role role) {
 static void name_speeds(const struct summary *summary, struct text *out) {
     double decode = phase_speed(summary, ROLE_OUTPUT), prefill = phase_speed(summary, ROLE_INPUT);
     const struct request *first = &summary->recording->requests.items[0];
+    if (summary->soak->is_load) {
+        text_add(out, summary->soak->sustained.is_per_answer
+                          ? "For the same number of streams, one answer ran at "
+                          : "All users together got ");
+        return;
+    }
+
     if (!isnan(decode)) {
         text_addf(out, "Decode ran at %s%s tokens/s",
                   summary->soak->tokens_are_inferred ? "about " : "", show_number(decode).text);
@@ -215,13 +223,16 @@ void soak_explain_speed(struct summary *summary) {
     struct text out = {0};
     if (!isnan(sustained->speed))
         name_speeds(summary, &out);
-    if (isnan(sustained->speed)) {
+
+    if (isnan(sustained->speed) && soak->is_load && soak->whole.count > soak->whole.failed)
+        text_add(&out, "The client held the requests up, so there is no speed");
+    else if (isnan(sustained->speed))
         text_add(&out, "No counted request was answered and timed, so there is no speed");
-    } else if (sustained->trend >= TREND_FELL) {
+    else if (sustained->trend >= TREND_FELL)
         describe_change(summary, &out);
-    } else {
+    else
         describe_no_change(soak, &out);
-    }
+
     sustained->is_settled &= !is_warming(soak);
     if (sustained->trend != TREND_UNKNOWN && !sustained->is_settled)
         text_add(&out, "; the device had not yet settled");

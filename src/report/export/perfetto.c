@@ -9,7 +9,7 @@
 #include "report/report.h"
 #include "report/setup.h"
 
-// Slices of one track must not overlap.
+// Slices of one track must not overlap, so each lane of requests has its own.
 enum track { TRACK_COMMAND = 1, TRACK_PHASES, TRACK_REQUESTS };
 
 // Takes over the value.
@@ -70,30 +70,55 @@ static void write_phase(const struct summary *summary, const struct phase *phase
     free(scope);
 }
 
-static void write_requests(const struct summary *summary, struct text *out) {
-    const struct requests *requests = &summary->recording->requests;
-    if (requests->count)
-        write_track_name(TRACK_REQUESTS, "requests", out);
-    for (size_t i = 0; i < requests->count; i++) {
-        const struct request *request = &requests->items[i];
-        const struct prompt *prompt = &requests->prompts.items[request->prompt];
-        json_t *arguments = json_object();
+static json_t *request_arguments(const struct summary *summary, const struct request *request) {
+    const struct prompt *prompt = &summary->recording->requests.prompts.items[request->prompt];
+    json_t *arguments = json_object();
+    if (!request->is_generated) {
         json_put_text(arguments, "set", prompt->set);
         put_known(arguments, "line", (double)prompt->line);
-        put_known(arguments, "pass", (double)request->pass);
-        put_known(arguments, "tokens", isnan(request->tokens) ? NAN : request_tokens(request));
-        put_known(arguments, "chunks", request->chunks);
-        if (request->first_token_ns && summary->soak &&
-            soak_first_token_counts(summary->soak, request))
-            put_known(arguments, "ttft_ms",
-                      (double)(request->first_token_ns - request->sent_ns) / MS);
-        if (request->error)
-            json_put_text(arguments, "error", request->error);
-        write_slice(TRACK_REQUESTS,
-                    request->error  ? "failed request"
-                    : request->pass ? "request"
-                                    : "warm-up request",
-                    (struct window){request->sent_ns, request->done_ns}, arguments, out);
+    }
+    put_known(arguments, "pass", (double)request->pass);
+    if (request->turn) {
+        put_known(arguments, "conversation", request->conversation);
+        put_known(arguments, "turn", request->turn);
+    }
+
+    put_known(arguments, "prompt_tokens", request_prompt_length(request));
+    put_known(arguments, "tokens", isnan(request->tokens) ? NAN : request_tokens(request));
+    put_known(arguments, "chunks", request->chunks);
+    if (summary->soak)
+        put_known(arguments, "ttft_ms", soak_ttft_ms(summary->soak, request));
+    if (request->error)
+        json_put_text(arguments, "error", request->error);
+    return arguments;
+}
+
+static const char *request_name(const struct request *request) {
+    if (request->error)
+        return request->was_cut_off ? "unfinished request" : "failed request";
+    return request->pass ? "request" : "warm-up request";
+}
+
+static void write_requests(const struct summary *summary, struct text *out) {
+    const struct requests *requests = &summary->recording->requests;
+    bool has_lanes = requests->lanes.count > 1;
+    for (size_t lane = 0; lane < requests->lanes.count; lane++) {
+        char *name =
+            has_lanes ? string_format("requests, lane %zu", lane + 1) : string_copy("requests");
+        write_track_name(TRACK_REQUESTS + lane, name, out);
+        free(name);
+    }
+
+    for (size_t i = 0; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        size_t track = TRACK_REQUESTS + request->lane;
+        write_slice(track, request_name(request),
+                    (struct window){request->sent_ns, request->done_ns},
+                    request_arguments(summary, request), out);
+        if (has_lanes && request->first_token_ns)
+            write_slice(track, "waiting for the first token",
+                        (struct window){request->sent_ns, request->first_token_ns}, json_object(),
+                        out);
     }
 }
 

@@ -4,35 +4,14 @@
 #include "base/units.h"
 #include "report/soak.h"
 
-static json_t *spread_to_json(struct spread spread) {
-    json_t *json = json_object();
-    json_put_number(json, "mean", spread.mean);
-    json_put_number(json, "p50", spread.p50);
-    json_put_number(json, "p95", spread.p95);
-    json_put_number(json, "p99", spread.p99);
-    return json;
-}
-
 static void put_stretch(json_t *json, const struct stretch *stretch) {
     struct window window = stretch->window;
     json_put_number(json, "start_s",
                     window.from_ns < LONGEST_NS ? seconds_of(window.from_ns) : NAN);
-    json_put_number(json, "duration_s", seconds_of(window.to_ns - window.from_ns));
+    json_put_number(json, "duration_s", window_length_s(window));
     json_put(json, "complete", json_boolean(stretch->is_complete));
-    json_put_number(json, "requests", (double)stretch->count);
-    json_put_number(json, "failed", (double)stretch->failed);
-    json_put(json, "latency_ms", spread_to_json(stretch->latency_ms));
-    json_put_number(json, "requests_per_s", stretch->requests_per_s);
-    json_put_number(json, "tokens_per_s", stretch->tokens_per_s);
-    json_put_number(json, "decode_tokens_per_s", stretch->decode_tokens_per_s);
-    json_put_number(json, "j_per_request", stretch->j_per_request);
-    json_put_number(json, "j_per_token", stretch->j_per_token);
-    json_put_number(json, "power_w", stretch->power_w);
-    json_put_number(json, "min_temperature_c", stretch->min_temperature_c);
-    json_put_number(json, "peak_temperature_c", stretch->temperature_c);
-    json_put_number(json, "clock_mhz", stretch->clock_mhz);
+    figure_table_put_json(json, STRETCH_FIGURES, stretch);
     json_put(json, "clock_limits", json_of_strings(&stretch->limits));
-    json_put_number(json, "fan", stretch->fan);
 }
 
 static json_t *stretches_to_json(const struct stretches *stretches) {
@@ -105,6 +84,7 @@ static json_t *sustained_to_json(const struct soak *soak) {
     json_put_text(json, "sentence", sustained->sentence);
     json_put_text(json, "trend", trends[sustained->trend]);
     json_put_text(json, "unit", sustained->unit);
+    json_put(json, "per_answer", json_boolean(sustained->is_per_answer));
     json_put_number(json, "first_speed", sustained->first_speed);
     json_put_number(json, "speed", sustained->speed);
     json_put_number(json, "change_pct", sustained->change_pct);
@@ -136,16 +116,14 @@ json_t *soak_to_json(const struct summary *summary) {
     json_t *json = json_object();
     json_put(json, "sustained", sustained_to_json(soak));
     put_stretch(json, &soak->whole);
-    json_put(json, "ttft_ms", spread_to_json(soak->ttft_ms));
-    json_put(json, "first_answer_ms", spread_to_json(soak->first_answer_ms));
-    json_put(json, "itl_ms", spread_to_json(soak->itl_ms));
-    json_put_number(json, "output_tokens", soak->output_tokens);
-    json_put_number(json, "server_prefill_tokens_per_s", soak->server_prefill_tokens_per_s);
-    json_put_number(json, "server_decode_tokens_per_s", soak->server_decode_tokens_per_s);
-    json_put_number(json, "load_s", soak->load_s);
-    json_put_number(json, "context_tokens", soak->context_tokens);
-    json_put_number(json, "restarts", (double)soak->restarts);
-    json_put_number(json, "idle_temperature_c", soak->idle_temperature_c);
+    figure_table_put_json(json, SOAK_FIGURES, soak);
+    json_put_text(json_object_get(json, "marginal"), "reason", soak->marginal.reason);
+    json_put(json, "overloaded",
+             soak->traffic.rate_per_s ? json_boolean(soak->is_overloaded) : NULL);
+
+    json_t *traffic = json_object();
+    traffic_to_json(&soak->traffic, traffic);
+    json_put(json, "traffic", traffic);
     json_put(json, "gauges", gauges_to_json(&soak->gauges));
     json_put(json, "info", json_incref(requests->info));
     json_put_text(json, "stopped", requests->stop_reason);

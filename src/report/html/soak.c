@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/requests/gauges.h"
 #include "draw/escape.h"
 #include "draw/plot.h"
 #include "engines/requests.h"
@@ -24,7 +23,7 @@ static void collect_dots(const struct summary *summary, struct dots *dots) {
     const struct requests *requests = &summary->recording->requests;
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
-        struct window window = {request->sent_ns, request->done_ns};
+        struct window window = request_window(request);
         double celsius = gauge_range(&summary->soak->gauges.temperature, window).mean;
         if (request_is_timed(request) && isfinite(celsius))
             ARRAY_PUSH(dots, (struct dot){celsius, (double)(window.to_ns - window.from_ns) / MS,
@@ -74,7 +73,8 @@ static void write_dots(const struct soak *soak, const struct dots *dots, struct 
 
 static void write_latency(const struct summary *summary, struct text *out) {
     struct dots dots = {0};
-    collect_dots(summary, &dots);
+    if (!summary->soak->is_load) // under load, the latency tells more about the queue
+        collect_dots(summary, &dots);
     if (dots.count > 1) {
         text_add(out, "<div>");
         write_dots(summary->soak, &dots, out);
@@ -112,7 +112,10 @@ static void write_accuracy(const struct soak *soak, struct text *out) {
 void html_write_soak(const struct summary *summary, struct text *out) {
     if (!summary->soak || summary->soak->whole.count == 0)
         return;
-    text_add(out, "<h2>Requests</h2>\n<div class=\"pair\">\n");
+    text_add(out, "<h2>Requests</h2>\n");
+    notes_write(NULL, soak_headlines(summary, false), STYLE_HTML, out);
+
+    text_add(out, "<div class=\"pair\">\n");
     write_latency(summary, out);
     write_accuracy(summary->soak, out);
     text_add(out, "</div>\n<div class=\"details\">\n");

@@ -118,30 +118,70 @@ static void describe_marginal(const struct summary *summary, struct text *line) 
                        line->length ? "the other kind is unknown" : "unknown", marginal->reason);
 }
 
-struct notes soak_headlines(const struct summary *summary, bool with_sentence) {
-    static const struct {
+static void describe_trend(const struct summary *summary, struct text *line) {
+    text_add(line, summary->soak->sustained.sentence);
+}
+
+static void describe_engine(const struct summary *summary, struct text *line) {
+    const struct soak *soak = summary->soak;
+    const json_t *info = summary->recording->requests.info;
+    const char *url = json_text_at(recording_soak_plan(summary->recording), "url");
+    if (json_text_at(info, "model"))
+        text_add(line, json_text_at(info, "model"));
+    if (url)
+        text_add_item(line, " at ", url);
+
+    if (url && json_text_at(info, "server") && summary->timeline.engine) {
+        text_add_item(line, "; ", summary->timeline.engine);
+        if (summary->timeline.engine_version)
+            text_add_item(line, " ", summary->timeline.engine_version);
+    }
+    if (url && json_text_at(info, "quantization"))
+        text_add_item(line, "; ", json_text_at(info, "quantization"));
+    if (url && !isnan(soak->context_tokens))
+        text_addf(line, "; a context of %.0f tokens", soak->context_tokens);
+    if (soak->restarts)
+        text_add_itemf(line, "; ", "restarts: %zu", soak->restarts);
+
+    // Under load, its own timings of one request include its work on the others.
+    if (isnan(soak->server_decode_tokens_per_s) || soak->is_load)
+        return;
+    text_addf(line, "; by its own timings, %s tokens/s in decode",
+              show_number(soak->server_decode_tokens_per_s).text);
+    if (!isnan(soak->server_prefill_tokens_per_s))
+        text_addf(line, " and %s in prefill", show_number(soak->server_prefill_tokens_per_s).text);
+}
+
+static void describe_idle(const struct summary *summary, struct text *line) {
+    if (!isnan(summary->soak->idle_temperature_c))
+        text_addf(line, "%.1f °C", summary->soak->idle_temperature_c);
+}
+
+void soak_write_headlines(const struct summary *summary, struct style style, struct text *out) {
+    bool is_load = summary->soak->is_load;
+    bool has_trend = style.dialect != DIALECT_HTML; // the page opens with it
+    const struct {
         const char *label;
         void (*describe)(const struct summary *summary, struct text *line);
-        bool needs_load;
-    } lines[] = {{"Load", describe_traffic, true}, {"Speed", describe_speed, true},
-                 {"Wait", describe_wait, true},    {"Goodput", describe_goodput},
-                 {"Cost", describe_cost},          {"Marginal", describe_marginal, true}};
+        bool is_shown;
+    } lines[] = {{"Load", describe_traffic, is_load},
+                 {"Speed", describe_speed, is_load},
+                 {"Speed", describe_trend, !is_load && has_trend},
+                 {"Wait", describe_wait, is_load},
+                 {"Goodput", describe_goodput, true},
+                 {"Cost", describe_cost, true},
+                 {"Marginal", describe_marginal, is_load},
+                 {"Trend", describe_trend, is_load && has_trend},
+                 {"Engine", describe_engine, true},
+                 {"Idle", describe_idle, true}};
 
-    struct notes notes = {0};
     struct text line = {0};
-    bool is_load = summary->soak->is_load;
-    if (with_sentence && !is_load)
-        text_add(&line, summary->soak->sustained.sentence);
-    notes_add(&notes, "Speed", TONE_PLAIN, &line);
-
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        if (is_load || !lines[i].needs_load)
+        text_clear(&line);
+        if (lines[i].is_shown)
             lines[i].describe(summary, &line);
-        notes_add(&notes, lines[i].label, TONE_PLAIN, &line);
+        if (line.length)
+            style_paragraph(out, style, BOLD, lines[i].label, SOAK_LABEL_WIDTH, line.data);
     }
-
-    if (with_sentence && is_load)
-        text_add(&line, summary->soak->sustained.sentence);
-    notes_add(&notes, "Trend", TONE_PLAIN, &line);
-    return notes;
+    free(line.data);
 }

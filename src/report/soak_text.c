@@ -12,7 +12,7 @@
 
 // summary.json has them all.
 enum { MOST_WINDOWS = 30, MOST_PASSES = 6, MOST_ANSWERS = 5 };
-enum { LABEL_WIDTH = 9, QUOTE_WIDTH = 48 };
+enum { QUOTE_WIDTH = 48 };
 
 // The table has no room for the p99 of each window.
 static bool is_column(const struct figure *figure) {
@@ -218,59 +218,20 @@ static void write_lists(const struct summary *summary, struct style style, struc
                 text_addf(&line, "and %zu more, in summary.json", lists[i].count - index);
             else
                 lists[i].describe(summary, index, &line);
-            style_paragraph(out, style, BOLD, index ? "" : lists[i].label, LABEL_WIDTH, line.data);
+            style_paragraph(out, style, BOLD, index ? "" : lists[i].label, SOAK_LABEL_WIDTH,
+                            line.data);
         }
         text_add(out, lists[i].count ? "\n" : "");
     }
     free(line.data);
 }
 
-static void describe_engine(const struct summary *summary, struct text *line) {
+void soak_write_text(const struct summary *summary, struct style style, struct text *out) {
     const struct soak *soak = summary->soak;
-    const json_t *info = summary->recording->requests.info;
-    const char *url = json_text_at(recording_soak_plan(summary->recording), "url");
-    if (json_text_at(info, "model"))
-        text_add(line, json_text_at(info, "model"));
-    if (url)
-        text_add_item(line, " at ", url);
-
-    if (url && json_text_at(info, "server") && summary->timeline.engine) {
-        text_add_item(line, "; ", summary->timeline.engine);
-        if (summary->timeline.engine_version)
-            text_add_item(line, " ", summary->timeline.engine_version);
-    }
-    if (url && json_text_at(info, "quantization"))
-        text_add_item(line, "; ", json_text_at(info, "quantization"));
-    if (url && !isnan(soak->context_tokens))
-        text_addf(line, "; a context of %.0f tokens", soak->context_tokens);
-    if (soak->restarts)
-        text_add_itemf(line, "; ", "restarts: %zu", soak->restarts);
-
-    // Under load, its own timings of one request include its work on the others.
-    if (isnan(soak->server_decode_tokens_per_s) || soak->is_load)
+    if (!soak)
         return;
-    text_addf(line, "; by its own timings, %s tokens/s in decode",
-              show_number(soak->server_decode_tokens_per_s).text);
-    if (!isnan(soak->server_prefill_tokens_per_s))
-        text_addf(line, " and %s in prefill", show_number(soak->server_prefill_tokens_per_s).text);
-}
 
-static void write_notes(struct notes notes, struct style style, struct text *out) {
-    for (size_t i = 0; i < notes.count; i++)
-        style_paragraph(out, style, BOLD, notes.items[i].label, LABEL_WIDTH, notes.items[i].text);
-    notes_free(&notes);
-}
-
-void soak_write_details(const struct summary *summary, struct style style, struct text *out) {
-    const struct soak *soak = summary->soak;
-    struct notes notes = {0};
-    struct text line = {0};
-    describe_engine(summary, &line);
-    notes_add(&notes, "Engine", TONE_PLAIN, &line);
-    if (!isnan(soak->idle_temperature_c))
-        text_addf(&line, "%.1f °C", soak->idle_temperature_c);
-    notes_add(&notes, "Idle", TONE_PLAIN, &line);
-    write_notes(notes, style, out);
+    soak_write_headlines(summary, style, out);
     text_add(out, "\n");
 
     // The report of a load is to fit on one screen, so only the page has its windows.
@@ -279,11 +240,4 @@ void soak_write_details(const struct summary *summary, struct style style, struc
     write_timings(soak, style, out);
     write_accuracy(soak, style, out);
     write_lists(summary, style, out);
-}
-
-void soak_write_text(const struct summary *summary, struct style style, struct text *out) {
-    if (!summary->soak)
-        return;
-    write_notes(soak_headlines(summary, true), style, out);
-    soak_write_details(summary, style, out);
 }

@@ -112,13 +112,10 @@ static void write_accuracy(const struct soak *soak, struct text *out) {
 void html_write_soak(const struct summary *summary, struct text *out) {
     if (!summary->soak || summary->soak->whole.count == 0)
         return;
-    text_add(out, "<h2>Requests</h2>\n");
-    notes_write(NULL, soak_headlines(summary, false), STYLE_HTML, out);
-
-    text_add(out, "<div class=\"pair\">\n");
+    text_add(out, "<h2>Requests</h2>\n<div class=\"pair\">\n");
     write_latency(summary, out);
     write_accuracy(summary->soak, out);
     text_add(out, "</div>\n<div class=\"details\">\n");
-    soak_write_details(summary, STYLE_HTML, out);
+    soak_write_text(summary, STYLE_HTML, out);
     text_add(out, "</div>\n");
 }

@@ -30,15 +30,13 @@ static void flag_late_lines(struct recording *recording) {
 }
 
 static void flag_paused_requests(struct recording *recording) {
-    for (size_t i = 0, next = 0; i < recording->requests.count && next < recording->pauses.count;) {
+    for (size_t i = 0, next = 0; i < recording->requests.count; i++) {
         struct request *request = &recording->requests.items[i];
-        struct pause pause = recording->pauses.items[next];
-        request->was_paused |= pause.from_ns < request->done_ns &&
-                               pause.to_ns > (i ? request[-1].done_ns : request->sent_ns);
-        if (request->done_ns < pause.to_ns)
-            i++;
-        else
+        while (next < recording->pauses.count &&
+               recording->pauses.items[next].from_ns < request->done_ns)
             next++;
+        int64_t from_ns = min_ns(request->due_ns, i ? request[-1].done_ns : LONGEST_NS);
+        request->was_paused = next && recording->pauses.items[next - 1].to_ns > from_ns;
     }
 }
 

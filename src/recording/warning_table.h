@@ -53,6 +53,9 @@
     X(OTHER_USERS, "other_users", "the server had other users too")                                \
     X(NO_TOKEN_COUNTS, "no_token_counts", "the server did not count its tokens")                   \
     X(OUTAGE, "outage", "the server was out of service for a time")                                \
+    X(CLIENT_LAG, "client_lag", "infermeter itself could not keep up with the load")               \
+    X(OVERLOADED, "overloaded", "requests arrived faster than the server answered them")           \
+    X(LENGTHS_DIFFER, "lengths_differ", "prompts or answers were not as long as asked")            \
     /* Comparisons */                                                                              \
     X(UNFINISHED, "unfinished", "the sweep has not made all its runs")                             \
     X(MIXED_RUNS, "mixed_runs", "the repeats of one setting were not alike")                       \

@@ -10,6 +10,7 @@ void html_write_cell(struct cell cell, struct text *out);
 void html_write_headline(const struct summary *summary, struct text *out);
 // Free the strips afterwards.
 void html_write_timelines(const struct summary *summary, struct strips *strips, struct text *out);
+void html_write_lanes(const struct summary *summary, const struct strips *strips, struct text *out);
 void html_write_soak(const struct summary *summary, struct text *out);
 void html_write_phases(const struct summary *summary, const struct panels *panels,
                        struct text *out);

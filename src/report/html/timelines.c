@@ -108,6 +108,7 @@ void html_write_timelines(const struct summary *summary, struct strips *strips, 
               "<h2>Timeline</h2>\n<div id=\"timelines\" data-from-s=\"%.9g\" data-to-s=\"%.9g\">\n",
               strips->time.low, strips->time.high);
     write_lane(strips, out);
+    html_write_lanes(summary, strips, out);
     if (strips->panels.count > 2)
         write_time_axis(strips, out);
     for (size_t i = 0; i < strips->bands.limits.count; i++)

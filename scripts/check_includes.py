@@ -40,6 +40,10 @@ def faults() -> Iterator[str]:
             if not may_include(file, pathlib.PurePath(header)):
                 yield f"src/{file} may not include {header}."
 
+    for path in sorted(SRC.parent.glob("tests/**/*.py")):
+        if re.search(r"^(from|import) (\w+\.)?test_", path.read_text("utf-8"), re.MULTILINE):
+            yield f"{path.name} imports a test file. Move what they share to tests/support."
+
     for root in (SRC, SRC.parent / "tests"):
         for folder in (root, *root.rglob("*/")):
             if folder.name != "__pycache__" and len(list(folder.glob("*"))) > MOST_ENTRIES:

@@ -5,7 +5,11 @@
 #include "support/simulation.h"
 #include "support/unit.h"
 
-enum { SEEDS = 300 };
+// These hold for any seed; CURVE_SEEDS=30000 tries more.
+static uint64_t seeds(void) {
+    const char *count = getenv("CURVE_SEEDS");
+    return count ? strtoull(count, NULL, 10) : 300;
+}
 
 static struct simulation run;
 
@@ -22,7 +26,7 @@ static void simulate_rapl(uint64_t seed, double range_uj, struct curve *curve) {
 }
 
 TEST(a_fast_counter_is_right_to_within_its_step) {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+    for (uint64_t seed = 0; seed < seeds(); seed++) {
         struct curve curve;
         simulate_rapl(seed, 0, &curve);
         for (size_t i = 0; i < run.spans.count; i++) {
@@ -34,7 +38,7 @@ TEST(a_fast_counter_is_right_to_within_its_step) {
 }
 
 TEST(wraps_change_nothing) {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+    for (uint64_t seed = 0; seed < seeds(); seed++) {
         struct curve plain, wrapping;
         simulate_rapl(seed, 0, &plain);
         simulate_rapl(seed, 40e6 + (double)seed * 1e6, &wrapping);
@@ -48,7 +52,7 @@ TEST(wraps_change_nothing) {
 }
 
 TEST(a_counter_loses_nothing_in_a_gap) {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+    for (uint64_t seed = 0; seed < seeds(); seed++) {
         struct curve curve;
         simulate_rapl(seed, 262143328850, NULL);
         size_t first = series_seek(&run.series, ns_of(random_between(&run.seed, 3.2, 3.5)));
@@ -64,7 +68,7 @@ TEST(a_counter_loses_nothing_in_a_gap) {
 }
 
 TEST(a_gap_that_could_hide_a_wrap_is_lost_time) {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+    for (uint64_t seed = 0; seed < seeds(); seed++) {
         struct curve curve;
         simulate_rapl(seed, 40e6, NULL);
         struct window gap = {run.t_ns.items[40], run.t_ns.items[75]};
@@ -76,15 +80,18 @@ TEST(a_gap_that_could_hide_a_wrap_is_lost_time) {
     }
 }
 
+static void check_step_is_learnt(uint64_t seed) {
+    simulate_load(&run, seed, (struct load_plan){LOAD_RANDOM, .shortest_s = 0.5, .longest_s = 2});
+    double step_s = random_between(&run.seed, 0.12, 1.5);
+    simulate_sensor(&run, (struct sensor_plan){seed % 2 ? CHANNEL_GAUGE : CHANNEL_COUNTER, step_s,
+                                               .window_s = 0.05, .noise = 1e-3});
+    assert_near(seconds_of(cadence_of(&run.series, &run.edges).step_ns), step_s, 0.05 * step_s);
+}
+
 TEST(a_slow_sensors_step_is_learnt) {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        simulate_load(&run, seed,
-                      (struct load_plan){LOAD_RANDOM, .shortest_s = 0.5, .longest_s = 2});
-        double step_s = random_between(&run.seed, 0.12, 1.5);
-        simulate_sensor(&run, (struct sensor_plan){seed % 2 ? CHANNEL_GAUGE : CHANNEL_COUNTER,
-                                                   step_s, .window_s = 0.05, .noise = 1e-3});
-        assert_near(seconds_of(cadence_of(&run.series, &run.edges).step_ns), step_s, 0.05 * step_s);
-    }
+    for (uint64_t seed = 0; seed < seeds(); seed++)
+        check_step_is_learnt(seed);
+    check_step_is_learnt(29523); // a gauge whose every change happens to follow an edge
 }
 
 TEST(there_is_no_energy_outside_the_readings) {

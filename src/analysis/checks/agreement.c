@@ -20,10 +20,12 @@ static double excess_j(const struct rail *counter, const struct rail *gauge,
 }
 
 // A gauge that is read at the wrong moments of a pulsing load misses more, so one that agrees
-// outvotes it. Splitting is dear, and a gauge that agrees without it needs none.
-static const struct rail *find_objector(const struct summary *summary, const struct rail *counter,
-                                        const struct gauges *gauges, const struct phase *phase) {
-    const struct rail *objector = NULL;
+// outvotes it. Splitting is slow, and a gauge that agrees without it needs none.
+static const struct rail *find_differing_gauge(const struct summary *summary,
+                                               const struct rail *counter,
+                                               const struct gauges *gauges,
+                                               const struct phase *phase) {
+    const struct rail *differing = NULL;
     for (size_t i = 0; i < gauges->count; i++) {
         struct rail *gauge = &gauges->items[i];
         if (!string_equal(gauge->name, counter->name))
@@ -34,17 +36,17 @@ static const struct rail *find_objector(const struct summary *summary, const str
         double beyond_j = excess_j(counter, gauge, &phase->windows);
         if (beyond_j <= 0)
             return NULL;
-        if (!objector && beyond_j > phase_energy_error_j(summary, counter, phase) +
-                                        phase_energy_error_j(summary, gauge, phase))
-            objector = gauge;
+        if (!differing && beyond_j > phase_energy_error_j(summary, counter, phase) +
+                                         phase_energy_error_j(summary, gauge, phase))
+            differing = gauge;
     }
-    return objector;
+    return differing;
 }
 
 static void compare(struct summary *summary, const struct rail *counter,
                     const struct gauges *gauges, const struct phase *phase) {
     const struct windows *windows = &phase->windows;
-    const struct rail *gauge = find_objector(summary, counter, gauges, phase);
+    const struct rail *gauge = find_differing_gauge(summary, counter, gauges, phase);
     bool is_total = phase == &summary->total;
     if (gauge)
         warn(&summary->warnings, WARNING_DISAGREE,
@@ -88,6 +90,7 @@ void check_agreement(struct summary *summary) {
                 summary->phases.items[j].figures.energy_j > 0)
                 compare(summary, counter, &gauges, &summary->phases.items[j]);
     }
+
     for (size_t i = 0; i < gauges.count; i++)
         rail_free(&gauges.items[i]);
     free(gauges.items);

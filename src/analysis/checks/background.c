@@ -8,7 +8,8 @@ enum { MOST_NAMES = 5 };
 
 static void add_name(struct strings *names, const json_t *leftover) {
     const char *name = json_text_at(leftover, "name");
-    name = name && *name ? name : "a process";
+    if (!name || !*name)
+        name = "a process";
     if (!strings_contain(names, name) && names->count < MOST_NAMES)
         strings_add(names, name);
 }

@@ -36,6 +36,7 @@ bool caveat_applies(const struct summary *summary, const struct phase *phase,
         return true;
     if (caveat == WARNING_UNRESOLVED || caveat == WARNING_INFERRED)
         return warnings_have(warnings, caveat, phase->name);
+
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope && (caveat == WARNING_GAP ? has_gap(&rail->curve, &phase->windows)

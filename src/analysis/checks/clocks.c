@@ -20,8 +20,10 @@ static void compare_curves(struct summary *summary, const json_t *before, const 
         double change_khz = json_number_at(later, "current_offset_khz") -
                             json_number_at(point, "current_offset_khz");
         changed += fabs(change_khz) > 0;
-        largest_khz = fabs(change_khz) > fabs(largest_khz) ? change_khz : largest_khz;
+        if (fabs(change_khz) > fabs(largest_khz))
+            largest_khz = change_khz;
     }
+
     if (changed)
         warn(&summary->warnings, WARNING_CLOCKS_CHANGED, "raw/curve-after.json",
              "The offsets of %zu points of the V/F curve changed during the run, by up to %+.0f "
@@ -64,42 +66,53 @@ static struct departure find_departure(const struct summary *summary, const stru
         double off = is_limit || !may_boost ? fabs(mhz / locked_mhz - 1) : 1 - mhz / locked_mhz;
         if (!(off > (is_measured ? 0.03 : 0.005)))
             continue;
-        departure.first_ns = departure.readings++ ? departure.first_ns : series->t_ns[row];
-        departure.worst_mhz = fabs(mhz - locked_mhz) > fabs(departure.worst_mhz - locked_mhz)
-                                  ? mhz
-                                  : departure.worst_mhz;
+
+        if (departure.readings++ == 0)
+            departure.first_ns = series->t_ns[row];
+        if (fabs(mhz - locked_mhz) > fabs(departure.worst_mhz - locked_mhz))
+            departure.worst_mhz = mhz;
     }
-    departure.readings = is_measured && departure.readings < 2 ? 0 : departure.readings;
+
+    if (is_measured && departure.readings < 2)
+        departure.readings = 0;
     return departure;
+}
+
+static void check_channel(struct summary *summary, const char *device, const char *channel,
+                          double locked_mhz, bool is_nvidia) {
+    struct series series = recording_series(summary->recording, channel);
+    if (series.count == 0)
+        return;
+
+    struct departure departure = find_departure(summary, &series, locked_mhz, !is_nvidia);
+    if (departure.readings == 0)
+        return;
+
+    warn(&summary->warnings, WARNING_CLOCKS_CHANGED, device,
+         "It was locked at %.0f MHz, but %s went to %.0f MHz (%+.0f%%), first at %s into "
+         "the run and for about %s. %s",
+         locked_mhz, channel, departure.worst_mhz, 100 * (departure.worst_mhz / locked_mhz - 1),
+         show_seconds(seconds_of(departure.first_ns - summary->window.from_ns)).text,
+         show_seconds((double)departure.readings * seconds_of(series.period_ns)).text,
+         departure.worst_mhz > locked_mhz
+             ? "Another program or a driver reload lifted the lock: stop any tuning daemon."
+             : "Heat, a power limit or a power daemon overrode the lock: lock it lower, or "
+               "stop the daemon.");
 }
 
 static void check_held(struct summary *summary, const char *device, double locked_mhz,
                        bool is_nvidia) {
     static const char *const quantities[] = {"max_clock_mhz", "min_clock_mhz",
-                                             "requested_clock_mhz", "clock_mhz", NULL};
+                                             "requested_clock_mhz", "clock_mhz"};
     for (size_t i = 0; i < COUNT_OF(quantities); i++) {
-        // A Raspberry Pi's firmware lowers the clock without telling the kernel.
-        char *name = quantities[i]
-                         ? string_format("%s.%s", device, quantities[i])
-                         : string_copy(string_equal(device, "cpu0") ? "arm.clock_mhz" : "");
-        struct series series = recording_series(summary->recording, name);
-        struct departure departure = series.count
-                                         ? find_departure(summary, &series, locked_mhz, !is_nvidia)
-                                         : (struct departure){0};
-        if (departure.readings)
-            warn(&summary->warnings, WARNING_CLOCKS_CHANGED, device,
-                 "It was locked at %.0f MHz, but %s went to %.0f MHz (%+.0f%%), first at %s into "
-                 "the run and for about %s. %s",
-                 locked_mhz, name, departure.worst_mhz,
-                 100 * (departure.worst_mhz / locked_mhz - 1),
-                 show_seconds(seconds_of(departure.first_ns - summary->window.from_ns)).text,
-                 show_seconds((double)departure.readings * seconds_of(series.period_ns)).text,
-                 departure.worst_mhz > locked_mhz
-                     ? "Another program or a driver reload lifted the lock: stop any tuning daemon."
-                     : "Heat, a power limit or a power daemon overrode the lock: lock it lower, or "
-                       "stop the daemon.");
-        free(name);
+        char *channel = string_format("%s.%s", device, quantities[i]);
+        check_channel(summary, device, channel, locked_mhz, is_nvidia);
+        free(channel);
     }
+
+    // A Raspberry Pi's firmware lowers the clock without telling the kernel.
+    if (string_equal(device, "cpu0"))
+        check_channel(summary, device, "arm.clock_mhz", locked_mhz, is_nvidia);
 }
 
 static void check_lock(struct summary *summary) {
@@ -107,11 +120,13 @@ static void check_lock(struct summary *summary) {
         json_object_get(json_object_get(summary->recording->run, "clocks"), "settings");
     size_t index;
     json_t *setting;
+
     json_array_foreach (settings, index, setting)
         if (json_text_at(setting, "device") && json_number_at(setting, "locked_mhz") > 0)
             check_held(summary, json_text_at(setting, "device"),
                        json_number_at(setting, "locked_mhz"),
                        string_equal(json_text_at(setting, "role"), "gpu"));
+
     json_array_foreach (settings, index, setting) {
         const char *device = json_text_at(setting, "device"), *path = json_text_at(setting, "path");
         const char *applied = json_text_at(setting, "applied"),
@@ -121,6 +136,7 @@ static void check_lock(struct summary *summary) {
                  "Its %s was set to %s, but was %s at the end of the run. Heat or a power daemon "
                  "(TLP, tuned, power-profiles-daemon) changed it.",
                  path_basename(path), applied, final);
+
         if (path && json_text_at(setting, "failure"))
             warn(&summary->warnings, WARNING_NOT_RESTORED, path, "%s",
                  json_text_at(setting, "failure"));
@@ -137,6 +153,7 @@ void check_clocks(struct summary *summary) {
              "PenguinBurner's profile changed during the run, from %s to %s. Run it again with one "
              "profile.",
              profile_of(before), profile_of(after));
+
     compare_curves(summary, json_object_get(snapshots, "curve-before"),
                    json_object_get(snapshots, "curve-after"));
 }

@@ -13,9 +13,11 @@ double conditions_other_cpus(const struct summary *summary, const struct windows
            own_s = readings_gain(summary, CHANNEL_PROCESS_CPU, windows);
     if (windows->count && windows->items[0].to_ns <= summary->window.from_ns) // the baseline
         own_s = summary->recording->subject.idle_cpus * length_s;
+
     double recorder_cpus = fmax(0, json_number_at(json_object_get(run, "recorder"), "cpu_s")) /
                            fmax(1, seconds_of(summary->window.to_ns));
     double others = (readings_rise(&system, windows) - own_s) / length_s - recorder_cpus;
+
     // The system's time is counted in ticks, and includes kernel work done for the command.
     double usual = fmax(0.4, 0.02 * json_number_at(json_object_get(run, "machine"), "cpu_count")) +
                    0.1 * own_s / length_s;
@@ -60,7 +62,7 @@ static void check_gpu_load(struct summary *summary) {
 static void check_subject(struct summary *summary) {
     const struct recorded_subject *subject = &summary->recording->subject;
     if (subject->reason && subject->fix)
-        warn(&summary->warnings, WARNING_NO_PROCESS, "total", "%s, so %s null. Fix: %s.",
+        warn(&summary->warnings, WARNING_NO_PROCESS, "total", "%s, so %s left out. Fix: %s.",
              subject->reason,
              subject->is_unknown ? "memory, CPU time and reads are" : "some figures are",
              subject->fix);
@@ -71,12 +73,14 @@ void check_conditions(struct summary *summary) {
     if (json_text_at(run, "inherited_lock"))
         warn(&summary->warnings, WARNING_CLOCKS_LOCKED, "total", "%s",
              json_text_at(run, "inherited_lock"));
+
     if (json_text_at(cooldown, "until") && !json_true_at(cooldown, "reached"))
         warn(&summary->warnings, WARNING_NOT_COOLED, "total",
              "After %s the machine was at %.1f °C, not yet %s, and the run started anyway. Allow "
              "longer with --cooldown-limit, or ask for less.",
              show_seconds(json_number_at(cooldown, "waited_s")).text,
              json_number_at(cooldown, "to_c"), json_text_at(cooldown, "until"));
+
     if (json_true_at(json_object_get(run, "exit"), "timed_out"))
         warn(&summary->warnings, WARNING_TIMED_OUT, "total",
              "The command was ended by --timeout, so its last phase is cut short.");

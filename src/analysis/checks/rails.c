@@ -17,10 +17,12 @@ static struct tally tally_holes(const struct summary *summary, const struct curv
         if (hole->kind != kind || hole->window.to_ns <= summary->window.from_ns ||
             hole->window.from_ns >= summary->window.to_ns)
             continue;
+
         bool continues = tally.count && hole->joules == 0 && hole[-1].kind == kind &&
                          hole[-1].window.to_ns == hole->window.from_ns;
         if (!continues && tally.count++ == 0)
             tally.first_s = seconds_of(max_ns(0, hole->window.from_ns - summary->window.from_ns));
+
         tally.seconds += seconds_of(hole->window.to_ns - hole->window.from_ns);
         tally.joules += hole->joules;
     }
@@ -34,17 +36,20 @@ static void check_gaps(struct summary *summary, const struct rail *rail) {
     struct tally unread = tally_holes(summary, &rail->curve, HOLE_UNREAD);
     if (rail->excess.readings)
         return; // its own warning tells of them
+
     if (extent.from_ns > window.from_ns || extent.to_ns < window.to_ns)
         warn(&summary->warnings, WARNING_GAP, channel,
              "%s has no readings for the %s of the run, so time that reaches there has no energy. "
              "The sensor failed or went away; see dmesg.",
              rail->name, extent.to_ns < window.to_ns ? "end" : "start");
+
     if (lost.count)
         warn(&summary->warnings, WARNING_GAP, channel,
              "%s lost %s, first at %s: readings are missing or its counter was reset, as by a "
              "suspend or a driver reload. That time is bridged and added to the error; a phase "
              "mostly inside it has no energy.",
              rail->name, show_seconds(lost.seconds).text, show_seconds(lost.first_s).text);
+
     if (unread.count)
         warn(&summary->warnings, WARNING_GAP, channel,
              "%s went unread for %s, first at %s. Its counter kept the sum, but phases that start "
@@ -111,6 +116,7 @@ static void count_failed_reads(struct summary *summary, const struct table *tabl
     size_t failed = 0;
     if (table->channels.count == 0 || !first->rail || first->on_request || table->period_ns == 0)
         return;
+
     for (size_t row = 0; row < table->rows; row++)
         failed += table_row_is_empty(table, row);
     if (failed)
@@ -124,10 +130,12 @@ void check_rails(struct summary *summary) {
         const struct rail *rail = &summary->rails.items[i];
         const char *channel = rail->series.channel->name;
         bool is_meter = rail->series.channel->component == COMPONENT_SYSTEM && rail->curve.is_gauge;
+
         // An APU's sensor is not missed while RAPL has its package.
         bool is_inner = rail->series.channel->within && !rail->was_wanted && !rail->in_scope;
         if (!is_inner)
             check_plausibility(summary, rail);
+
         if (rail->state == RAIL_STALLED && rail->series.channel->may_rest) {
             warn(&summary->warnings, WARNING_STALLED, channel,
                  "%s stood still whenever the CPU's rail did. It may have rested or frozen with "
@@ -153,6 +161,7 @@ void check_rails(struct summary *summary) {
             check_replacement(summary, rail);
         }
     }
+
     for (size_t i = 0; i < summary->recording->tables.count; i++)
         count_failed_reads(summary, &summary->recording->tables.items[i]);
 }

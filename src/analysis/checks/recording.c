@@ -16,17 +16,18 @@ static void check_whole(struct summary *summary) {
         warn(&summary->warnings, WARNING_INCOMPLETE, FILE_RUN,
              "The recording was never closed: the recorder was killed, ran out of disk, or is "
              "still running. The figures end at its last reading.");
+
     for (size_t i = 0; !write_error && i < recording->cut_files.count; i++)
         warn(&summary->warnings, WARNING_INCOMPLETE, recording->cut_files.items[i],
              "The file is shorter than when it was recorded, as after an interrupted copy. The "
              "figures cover what is left.");
+
     if (recording->over_limit_ns)
         warn(&summary->warnings, WARNING_OVER_LIMIT, FILE_EVENTS,
-             "After %s the marks and timing lines passed %d lines or %d MiB, or output came far "
-             "faster than the patterns could be matched. Later lines are only in the logs, and "
-             "their "
-             "time is in `other`. Mark whole phases, not single tokens, and give each pattern a "
-             "plain word.",
+             "After %s, the command had printed more than %d marks and timing lines or %d MiB of "
+             "them, or it printed far faster than the patterns could be matched. Later lines are "
+             "only in the logs, and their time counts as `other`. Mark whole phases instead of "
+             "single tokens, and put a plain word in each pattern.",
              show_seconds(seconds_of(recording->over_limit_ns - summary->window.from_ns)).text,
              MOST_MARKS, MOST_MARK_MIB);
 }
@@ -37,9 +38,11 @@ static void check_pauses(struct summary *summary) {
         struct pause pause = summary->recording->pauses.items[i];
         if (pause.to_ns <= summary->window.from_ns || pause.from_ns >= summary->window.to_ns)
             continue;
-        first_ns = paused_ns ? first_ns : max_ns(0, pause.from_ns - summary->window.from_ns);
+        if (paused_ns == 0)
+            first_ns = max_ns(0, pause.from_ns - summary->window.from_ns);
         paused_ns += pause.to_ns - pause.from_ns;
     }
+
     if (paused_ns)
         warn(&summary->warnings, WARNING_GAP, "total",
              "Nothing was read for %s, from %s into the run: it was stopped (Ctrl-Z) or the "
@@ -54,9 +57,11 @@ static int64_t silent_since_ns(const struct series *series, const struct samples
     for (size_t row = 0; row < series->count; row++) {
         if (isnan(series_at(series, row)) && !(awake && samples_at(awake, row) == 0))
             continue;
-        longest_ns = last_ns ? max_ns(longest_ns, series->t_ns[row] - last_ns) : longest_ns;
+        if (last_ns)
+            longest_ns = max_ns(longest_ns, series->t_ns[row] - last_ns);
         last_ns = series->t_ns[row];
     }
+
     bool is_unused = series->count && !last_ns; // chips list inputs that nothing is wired to
     return !is_unused && (end_ns - last_ns) / 4 > max_ns(500 * MS, longest_ns) ? last_ns
                                                                                : LONGEST_NS;
@@ -75,6 +80,7 @@ static void check_temperatures(struct summary *summary) {
                                    : LONGEST_NS;
             if (since_ns == LONGEST_NS)
                 continue;
+
             warn(&summary->warnings, WARNING_GAP, series.channel->name,
                  "It gave no reading in the last %s, so the highest temperature may have been "
                  "missed. It hung or went away; see dmesg.",

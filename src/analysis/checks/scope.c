@@ -16,13 +16,14 @@ static bool is_unclear(const struct rail *rail) {
 }
 
 // Why a rail that would be summed is not, or NULL.
-static const char *reason_to_lack(const struct summary *summary, const struct rail *rail) {
+static const char *reason_left_out(const struct summary *summary, const struct rail *rail) {
     if (is_unclear(rail) && work_of_others_pct(summary, rail) >= WORK_MOST_BACKGROUND_PCT)
         return "was kept busy by another program, whose energy cannot be told from the command's; "
                "close that program and run it again";
     if (is_unclear(rail))
         return "may have worked for the command or for another program, which the recording "
                "cannot tell; name the rails to sum with --scope";
+
     if (!is_dead(rail) || rail->has_stand_in)
         return NULL;
     if (rail->state == RAIL_IMPLAUSIBLE)
@@ -43,9 +44,10 @@ static bool explain(const struct summary *summary, enum component component, str
         if (absence->component == component && !is_replaced)
             text_addf(text, " %s: %s. Fix: %s.", absence->subject, absence->reason, absence->fix);
     }
+
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
-        const char *reason = reason_to_lack(summary, rail);
+        const char *reason = reason_left_out(summary, rail);
         if (reason && rail->series.channel->component == component)
             text_addf(text, " %s %s.", rail->name, reason);
     }
@@ -90,6 +92,7 @@ static bool unmeasured_gpu_has_worked(const struct summary *summary) {
             return true;
         has_other_card |= rail->use == USE_WORKED;
     }
+
     for (size_t i = 0; i < absences->count; i++) {
         const struct absence *absence = &absences->items[i];
         if (absence->component == COMPONENT_GPU &&
@@ -100,11 +103,12 @@ static bool unmeasured_gpu_has_worked(const struct summary *summary) {
 }
 
 // The work may have run on either socket.
-static bool lacks_a_socket(const struct summary *summary) {
+static bool has_unmeasured_socket(const struct summary *summary) {
     const struct absences *absences = &summary->recording->absences;
     for (size_t i = 0; i < absences->count; i++)
         if (string_starts(absences->items[i].subject, "package-"))
             return true;
+
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (is_dead(rail) && !rail->has_stand_in && string_starts(rail->name, "package-"))
@@ -131,15 +135,17 @@ static bool is_accelerator(const struct rail *rail) {
 }
 
 // The component that did the work if the scope lacks it, else NONE.
-static enum component find_unmeasured_worker(const struct summary *summary) {
+static enum component find_unmeasured_component(const struct summary *summary) {
     const struct scope *scope = &summary->rails.scope;
     if (scope_covers(scope, COMPONENT_BOARD))
         return COMPONENT_NONE;
     if (engine_used_unmeasured_gpu(summary) || unmeasured_gpu_has_worked(summary))
         return COMPONENT_GPU;
+
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
-        bool is_cpu = rail->series.channel->component == COMPONENT_CPU && !lacks_a_socket(summary);
+        bool is_cpu =
+            rail->series.channel->component == COMPONENT_CPU && !has_unmeasured_socket(summary);
         if (rail->in_scope && (is_cpu || (is_accelerator(rail) && work_was_done_by(summary, rail))))
             return COMPONENT_NONE;
     }
@@ -153,47 +159,52 @@ static char *label_scope(const struct rails *rails, bool by_component) {
          component++)
         if (scope_covers(&rails->scope, component))
             text_add_item(&label, " and ", component_name(component));
+
     for (size_t i = 0, named = label.length; !named && i < rails->count; i++)
         if (rails->items[i].in_scope)
             text_add_item(&label, " and ", rails->items[i].name);
+
     text_add(&label, " only");
     return label.data;
 }
 
 // A machine need not have a DRAM or GPU rail, but it does have a CPU.
-static void warn_partial(struct summary *summary, enum component worker) {
+static void warn_partial(struct summary *summary, enum component unmeasured) {
     const struct scope *scope = &summary->rails.scope;
-    struct text lacking = {0}, why = {0};
+    struct text omitted = {0}, why = {0};
     bool has_part = false;
     text_clear(&why);
+
     for (enum component component = COMPONENT_CPU;
          component <= COMPONENT_NPU && !scope_covers(scope, COMPONENT_BOARD); component++) {
         bool is_covered = scope_covers(scope, component);
-        if (!explain(summary, component, &why) && component != worker &&
+        if (!explain(summary, component, &why) && component != unmeasured &&
             (is_covered || component != COMPONENT_CPU))
             continue;
-        text_addf(&lacking, "%s%sthe %s", lacking.length ? " and " : "",
+        text_addf(&omitted, "%s%sthe %s", omitted.length ? " and " : "",
                   is_covered ? "part of " : "", component_name(component));
         has_part |= is_covered;
     }
-    if (lacking.length) {
+
+    if (omitted.length) {
         summary->scope_label = label_scope(&summary->rails, !has_part);
         warn(&summary->warnings, WARNING_PARTIAL_SCOPE, "total", "Energy is %s: it lacks %s.%s%s",
-             summary->scope_label, lacking.data,
+             summary->scope_label, omitted.data,
              summary->scope_did_work ? ""
                                      : " The work ran there, or may have, so there is no J/token "
                                        "unless --scope names a rail.",
              why.data);
     }
-    free(lacking.data);
+
+    free(omitted.data);
     free(why.data);
 }
 
 void check_scope(struct summary *summary) {
     const char *remote_shell = summary->recording->subject.remote_through;
     bool was_chosen = summary->recording->settings.scope.count > 0;
-    enum component worker = find_unmeasured_worker(summary);
-    summary->scope_did_work = was_chosen || (!remote_shell && worker == COMPONENT_NONE);
+    enum component unmeasured = find_unmeasured_component(summary);
+    summary->scope_did_work = was_chosen || (!remote_shell && unmeasured == COMPONENT_NONE);
     if (!rails_have_scope(&summary->rails)) {
         warn_no_energy(summary);
     } else if (remote_shell && !was_chosen) {
@@ -204,7 +215,8 @@ void check_scope(struct summary *summary) {
              "--scope.",
              remote_shell);
     } else if (!was_chosen || !scope_covers(&summary->rails.scope, COMPONENT_NONE)) {
-        warn_partial(summary, worker); // what a rail of unknown reach covers is the user's to say
+        warn_partial(summary,
+                     unmeasured); // what a rail of unknown reach covers is the user's to say
     }
 }
 
@@ -212,6 +224,7 @@ bool check_scope_in_phase(struct summary *summary, const struct phase *phase,
                           const struct windows *counted) {
     if (!summary->scope_did_work || summary->recording->settings.scope.count > 0)
         return summary->scope_did_work;
+
     if (phase == &summary->total) {
         for (size_t i = 0; i < summary->phases.count; i++)
             if (warnings_have(&summary->warnings, WARNING_PARTIAL_SCOPE,
@@ -219,13 +232,15 @@ bool check_scope_in_phase(struct summary *summary, const struct phase *phase,
                 return false;
         return true;
     }
+
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope && !(is_accelerator(rail) && work_paused_in(summary, rail, counted)))
             return true;
     }
+
     warn(&summary->warnings, WARNING_PARTIAL_SCOPE, phase->name,
-         "All that is measured rested during it, so the work ran on the CPU. It has no J/token "
-         "unless --scope names a rail.");
+         "The measured devices were idle during this phase, so its work ran on the CPU, which is "
+         "not measured. It has no J/token unless you choose a rail with --scope.");
     return false;
 }

@@ -18,11 +18,11 @@ struct calibrator {
     bool has_doubt; // the readings speak for a delay that was not believed
 };
 
-struct selection calibration_selection(const struct rail_model *rail, double doubt_s) {
+struct selection calibration_selection(const struct rail_model *rail, double uncertainty_s) {
     double window_s = rail->parameters[WINDOW];
     double spacing_s = rail->is_gauge ? fmax(window_s / UPDATES_A_WINDOW, rail->step_s / 2) : 0;
     return (struct selection){ns_of(rail->parameters[DELAY]),
-                              ns_of(doubt_s + window_s + 4 * rail->step_s), ns_of(spacing_s)};
+                              ns_of(uncertainty_s + window_s + 4 * rail->step_s), ns_of(spacing_s)};
 }
 
 // How the plain curve changes at an edge, if it is that late. 0 outside the readings.
@@ -43,6 +43,7 @@ static bool is_confirmed(const struct curve *curve, const struct rail_model *rai
     // A counter's plain curve wobbles by a quarter where the times of its steps are unsure.
     double least_w = rail->peak_w * (curve->is_gauge ? 0.05 : 0.3);
     bool has_rise = false, has_fall = false;
+
     for (size_t i = 1; i < pieces->count && !(has_rise && has_fall); i++) {
         double late_w = contrast_w(curve, pieces->items[i].from_ns, rail->parameters[DELAY]);
         double prompt_w = contrast_w(curve, pieces->items[i].from_ns, rail->parameters[WINDOW] / 2);
@@ -113,7 +114,7 @@ static bool is_in_step(const struct pieces *pieces, double step_ns) {
 }
 
 // Each rhythm strays in its own way, which only many edges all over the step can rule out.
-static bool shows_strays(const struct step_grid *grid, const struct pieces *pieces) {
+static bool shows_shifts(const struct step_grid *grid, const struct pieces *pieces) {
     enum { ROWS_AN_EDGE = 6 };
     if (grid->series->channel->kind != CHANNEL_COUNTER)
         return false;
@@ -134,11 +135,12 @@ static void calibrate_closely(struct calibrator *calibrator, const struct curve 
         rail->parameters[WINDOW] = calibrator->search.expected_window_s;
         rail->parameters[DELAY] = calibrator->search.expected_window_s / 2;
     }
+
     noises_measure_groups(curve, rail);
     for (size_t i = 0; i < SPLIT_DRAWS; i++) {
         timings->delay_s[i] = rail->parameters[DELAY];
         timings->window_s[i] = rail->parameters[WINDOW];
-        timings->stray[i] = (i + i / 6) % 2 ? 1 : -1; // mixed also where only every sixth is used
+        timings->shift[i] = (i + i / 6) % 2 ? 1 : -1; // mixed also where only every sixth is used
     }
 
     static void (*const rounds[])(struct evidence *) = {noises_search, noises_rescale_groups,
@@ -149,8 +151,8 @@ static void calibrate_closely(struct calibrator *calibrator, const struct curve 
         calibrator->search.holds_window_end = i % 2 == 1;
         if (shows_timing && rail->is_gauge)
             timing_scan_windows(&calibrator->search, spacing_s, true, timings->window_s);
-        if (shows_timing && shows_strays(grid, rail->pieces))
-            timing_scan_strays(&calibrator->search, timings->stray);
+        if (shows_timing && shows_shifts(grid, rail->pieces))
+            timing_scan_shifts(&calibrator->search, timings->shift);
         if (shows_timing && reach_s > 0)
             timing_scan_near_delays(&calibrator->search, reach_s, timings->delay_s);
     }

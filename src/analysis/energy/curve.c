@@ -26,15 +26,20 @@ static const struct knot *segment_at(const struct curve *curve, int64_t t_ns) {
     const struct knot *knots = curve->knots.items;
     size_t last = curve->knots.count - 1;
     double share = (double)(t_ns - knots[0].t_ns) / (double)(knots[last].t_ns - knots[0].t_ns);
-    size_t low = share > 0 ? (size_t)((share < 1 ? share : 1) * (double)(last - 1)) : 0;
+    size_t low = share > 0 ? (size_t)(fmin(share, 1) * (double)(last - 1)) : 0;
     size_t high = low + (last > 0);
+
     for (size_t stride = 1; low > 0 && knots[low].t_ns > t_ns; stride *= 4)
         low -= stride < low ? stride : low;
     for (size_t stride = 1; high < last && knots[high].t_ns <= t_ns; stride *= 4)
         high += stride < last - high ? stride : last - high;
+
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(knots[middle].t_ns <= t_ns ? &low : &high) = middle;
+        if (knots[middle].t_ns <= t_ns)
+            low = middle;
+        else
+            high = middle;
     }
     return &knots[low];
 }
@@ -53,10 +58,12 @@ static double joules_at(const struct curve *curve, int64_t t_ns) {
     const struct split *split = &curve->split;
     if (!split->pieces)
         return plain_joules_at(curve, t_ns);
+
     size_t index = pieces_seek(split->pieces, t_ns);
     struct window piece = piece_window(split->pieces, index);
     if (index == 0)
         return plain_joules_at(curve, t_ns) - plain_joules_at(curve, piece.to_ns);
+
     double start_j = split->until_j[index - 1];
     if (t_ns == piece.from_ns)
         return start_j;
@@ -112,8 +119,9 @@ int64_t curve_hole_ns(const struct curve *curve, enum hole_kind kind, struct win
 
 int64_t curve_resolution_ns(const struct curve *curve) {
     struct cadence cadence = curve->cadence;
-    int64_t doubt_ns = curve->is_gauge ? cadence.poll_ns : min_ns(cadence.step_ns, cadence.poll_ns);
-    return max_ns(cadence.step_ns, curve->window_ns) + doubt_ns;
+    int64_t uncertainty_ns =
+        curve->is_gauge ? cadence.poll_ns : min_ns(cadence.step_ns, cadence.poll_ns);
+    return max_ns(cadence.step_ns, curve->window_ns) + uncertainty_ns;
 }
 
 // The highest power of the segments that touch the window, and of one more on each side.

@@ -72,6 +72,7 @@ static size_t next_count(const struct series *series, size_t previous) {
                   series_at(series, after) >= series_at(series, previous);
     if (!is_dip)
         return index;
+
     double range_j = series->channel->range * channel_joules_per_unit(series->channel);
     bool may_be_whole_turn =
         range_j > 0 &&
@@ -103,28 +104,34 @@ static void cut_counter(struct builder *builder) {
     double joules_per_unit = channel_joules_per_unit(series->channel);
     if (previous == series->count)
         return;
+
     add(builder, update_between(builder, t_ns[previous] - step_ns, t_ns[previous]));
     for (size_t i; (i = next_count(series, previous)) < series->count; previous = i) {
         double gained = series_at(series, i) - series_at(series, previous);
         if (gained == 0)
             continue;
+
         struct segment segment = update_between(builder, t_ns[previous], t_ns[i]);
         segment.fall_j = (float)((gained < 0 ? -gained : 0) * joules_per_unit);
         segment.reading_j = (float)(series_at(series, i) * joules_per_unit);
         gained += gained < 0 ? series->channel->range : 0;
         segment.joules = gained * joules_per_unit;
+
         int64_t still_ns = t_ns[previous] - t_ns[changed];
         segment.stood_still = is_stall(builder, still_ns);
         if (gained < 0 || is_gap(builder, t_ns[i] - t_ns[previous]))
             segment.fault = gained < 0 ? HOLE_LOST : HOLE_UNREAD;
+
         if (series->channel->may_rest && still_ns > 2 * step_ns)
             add_rest(builder, (struct window){t_ns[changed], t_ns[previous] - step_ns});
         else if (builder->segments.count == 1 && still_ns > 0) // the first came a step earlier
             builder->segments.items[0].to_ns =
                 max_ns(t_ns[changed] - step_ns, min_ns(segment.to_ns - step_ns, t_ns[changed]));
+
         add(builder, segment);
         changed = i;
     }
+
     // Standing still for more than a step shows that nothing was gained until a step ago.
     int64_t still_ns = t_ns[previous] - t_ns[changed];
     if (still_ns > 2 * step_ns)
@@ -150,6 +157,7 @@ static void cut_gauge(struct builder *builder) {
     size_t previous = next_valid(series, 0);
     if (previous == series->count)
         return;
+
     add(builder, (struct segment){.to_ns = t_ns[previous] - poll_ns, .fault = SOUND});
     for (size_t i; (i = next_valid(series, previous + 1)) < series->count; previous = i) {
         int64_t between_ns = t_ns[i] - t_ns[previous];
@@ -166,6 +174,7 @@ static void cut_gauge(struct builder *builder) {
                       series_at(series, previous));
         }
     }
+
     add_level(builder, (struct segment){.to_ns = t_ns[previous] + poll_ns * 3 / 2, .fault = SOUND},
               series_at(series, previous));
 }
@@ -180,6 +189,7 @@ static void cut_means(struct builder *builder) {
             builder->segments.count--; // a run of zeros is one segment, which may be a stall
         if (i > 0 && isnan(series_at(series, i)))
             segment.fault = HOLE_LOST;
+
         if (i == 0 || segment.fault == HOLE_LOST)
             add(builder, segment);
         else
@@ -210,10 +220,12 @@ static void find_impossible(struct builder *builder) {
     for (size_t i = 1; i < builder->segments.count; i++) {
         struct segment *segment = &builder->segments.items[i];
         double watts = judged_watts(builder, segment);
+
         // A "wrap" that implies such power was a reset, as after a suspend or a driver reload.
         if (segment->fault != HOLE_LOST &&
             (watts < 0 || watts > (is_chip ? HIGHEST_CHIP_W : HIGHEST_SYSTEM_W)))
             segment->fault = segment->fall_j > 0 ? HOLE_LOST : HOLE_SPIKE;
+
         // A reading that jumped up and came back is one fault, whatever its size.
         if (segment->fault == HOLE_LOST && segment->fall_j > 0 &&
             segment->fall_j <= (float)segment[-1].joules) {
@@ -230,6 +242,7 @@ static double watts_around_lone(const struct builder *builder, size_t index) {
     if (segment->fault != SOUND ||
         length_ns(segment) > builder->cadence.step_ns + builder->cadence.poll_ns * 3 / 2)
         return NAN;
+
     if (index > 1 && segment[-1].fault == SOUND)
         around_w = judged_watts(builder, segment - 1);
     if (index + 1 < builder->segments.count && segment[1].fault == SOUND)
@@ -265,6 +278,7 @@ static void find_glitches(struct builder *builder) {
     for (size_t i = 1; i < builder->segments.count; i++)
         if (segments[i].fault == SOUND && !stands_out(builder, i))
             others_w = fmax(others_w, judged_watts(builder, &segments[i]));
+
     for (size_t i = 1; i < builder->segments.count; i++) {
         double watts = judged_watts(builder, &segments[i]);
         if (watts == 0 && !builder->series->channel->may_rest && watts_around_lone(builder, i) > 0)
@@ -279,6 +293,7 @@ static void find_doubtful(struct builder *builder) {
     const struct channel *channel = builder->series->channel;
     double highest_w = highest_sound_watts(builder);
     double range_j = channel->range * channel_joules_per_unit(channel);
+
     // A counter that was only late makes up for it; one that froze gains no more than in a poll.
     double ordinary_gain_j =
         1.5 * highest_w * seconds_of(builder->cadence.poll_ns + builder->cadence.step_ns);
@@ -288,6 +303,7 @@ static void find_doubtful(struct builder *builder) {
             segment->fault = HOLE_STALL;
         bool may_hide_wrap =
             range_j > 0 && segment->joules + range_j < highest_w * seconds_of(length_ns(segment));
+
         // Counting from zero explains the reading, and a wrap would take unheard-of power.
         bool looks_reset = segment->fall_j > 0 && highest_w > 0 &&
                            judged_watts(builder, segment) > 3 * highest_w &&
@@ -336,6 +352,7 @@ static bool may_skip_knot(const struct builder *builder, const struct curve *cur
         index + 1 == builder->segments.count || segment->fault != SOUND ||
         segment[1].fault != SOUND)
         return false;
+
     while (*next_edge < edges->count && edges->items[*next_edge] < segment->to_ns - EDGE_REACH_NS)
         ++*next_edge;
     if (*next_edge < edges->count && edges->items[*next_edge] < segment->to_ns + EDGE_REACH_NS)
@@ -357,6 +374,7 @@ static void join_segments(const struct builder *builder, struct curve *curve) {
             ARRAY_PUSH(&curve->holes, (struct hole){(enum hole_kind)segment->fault,
                                                     {segment[-1].to_ns, segment->to_ns},
                                                     segment->joules});
+
         if (i > 0 && !is_believed(segment) && is_believed(segment - 1))
             bridge_w = bridge_watts(builder, i);
         if (i > 0)
@@ -380,6 +398,7 @@ static int64_t guess_window_ns(const struct curve *curve) {
     size_t segments = curve->knots.count - 1;
     for (size_t i = 0; i < segments; i++)
         highest_w = fmax(highest_w, watts_at(curve, i));
+
     for (size_t first = 0, last; first + 1 < segments; first = last) {
         double direction = watts_at(curve, first + 1) > watts_at(curve, first) ? 1 : -1,
                largest_w = 0;
@@ -392,11 +411,13 @@ static int64_t guess_window_ns(const struct curve *curve) {
                 break;
             largest_w = fmax(largest_w, change_w);
         }
+
         last += last == first;
         double rise_w = fabs(watts_at(curve, last) - watts_at(curve, first));
         if (rise_w > 0.3 * highest_w)
             fewest_updates = fmin(fewest_updates, rise_w / largest_w);
     }
+
     double update_s = seconds_of(max_ns(curve->cadence.step_ns, curve->cadence.poll_ns));
     int64_t window_ns = ns_of(fewest_updates * update_s);
     return fewest_updates > 1.2 && window_ns <= LONGEST_WINDOW_NS ? window_ns : 0;
@@ -430,13 +451,16 @@ void curve_build(const struct series *series, const struct edges *edges, struct 
     } else {
         cut_gauge(&builder);
     }
+
     find_impossible(&builder);
     if (kind == CHANNEL_GAUGE)
         find_glitches(&builder);
     find_doubtful(&builder);
+
     *curve = (struct curve){.cadence = builder.cadence, .is_gauge = kind == CHANNEL_GAUGE};
     join_segments(&builder, curve);
     free(builder.segments.items);
+
     if (!curve->is_gauge || curve->knots.count < 2)
         return;
 

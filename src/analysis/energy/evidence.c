@@ -19,9 +19,11 @@ void evidence_gather(struct evidence *evidence, const struct curve *curve, struc
     while (head < count && head < UPDATES_AT_EACH_END &&
            piece_of(evidence, head) - piece_of(evidence, 0) < PIECES_AT_EACH_END)
         head++;
+
     while (tail > head && count - tail < UPDATES_AT_EACH_END &&
            piece_of(evidence, count - 1) - piece_of(evidence, tail - 1) < PIECES_AT_EACH_END)
         tail--;
+
     if (tail == head)
         head = tail = count;
     evidence->ends[0] = (struct update_range){evidence->updates.items, head};

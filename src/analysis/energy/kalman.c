@@ -74,15 +74,18 @@ double kalman_misfit(const struct model *model, double *surprises) {
     double gains[KALMAN_MOST_STATES], log_variances = 0, squares = 0;
     size_t count = 0;
     belief_start(&belief, model->states);
+
     for (const struct instruction *step = model->items; count < model->readings.count; step++) {
         if (!step->is_reading) {
             advance(&belief, step);
             continue;
         }
+
         struct innovation news = observe(&belief, step, model->readings.items[count], gains);
         double surprise = news.error * news.error / news.variance;
         if (surprises)
             surprises[count] = surprise;
+
         squares += surprise;
         log_variances += log(news.variance);
         count++;
@@ -104,6 +107,7 @@ static void play(const struct model *model, const double *noises, double *readin
                 *readings++ = state[step->to] + noises[i];
             continue;
         }
+
         double added = step->gain * state[step->from] + noises[i];
         state[step->to] = step->keep * state[step->to] + added;
         if (tallies && step->tally != KALMAN_NO_TALLY)
@@ -118,6 +122,7 @@ static void infer_noises(const struct model *model, const double *explained, dou
     double *pulls = alloc_resize(NULL, model->readings.count + 1, sizeof *pulls);
     struct belief belief;
     belief_start(&belief, states);
+
     for (const struct instruction *step = model->items; count < model->readings.count; step++) {
         if (!step->is_reading) {
             advance(&belief, step);
@@ -144,6 +149,7 @@ static void infer_noises(const struct model *model, const double *explained, dou
             pull[step->from] += step->gain * own;
         }
     }
+
     free(gains);
     free(pulls);
 }

@@ -25,6 +25,7 @@ void noises_measure_groups(const struct curve *curve, struct rail_model *rail) {
     } *sums = alloc_zeroed(pieces->groups, sizeof *sums);
     struct window extent = curve_extent(curve);
     int64_t delay_ns = ns_of(rail->parameters[DELAY]);
+
     for (size_t i = 0; i < pieces->count; i++) {
         struct window window = piece_window(pieces, i);
         window.from_ns = max_ns(window.from_ns + delay_ns, extent.from_ns);
@@ -87,6 +88,7 @@ void noises_search(struct evidence *evidence) {
     double *parameters = evidence->rail->parameters, misfit = evidence_misfit(evidence, NULL);
     scale_noises(evidence, 3, &misfit);
     scale_noises(evidence, 1.0 / 3, &misfit);
+
     for (enum parameter noise = JITTER; noise < PARAMETER_COUNT; noise++) {
         double best = parameters[noise];
         for (size_t i = 0; i < COUNT_OF(shares); i++) {
@@ -139,6 +141,7 @@ void noises_rescale_groups(struct evidence *evidence) {
     double *surprises = alloc_zeroed(evidence->updates.count + 1, sizeof *surprises);
     struct blame *blames = alloc_zeroed(rail->pieces->groups, sizeof *blames);
     evidence_misfit(evidence, surprises);
+
     for (size_t end = 0, reading = 0; end < COUNT_OF(evidence->ends); end++) {
         const struct update *updates = evidence->ends[end].first;
         for (size_t i = 0; i < evidence->ends[end].count; i++, reading++) {

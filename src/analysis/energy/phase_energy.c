@@ -9,7 +9,8 @@
 #include "os/parallel.h"
 
 // Errors, as shares of their figure.
-static const double SURE = 0.03; // below this, a phase keeps its figure whatever its neighbours do
+static const double PRECISE =
+    0.03;                        // below this, a phase keeps its figure whatever its neighbours do
 static const double ROUGH = 0.1; // above this, the figure is marked
 static const double USELESS = 0.5; // above this, it is not given
 
@@ -69,7 +70,7 @@ static double error_j(const struct estimate *estimate) {
 }
 
 // False for a phase that was not measured at all.
-static bool errs_by(const struct estimate *estimate, double share) {
+static bool error_exceeds(const struct estimate *estimate, double share) {
     return error_j(estimate) > share * estimate->joules;
 }
 
@@ -81,11 +82,11 @@ double phase_energy_error_j(const struct summary *summary, const struct rail *ra
 }
 
 double window_energy_j(const struct rails *rails, struct window window) {
-    double joules = rails_energy_j(rails, &window, 1), doubt_j = 0;
+    double joules = rails_energy_j(rails, &window, 1), uncertainty_j = 0;
     for (size_t i = 0; !isnan(joules) && i < rails->count; i++)
         if (rails->items[i].in_scope)
-            doubt_j += split_window_error_j(&rails->items[i].curve, window);
-    return doubt_j > USELESS * joules ? NAN : joules;
+            uncertainty_j += split_window_error_j(&rails->items[i].curve, window);
+    return uncertainty_j > USELESS * joules ? NAN : joules;
 }
 
 double span_energy_j(const struct summary *summary, const struct phase *phase,
@@ -100,6 +101,7 @@ static struct estimate estimate_phase(const struct summary *summary, struct phas
     struct estimate sum = {rails_have_scope(rails) ? 0 : NAN};
     double scope_j = rails_energy_j(rails, phase->windows.items, phase->windows.count);
     phase->figures.rail_j = alloc_zeroed(rails->count, sizeof(double));
+
     for (size_t i = 0; i < rails->count; i++) {
         struct estimate own = {0};
         add_rail(&own, summary, &rails->items[i], phase);
@@ -109,7 +111,7 @@ static struct estimate estimate_phase(const struct summary *summary, struct phas
         // A part that rests, such as an NPU, is nothing give or take next to nothing.
         bool is_resting = rails->items[i].series.channel->may_rest && error_j(&own) < scope_j / 100;
         phase->figures.rail_j[i] = own.joules;
-        if (errs_by(&own, USELESS))
+        if (error_exceeds(&own, USELESS))
             phase->figures.rail_j[i] = is_resting ? fmax(0, own.joules) : NAN;
     }
     return sum;
@@ -129,15 +131,16 @@ static size_t find_partner(const struct summary *summary, const struct estimate 
     double best_gain = 0;
     for (size_t i = 0; i < summary->phases.count; i++) {
         // A rough figure for tokens is worth more than a joint one with a warm-up or a pause.
-        bool is_dearer = !has_tokens && summary->phases.items[i].figures.tokens > 0;
-        if (estimates[i].joint == joint || !errs_by(&estimates[i], is_dearer ? USELESS : SURE))
+        bool is_worth_keeping = !has_tokens && summary->phases.items[i].figures.tokens > 0;
+        if (estimates[i].joint == joint ||
+            !error_exceeds(&estimates[i], is_worth_keeping ? USELESS : PRECISE))
             continue;
         double gain = 0; // what the two errors cancel
         for (size_t j = 0; j < SPLIT_DRAWS; j++)
             gain -= sum->deviations.joules[j] * estimates[i].deviations.joules[j];
 
         // One with a figure of its own gives that up only if most of its doubt is shared.
-        double least = errs_by(&estimates[i], USELESS) ? 0.3 : 0.8;
+        double least = error_exceeds(&estimates[i], USELESS) ? 0.3 : 0.8;
         if (gain > best_gain && gain > least * length_of(sum) * length_of(&estimates[i])) {
             best_gain = gain;
             best = i;
@@ -156,12 +159,12 @@ static void find_joint(struct summary *summary, struct estimate *estimates, size
         estimates[next].joint = number;
         sum = join(sum, &estimates[next]);
         joint.duration_s += windows_length_s(&summary->phases.items[next].windows);
-        if (!errs_by(&sum, ROUGH) || joint.count == MOST_JOINED)
+        if (!error_exceeds(&sum, ROUGH) || joint.count == MOST_JOINED)
             break;
         next = find_partner(summary, estimates, &sum, number, joint.items[0]->figures.tokens > 0);
     }
 
-    if (joint.count > 1 && !errs_by(&sum, USELESS)) {
+    if (joint.count > 1 && !error_exceeds(&sum, USELESS)) {
         joint.energy_j = sum.joules;
         joint.energy_error_j = error_j(&sum);
         for (size_t i = 0; i < joint.count; i++)
@@ -169,6 +172,7 @@ static void find_joint(struct summary *summary, struct estimate *estimates, size
         ARRAY_PUSH(&summary->joints, joint);
         return;
     }
+
     for (size_t i = 0; i < joint.count; i++)
         estimates[index_of(summary, joint.items[i])].joint = 0;
     free(joint.items);
@@ -177,7 +181,7 @@ static void find_joint(struct summary *summary, struct estimate *estimates, size
 static void find_joints(struct summary *summary, struct estimate *estimates, bool have_tokens) {
     for (size_t i = 0, searches = 0; i < summary->phases.count && searches < MOST_SEARCHES; i++) {
         bool is_turn = (summary->phases.items[i].figures.tokens > 0) == have_tokens;
-        if (is_turn && !estimates[i].joint && errs_by(&estimates[i], USELESS)) {
+        if (is_turn && !estimates[i].joint && error_exceeds(&estimates[i], USELESS)) {
             find_joint(summary, estimates, i);
             searches++;
         }
@@ -213,6 +217,7 @@ static char *advise(const struct summary *summary, const struct estimate *estima
         return string_format("Make `%s` last at least %s at a time, with more tokens or with "
                              "repetitions back to back.",
                              phase->name, needed.text);
+
     double run_s = seconds_of(summary->window.to_ns - summary->window.from_ns);
     return string_format("A run of about %s would tell them apart if the spans vary in length, and "
                          "so would spans of at least %s.",
@@ -229,7 +234,7 @@ static void warn_unresolved(struct summary *summary, const struct phase *phase,
         char *names = joint_phase_name(&summary->joints.items[estimate->joint - 1]);
         text_addf(&verdict, "only the joint energy of %s is given", names);
         free(names);
-    } else if (errs_by(estimate, USELESS)) {
+    } else if (error_exceeds(estimate, USELESS)) {
         text_add(&verdict, "its energy is not given");
     } else {
         text_addf(&verdict, "its energy may be off by %.0f%%",
@@ -254,7 +259,7 @@ static void warn_unresolved(struct summary *summary, const struct phase *phase,
 static void give_figures(struct summary *summary, struct phase *phase,
                          const struct estimate *estimate) {
     struct figures *figures = &phase->figures;
-    bool is_withheld = estimate->joint || errs_by(estimate, USELESS);
+    bool is_withheld = estimate->joint || error_exceeds(estimate, USELESS);
     phase->is_unresolved = is_withheld;
     figures->energy_j = is_withheld ? NAN : estimate->joules;
     figures->energy_error_j = isnan(figures->energy_j) ? NAN : error_j(estimate);
@@ -266,7 +271,7 @@ static void give_figures(struct summary *summary, struct phase *phase,
     bool is_wanted =
         figures->tokens > 0 || (is_withheld && phase->role != ROLE_OTHER &&
                                 phase->role != ROLE_WARMUP && phase->role != ROLE_LOAD);
-    if (is_wanted && (is_withheld || errs_by(estimate, ROUGH)))
+    if (is_wanted && (is_withheld || error_exceeds(estimate, ROUGH)))
         warn_unresolved(summary, phase, estimate);
 }
 

@@ -36,6 +36,7 @@ static void assign_levels(struct pieces *pieces) {
         size_t count, last;
         int8_t level;
     } *groups = alloc_zeroed(pieces->groups, sizeof *groups);
+
     for (size_t i = 0; i < pieces->count; i++) {
         struct tenancy *group = &groups[pieces->items[i].group];
         pieces->items[i].is_first = group->count++ == 0;

@@ -123,6 +123,7 @@ static void drop_from_counter(const struct series *series, double limit_w, doubl
         }
         keep_until = from + 1;
     }
+
     if (excess->readings)
         restart_after_drops(series, kept);
 }

@@ -96,15 +96,15 @@ static void advance_to(struct writer *writer, int64_t t_ns) {
 
 // When the update came, as nearly as its bracket and the jitter tell.
 static struct window time_of(const struct rail_model *rail, const struct update *update) {
-    int64_t jitter_ns = (int64_t)(rail->parameters[JITTER] * 1e9);
-    return (struct window){max_ns(update->earliest_ns, update->likely_ns - jitter_ns),
-                           min_ns(update->latest_ns, update->likely_ns + jitter_ns)};
+    int64_t shift_ns = (int64_t)(rail->parameters[JITTER] * 1e9);
+    return (struct window){max_ns(update->earliest_ns, update->likely_ns - shift_ns),
+                           min_ns(update->latest_ns, update->likely_ns + shift_ns)};
 }
 
 static int64_t measured_ns(const struct rail_model *rail, const struct update *update) {
     struct window time = time_of(rail, update);
     return time.from_ns + (time.to_ns - time.from_ns) / 2 +
-           (int64_t)(rail->parameters[STRAY] * (double)update->stray_ns -
+           (int64_t)(rail->parameters[SHIFT] * (double)update->shift_ns -
                      rail->parameters[DELAY] * 1e9);
 }
 
@@ -163,11 +163,13 @@ static void add_counter(struct writer *writer, struct update_range updates) {
         bool is_fast = 8 * rail->update_s < rail->step_s;
         double stake_w = is_fast ? plain_watts(rail, writer->piece) : update->stake_w;
         stake_w = fmax(stake_w, rail->peak_w / 10);
+
         double timing_j = stake_w * seconds_of(slack_ns(rail, update));
         double noise_j = stake_w * rail->parameters[NOISE] * rail->update_s;
         double usual_j = start_j + rail->mean_w * seconds_of(writer->now_ns - start_ns);
         read_state(writer, ENERGY, update->value - usual_j - bend_j(writer, slack_ns(rail, update)),
                    square(timing_j) / 3 + square(noise_j));
+
         if (update->is_merged)
             loosen_power(writer);
     }
@@ -194,11 +196,13 @@ static double gauge_variance(const struct writer *writer, const struct update *u
     int64_t reach_ns = slack_ns(rail, update);
     if (!open.starts_at_edge && !is_edge_within(writer, reach_ns))
         return variance;
+
     double window_s = rail->parameters[WINDOW];
     double jump_w = update->stake_w * fmax(1, window_s / rail->step_s / 2);
     for (size_t i = writer->piece; i <= writer->piece + 1 && i < rail->pieces->count; i++)
         if (i > 0)
             jump_w = fmax(jump_w, fabs(plain_watts(rail, i) - plain_watts(rail, i - 1)));
+
     jump_w = fmin(rail->peak_w, jump_w);
     return variance + square(jump_w * fmin(1, seconds_of(reach_ns) / window_s)) / 3;
 }
@@ -230,11 +234,13 @@ static void add_gauge(struct writer *writer, struct update_range updates) {
             int64_t start_ns = power_model_window(rail, next, NULL).from_ns;
             if (opened > closed && start_ns >= end_ns)
                 break;
+
             advance_to(writer, start_ns);
             if (opened == closed) // keeps the numbers small
                 assign(writer, ENERGY, 0, ENERGY, 0, 0);
             if (next->is_merged)
                 loosen_power(writer);
+
             assign(writer, first + opened % ring, 0, ENERGY, 1, 0);
             open[opened % ring] =
                 (struct open_window){writer->now_ns, is_edge_within(writer, slack_ns(rail, next))};

@@ -8,7 +8,7 @@
 #include "analysis/energy/updates.h"
 
 enum parameter {
-    STRAY, // how many times its stray_ns each update is moved
+    SHIFT, // how many times its shift_ns each update is moved
     // Seconds.
     DELAY,  // from the middle of what an update measures to the update
     WINDOW, // over which a gauge averages

@@ -42,46 +42,48 @@ static bool mirrors(const struct rail *rail, const struct rail *other) {
         if (!isnan(below + above))
             ARRAY_PUSH(&distances, fmax(below, above));
     }
+
     double median_j = numbers_median(&distances) * channel_joules_per_unit(ours->channel);
     free(distances.items);
     return median_j <= 0.010 * fmax(0, curve_mean_watts(&other->curve));
 }
 
-struct mended_series {
+struct series_copy {
     struct channel channel; // borrows its strings
     double *values;
 };
 
 // Gives the rail a copy of its series that may be changed.
-static struct mended_series *mend(struct rail *rail) {
+static struct series_copy *make_writable(struct rail *rail) {
     struct series *series = &rail->series;
-    if (rail->mended)
-        return rail->mended;
+    if (rail->copy)
+        return rail->copy;
 
-    rail->mended = alloc_bytes(sizeof *rail->mended);
-    *rail->mended = (struct mended_series){*series->channel, series_detach(series)};
-    series->channel = &rail->mended->channel;
-    return rail->mended;
+    rail->copy = alloc_bytes(sizeof *rail->copy);
+    *rail->copy = (struct series_copy){*series->channel, series_detach(series)};
+    series->channel = &rail->copy->channel;
+    return rail->copy;
 }
 
 // A sleeping device is not read, and draws next to nothing. Returns whether it was ever awake.
 static bool fill_sleep(struct rail *rail, const struct samples *awake) {
-    struct mended_series *mended = mend(rail);
+    struct series_copy *copy = make_writable(rail);
     size_t count = rail->series.count, first = 0, asleep = 0;
-    while (first < count && isnan(mended->values[first]))
+    while (first < count && isnan(copy->values[first]))
         first++;
 
-    bool is_counter = mended->channel.kind == CHANNEL_COUNTER;
-    double resting = is_counter && first < count ? mended->values[first] : 0;
+    bool is_counter = copy->channel.kind == CHANNEL_COUNTER;
+    double resting = is_counter && first < count ? copy->values[first] : 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_counter && !isnan(mended->values[i]))
-            resting = mended->values[i];
+        if (is_counter && !isnan(copy->values[i]))
+            resting = copy->values[i];
         if (samples_at(awake, i) == 0) {
-            mended->values[i] = resting;
+            copy->values[i] = resting;
             asleep++;
         }
     }
-    mended->channel.may_rest |= asleep > 0;
+
+    copy->channel.may_rest |= asleep > 0;
     return asleep < count || count == 0;
 }
 
@@ -89,13 +91,15 @@ static void load(struct rail *rail, struct series series, const struct edges *ed
     const struct samples *awake = table_awake(series.table);
     *rail = (struct rail){.name = series.channel->rail, .series = series, .limit_w = rail->limit_w};
     if (rail->limit_w > 0)
-        rail->excess = plausibility_drop_excess(&series, rail->limit_w, mend(rail)->values);
+        rail->excess =
+            plausibility_drop_excess(&series, rail->limit_w, make_writable(rail)->values);
     bool was_awake = !awake || fill_sleep(rail, awake);
 
     struct edges inner = {0}; // those that the readings reach on both sides
     for (size_t i = 0; edges && series.count && i < edges->count; i++)
         if (edges->items[i] > series.t_ns[0] && edges->items[i] < series.t_ns[series.count - 1])
             ARRAY_PUSH(&inner, edges->items[i]);
+
     curve_build(&rail->series, &inner, &rail->curve);
     free(inner.items);
     bool never_counted = series.channel->kind == CHANNEL_COUNTER && series_latest(&series) == 0 &&
@@ -129,9 +133,9 @@ void rails_load(struct rail *rails, size_t count, const struct edges *edges) {
 
 void rail_free(struct rail *rail) {
     curve_free(&rail->curve);
-    if (rail->mended)
-        free(rail->mended->values);
-    free(rail->mended);
+    if (rail->copy)
+        free(rail->copy->values);
+    free(rail->copy);
 }
 
 static void find_shortfall(const struct recording *recording, struct rail *rail) {
@@ -161,6 +165,7 @@ static void replace_faulty_channel(const struct recording *recording, const stru
             rail_free(&other);
             continue;
         }
+
         if (rail->state != RAIL_UNREADABLE)
             other.dead_channel = rail->series.channel->name;
         other.was_dead_implausible = rail->state != RAIL_STALLED;
@@ -183,9 +188,9 @@ static void nest_jetson_gpu(const struct recording *recording, struct rails *rai
         const struct scope_rail *holder = scope_find(&rails->scope, holders[i]);
         if (!holder || !holder->is_usable || holder->channel->on_request)
             continue;
-        struct mended_series *mended = mend(&rails->items[gpu - rails->scope.items]);
-        mended->channel.within = holder->channel->rail;
-        gpu->channel = &mended->channel;
+        struct series_copy *copy = make_writable(&rails->items[gpu - rails->scope.items]);
+        copy->channel.within = holder->channel->rail;
+        gpu->channel = &copy->channel;
     }
 }
 
@@ -206,12 +211,14 @@ static void find_frozen_along(const struct rails *rails, struct rail *rail) {
     if (rail->state != RAIL_SOUND || own->channel->component != COMPONENT_NPU ||
         own->channel->kind != CHANNEL_MEAN)
         return;
+
     for (const struct rail *cpu = rails->items; cpu < rail; cpu++) {
         bool is_frozen = cpu->state == RAIL_STALLED && cpu->series.table == own->table &&
                          cpu->series.channel->component == COMPONENT_CPU;
         for (size_t row = 0; is_frozen && row < own->count; row++)
             is_frozen = !(series_at(own, row) > 0 && series_at(&cpu->series, row) == 0);
-        rail->state = is_frozen ? RAIL_STALLED : rail->state;
+        if (is_frozen)
+            rail->state = RAIL_STALLED;
     }
 }
 
@@ -233,8 +240,10 @@ bool rails_find(const struct recording *recording, const struct edges *edges, st
     struct series series;
     for (size_t i = 0; recording_series_at(recording, i, &series); i++)
         scope_offer(scope, series.channel);
+
     if (!scope_check_request(scope, requested, error))
         return false;
+
     scope_choose(scope, requested);
     for (size_t i = 0; i < scope->count; i++) {
         series = recording_series(recording, scope->items[i].channel->name);
@@ -242,6 +251,7 @@ bool rails_find(const struct recording *recording, const struct edges *edges, st
                    (struct rail){.series = series,
                                  .limit_w = plausibility_limit_w(recording, series.channel)});
     }
+
     rails_load(rails->items, rails->count, edges);
     for (size_t i = 0; i < rails->count; i++) {
         struct rail *rail = &rails->items[i];
@@ -252,6 +262,7 @@ bool rails_find(const struct recording *recording, const struct edges *edges, st
         rail->was_wanted = scope->items[i].in_scope;
         scope->items[i].is_usable = rail->state == RAIL_SOUND;
     }
+
     nest_jetson_gpu(recording, rails);
     rails_settle_scope(rails, requested);
     return true;
@@ -287,6 +298,7 @@ bool rail_was_measured(const struct rail *rail, const struct window *windows, si
         lost_ns += curve_hole_ns(&rail->curve, HOLE_LOST, windows[i]) +
                    curve_hole_ns(&rail->curve, HOLE_SPIKE, windows[i]);
     }
+
     // A stall or an excess may have been set off by the load itself, so less of it is bridged.
     int64_t faulty_ns = stalled_ns + (rail->excess.readings ? lost_ns : 0);
     bool is_guess = faulty_ns > length_ns / 10 || stalled_ns + lost_ns > length_ns / 2;

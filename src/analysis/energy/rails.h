@@ -4,7 +4,7 @@
 #include "analysis/energy/plausibility.h"
 #include "recording/scope.h"
 
-struct mended_series;
+struct series_copy;
 
 struct rail {
     const char *name;
@@ -32,10 +32,10 @@ struct rail {
     const char *mirrored;  // the rail that it repeats
     bool was_wanted;       // would be in scope if it were sound
     bool in_scope;
-    bool has_stand_in;            // it is dead, but a rail inside it is summed
-    const char *dead_channel;     // the better channel that was given up for `series`, or NULL
-    bool was_dead_implausible;    // and not stalled
-    struct mended_series *mended; // owns `series` where that is not as it was recorded
+    bool has_stand_in;         // it is dead, but a rail inside it is summed
+    const char *dead_channel;  // the better channel that was given up for `series`, or NULL
+    bool was_dead_implausible; // and not stalled
+    struct series_copy *copy;  // owns `series` where that is not as it was recorded
 };
 
 struct rails {

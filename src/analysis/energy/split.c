@@ -31,8 +31,10 @@ static void find_range(const struct curve *curve, struct rail_model *rail) {
         if (length_s < least_s)
             continue;
         double watts = (knots[to].joules - knots[from].joules) / length_s;
-        rail->peak_w = watts > rail->peak_w ? watts : rail->peak_w;
-        lowest_w = watts < lowest_w ? watts : lowest_w;
+        if (watts > rail->peak_w)
+            rail->peak_w = watts;
+        if (watts < lowest_w)
+            lowest_w = watts;
         from = to;
     }
 
@@ -49,6 +51,7 @@ static struct update_range updates_around(const struct solver *solver, struct wi
     while (*first + 1 < updates->count &&
            updates->items[*first + 1].likely_ns - delay_ns < window.from_ns - solver->margin_ns)
         ++*first;
+
     size_t end = *first;
     while (end < updates->count &&
            updates->items[end++].likely_ns - delay_ns <= window.to_ns + solver->margin_ns)
@@ -108,7 +111,7 @@ static void draw_deviations(struct solver *solver, const struct timings *timings
     for (size_t draw = 0; draw < SPLIT_DRAWS / copies; draw++) {
         solver->rail.parameters[DELAY] = timings->delay_s[draw * copies];
         solver->rail.parameters[WINDOW] = timings->window_s[draw * copies];
-        solver->rail.parameters[STRAY] = timings->stray[draw * copies];
+        solver->rail.parameters[SHIFT] = timings->shift[draw * copies];
         solve(solver, &seed, drawn_j);
         blur_edges(pieces, best_j, draw / 2 % 2 ? blur_s : -blur_s, &seed, drawn_j);
 
@@ -124,11 +127,11 @@ static void draw_deviations(struct solver *solver, const struct timings *timings
     free(drawn_j);
 }
 
-static double greatest_doubt_s(const struct rail_model *rail, const struct timings *timings) {
-    double doubt_s = 0;
+static double greatest_uncertainty_s(const struct rail_model *rail, const struct timings *timings) {
+    double uncertainty_s = 0;
     for (size_t i = 0; i < SPLIT_DRAWS; i++)
-        doubt_s = fmax(doubt_s, fabs(timings->delay_s[i] - rail->parameters[DELAY]));
-    return doubt_s;
+        uncertainty_s = fmax(uncertainty_s, fabs(timings->delay_s[i] - rail->parameters[DELAY]));
+    return uncertainty_s;
 }
 
 // So that the rails of one recording draw different noises.
@@ -198,8 +201,9 @@ static void fit(const struct series *series, struct curve *curve, struct rail_mo
     struct timings timings;
     step_grid_open(&grid, series, curve->cadence);
     calibrate(curve, &grid, &solver.rail, &timings);
+
     struct selection selection =
-        calibration_selection(&solver.rail, greatest_doubt_s(&solver.rail, &timings));
+        calibration_selection(&solver.rail, greatest_uncertainty_s(&solver.rail, &timings));
     solver.margin_ns = selection.near_ns;
     updates_select(curve, &grid, rail.pieces, selection, &solver.updates);
     learn_timing(curve, &solver.rail);

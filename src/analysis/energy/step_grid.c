@@ -23,7 +23,7 @@ struct pair {
     double gain_ratio; // to what a poll usually gains nearby; NaN where that says nothing
 };
 
-struct ballot {
+struct stretch {
     struct pair pairs[ROWS_A_RHYTHM];
     size_t count;
     double poll_ns, reach_ns;
@@ -50,10 +50,10 @@ static double cost_of(const struct pair *pair, double steps, double usual_steps)
 }
 
 // The cost of each offset of the steps from the stretch's middle. Returns the lowest.
-static double count_votes(const struct ballot *ballot, double step_ns, double costs[OFFSETS]) {
+static double count_votes(const struct stretch *stretch, double step_ns, double costs[OFFSETS]) {
     double changes[2 * OFFSETS + 1] = {0}, everywhere = 0, rate = 1 / step_ns;
-    double usual_steps = fmax(1, rint(ballot->poll_ns * rate));
-    for (const struct pair *pair = ballot->pairs; pair < ballot->pairs + ballot->count; pair++) {
+    double usual_steps = fmax(1, rint(stretch->poll_ns * rate));
+    for (const struct pair *pair = stretch->pairs; pair < stretch->pairs + stretch->count; pair++) {
         // The pair holds one step more if the offset lies on an arc that starts at its first
         // reading. The turns are made positive, so that a cast rounds them down.
         double turns = pair->from_ns * rate + 1e6, steps = pair->length_ns * rate;
@@ -70,24 +70,26 @@ static double count_votes(const struct ballot *ballot, double step_ns, double co
         costs[i] = everywhere + (sum += changes[i]);
     for (size_t i = 0; i < OFFSETS; i++) {
         costs[i] += sum += changes[OFFSETS + i];
-        lowest = costs[i] < lowest ? costs[i] : lowest;
+        if (costs[i] < lowest)
+            lowest = costs[i];
     }
     return lowest;
 }
 
 // Successive candidates part by a twelfth of a step at the ends of the stretch.
-static double stride_of(const struct ballot *ballot, double step_ns) {
-    return step_ns * step_ns / (12 * fmax(ballot->reach_ns, step_ns));
+static double stride_of(const struct stretch *stretch, double step_ns) {
+    return step_ns * step_ns / (12 * fmax(stretch->reach_ns, step_ns));
 }
 
 // Of the candidates that tie, the one that fits the most offsets, and then the nearest the guess.
-static double search_step_ns(const struct ballot *ballot, double guess_ns, double spread) {
-    double stride_ns = fmax(stride_of(ballot, guess_ns), 2 * spread * guess_ns / MOST_COARSE_STEPS);
+static double search_step_ns(const struct stretch *stretch, double guess_ns, double spread) {
+    double stride_ns =
+        fmax(stride_of(stretch, guess_ns), 2 * spread * guess_ns / MOST_COARSE_STEPS);
     double best_ns = guess_ns, best_cost = INFINITY, costs[OFFSETS];
     int reach = (int)(spread * guess_ns / stride_ns) + 1;
     for (int i = -reach; i <= reach; i++) {
         double step_ns = guess_ns + i * fmin(stride_ns, guess_ns / 4), ties = 0;
-        double lowest = count_votes(ballot, step_ns, costs);
+        double lowest = count_votes(stretch, step_ns, costs);
         for (size_t j = 0; j < OFFSETS; j++)
             ties += costs[j] == lowest;
         double cost = lowest - (ties - (double)abs(i) / reach) / (OFFSETS + 1);
@@ -100,14 +102,15 @@ static double search_step_ns(const struct ballot *ballot, double guess_ns, doubl
 }
 
 // The mean of the rhythms around the best one, each weighed by its votes.
-static struct rhythm settle(const struct ballot *ballot, double best_ns, int64_t middle_ns) {
+static struct rhythm weighted_rhythm(const struct stretch *stretch, double best_ns,
+                                     int64_t middle_ns) {
     double costs[2 * FINE_STEPS + 1][OFFSETS], lowest = INFINITY;
-    double stride_ns = fmin(stride_of(ballot, best_ns) / 4, best_ns / (4 * FINE_STEPS));
+    double stride_ns = fmin(stride_of(stretch, best_ns) / 4, best_ns / (4 * FINE_STEPS));
     for (int i = 0; i <= 2 * FINE_STEPS; i++)
         lowest =
-            fmin(lowest, count_votes(ballot, best_ns + (i - FINE_STEPS) * stride_ns, costs[i]));
+            fmin(lowest, count_votes(stretch, best_ns + (i - FINE_STEPS) * stride_ns, costs[i]));
 
-    double weights = 0, strides = 0, squared_strides = 0, east = 0, north = 0;
+    double weights = 0, strides = 0, squared_strides = 0, cosines = 0, sines = 0;
     for (int offset = 0; offset < OFFSETS; offset++) {
         double column = 0, angle = TURN * (offset + 0.5) / OFFSETS;
         for (int i = 0; i <= 2 * FINE_STEPS; i++) {
@@ -116,39 +119,42 @@ static struct rhythm settle(const struct ballot *ballot, double best_ns, int64_t
             strides += weight * (i - FINE_STEPS);
             squared_strides += weight * (i - FINE_STEPS) * (i - FINE_STEPS);
         }
+
         weights += column;
-        east += column * cos(angle);
-        north += column * sin(angle);
+        cosines += column * cos(angle);
+        sines += column * sin(angle);
     }
 
     double mean = strides / weights, step_ns = rint(best_ns + mean * stride_ns);
-    double doubt_turns = sqrt(2 * fmax(0, 1 - hypot(east, north) / weights)) / TURN;
-    return (struct rhythm){middle_ns + llrint(atan2(north, east) / TURN * step_ns), step_ns,
-                           doubt_turns * step_ns,
+    double uncertainty_turns = sqrt(2 * fmax(0, 1 - hypot(cosines, sines) / weights)) / TURN;
+    return (struct rhythm){middle_ns + llrint(atan2(sines, cosines) / TURN * step_ns), step_ns,
+                           uncertainty_turns * step_ns,
                            sqrt(fmax(0, squared_strides / weights - mean * mean)) * stride_ns};
 }
 
 static struct rhythm find_rhythm(const struct step_grid *grid, size_t index) {
     const struct series *series = grid->series;
     size_t end = (index + 1) * ROWS_A_RHYTHM;
-    end = end < series->count ? end : series->count;
+    if (end > series->count)
+        end = series->count;
     size_t first = end > ROWS_A_RHYTHM ? end - ROWS_A_RHYTHM : 0;
     int64_t reach_ns = (series->t_ns[end - 1] - series->t_ns[first]) / 2;
     int64_t middle_ns = series->t_ns[first] + reach_ns;
 
-    struct ballot ballot = {.poll_ns = (double)grid->cadence.poll_ns, .reach_ns = (double)reach_ns};
+    struct stretch stretch = {.poll_ns = (double)grid->cadence.poll_ns,
+                              .reach_ns = (double)reach_ns};
     for (size_t row = first + 1; row < end; row++) {
         struct pair pair = {(double)(series->t_ns[row - 1] - middle_ns),
                             (double)(series->t_ns[row] - series->t_ns[row - 1]),
                             gain_at(series, row) != 0, gain_ratio(series, row)};
-        if (!isnan(gain_at(series, row)) && fabs(pair.from_ns) < 1e5 * ballot.poll_ns)
-            ballot.pairs[ballot.count++] = pair;
+        if (!isnan(gain_at(series, row)) && fabs(pair.from_ns) < 1e5 * stretch.poll_ns)
+            stretch.pairs[stretch.count++] = pair;
     }
 
     double best_ns = grid->latest_step_ns > 0
-                         ? search_step_ns(&ballot, grid->latest_step_ns, 0.02)
-                         : search_step_ns(&ballot, (double)grid->cadence.step_ns, ROUGH_SPREAD);
-    return settle(&ballot, best_ns, middle_ns);
+                         ? search_step_ns(&stretch, grid->latest_step_ns, 0.02)
+                         : search_step_ns(&stretch, (double)grid->cadence.step_ns, ROUGH_SPREAD);
+    return weighted_rhythm(&stretch, best_ns, middle_ns);
 }
 
 void step_grid_open(struct step_grid *grid, const struct series *series, struct cadence cadence) {
@@ -169,20 +175,22 @@ struct step_time step_grid_time(struct step_grid *grid, size_t row, int64_t brac
                                     fmin(guess_ns * (1 + ROUGH_SPREAD), rhythm->step_ns));
     }
 
-    if (rhythm->anchor_doubt_ns > rhythm->step_ns / 5) // the votes favour no offset
+    if (rhythm->anchor_uncertainty_ns > rhythm->step_ns / 5) // the votes favour no offset
         return (struct step_time){grid->series->t_ns[row] -
                                       min_ns(bracket_ns, grid->cadence.step_ns) / 2,
                                   bracket_ns / 5};
 
     double middle_ns = (double)(grid->series->t_ns[row] - rhythm->anchor_ns) -
                        fmin((double)bracket_ns, rhythm->step_ns) / 2;
-    double steps = rint(middle_ns / rhythm->step_ns), stray_ns = steps * rhythm->step_doubt_ns;
+    double steps = rint(middle_ns / rhythm->step_ns),
+           shift_ns = steps * rhythm->step_uncertainty_ns;
 
     // What all the rhythms share is part of the sensor's delay, so only their differences count.
     if (grid->series->count > ROWS_A_RHYTHM)
-        stray_ns = (row / ROWS_A_RHYTHM % 2 ? 1 : -1) * hypot(stray_ns, rhythm->anchor_doubt_ns);
+        shift_ns =
+            (row / ROWS_A_RHYTHM % 2 ? 1 : -1) * hypot(shift_ns, rhythm->anchor_uncertainty_ns);
     return (struct step_time){rhythm->anchor_ns + llrint(steps * rhythm->step_ns),
-                              llrint(stray_ns)};
+                              llrint(shift_ns)};
 }
 
 void step_grid_close(struct step_grid *grid) {

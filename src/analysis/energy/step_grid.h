@@ -5,9 +5,9 @@
 #include "analysis/energy/cadence.h"
 
 struct rhythm {
-    int64_t anchor_ns;                     // when one of its steps fell
-    double step_ns;                        // 0 until it has been looked for
-    double anchor_doubt_ns, step_doubt_ns; // their standard deviations
+    int64_t anchor_ns;                                 // when one of its steps fell
+    double step_ns;                                    // 0 until it has been looked for
+    double anchor_uncertainty_ns, step_uncertainty_ns; // their standard deviations
 };
 
 // Timers drift, so each stretch of readings has a rhythm of its own, found when first needed.
@@ -21,7 +21,7 @@ struct step_grid {
 void step_grid_open(struct step_grid *grid, const struct series *series, struct cadence cadence);
 struct step_time {
     int64_t likely_ns;
-    int64_t stray_ns; // a standard deviation of the error that it shares with its neighbours
+    int64_t shift_ns; // a standard deviation of the error that it shares with its neighbours
 };
 
 // The step that best fits the `bracket_ns` before reading `row`. Needs a grid with rhythms.

@@ -16,16 +16,16 @@ struct candidates {
 };
 
 struct delay_prior delay_prior_of(const struct channel *channel, struct cadence cadence) {
-    double doubt_s = seconds_of(min_ns(cadence.step_ns, cadence.poll_ns)) + 0.003;
+    double uncertainty_s = seconds_of(min_ns(cadence.step_ns, cadence.poll_ns)) + 0.003;
     if (channel->has_other_clock)
-        return (struct delay_prior){doubt_s / 3, 3, 0.8, -30, 30, true};
+        return (struct delay_prior){uncertainty_s / 3, 3, 0.8, -30, 30, true};
     if (channel->kind == CHANNEL_MEAN) // it is stamped when it is printed
         return (struct delay_prior){0.01, 1, 0, -0.03, 0.03};
     if (channel->kind == CHANNEL_COUNTER && cadence.step_ns == channel->update_ns) // such as RAPL
         return (struct delay_prior){1, 1};
     if (channel->component == COMPONENT_SYSTEM)
-        return (struct delay_prior){doubt_s / 3, 1.5, 0.6, -doubt_s, 10};
-    return (struct delay_prior){doubt_s / 3, 0.4, 0.3, -doubt_s, 2.5};
+        return (struct delay_prior){uncertainty_s / 3, 1.5, 0.6, -uncertainty_s, 10};
+    return (struct delay_prior){uncertainty_s / 3, 0.4, 0.3, -uncertainty_s, 2.5};
 }
 
 static double laplace_below(double x, double scale) {
@@ -53,12 +53,14 @@ static double refund_for_edges(const struct timing_search *search) {
     const double *parameters = rail->parameters;
     double share = hypot(hypot(parameters[WANDER], parameters[FLICKER]), parameters[NOISE]);
     double refund = 0;
+
     for (size_t end = 0;
          end < COUNT_OF(search->evidence->ends) && search->evidence->ends[end].count; end++) {
         struct update_range range = search->evidence->ends[end];
         int64_t from_ns = power_model_window(rail, range.first, NULL).from_ns;
         int64_t to_ns = power_model_window(rail, &range.first[range.count - 1], NULL).to_ns;
         size_t last = pieces_seek(rail->pieces, to_ns);
+
         for (size_t i = pieces_seek(rail->pieces, from_ns) + 1; i <= last; i++) {
             const struct piece *piece = &rail->pieces->items[i];
             // Edges within one step are paid for together.
@@ -105,7 +107,7 @@ static void scan(struct timing_search *search, enum parameter parameter,
         double cost = misfit / 2 - log(prior_between(search, from_s, to_s));
         if (parameters[WINDOW] != search->expected_window_s)
             cost += search->is_window_declared ? 3 : 1;
-        cost += parameters[STRAY] * parameters[STRAY] / 4;
+        cost += parameters[SHIFT] * parameters[SHIFT] / 4;
 
         candidates->weights[i] = cost;
         least_cost = fmin(least_cost, cost);
@@ -114,6 +116,7 @@ static void scan(struct timing_search *search, enum parameter parameter,
             best = candidates->values[i];
         }
     }
+
     set_timing(search, parameter, best);
     for (size_t i = 0; i < candidates->count; i++)
         candidates->weights[i] = exp(least_cost - candidates->weights[i]);
@@ -161,22 +164,25 @@ void timing_scan_windows(struct timing_search *search, double spacing_s, bool is
     double window_s = search->evidence->rail->parameters[WINDOW];
     double longest_s = fmax(window_s, fmin(LONGEST_WINDOW_S, MOST_WINDOWS_OPEN * spacing_s));
     offer(&candidates, SHORTEST_WINDOW_S);
+
     if (!is_close || window_s == SHORTEST_WINDOW_S)
         window_s = fmax(window_s, search->evidence->rail->step_s / 2);
+
     for (size_t i = 0; i < COUNT_OF(near); i++) {
         double tried_s = window_s * (is_close ? near[i] : near[i] * near[i]);
         if (tried_s > SHORTEST_WINDOW_S && tried_s <= longest_s)
             offer(&candidates, tried_s);
     }
+
     scan(search, WINDOW, &candidates);
     draw_from(&candidates, 7, draws);
 }
 
 // A standard deviation is 0.3 of the range in which the age must lie.
-void timing_scan_strays(struct timing_search *search, double *draws) {
+void timing_scan_shifts(struct timing_search *search, double *draws) {
     struct candidates candidates = {0};
     for (int i = -8; i <= 8; i++)
         offer(&candidates, i / 5.0);
-    scan(search, STRAY, &candidates);
+    scan(search, SHIFT, &candidates);
     draw_from(&candidates, 5, draws);
 }

@@ -28,7 +28,7 @@ void timing_scan_all_delays(struct timing_search *search, double stride_s, doubl
 // Finely near the present delay, and ever more coarsely up to `reach_s` from it.
 void timing_scan_near_delays(struct timing_search *search, double reach_s, double *draws);
 // The error of timing that neighbouring updates share; see struct step_time.
-void timing_scan_strays(struct timing_search *search, double *draws);
+void timing_scan_shifts(struct timing_search *search, double *draws);
 // `spacing_s` is that of the evidence's updates.
 void timing_scan_windows(struct timing_search *search, double spacing_s, bool is_close,
                          double *draws);

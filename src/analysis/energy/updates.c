@@ -70,10 +70,11 @@ static struct update time_update(struct selector *selector, size_t row, bool is_
     else if (selector->curve->is_gauge && !cadence.is_known) // it may well be read on the spot
         time.likely_ns = latest_ns;
     else if (latest_ns % cadence.poll_ns < 2 * MS) // regular polls may all find values equally old
-        time.stray_ns = age_ns * 3 / 10;
+        time.shift_ns = age_ns * 3 / 10;
+
     return (struct update){latest_ns - age_ns,
                            max_ns(latest_ns - age_ns, min_ns(latest_ns, time.likely_ns)), latest_ns,
-                           .stray_ns = time.stray_ns};
+                           .shift_ns = time.shift_ns};
 }
 
 static double watts_until(const struct curve *curve, size_t knot) {
@@ -94,6 +95,7 @@ static struct update update_at_knot(struct selector *selector, size_t index) {
             row++;
         update = time_update(selector, row < series->count ? row : series->count - 1, index > 0);
     }
+
     update.value = knot->joules;
     update.stake_w =
         fmax(watts_until(selector->curve, index), watts_until(selector->curve, index + 1));

@@ -8,7 +8,7 @@ struct update {
     int64_t earliest_ns, likely_ns, latest_ns;
     double value;     // a gauge's watts, or the joules on any other sensor's curve
     double stake_w;   // what a wrong time would cost: a counter's power, or a gauge's change
-    int64_t stray_ns; // see struct step_time
+    int64_t shift_ns; // see struct step_time
     bool follows_hole;
 
     // Far from any edge, one update stands for all since `merged_from_ns`.

@@ -10,10 +10,10 @@
     X(run)                                                                                         \
     X(soak) X(sweep) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
 
-// The comments give the type of the field that the option fills.
+// The comments give the type of the field that the option fills. Numbers come last.
 enum option_type {
     OPTION_FLAG,          // bool
-    OPTION_SWITCH,        // an enum, which two options set to different `switch_value`s
+    OPTION_SWITCH,        // an enum; two rows in turn set it to rising `switch_value`s
     OPTION_TEXT,          // const char *
     OPTION_OPTIONAL_TEXT, // the same, from --name or --name=VALUE; the bare form gives ""
     OPTION_LIST,          // struct strings

@@ -88,8 +88,9 @@ static enum privacy privacy_of(const struct argument *argument) {
     char *choices = option_choices(argument->spec);
     bool is_choice = choices && word_is_listed(argument->value, strlen(argument->value), choices);
     free(choices);
-    return is_choice || argument->spec->type >= OPTION_DURATION ? PRIVACY_PUBLIC
-                                                                : argument->spec->privacy;
+
+    bool is_number = argument->spec->type >= OPTION_DURATION;
+    return is_choice || is_number ? PRIVACY_PUBLIC : argument->spec->privacy;
 }
 
 void command_line_redact(struct strings *words, const json_t *lists) {

@@ -89,6 +89,7 @@ void completions_write_bash(struct text *out) {
                   "            [[ ${COMP_WORDS[i + 1]} != --* ]] || ((values--))\n"
                   "            continue\n"
                   "        fi\n"
+
                   "        if ((values > 0)); then\n"
                   "            [[ ${COMP_WORDS[i + 1]} == [=:] ]] || ((values--))\n"
                   "            continue\n"

@@ -120,6 +120,7 @@ static bool store(struct invocation *call, const struct option_spec *spec, const
         break;
     case OPTION_SWITCH:
         return set_switch(spec, field, error);
+
     case OPTION_TEXT:
     case OPTION_OPTIONAL_TEXT:
         strings_add(&call->texts, value);
@@ -135,6 +136,7 @@ static bool store(struct invocation *call, const struct option_spec *spec, const
                FAIL(error,
                     "--%s takes a duration with its unit (ms, s, m or h), such as 100ms, not '%s'",
                     spec->name, value);
+
     case OPTION_COUNT:
         return (parse_count(value, field) && *(double *)field > 0) ||
                FAIL(error, "--%s takes a whole number above 0, not '%s'", spec->name, value);
@@ -258,6 +260,7 @@ static void spell(const struct option_spec *spec, const void *field, const void 
                                       : *(const int *)field == spec->switch_value)
             strings_add(values, "");
         break;
+
     case OPTION_TEXT:
     case OPTION_OPTIONAL_TEXT:
         if (*(char *const *)field != *(char *const *)usual)

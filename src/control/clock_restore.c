@@ -37,7 +37,10 @@ static void restore_one(struct clock_settings *settings, struct clock_setting *s
             ok ? NULL
                : string_format("%s: %s. Fix it with: sudo nvidia-smi -i %s --reset-gpu-clocks",
                                setting->device, error.message, setting->path);
-    } else if (setting->role == CLOCK_MAX) {
+        return;
+    }
+
+    if (setting->role == CLOCK_MAX) {
         bool is_min_first = clock_is_min_first(settings, setting, setting[1].put_back);
         put_back(settings, setting + is_min_first);
         put_back(settings, setting + !is_min_first);

@@ -37,11 +37,12 @@ struct figure {
     // Its name in OpenMetrics, which ends with its base unit. Neighbours that share a name are told
     // apart by the label `statistic`, which is what follows the dot in the key.
     const char *metric;
-    int column;      // its place in the tables for people, from 1; those without one come last
-    bool is_detail;  // the terminal's table has no room for it
-    bool is_margin;  // it is shown as ±% after the figure in the row above
-    bool is_energy;  // it holds for the energy scope only, and carries the caveats of energy
-    bool is_counted; // it rests on the token counts, and so is in doubt when those were inferred
+    int column;        // its place in the tables for people, from 1; those without one come last
+    double shown_from; // its column is left out unless some value reaches this
+    bool is_detail;    // the terminal's table has no room for it
+    bool is_margin;    // it is shown as ±% after the figure in the row above
+    bool is_energy;    // it holds for the energy scope only, and carries the caveats of energy
+    bool is_counted;   // it rests on the token counts, and so is in doubt when those were inferred
     struct {
         const char *key;         // where it differs from the one above
         const char *topic;       // for --only, and in sentences

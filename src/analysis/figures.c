@@ -5,10 +5,8 @@
 
 #include "analysis/checks/checks.h"
 #include "analysis/readings.h"
-#include "analysis/stops.h"
 #include "analysis/throttling.h"
 #include "base/stats.h"
-#include "base/units.h"
 
 #define FIGURE(member) #member, FIGURE_FIELD(struct figures, member)
 
@@ -51,7 +49,7 @@ const struct figure PHASE_FIGURES[] = {
      .metric = "read_bytes", .column = 9},
     {FIGURE(rchar_bytes), UNIT_BYTES, .help = "The bytes that it read, from the page cache too."},
     {FIGURE(read_bytes_per_token), UNIT_BYTES_PER_TOKEN, "MiB/token", NOT_COMPARED,
-     "The bytes read from storage per token.", .column = 11},
+     "The bytes read from storage per token.", .column = 11, .shown_from = MIB / 200},
 
     // The kernel counts resident pages in batches, which limits the resolution.
     {FIGURE(peak_rss_bytes), UNIT_BYTES, "memory", LESS_IS_BETTER,
@@ -73,6 +71,10 @@ const struct figure PHASE_FIGURES[] = {
      .metric = "peak_model_resident_bytes"},
     {FIGURE(model_resident_bytes), UNIT_BYTES,
      .help = "How much of the model was in the page cache at the end."},
+
+    {FIGURE(cost_per_million_tokens), UNIT_NUMBER, "cost/Mtoken", NOT_COMPARED,
+     "The electricity for a million tokens, in the currency of --price.",
+     .metric = "cost_per_million_tokens", .is_energy = true},
     {0},
 };
 // clang-format on
@@ -96,35 +98,41 @@ static double ratio(double amount, double per) {
     return per > 0 ? amount / per : NAN;
 }
 
-static void measure_speed(struct summary *summary, struct phase *phase) {
+void figures_count(struct summary *summary, struct phase *phase) {
     struct figures *figures = &phase->figures;
     struct numbers rates = {0};
     double tokens = 0, counted_s = 0;
     size_t counted = 0;
     bool has_spread = true;
+
     for (size_t i = 0; i < phase->spans.count; i++) {
         const struct span *span = &phase->spans.items[i];
-        double rate =
-            isnan(span->tokens) ? span->tokens_per_s : ratio(span->tokens, span->duration_s);
+        if (span->is_placed)
+            ARRAY_PUSH(&phase->windows, span->window);
         figures->duration_s += span->duration_s;
         has_spread &= !span->is_averaged;
-        if (!isnan(rate))
-            ARRAY_PUSH(&rates, rate);
+
+        double rate = span->tokens_per_s;
         if (!isnan(span->tokens)) {
+            rate = ratio(span->tokens, span->duration_s);
             tokens += span->tokens;
             counted_s += span->duration_s;
             counted++;
         }
+        if (!isnan(rate))
+            ARRAY_PUSH(&rates, rate);
     }
+
     figures->tokens = counted ? tokens : NAN;
     figures->tokens_per_s = counted ? ratio(tokens, counted_s) : numbers_mean(&rates);
     figures->tokens_per_s_stddev = has_spread ? numbers_stddev(&rates) : NAN;
+    free(rates.items);
+
     if (counted && counted < phase->spans.count)
         warn(&summary->warnings, WARNING_INFERRED, phase->name,
-             "%zu of its %zu spans have no token count, as when the command is stopped in one. Its "
-             "rates cover the others.",
+             "%zu of its %zu spans have no token count, which happens when the command is stopped "
+             "in the middle of one. Its speed and joules per token come from the other spans.",
              phase->spans.count - counted, phase->spans.count);
-    free(rates.items);
 }
 
 static void measure_per_token(struct summary *summary, struct phase *phase,
@@ -134,12 +142,13 @@ static void measure_per_token(struct summary *summary, struct phase *phase,
     figures->power_w = ratio(figures->energy_j, windows_length_s(&phase->windows));
 
     double counted_j = rails_energy_j(rails, counted->windows.items, counted->windows.count);
-    if (!(figures->energy_j > 0 && counted_j > 0 &&
-          check_scope_in_phase(summary, phase, &counted->windows)))
+    bool has_energy = figures->energy_j > 0 && counted_j > 0;
+    if (!has_energy || !check_scope_in_phase(summary, phase, &counted->windows))
         counted_j = NAN;
-    double net_j = counted_j - summary->idle_power_w * windows_length_s(&counted->windows);
-    // Clearly below the baseline means that the baseline was not idle.
-    net_j = net_j >= -figures->energy_error_j ? fmax(0, net_j) : NAN;
+
+    // Energy clearly below the baseline means that the baseline was not idle.
+    double above_idle_j = counted_j - summary->idle_power_w * windows_length_s(&counted->windows);
+    double net_j = above_idle_j >= -figures->energy_error_j ? fmax(0, above_idle_j) : NAN;
     figures->j_per_token = ratio(counted_j, counted->tokens);
     figures->net_j_per_token = ratio(net_j, counted->tokens);
 }
@@ -165,11 +174,9 @@ static void measure_resources(const struct summary *summary, struct figures *fig
     figures->peak_temperature_c = readings_peak_temperature_c(summary, windows);
 }
 
-void figures_count(struct summary *summary, struct phase *phase) {
-    for (size_t i = 0; i < phase->spans.count; i++)
-        if (phase->spans.items[i].is_placed)
-            ARRAY_PUSH(&phase->windows, phase->spans.items[i].window);
-    measure_speed(summary, phase);
+double figures_cost_per_million(const struct summary *summary, double j_per_token) {
+    const double j_per_kwh = 3.6e6, price = summary->recording->settings.price_per_kwh;
+    return price > 0 ? 1e6 * j_per_token / j_per_kwh * price : NAN;
 }
 
 void figures_measure(struct summary *summary, struct phase *phase) {
@@ -182,7 +189,9 @@ void figures_measure(struct summary *summary, struct phase *phase) {
         }
     }
     measure_per_token(summary, phase, &counted);
-    stops_withhold_rates(summary, phase);
+    figures_withhold_paused(summary, phase);
+    phase->figures.cost_per_million_tokens =
+        figures_cost_per_million(summary, phase->figures.j_per_token);
     measure_resources(summary, &phase->figures, &phase->windows, &counted);
     throttling_measure(summary, phase, &phase->windows);
     free(counted.windows.items);

@@ -14,3 +14,8 @@ double figures_shown_value(const struct phase *phase, const struct figure *figur
 void figures_count(struct summary *summary, struct phase *phase);
 // Sets the rest, once it has its energy.
 void figures_measure(struct summary *summary, struct phase *phase);
+// A step of that. A phase in which the command was paused has no speed or joules per token.
+void figures_withhold_paused(struct summary *summary, struct phase *phase);
+
+// By --price, or NaN without it.
+double figures_cost_per_million(const struct summary *summary, double j_per_token);

@@ -1,5 +1,4 @@
-#include "analysis/gpu_use.h"
-
+// Which graphics cards the subject could use and did use. Only those are summed by default.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +12,13 @@ struct card {
     const struct rail *rail;
     enum gpu_api api; // its maker's
     struct gpu_signs signs;
-    enum gpu_activity {
-        RESTED,
-        FOREIGN, // whatever it did, it did for other programs
-        UNTOLD,
-        BUSY, // with nothing to show since when, or for whom
-        ROSE, // it began to work with the run
-        OURS, // the driver says so
+    enum gpu_activity { // in rising order of evidence that it worked for the subject
+        ACTIVITY_IDLE,
+        ACTIVITY_FOR_OTHERS, // whatever it did, it did for other programs
+        ACTIVITY_UNKNOWN,
+        ACTIVITY_BUSY,        // with nothing to show since when, or for whom
+        ACTIVITY_STARTED,     // it began to work with the run
+        ACTIVITY_FOR_SUBJECT, // the driver says so
     } activity;
     enum rail_use use;
 };
@@ -95,25 +94,25 @@ static bool may_be_client(const struct summary *summary) {
 
 // In a container the driver gives the host's process ids, and some drivers give no process any
 // load. So a card without ours says something only if another card has them.
-static bool is_foreign(const struct summary *summary, const struct gpu_signs *signs,
-                       struct strongest strongest) {
+static bool is_for_others(const struct summary *summary, const struct gpu_signs *signs,
+                          struct strongest strongest) {
     if (strongest.our_processes > 0)
         return signs->our_processes == 0 ||
                (strongest.our_load_pct >= WORK_FAINT_PCT && signs->our_load_pct == 0);
 
     // A program that we start has to open the card and fill its memory.
-    bool is_untouched = isnan(signs->new_processes) ? signs->new_bytes < WORK_MODEL_BYTES / 8
-                                                    : signs->new_processes <= 0;
+    bool is_unopened = isnan(signs->new_processes) ? signs->new_bytes < WORK_MODEL_BYTES / 8
+                                                   : signs->new_processes <= 0;
     const struct recording *recording = summary->recording;
     bool was_started = recording->command.count && !recording->subject.is_outside &&
                        !recording->subject.is_unknown;
-    bool has_answered =
+    bool may_have_served =
         may_be_client(summary) && signs->load_pct > signs->earlier_pct + WORK_MOST_BACKGROUND_PCT;
-    return was_started && signs->earlier_pct >= WORK_BUSY_PCT && is_untouched && !has_answered;
+    return was_started && signs->earlier_pct >= WORK_BUSY_PCT && is_unopened && !may_have_served;
 }
 
 // A model that is split between many cards keeps each only a little busy.
-static bool has_worked_faintly(const struct gpu_signs *signs, struct strongest strongest) {
+static bool has_worked_lightly(const struct gpu_signs *signs, struct strongest strongest) {
     double least_pct = fmax(0, signs->background_pct) + WORK_FAINT_PCT;
     if (signs->our_processes > 0 || signs->new_bytes >= WORK_MODEL_BYTES)
         return signs->peak_load_pct >= least_pct || signs->is_brief;
@@ -124,22 +123,24 @@ static bool has_worked_faintly(const struct gpu_signs *signs, struct strongest s
 static enum gpu_activity activity_of(const struct summary *summary, const struct card *card,
                                      struct strongest strongest) {
     const struct gpu_signs *signs = &card->signs;
-    bool has_worked = signs->has_load_risen || has_worked_faintly(signs, strongest);
+    bool has_worked = signs->has_load_risen || has_worked_lightly(signs, strongest);
     if (signs->our_load_pct >= WORK_FAINT_PCT)
-        return OURS;
-    if (is_foreign(summary, signs, strongest))
-        return has_worked || signs->background_pct >= WORK_BUSY_PCT ? FOREIGN : RESTED;
+        return ACTIVITY_FOR_SUBJECT;
+    if (is_for_others(summary, signs, strongest))
+        return has_worked || signs->background_pct >= WORK_BUSY_PCT ? ACTIVITY_FOR_OTHERS
+                                                                    : ACTIVITY_IDLE;
+
+    bool is_new =
+        signs->background_pct < WORK_MOST_BACKGROUND_PCT || signs->new_bytes >= WORK_MODEL_BYTES;
     if (has_worked)
-        return signs->background_pct < WORK_MOST_BACKGROUND_PCT ||
-                       signs->new_bytes >= WORK_MODEL_BYTES
-                   ? ROSE
-                   : BUSY;
+        return is_new ? ACTIVITY_STARTED : ACTIVITY_BUSY;
     if (signs->has_power_risen && (isnan(signs->load_pct) || signs->is_brief))
-        return ROSE;
+        return ACTIVITY_STARTED;
     if (!isnan(signs->load_pct))
-        return RESTED;
+        return ACTIVITY_IDLE;
     // Power alone is a weak sign, and does not outweigh the user's choice of this card.
-    return signs->has_power_rested && !visible_to(summary, card)->is_limited ? RESTED : UNTOLD;
+    return signs->has_power_stayed && !visible_to(summary, card)->is_limited ? ACTIVITY_IDLE
+                                                                             : ACTIVITY_UNKNOWN;
 }
 
 static void find_activity(const struct summary *summary, struct cards *cards) {
@@ -160,9 +161,9 @@ static enum rail_use use_of_hidden(const struct summary *summary, const struct c
                                    enum gpu_activity busiest) {
     const struct visible_gpus *visible = visible_to(summary, card);
     bool is_cuda = visible == &summary->recording->visible_gpus[GPU_API_CUDA];
-    bool is_suspect =
-        is_cuda ? card->activity == ROSE && visible->count > 0 : card->activity >= BUSY;
-    return is_suspect && busiest < UNTOLD ? USE_UNCLEAR : USE_HIDDEN;
+    bool may_have_leaked = is_cuda ? card->activity == ACTIVITY_STARTED && visible->count > 0
+                                   : card->activity >= ACTIVITY_BUSY;
+    return may_have_leaked && busiest < ACTIVITY_UNKNOWN ? USE_UNCLEAR : USE_HIDDEN;
 }
 
 // `busiest` is of the cards that the subject could see.
@@ -170,21 +171,21 @@ static enum rail_use use_of(const struct summary *summary, const struct card *ca
                             enum gpu_activity busiest) {
     if (is_hidden(summary, card))
         return use_of_hidden(summary, card, busiest);
-    if (card->activity == FOREIGN)
-        return busiest < UNTOLD && may_be_client(summary) ? USE_UNCLEAR : USE_OTHERS;
+    if (card->activity == ACTIVITY_FOR_OTHERS)
+        return busiest < ACTIVITY_UNKNOWN && may_be_client(summary) ? USE_UNCLEAR : USE_OTHERS;
 
-    // Other programs were at work on it. If the subject was too, their joules cannot be parted.
-    if (card->signs.background_pct >= WORK_MOST_BACKGROUND_PCT && card->activity >= BUSY) {
-        bool is_theirs =
-            card->activity == BUSY && busiest >= ROSE && !(card->signs.our_processes > 0);
+    // Other programs were at work on it. If the subject was too, their joules cannot be separated.
+    if (card->signs.background_pct >= WORK_MOST_BACKGROUND_PCT && card->activity >= ACTIVITY_BUSY) {
+        bool is_theirs = card->activity == ACTIVITY_BUSY && busiest >= ACTIVITY_STARTED &&
+                         !(card->signs.our_processes > 0);
         return is_theirs ? USE_OTHERS : USE_UNCLEAR;
     }
-    if (card->activity >= ROSE)
+    if (card->activity >= ACTIVITY_STARTED)
         return USE_WORKED;
 
-    bool is_vouched_for = busiest < UNTOLD && card->api == GPU_API_CUDA &&
-                          string_equal(summary->timeline.gpu_backend, "CUDA");
-    return card->activity == RESTED && !is_vouched_for ? USE_IDLE : USE_ASSUMED;
+    bool is_named_by_engine = busiest < ACTIVITY_UNKNOWN && card->api == GPU_API_CUDA &&
+                              string_equal(summary->timeline.gpu_backend, "CUDA");
+    return card->activity == ACTIVITY_IDLE && !is_named_by_engine ? USE_IDLE : USE_ASSUMED;
 }
 
 // The cards still summed under this limit whose activity is at least `least`.
@@ -202,8 +203,8 @@ static size_t count_summed(const struct summary *summary, const struct cards *ca
 // Where a variable tells only how many cards the subject had, they are the most active ones.
 static void keep_to_count(const struct summary *summary, struct cards *cards,
                           const struct visible_gpus *visible) {
-    enum gpu_activity least = OURS;
-    while (least > RESTED && count_summed(summary, cards, visible, least) < visible->count)
+    enum gpu_activity least = ACTIVITY_FOR_SUBJECT;
+    while (least > ACTIVITY_IDLE && count_summed(summary, cards, visible, least) < visible->count)
         least--;
     bool is_tie = count_summed(summary, cards, visible, least) > visible->count;
 
@@ -220,7 +221,7 @@ static void keep_to_count(const struct summary *summary, struct cards *cards,
 }
 
 static void find_use(const struct summary *summary, struct cards *cards) {
-    enum gpu_activity busiest = RESTED;
+    enum gpu_activity busiest = ACTIVITY_IDLE;
     for (size_t i = 0; i < cards->count; i++)
         if (!is_hidden(summary, &cards->items[i]) && cards->items[i].activity > busiest)
             busiest = cards->items[i].activity;
@@ -247,7 +248,7 @@ static void mark_rails(const struct cards *cards, struct rails *rails) {
     }
 }
 
-static void set_aside(struct rails *rails, bool keeps_idle) {
+static void narrow_scope(struct rails *rails, bool keeps_idle) {
     for (size_t i = 0; i < rails->count; i++) {
         struct rail *rail = &rails->items[i];
         bool is_kept = rail->use <= USE_WORKED || (keeps_idle && rail->use == USE_IDLE);
@@ -271,8 +272,8 @@ void gpu_use_judge(struct summary *summary) {
     if (summary->recording->settings.scope.count)
         return;
 
-    set_aside(&summary->rails, false);
+    narrow_scope(&summary->rails, false);
     // With no other sensor, an idle card's joules are still worth showing. They give no J/token.
     if (is_clear && !rails_have_scope(&summary->rails))
-        set_aside(&summary->rails, true);
+        narrow_scope(&summary->rails, true);
 }

@@ -23,10 +23,10 @@ static double bytes_entering_cache(const struct summary *summary) {
 }
 
 static enum model_reading classify(const struct summary *summary, double size_bytes,
-                                   double cached_bytes) {
+                                   double cached_bytes, double entered_bytes) {
     const struct figures *total = &summary->total.figures;
-    double entered_bytes = bytes_entering_cache(summary),
-           slight_bytes = fmin(size_bytes / 10, 8 * MIB);
+    double slight_bytes = fmin(size_bytes / 10, 8 * MIB); // as much as reading its header takes
+
     // Reads that filled the cache with something else were the program's own libraries and data.
     double bypassed_bytes = total->read_bytes - fmax(entered_bytes, total->peak_cached_delta_bytes);
     // With memory full, pages come and go between our readings; the faults still show them.
@@ -56,9 +56,12 @@ void model_reading_judge(struct summary *summary) {
     double cached_bytes = readings_at_start(summary, CHANNEL_MODEL_RESIDENT);
     if (!(size_bytes > 0) || isnan(cached_bytes + total->read_bytes + total->model_resident_bytes))
         return;
+
+    double entered_bytes = bytes_entering_cache(summary);
+    summary->model_reading = classify(summary, size_bytes, cached_bytes, entered_bytes);
+
     struct shown read = show_bytes(total->read_bytes);
     struct text text = {0};
-    summary->model_reading = classify(summary, size_bytes, cached_bytes);
     if (summary->model_reading == MODEL_FROM_CACHE)
         text_add(&text, "read from the cache");
     else if (summary->model_reading == MODEL_BUFFERED)
@@ -67,7 +70,7 @@ void model_reading_judge(struct summary *summary) {
         text_addf(&text, "read from disk, bypassing the cache (%s read)", read.text);
     else
         text_add(&text, "not seen to be read");
-    double entered_bytes = bytes_entering_cache(summary);
+
     if (summary->model_reading == MODEL_BUFFERED && entered_bytes < total->read_bytes / 2)
         text_addf(&text, ", of which %s were seen to enter its cache",
                   show_bytes(entered_bytes).text);

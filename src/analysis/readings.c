@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/stats.h"
 #include "base/units.h"
 #include "os/parallel.h"
 
@@ -21,7 +20,7 @@ static bool is_at_exit(const struct summary *summary, int64_t t_ns) {
     return summary->recording->has_exited && t_ns >= summary->recording->exit_ns;
 }
 
-// How far from a moment a reading may lie and still speak for it.
+// How far from a moment a reading may lie and still stand for it.
 static int64_t reach_ns(const struct series *series) {
     return max_ns(series->period_ns, SECOND);
 }
@@ -42,7 +41,8 @@ static double counter_at(const struct summary *summary, const struct series *ser
     if (after == series->count)
         return before && t_ns - from_ns <= reach_ns(series) ? from : NAN;
     int64_t to_ns = series->t_ns[after];
-    to_ns = is_at_exit(summary, to_ns) ? max_ns(t_ns, summary->recording->exit_ns) : to_ns;
+    if (is_at_exit(summary, to_ns))
+        to_ns = max_ns(t_ns, summary->recording->exit_ns);
     return from +
            (series_at(series, after) - from) * (double)(t_ns - from_ns) / (double)(to_ns - from_ns);
 }
@@ -63,9 +63,9 @@ double readings_rise(const struct series *series, const struct windows *windows)
         struct window window = windows->items[i];
         size_t row = series_seek(series, window.from_ns);
         for (row += row == 0; row < series->count && series->t_ns[row - 1] < window.to_ns; row++) {
-            int64_t from_ns = series->t_ns[row - 1], to_ns = series->t_ns[row];
-            double share = (double)(min_ns(to_ns, window.to_ns) - max_ns(from_ns, window.from_ns)) /
-                           (double)(to_ns - from_ns);
+            struct window step = {series->t_ns[row - 1], series->t_ns[row]};
+            double share =
+                (double)window_overlap_ns(step, window) / (double)(step.to_ns - step.from_ns);
             rise += fmax(0, share * (series_at(series, row) - series_at(series, row - 1)));
         }
     }
@@ -106,13 +106,14 @@ double readings_at_end(const struct summary *summary, const char *channel,
     size_t row = series_seek(&series, end_ns);
     if (is_at_exit(summary, end_ns) && row < series.count) // however long the last reading took
         return series_at(&series, series.count - 1);
+
+    // Take the nearer reading, unless the later one was set off by the edge itself.
     if (row == series.count || (row > 0 && series.t_ns[row] - end_ns >
                                                max_ns(EDGE_READ_NS, end_ns - series.t_ns[row - 1])))
         row--;
-    int64_t length_ns = end_ns - ARRAY_LAST(windows)->from_ns;
-    return llabs(series.t_ns[row] - end_ns) <= max_ns(reach_ns(&series), length_ns / 2)
-               ? series_at(&series, row)
-               : NAN;
+
+    int64_t farthest_ns = max_ns(reach_ns(&series), (end_ns - ARRAY_LAST(windows)->from_ns) / 2);
+    return llabs(series.t_ns[row] - end_ns) <= farthest_ns ? series_at(&series, row) : NAN;
 }
 
 double readings_peak_temperature_c(const struct summary *summary, const struct windows *windows) {
@@ -131,7 +132,7 @@ double readings_peak_temperature_c(const struct summary *summary, const struct w
     return isnan(processor_c) ? any_c : processor_c;
 }
 
-struct channel_figures readings_range(const struct series *series, const struct windows *windows) {
+struct range readings_range(const struct series *series, const struct windows *windows) {
     struct numbers values = {0};
     for (size_t i = 0; series->count && i < windows->count; i++) {
         bool shares_edge = i > 0 && windows->items[i].from_ns == windows->items[i - 1].to_ns;
@@ -145,44 +146,47 @@ struct channel_figures readings_range(const struct series *series, const struct 
     }
     struct range range = numbers_range(&values);
     free(values.items);
-    return (struct channel_figures){series->channel->name, range.min, range.median, range.max,
-                                    range.count};
+    return range;
 }
 
-struct describing {
-    ARRAY_OF(struct series);
+struct range_job {
+    const struct rails *rails;
     const struct windows *windows;
-    struct channel_figures *ranges;
+    struct channel_ranges ranges;
 };
 
-static void describe_one(void *context, size_t index) {
-    const struct describing *work = context;
-    work->ranges[index] = readings_range(&work->items[index], work->windows);
+static void find_range(void *context, size_t index) {
+    const struct range_job *job = context;
+    struct channel_range *item = &job->ranges.items[index];
+    item->range = readings_range(&item->series, job->windows);
+
+    double *values[] = {&item->range.min, &item->range.median, &item->range.max};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        *values[i] = rails_believe(job->rails, item->series.channel, *values[i]);
 }
 
-void readings_describe(const struct summary *summary, const struct windows *windows,
-                       struct channel_ranges *ranges) {
+struct channel_ranges readings_ranges(const struct summary *summary,
+                                      const struct windows *windows) {
     const struct recording *recordings[] = {&summary->derived, summary->recording};
-    struct describing work = {.windows = windows};
+    struct range_job job = {&summary->rails, windows};
     struct series series;
-    for (size_t r = 0; r < COUNT_OF(recordings); r++) {
-        for (size_t i = 0; recording_series_at(recordings[r], i, &series); i++) {
-            if (series.channel->kind == CHANNEL_COUNTER)
-                continue;
-            ARRAY_PUSH(&work, series);
-            ARRAY_PUSH(ranges, (struct channel_figures){0});
-        }
-    }
-    work.ranges = ranges->items;
+    for (size_t r = 0; r < COUNT_OF(recordings); r++)
+        for (size_t i = 0; recording_series_at(recordings[r], i, &series); i++)
+            if (series.channel->kind != CHANNEL_COUNTER)
+                ARRAY_PUSH(&job.ranges, (struct channel_range){series});
+
     double run_s = seconds_of(summary->window.to_ns - summary->window.from_ns);
     double share = fmin(1, windows_length_s(windows) / run_s);
     size_t readings = (size_t)(share * (double)recording_readings(summary->recording));
-    parallel_for(work.count, readings, describe_one, &work);
-    for (size_t i = 0; i < work.count; i++) {
-        struct channel_figures *range = &work.ranges[i];
-        range->min = rails_believe(&summary->rails, work.items[i].channel, range->min);
-        range->median = rails_believe(&summary->rails, work.items[i].channel, range->median);
-        range->max = rails_believe(&summary->rails, work.items[i].channel, range->max);
-    }
-    free(work.items);
+    parallel_for(job.ranges.count, readings, find_range, &job);
+    return job.ranges;
+}
+
+struct series readings_of_source(const struct summary *summary, const char *source,
+                                 const char *ending) {
+    struct series series;
+    for (size_t i = 0; recording_series_at(summary->recording, i, &series); i++)
+        if (string_equal(series.table->name, source) && string_ends(series.channel->name, ending))
+            return series;
+    return (struct series){0};
 }

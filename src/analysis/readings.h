@@ -2,15 +2,15 @@
 #pragma once
 
 #include "analysis/summary.h"
+#include "base/stats.h"
 
-struct channel_figures {
-    const char *name;
-    double min, median, max;
-    size_t readings;
+struct channel_range {
+    struct series series;
+    struct range range;
 };
 
 struct channel_ranges {
-    ARRAY_OF(struct channel_figures);
+    ARRAY_OF(struct channel_range);
 };
 
 double windows_length_s(const struct windows *windows);
@@ -28,8 +28,9 @@ double readings_at_end(const struct summary *summary, const char *channel,
                        const struct windows *windows);
 // Of the processors if their sensors are known, else of any sensor.
 double readings_peak_temperature_c(const struct summary *summary, const struct windows *windows);
-// The minimum, median and maximum of one channel.
-struct channel_figures readings_range(const struct series *series, const struct windows *windows);
-// Adds the minimum, median and maximum of every channel but the counters.
-void readings_describe(const struct summary *summary, const struct windows *windows,
-                       struct channel_ranges *ranges);
+struct range readings_range(const struct series *series, const struct windows *windows);
+// Those of every channel but the counters. The caller frees the items.
+struct channel_ranges readings_ranges(const struct summary *summary, const struct windows *windows);
+// The first channel of a source whose name has this ending. It has no readings if there is none.
+struct series readings_of_source(const struct summary *summary, const char *source,
+                                 const char *ending);

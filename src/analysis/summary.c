@@ -6,24 +6,21 @@
 #include "analysis/checks/checks.h"
 #include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
-#include "analysis/gpu_use.h"
 #include "analysis/model_reading.h"
 #include "analysis/phases.h"
-#include "base/units.h"
+#include "analysis/work.h"
 #include "engines/engine.h"
 #include "redact/redact.h"
 
-static int64_t last_sign_of_life_ns(const struct recording *recording) {
-    int64_t last_ns = recording->last_event_ns;
-    for (size_t i = 0; i < recording->tables.count; i++) {
-        const struct table *table = &recording->tables.items[i];
-        last_ns = table->rows ? max_ns(last_ns, table->t_ns[table->rows - 1]) : last_ns;
-    }
-    return last_ns;
-}
-
+// A recording without an exit ends with the last thing in it.
 static struct window command_window(const struct recording *recording) {
-    int64_t end_ns = recording->has_exited ? recording->exit_ns : last_sign_of_life_ns(recording);
+    int64_t end_ns = recording->has_exited ? recording->exit_ns : recording->last_event_ns;
+    for (size_t i = 0; !recording->has_exited && i < recording->tables.count; i++) {
+        const struct table *table = &recording->tables.items[i];
+        if (table->rows)
+            end_ns = max_ns(end_ns, table->t_ns[table->rows - 1]);
+    }
+
     int64_t start_ns = recording->has_started ? recording->start_ns : end_ns;
     return (struct window){start_ns, max_ns(start_ns, end_ns)};
 }
@@ -42,20 +39,24 @@ static void list_edges(const struct timeline *timeline, struct edges *edges) {
 // A recording that ends early is measured as far as every rail in scope was.
 static struct window measured_window(const struct summary *summary) {
     struct window window = summary->timeline.command;
-    for (size_t i = 0; !recording_is_complete(summary->recording) && i < summary->rails.count;
-         i++) {
+    if (recording_is_complete(summary->recording))
+        return window;
+
+    for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
-        int64_t end_ns = curve_extent(&rail->curve).to_ns;
-        bool was_answering =
-            rail->in_scope && !isnan(series_at(&rail->series, rail->series.count - 1));
-        end_ns = was_answering ? min_ns(end_ns, rail->series.t_ns[rail->series.count - 1]) : end_ns;
-        if (was_answering && end_ns > window.from_ns)
+        size_t last = rail->series.count - 1;
+        if (!rail->in_scope || isnan(series_at(&rail->series, last)))
+            continue;
+
+        int64_t end_ns = min_ns(curve_extent(&rail->curve).to_ns, rail->series.t_ns[last]);
+        if (end_ns > window.from_ns)
             window.to_ns = min_ns(window.to_ns, end_ns);
     }
     return window;
 }
 
-// Ends a little early: a slow sensor's last value before the start may hold some of the load.
+// The baseline ends a little early: a slow sensor's last value before the start may hold some of
+// the load.
 static double idle_power_w(const struct summary *summary) {
     struct window idle = {0, summary->window.from_ns};
     for (size_t i = 0; i < summary->rails.count; i++) {
@@ -91,7 +92,7 @@ static void derive_power(const struct rail *rail, struct recording *derived) {
     free(name);
 }
 
-// The dear part of the analysis, which needs only the readings and the times of the spans.
+// The slow part of the analysis, which needs only the readings and the times of the spans.
 static void measure_rails(struct summary *summary) {
     phase_energy_split(summary);
     gpu_use_judge(summary);
@@ -121,7 +122,8 @@ static bool analyse(struct summary *summary, bool has_rails, struct error *error
     if (!has_rails)
         measure_rails(summary);
     else if (summary->phases.count != summary->pieces.phases)
-        return FAIL(error, "hiding what is private changed the phases; --no-redact avoids that");
+        return FAIL(error, "the phases came out differently once the private text was hidden; give "
+                           "--no-redact to write this format without hiding anything");
 
     check_recording(summary);
     check_rails(summary);

@@ -1,4 +1,4 @@
-// Everything that a recording says, as a pure function of it. Unknown numbers are NaN.
+// The figures and warnings of a recording, which depend on nothing else. Unknown numbers are NaN.
 #pragma once
 
 #include "analysis/energy/rails.h"
@@ -23,6 +23,7 @@ struct throttle {
 struct figures {
     double duration_s, tokens, tokens_per_s, tokens_per_s_stddev;
     double energy_j, energy_error_j, power_w, j_per_token, net_j_per_token;
+    double cost_per_million_tokens;
     double *rail_j; // one for each of the summary's rails
     double cpu_s, major_faults, read_bytes, rchar_bytes, read_bytes_per_token;
     double peak_rss_bytes, peak_rss_anon_bytes, peak_rss_file_bytes, rss_high_water_bytes;

@@ -7,7 +7,7 @@
 #include "analysis/readings.h"
 #include "base/units.h"
 
-#define COOL_IT "Cool it better, or let it rest before the run."
+#define COOL_IT "Improve its cooling, or let it cool down before the run with --cooldown."
 #define POWER_IT "Check its power supply and cables."
 
 struct reason {
@@ -39,9 +39,8 @@ static const struct reason REASONS[] = {
     {"macos", 0xC, "critical thermal pressure", CAUSE_HEAT, COOL_IT},
     {"macos", 0x2, "heavy thermal pressure", CAUSE_HEAT, COOL_IT},
     {"macos", 0x1, "moderate thermal pressure", CAUSE_HEAT},
+    {NULL, 0, "thermal clock cap", CAUSE_HEAT, COOL_IT}, // by a cooling device of Linux
 };
-static const struct reason CLOCK_CAP = {
-    .words = "thermal clock cap", .cause = CAUSE_HEAT, .advice = COOL_IT};
 
 enum { NVIDIA_IDLE = 0x1, PI_HISTORY_SHIFT = 16 };
 
@@ -69,34 +68,48 @@ static double active_s(const struct series *series, const struct reason *reason,
     int64_t sum_ns = 0;
     for (size_t i = 0; i < windows->count; i++) {
         struct window window = windows->items[i];
-        size_t row = series_seek(series, window.from_ns);
-        for (row -= row > 0;
-             row < series->count && (row == 0 || series->t_ns[row - 1] < window.to_ns); row++) {
-            struct window own = time_of(series, row);
+        size_t first = series_seek(series, window.from_ns),
+               last = series_seek(series, window.to_ns);
+        for (size_t row = first ? first - 1 : 0; row <= last && row < series->count; row++)
             if (is_active(reason, series_at(series, row)))
-                sum_ns += max_ns(0, min_ns(own.to_ns, window.to_ns) -
-                                        max_ns(own.from_ns, window.from_ns));
-        }
+                sum_ns += window_overlap_ns(time_of(series, row), window);
     }
     return seconds_of(sum_ns);
 }
 
+static bool is_same_device(const char *channel, const char *other) {
+    return strncmp(channel, other, strcspn(other, ".") + 1) == 0;
+}
+
+static bool is_counter_of(const struct channel *channel, const struct reason *reason) {
+    const char *quantity = strchr(channel->name, '.');
+    return quantity && string_equal(quantity + 1, reason->counter);
+}
+
+// A fan is a cooling device too, but belongs to no processor.
+static bool is_state_of(const struct channel *channel, const struct reason *reason) {
+    if (reason->bits)
+        return string_equal(channel->bits, reason->bits);
+    return string_equal(strchr(channel->name, '.'), ".cooling_state") &&
+           channel->component != COMPONENT_NONE;
+}
+
+// A mask and a counter tell of the same time, so the longer one counts.
 static void add(struct figures *figures, const struct series *series, const struct reason *reason,
                 enum throttle_time when, double seconds) {
     const char *channel = series->channel->name;
-    for (size_t i = 0; i < figures->throttles.count;
-         i++) { // a mask and a counter tell the same time
+    for (size_t i = 0; i < figures->throttles.count; i++) {
         struct throttle *known = &figures->throttles.items[i];
         if (known->reason == reason->words && known->when == when &&
-            strncmp(known->channel, channel, strcspn(channel, ".") + 1) == 0) {
+            is_same_device(known->channel, channel)) {
             known->seconds = fmax(known->seconds, seconds);
             return;
         }
     }
+
+    const char *advice = when == THROTTLED_BEFORE ? NULL : reason->advice;
     ARRAY_PUSH(&figures->throttles,
-               (struct throttle){channel, reason->words,
-                                 when == THROTTLED_BEFORE ? NULL : reason->advice, when, seconds,
-                                 reason->cause});
+               (struct throttle){channel, reason->words, advice, when, seconds, reason->cause});
 }
 
 // A history bit that was set at the start says nothing about this run.
@@ -104,12 +117,12 @@ static void read_history(const struct summary *summary, struct figures *figures,
                          const struct series *series, const struct reason *reason, bool was_seen) {
     unsigned bit = reason->mask << PI_HISTORY_SHIFT;
     size_t start = series_seek(series, summary->window.from_ns + 1);
-    bool was_set = series->count && bits_of(series_at(series, start ? start - 1 : 0)) & bit,
-         is_set = false;
-    for (size_t row = start;
-         row < series->count && series->t_ns[row] <= summary->window.to_ns + 2 * series->period_ns;
-         row++)
+    size_t end = series_seek(series, summary->window.to_ns + 2 * series->period_ns + 1);
+    bool was_set = series->count && bits_of(series_at(series, start ? start - 1 : 0)) & bit;
+    bool is_set = false;
+    for (size_t row = start; row < end; row++)
         is_set |= (bits_of(series_at(series, row)) & bit) != 0;
+
     if (was_set)
         add(figures, series, reason, THROTTLED_BEFORE, NAN);
     else if (is_set && !was_seen)
@@ -118,26 +131,25 @@ static void read_history(const struct summary *summary, struct figures *figures,
 
 static void read_channel(const struct summary *summary, struct phase *phase,
                          const struct series *series, const struct windows *windows) {
-    const struct channel *channel = series->channel;
-    const char *quantity = strchr(channel->name, '.');
-    for (size_t i = 0; i < COUNT_OF(REASONS); i++) {
-        const struct reason *reason = &REASONS[i];
-        bool is_mask = string_equal(channel->bits, reason->bits);
-        double seconds = is_mask ? active_s(series, reason, windows)
-                         : quantity && string_equal(quantity + 1, reason->counter)
-                             ? readings_rise(series, windows)
-                             : 0;
+    for (const struct reason *reason = REASONS; reason < REASONS + COUNT_OF(REASONS); reason++) {
+        bool is_state = is_state_of(series->channel, reason);
+        if (!is_state && !is_counter_of(series->channel, reason))
+            continue;
+
+        double seconds =
+            is_state ? active_s(series, reason, windows) : readings_rise(series, windows);
         if (seconds > 0)
             add(&phase->figures, series, reason, THROTTLED_NOW, seconds);
-        if (is_mask && phase == &summary->total && string_equal(reason->bits, "raspberrypi"))
+        if (phase == &summary->total && string_equal(reason->bits, "raspberrypi"))
             read_history(summary, &phase->figures, series, reason, seconds > 0);
     }
-    // A fan is a cooling device too, but belongs to no processor.
-    bool caps_clock =
-        string_equal(quantity, ".cooling_state") && channel->component != COMPONENT_NONE;
-    double capped_s = caps_clock ? active_s(series, &CLOCK_CAP, windows) : 0;
-    if (capped_s > 0)
-        add(&phase->figures, series, &CLOCK_CAP, THROTTLED_NOW, capped_s);
+}
+
+void throttling_describe(const struct throttle *throttle, struct text *line) {
+    static const char *const times[] = {"for ", "between two readings", "before this run"};
+    text_add_itemf(line, "; ", "%.*s: %s %s%s", (int)strcspn(throttle->channel, "."),
+                   throttle->channel, throttle->reason, times[throttle->when],
+                   show_seconds(throttle->seconds).text);
 }
 
 static void warn_of_faults(struct summary *summary) {
@@ -146,17 +158,15 @@ static void warn_of_faults(struct summary *summary) {
     const struct throttle *first = NULL;
     for (size_t i = 0; i < total->throttles.count; i++) {
         const struct throttle *throttle = &total->throttles.items[i];
-        if (!throttle->advice)
-            continue;
-        first = first ? first : throttle;
-        text_addf(&reasons, "%s%.*s: %s %s%s", reasons.length ? "; " : "",
-                  (int)strcspn(throttle->channel, "."), throttle->channel, throttle->reason,
-                  throttle->when == THROTTLED_NOW ? "for " : "between two readings",
-                  show_seconds(throttle->seconds).text);
+        if (throttle->advice && !first)
+            first = throttle;
+        if (throttle->advice)
+            throttling_describe(throttle, &reasons);
     }
+
     if (first)
         warn(&summary->warnings, WARNING_THROTTLED, first->channel,
-             "It was slowed down during this run (%s). %s", reasons.data, first->advice);
+             "The device was slowed down during this run (%s). %s", reasons.data, first->advice);
     free(reasons.data);
 }
 
@@ -171,12 +181,12 @@ void throttling_measure(struct summary *summary, struct phase *phase,
 
 static void locate(const struct series *series, const struct reason *reason, int64_t join_ns,
                    struct windows *windows) {
-    const char *quantity = strchr(series->channel->name, '.');
-    bool is_counter = quantity && string_equal(quantity + 1, reason->counter);
-    bool is_state = reason == &CLOCK_CAP ? string_equal(quantity, ".cooling_state")
-                                         : string_equal(series->channel->bits, reason->bits);
+    bool is_counter = is_counter_of(series->channel, reason);
+    if (!is_counter && !is_state_of(series->channel, reason))
+        return;
+
     size_t first = windows->count;
-    for (size_t row = is_counter; (is_counter || is_state) && row < series->count; row++) {
+    for (size_t row = is_counter; row < series->count; row++) {
         double value = series_at(series, row);
         if (is_counter ? !(value > series_at(series, row - 1)) : !is_active(reason, value))
             continue;
@@ -191,12 +201,12 @@ static void locate(const struct series *series, const struct reason *reason, int
 
 void throttling_locate(const struct summary *summary, const struct throttle *throttle,
                        int64_t join_ns, struct windows *windows) {
-    const struct reason *reason = &CLOCK_CAP;
-    for (size_t i = 0; i < COUNT_OF(REASONS); i++)
-        reason = REASONS[i].words == throttle->reason ? &REASONS[i] : reason;
+    const struct reason *reason = REASONS;
+    while (reason->words != throttle->reason)
+        reason++;
+
     struct series series;
     for (size_t i = 0; recording_series_at(summary->recording, i, &series); i++)
-        if (strncmp(series.channel->name, throttle->channel, strcspn(throttle->channel, ".") + 1) ==
-            0)
+        if (is_same_device(series.channel->name, throttle->channel))
             locate(&series, reason, join_ns, windows);
 }

@@ -10,3 +10,5 @@ void throttling_measure(struct summary *summary, struct phase *phase,
 // further apart than `join_ns`. Those of different channels can overlap.
 void throttling_locate(const struct summary *summary, const struct throttle *throttle,
                        int64_t join_ns, struct windows *windows);
+// Adds an item such as "gpu0: power cap for 2.00 s".
+void throttling_describe(const struct throttle *throttle, struct text *line);

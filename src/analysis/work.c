@@ -9,9 +9,9 @@
 #include "base/units.h"
 
 // An Apple GPU that only draws the desktop stays below this.
-static const double RESTING_W = 0.25;
+static const double IDLE_GPU_W = 0.25;
 // A driver's load covers up to the last second.
-static const int64_t TRAIL_NS = SECOND;
+static const int64_t LOAD_LAG_NS = SECOND;
 
 // The channel whose name has the rail's device between `before` and `after`.
 static struct series series_of(const struct summary *summary, const char *before,
@@ -27,39 +27,38 @@ static struct series load_of(const struct summary *summary, const struct rail *r
     return series_of(summary, "", rail, ".load_pct");
 }
 
-// The windows are in order, and may overlap.
+// The windows are in order, and may overlap. A long run is sampled, with an odd stride.
 static double quantile_in(const struct series *series, const struct windows *windows,
                           double quantile) {
-    enum { ENOUGH_READINGS = 20000 }; // for any quantile but the two ends
-    bool is_end = quantile == 0 || quantile == 1;
-    size_t stride =
-        is_end
-            ? 1
-            : (size_t)(windows_length_s(windows) / seconds_of(max_ns(series->period_ns, 10 * MS))) /
-                      ENOUGH_READINGS |
-                  1;
-    struct extremes extremes = {INFINITY, -INFINITY};
+    enum { ENOUGH_READINGS = 20000 };
+    double rows = windows_length_s(windows) / seconds_of(max_ns(series->period_ns, 10 * MS));
+    size_t stride = ((size_t)rows / ENOUGH_READINGS) | 1;
+
     struct numbers readings = {0};
-    for (size_t i = 0, end = 0; i < windows->count; i++) {
-        size_t row = series_seek(series, windows->items[i].from_ns);
-        row = row > end ? row : end;
-        end = series_seek(series, windows->items[i].to_ns);
-        if (is_end)
-            samples_widen(&series->samples, row, end, &extremes);
-        for (; !is_end && row < end; row += stride)
+    for (size_t i = 0, row = 0; i < windows->count; i++) {
+        size_t first = series_seek(series, windows->items[i].from_ns);
+        size_t end = series_seek(series, windows->items[i].to_ns);
+        if (row < first)
+            row = first;
+        for (; row < end; row += stride)
             if (!isnan(series_at(series, row)))
                 ARRAY_PUSH(&readings, series_at(series, row));
-        end = end > row ? end : row;
     }
-    if (extremes.low <= extremes.high)
-        return quantile == 0 ? extremes.low : extremes.high;
 
     double value = numbers_quantile(&readings, quantile);
     free(readings.items);
     return value;
 }
 
-// From its first reading: a curve starts earlier, by holding that.
+// Both are NaN without a reading.
+static struct extremes extremes_in(const struct series *series, struct window window) {
+    struct extremes extremes = {INFINITY, -INFINITY};
+    samples_widen(&series->samples, series_seek(series, window.from_ns),
+                  series_seek(series, window.to_ns), &extremes);
+    return extremes.low <= extremes.high ? extremes : (struct extremes){NAN, NAN};
+}
+
+// It starts at the first reading, because a curve starts earlier by holding that value.
 static struct window baseline_of(const struct summary *summary, const struct series *series) {
     size_t first = 0;
     while (first < series->count && isnan(series_at(series, first)))
@@ -74,12 +73,11 @@ static struct window baseline_of(const struct summary *summary, const struct ser
     return (struct window){first < series->count ? series->t_ns[first] : start_ns, start_ns};
 }
 
-// A short baseline may show only the trail of the run before.
+// A short baseline may show only the load that is left from the run before.
 static double background_pct(const struct summary *summary, const struct series *load) {
     struct window baseline = baseline_of(summary, load);
-    return baseline.to_ns - baseline.from_ns > TRAIL_NS * 3 / 2
-               ? quantile_in(load, &(struct windows){&baseline, 1, 1}, 0)
-               : NAN;
+    return baseline.to_ns - baseline.from_ns > LOAD_LAG_NS * 3 / 2 ? extremes_in(load, baseline).low
+                                                                   : NAN;
 }
 
 static double least_busy_pct(const struct summary *summary, const struct series *load) {
@@ -97,9 +95,14 @@ static struct windows token_windows(const struct summary *summary, int64_t extra
     return windows;
 }
 
+static struct window lagged_run(const struct summary *summary) {
+    return (struct window){summary->window.from_ns, summary->window.to_ns + LOAD_LAG_NS};
+}
+
+// The upper quartile while tokens were made, which leaves out the pauses between the spans.
 static double working_load_pct(const struct summary *summary, const struct series *load) {
-    struct windows windows = token_windows(summary, TRAIL_NS);
-    struct window whole = {summary->window.from_ns, summary->window.to_ns + TRAIL_NS};
+    struct windows windows = token_windows(summary, LOAD_LAG_NS);
+    struct window whole = lagged_run(summary);
     double load_pct = quantile_in(load, &windows, 0.75);
     free(windows.items);
     // Without phases, most of the run may have gone into loading the model.
@@ -122,6 +125,7 @@ static double idle_watts(const struct summary *summary, const struct rail *rail)
     return idle.to_ns - idle.from_ns > 200 * MS ? curve_watts(&rail->curve, idle) : NAN;
 }
 
+// The share allows for the noise of a large card, and the watts for that of a small one.
 static bool has_risen(double watts, double idle_w) {
     return watts > 1.3 * idle_w + 2;
 }
@@ -133,9 +137,9 @@ bool work_was_done_by(const struct summary *summary, const struct rail *accelera
     if (!isnan(working_load_pct(summary, &load)))
         return work_shows_in_load(summary, &load);
 
-    // Without a baseline, only drawing next to nothing speaks against it.
+    // Without a baseline, only a power of almost nothing shows that it was idle.
     double watts = working_watts(summary, accelerator), idle_w = idle_watts(summary, accelerator);
-    return isnan(idle_w) ? !(watts < RESTING_W) : has_risen(watts, idle_w);
+    return isnan(idle_w) ? !(watts < IDLE_GPU_W) : has_risen(watts, idle_w);
 }
 
 double work_cpus(const struct summary *summary) {
@@ -149,26 +153,24 @@ double work_cpus(const struct summary *summary) {
 }
 
 static double peak_of(const struct summary *summary, const struct series *series) {
-    struct window whole = {summary->window.from_ns, summary->window.to_ns + TRAIL_NS};
-    return quantile_in(series, &(struct windows){&whole, 1, 1}, 1);
+    return extremes_in(series, lagged_run(summary)).high;
 }
 
 // The lowest reading before the start, since the run before may still have been leaving.
-static double earlier_of(const struct summary *summary, const struct series *series) {
-    struct window before = {0, summary->window.from_ns + 1};
-    return quantile_in(series, &(struct windows){&before, 1, 1}, 0);
+static double lowest_before(const struct summary *summary, const struct series *series) {
+    return extremes_in(series, (struct window){0, summary->window.from_ns + 1}).low;
 }
 
 static double growth_of(const struct summary *summary, const struct series *series) {
-    return peak_of(summary, series) - earlier_of(summary, series);
+    return peak_of(summary, series) - lowest_before(summary, series);
 }
 
 // A card may work hard in only one phase of many.
 static bool has_burst(const struct summary *summary, const struct series *load) {
     double least_pct = WORK_MOST_BACKGROUND_PCT + fmax(0, background_pct(summary, load));
     int64_t busy_ns = 0;
-    for (size_t row = series_seek(load, summary->window.from_ns + TRAIL_NS);
-         row + 1 < load->count && load->t_ns[row] < summary->window.to_ns + TRAIL_NS; row++)
+    for (size_t row = series_seek(load, summary->window.from_ns + LOAD_LAG_NS);
+         row + 1 < load->count && load->t_ns[row] < summary->window.to_ns + LOAD_LAG_NS; row++)
         if (series_at(load, row) >= least_pct)
             busy_ns += load->t_ns[row + 1] - load->t_ns[row];
     return busy_ns >= SECOND;
@@ -189,13 +191,13 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
 
     return (struct gpu_signs){
         .background_pct = others_pct,
-        .earlier_pct = isnan(others_pct) ? earlier_of(summary, &load) : others_pct,
+        .earlier_pct = isnan(others_pct) ? lowest_before(summary, &load) : others_pct,
         .load_pct = working_load_pct(summary, &load),
         .peak_load_pct = peak_of(summary, &load),
         .has_load_risen = work_shows_in_load(summary, &load) || has_burst(summary, &load),
-        .is_brief = summary->window.to_ns - summary->window.from_ns < TRAIL_NS,
+        .is_brief = summary->window.to_ns - summary->window.from_ns < LOAD_LAG_NS,
         .has_power_risen = has_risen(watts, idle_w),
-        .has_power_rested = card->state == RAIL_SOUND && watts < 1.1 * idle_w + 1 && !is_near_limit,
+        .has_power_stayed = card->state == RAIL_SOUND && watts < 1.1 * idle_w + 1 && !is_near_limit,
         .new_bytes = growth_of(summary, &memory),
         // In a container, a driver may list no process at all.
         .new_processes = peak_of(summary, &processes) > 0 ? growth_of(summary, &processes) : NAN,
@@ -210,8 +212,8 @@ bool work_paused_in(const struct summary *summary, const struct rail *accelerato
         struct window stretch = windows->items[i];
         while (i + 1 < windows->count && windows->items[i + 1].from_ns - stretch.to_ns < 100 * MS)
             stretch.to_ns = windows->items[++i].to_ns;
-        if (stretch.to_ns - stretch.from_ns >= 2 * TRAIL_NS)
-            ARRAY_PUSH(&settled, (struct window){stretch.from_ns + TRAIL_NS, stretch.to_ns});
+        if (stretch.to_ns - stretch.from_ns >= 2 * LOAD_LAG_NS)
+            ARRAY_PUSH(&settled, (struct window){stretch.from_ns + LOAD_LAG_NS, stretch.to_ns});
     }
     struct series load = load_of(summary, accelerator);
     // One card of many may never be very busy.

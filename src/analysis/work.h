@@ -17,7 +17,7 @@ struct gpu_signs {
     double load_pct, peak_load_pct; // while tokens were made, and at any time
     bool has_load_risen;
     bool is_brief; // the run was too short for its load to be sure to show
-    bool has_power_risen, has_power_rested;
+    bool has_power_risen, has_power_stayed;
     double new_bytes, new_processes;    // the most that came after the start
     double our_processes, our_load_pct; // the most that was the subject's
 };
@@ -34,3 +34,7 @@ bool work_paused_in(const struct summary *summary, const struct rail *accelerato
                     const struct windows *windows);
 // The load that other programs put on it throughout the idle baseline, or NaN.
 double work_of_others_pct(const struct summary *summary, const struct rail *accelerator);
+
+// Sets each graphics card's `use`, and takes those that the subject did not use out of the scope,
+// unless --scope has chosen it.
+void gpu_use_judge(struct summary *summary);

@@ -2,35 +2,37 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/throttling.h"
 #include "base/unicode.h"
-#include "base/units.h"
-#include "draw/text_size.h"
+#include "draw/page.h"
 
 enum { MOST_SPANS = 2000, SLICES = 1000, MOST_LABELS = 300, MOST_LIMITS = 8, LABEL_FONT_PX = 11 };
 
 // Phases with tokens get colours and the rest is grey, unless none has any.
 static void name_bands(const struct summary *summary, struct bands *bands) {
     static const char *const colours[] = {"c0", "c1", "c2", "c3", "c4", "c5"};
+    if (summary->phases.count == 1 && summary->phases.items[0].role == ROLE_OTHER) {
+        ARRAY_PUSH(&bands->phases, (struct band){"whole command", "plain", &summary->total});
+        return;
+    }
+
     bool has_rates = false;
     for (size_t i = 0; i < summary->phases.count; i++)
         has_rates |= !isnan(summary->phases.items[i].figures.tokens_per_s);
+
     for (size_t i = 0, coloured = 0; i < summary->phases.count; i++) {
         const struct phase *phase = &summary->phases.items[i];
-        if (summary->phases.count == 1 && phase->role == ROLE_OTHER) {
-            ARRAY_PUSH(&bands->phases, (struct band){"whole command", "plain", &summary->total});
-            return;
-        }
-        const char *look = phase->role == ROLE_OTHER ? "other"
-                           : has_rates && isnan(phase->figures.tokens_per_s)
-                               ? "plain"
-                               : colours[coloured++ % COUNT_OF(colours)];
-        ARRAY_PUSH(&bands->phases, (struct band){phase->name, look, phase});
+        struct band band = {phase->name, "plain", phase};
+        if (phase->role == ROLE_OTHER)
+            band.look = "other";
+        else if (!has_rates || !isnan(phase->figures.tokens_per_s))
+            band.look = colours[coloured++ % COUNT_OF(colours)];
+        ARRAY_PUSH(&bands->phases, band);
     }
 }
 
+// The phase that has most of a slice so far, and the time of the phase that is being added.
 struct slice {
     size_t phase;
     int64_t most_ns, own_ns;
@@ -44,9 +46,10 @@ static void share_out(const struct windows *windows, size_t phase, struct window
         int64_t to_ns = min_ns(windows->items[i].to_ns, view.to_ns) - view.from_ns;
         for (int64_t index = from_ns / slice_ns; index * slice_ns < to_ns; current = index++) {
             struct slice *slice = &slices[index];
-            slice->own_ns = (index == current ? slice->own_ns : 0) +
-                            min_ns(to_ns, (index + 1) * slice_ns) -
-                            max_ns(from_ns, index * slice_ns);
+            if (index != current)
+                slice->own_ns = 0;
+            slice->own_ns +=
+                min_ns(to_ns, (index + 1) * slice_ns) - max_ns(from_ns, index * slice_ns);
             if (slice->own_ns > slice->most_ns)
                 *slice = (struct slice){phase, slice->own_ns, slice->own_ns};
         }
@@ -81,16 +84,18 @@ static void place_labels(struct bands *bands) {
         const struct band *band = &bands->phases.items[i];
         char *printable = unicode_printable(band->name);
         double width_px = text_size_width_px(printable, LABEL_FONT_PX) + 4;
-        for (size_t j = 0; j < band->windows.count && !string_equal(band->look, "other"); j++)
+        for (size_t j = 0; j < band->windows.count && band->phase->role != ROLE_OTHER; j++)
             ARRAY_PUSH(&bands->labels,
                        (struct band_label){band->name, band->windows.items[j], width_px});
         free(printable);
     }
     struct band_label *labels = bands->labels.items;
-    if (labels)
-        qsort(labels, bands->labels.count, sizeof *labels, compare_labels);
+    if (!labels)
+        return;
+    qsort(labels, bands->labels.count, sizeof *labels, compare_labels);
+
     size_t kept = 0;
-    for (size_t i = 0; labels && i < bands->labels.count; i++) {
+    for (size_t i = 0; i < bands->labels.count; i++) {
         struct window own = labels[i].window;
         if (kept && labels[kept - 1].name == labels[i].name &&
             own.from_ns - labels[kept - 1].window.to_ns < (own.to_ns - own.from_ns) / 2)
@@ -108,10 +113,10 @@ static void find_limits(const struct summary *summary, struct window view, bool 
         const struct throttle *throttle = &total->throttles.items[i];
         if (throttle->when != THROTTLED_NOW || faults != (throttle->advice != NULL))
             continue;
-        struct limit limit = {string_format("%.*s: %s for %s", (int)strcspn(throttle->channel, "."),
-                                            throttle->channel, throttle->reason,
-                                            show_seconds(throttle->seconds).text),
-                              faults};
+
+        struct text words = {0};
+        throttling_describe(throttle, &words);
+        struct limit limit = {words.data, faults};
         throttling_locate(summary, throttle, (view.to_ns - view.from_ns) / SLICES, &limit.windows);
         ARRAY_PUSH(&bands->limits, limit);
     }

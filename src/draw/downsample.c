@@ -1,8 +1,7 @@
-#include "draw/downsample.h"
-
+// Brings a trace down to what a chart can show, in one pass, keeping its peaks and its gaps.
 #include <math.h>
 
-#include "base/units.h"
+#include "draw/strips.h"
 
 // A level stretch needs only its two ends.
 static void add_point(struct points *points, struct point point) {
@@ -59,44 +58,57 @@ static void close_slice(const struct slice *slice, struct points *points) {
         add_point(points, rises ? slice->high : slice->low);
 }
 
+// Adds the rows from `first` to `last`, which have no gap between them. Both ends are kept.
+static void add_stretch(const struct series *series, size_t first, size_t last, int64_t origin_ns,
+                        int64_t slice_ns, struct points *points) {
+    add_point(points, (struct point){series->t_ns[first], series_at(series, first), true});
+
+    struct slice slice = {0};
+    for (size_t row = first; row <= last; row++) {
+        struct point point = {series->t_ns[row], series_at(series, row)};
+        if (isnan(point.value))
+            continue;
+
+        if (row > first && point.t_ns >= slice.to_ns)
+            close_slice(&slice, points);
+        if (row == first || point.t_ns >= slice.to_ns)
+            slice = (struct slice){point.t_ns + slice_ns - (point.t_ns - origin_ns) % slice_ns,
+                                   point, point};
+        else if (point.value < slice.low.value)
+            slice.low = point;
+        else if (point.value > slice.high.value)
+            slice.high = point;
+    }
+
+    close_slice(&slice, points);
+    if (ARRAY_LAST(points)->t_ns < series->t_ns[last])
+        add_point(points, (struct point){series->t_ns[last], series_at(series, last)});
+}
+
 bool downsample_trace(const struct trace *trace, struct window view, size_t slices,
                       struct points *points) {
     const struct series *series = &trace->series;
     size_t first = series_seek(series, view.from_ns), end = series_seek(series, view.to_ns + 1);
     bool is_thinned = end - first > slices;
-    points->count = 0;
     if (trace->is_mean && !is_thinned) {
         keep_steps(trace, view, end, points);
         return false;
     }
-    int64_t slice_ns = is_thinned ? (view.to_ns - view.from_ns) / (int64_t)slices + 1 : 1;
+
     // A sensor that fails all the time has too many gaps; then only those that would show are kept.
+    int64_t slice_ns = is_thinned ? (view.to_ns - view.from_ns) / (int64_t)slices + 1 : 1;
     int64_t shortest_gap_ns =
         is_thinned && count_gaps(trace, first, end) > slices / 8 ? 2 * slice_ns : 0;
-    struct slice slice = {0};
-    size_t before = end;
-    for (size_t row = first; row <= end; row++) {
-        if (row < end && isnan(series_at(series, row)))
+
+    for (size_t row = first; row < end;) {
+        size_t start = row++, last = start;
+        if (isnan(series_at(series, start)))
             continue;
-        bool breaks = row == end || before == end || is_gap(trace, before, row, shortest_gap_ns);
-        bool starts_slice = breaks || series->t_ns[row] >= slice.to_ns;
-        if (before != end && starts_slice)
-            close_slice(&slice, points);
-        if (before != end && breaks && ARRAY_LAST(points)->t_ns < series->t_ns[before])
-            add_point(points, (struct point){series->t_ns[before], series_at(series, before)});
-        if (row == end)
-            break;
-        struct point point = {series->t_ns[row], series_at(series, row)};
-        if (breaks)
-            add_point(points, (struct point){point.t_ns, point.value, true});
-        if (starts_slice)
-            slice = (struct slice){point.t_ns + slice_ns - (point.t_ns - view.from_ns) % slice_ns,
-                                   point, point};
-        if (point.value < slice.low.value)
-            slice.low = point;
-        else if (point.value > slice.high.value)
-            slice.high = point;
-        before = row;
+
+        for (; row < end && !is_gap(trace, last, row, shortest_gap_ns); row++)
+            if (!isnan(series_at(series, row)))
+                last = row;
+        add_stretch(series, start, last, view.from_ns, slice_ns, points);
     }
     return is_thinned;
 }

@@ -128,12 +128,12 @@ static bool has_control(const char *string) {
 
 // Only $'...' can spell out a control character so that it comes back.
 static void add_shell_quoted(struct text *out, const char *argument) {
-    bool is_spelt = has_control(argument);
-    text_add(out, is_spelt ? "$'" : "'");
+    bool is_escaped = has_control(argument);
+    text_add(out, is_escaped ? "$'" : "'");
     for (const char *at = argument; *at; at++) {
         if (*at == '\'')
-            text_add(out, is_spelt ? "\\'" : "'\\''");
-        else if (is_spelt && (*at == '\\' || has_control((char[]){*at, '\0'})))
+            text_add(out, is_escaped ? "\\'" : "'\\''");
+        else if (is_escaped && (*at == '\\' || has_control((char[]){*at, '\0'})))
             text_addf(out, "\\x%02x", (unsigned)*at);
         else
             text_add_bytes(out, at, 1);
@@ -158,10 +158,10 @@ char *shell_words(const struct strings *arguments) {
 
 // Of the first word, as add_shell_quoted writes it.
 static size_t word_length(const char *line) {
-    bool is_spelt = *line == '$', is_inside = false;
+    bool is_escaped = *line == '$', is_inside = false;
     size_t at = 0;
     for (; line[at] && (is_inside || line[at] != ' '); at++) {
-        if (line[at] == '\\' && line[at + 1] && (is_spelt || !is_inside))
+        if (line[at] == '\\' && line[at + 1] && (is_escaped || !is_inside))
             at++;
         else if (line[at] == '\'')
             is_inside = !is_inside;

@@ -26,3 +26,7 @@ void page_add_figure(struct text *out, const char *figure);
 // The shell of a picture that stands alone.
 void picture_begin(struct text *out, const char *title, int width_px, int height_px);
 void picture_end(struct text *out);
+
+// A generous guess at the width of text in a picture, and at how many of its bytes fit in a width.
+double text_size_width_px(const char *printable, double font_px);
+size_t text_size_fit(const char *printable, double font_px, double width_px);

@@ -125,7 +125,7 @@ static void add_trace(struct panels *panels, enum quantity quantity, struct trac
     }
 }
 
-// What the analysis does not believe, or only bridges, is not drawn.
+// Readings that the analysis left out, and gaps that it bridged, are not drawn.
 static void blank_holes(const struct curve *curve, struct trace *trace) {
     int64_t lag_ns = trace->is_mean ? 0 : curve->lag_ns;
     for (size_t i = 0; i < curve->holes.count; i++) {
@@ -148,7 +148,8 @@ static void add_rail(const struct summary *summary, const struct rail *rail,
         trace_of(string_format("%s%s", rail->name, rail->in_scope ? "" : " (not summed)"), &watts);
     trace.rail = rail;
     trace.is_mean = is_counter;
-    trace.gap_ns = is_counter ? LONGEST_NS : trace.gap_ns;
+    if (is_counter)
+        trace.gap_ns = LONGEST_NS;
     trace.first_from_ns = curve_extent(&rail->curve).from_ns;
     blank_holes(&rail->curve, &trace);
     add_trace(panels, QUANTITY_POWER, trace, true);
@@ -170,10 +171,11 @@ static bool fold_siblings(struct trace *trace) {
     size_t count = 0, earlier = 0;
     for (size_t i = 0; i < table->channels.count; i++) {
         const struct channel *other = &table->channels.items[i];
-        bool is_sibling = differ_only_in_digits(other->name, own->name);
-        count += is_sibling;
-        earlier += is_sibling && other < own;
-        last = is_sibling ? other : last;
+        if (!differ_only_in_digits(other->name, own->name))
+            continue;
+        count++;
+        earlier += other < own;
+        last = other;
         if (count > MOST_SIBLINGS && earlier)
             return false;
     }
@@ -191,7 +193,7 @@ static bool fold_siblings(struct trace *trace) {
     return true;
 }
 
-// Those of processors come first, so that it is never they that find no room.
+// The processors' channels are added first, so that they always find room.
 static void add_gauges(const struct summary *summary, const struct rule *rule, bool of_processors,
                        struct panels *panels) {
     struct series series;

@@ -73,10 +73,9 @@ void strips_add_line(const struct strips *strips, const struct panel *panel, siz
     while (line->trace != trace)
         line++;
     const struct points points = line->points;
-    text_addf(out, " class=\"trace c%zu%s\" d=\"", index,
-              trace->is_guide                               ? " guide"
-              : line->is_thinned && panel->traces.count > 1 ? " dense"
-                                                            : "");
+    const char *look = line->is_thinned && panel->traces.count > 1 ? " dense" : "";
+    text_addf(out, " class=\"trace c%zu%s\" d=\"", index, trace->is_guide ? " guide" : look);
+
     double last_x = 0, last_y = 0;
     for (size_t i = 0; i < points.count; i++) {
         double x = strips_x(strips, points.items[i].t_ns);
@@ -115,27 +114,27 @@ void strips_define_phases(const struct strips *strips, int height, struct text *
 }
 
 void strips_describe(const struct strips *strips, struct text *line) {
-    const struct panels *panels = &strips->panels;
     text_clear(line);
-    for (size_t i = 0; i < panels->count; i++) {
-        for (size_t j = 0; j < panels->items[i].traces.count; j++) {
-            const struct rail *rail = panels->items[i].traces.items[j].rail;
-            if (rail && rail->in_scope && rail->curve.is_gauge && rail->curve.lag_ns >= 50 * MS)
-                text_addf(line, "%s%s about %s late",
-                          line->length ? ", " : "Power is drawn as read: ", rail->name,
-                          show_seconds(seconds_of(rail->curve.lag_ns)).text);
-        }
+
+    bool is_thinned = false;
+    for (size_t i = 0; i < strips->lines.count; i++) {
+        const struct rail *rail = strips->lines.items[i].trace->rail;
+        if (rail && rail->in_scope && rail->curve.is_gauge && rail->curve.lag_ns >= 50 * MS)
+            text_addf(line, "%s%s about %s late",
+                      line->length ? ", " : "Power is drawn as read: ", rail->name,
+                      show_seconds(seconds_of(rail->curve.lag_ns)).text);
+        is_thinned |= strips->lines.items[i].is_thinned;
     }
     text_add(line, line->length ? ". Energy is corrected for that. " : "");
+
     if (strips->bands.is_sliced)
-        text_add(line, "The spans are too many to draw, so the phase that takes most time shows. ");
-    bool is_thinned = false;
-    for (size_t i = 0; i < strips->lines.count; i++)
-        is_thinned |= strips->lines.items[i].is_thinned;
+        text_add(line, "The spans are too many to draw, so each moment shows the phase that took "
+                       "most of it. ");
     if (is_thinned)
         text_addf(
             line, "Lines keep the lowest and highest reading of every %s. ",
             show_seconds((strips->time.high - strips->time.low) / (double)strips->slices).text);
-    if (panels->left_out)
-        text_addf(line, "%zu more channels are only in the recording.", panels->left_out);
+    if (strips->panels.left_out)
+        text_addf(line, "%zu more channels did not fit; the recording has them.",
+                  strips->panels.left_out);
 }

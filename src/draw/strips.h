@@ -3,7 +3,17 @@
 
 #include "draw/axis.h"
 #include "draw/bands.h"
-#include "draw/downsample.h"
+#include "draw/panels.h"
+
+struct point {
+    int64_t t_ns;
+    double value;
+    bool follows_gap;
+};
+
+struct points {
+    ARRAY_OF(struct point);
+};
 
 struct strip_line {
     const struct trace *trace;
@@ -27,6 +37,11 @@ struct strips {
 void strips_make(const struct summary *summary, double width, double grain, size_t most_slices,
                  struct strips *strips);
 void strips_free(struct strips *strips);
+
+// Sets `points` to the lowest and highest reading in each of the view's slices. Returns whether any
+// reading was left out.
+bool downsample_trace(const struct trace *trace, struct window view, size_t slices,
+                      struct points *points);
 
 double strips_x(const struct strips *strips, int64_t t_ns);
 struct axis strips_y_axis(const struct panel *panel);

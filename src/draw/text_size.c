@@ -1,13 +1,16 @@
-#include "draw/text_size.h"
-
+// How wide text will be in a chart. The reader's font is unknown, so these are generous guesses.
 #include <math.h>
 #include <string.h>
+
+#include "draw/page.h"
 
 // In ems, after DejaVu Sans, the widest of the usual fonts. A character is counted at its first
 // byte.
 static double byte_width(unsigned char byte) {
+    if (byte >= 0xC0)
+        return byte < 0xE0 ? 0.8 : 1.1;
     if (byte >= 0x80)
-        return byte < 0xC0 ? 0 : byte < 0xE0 ? 0.8 : 1.1;
+        return 0;
     if (strchr(" !'(),-./:;I[\\]fijlrt|", byte))
         return 0.38;
     if (strchr("%@MWmw", byte))

@@ -12,18 +12,20 @@
 static const char *refusal(const struct summary *summary) {
     if (!recording_has_succeeded(summary->recording) &&
         !summary->recording->settings.tokens_are_sure)
-        return "the command did not finish well, so its tokens are unknown; if you know them, give "
-               "--tokens";
-    return summary->total.figures.tokens > 0
-               ? NULL
-               : "a Yardstick record needs the number of generated tokens; give --tokens";
+        return "the command did not finish successfully, so its tokens are unknown; if you know "
+               "how "
+               "many it made, give --tokens";
+    if (!(summary->total.figures.tokens > 0))
+        return "a Yardstick record needs the number of generated tokens; give --tokens";
+    return NULL;
 }
 
 // The label of that name, or else what the recording knows.
 static void put_label(json_t *json, const char *key, const struct summary *summary,
                       const char *label, const char *known) {
     const char *given = json_text_at(json_object_get(summary->recording->run, "labels"), label);
-    json_put_text(json, key, given ? given : known && *known ? known : "unknown");
+    const char *fallback = known && *known ? known : "unknown";
+    json_put_text(json, key, given ? given : fallback);
 }
 
 static json_t *describe_model(const struct summary *summary) {
@@ -73,25 +75,21 @@ static void write_yardstick(const struct summary *summary, struct style style, s
     (void)style;
     const struct strings *command = &summary->recording->command;
     const char *program = command->count ? path_basename(command->items[0]) : NULL;
-    const char *version = summary->timeline.engine_version;
     char *line = strings_join(command, " ");
     json_t *record = json_object();
     json_put_number(record, "schemaVersion", 1);
     json_put(record, "timestamp", describe_time(summary));
     put_label(record, "runtime", summary, "runtime",
               summary->timeline.engine ? summary->timeline.engine : program);
-    put_label(record, "engineVersion", summary, "engine_version",
-              version
-                  ? version
-                  : json_text_at(json_object_get(summary->recording->run, "program"), "version"));
+    put_label(record, "engineVersion", summary, "engine_version", setup_engine_version(summary));
     put_label(record, "task", summary, "task", NULL);
     json_put(record, "device", describe_device(summary));
     json_put(record, "model", describe_model(summary));
     json_put(record, "metrics", describe_metrics(summary));
     json_put(record, "parameters", json_pack("{s:o}", "wrappedCommand", json_of_text(line)));
-    char *spelt = json_dumps(record, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    text_addf(out, "%s\n", spelt);
-    free(spelt);
+    char *text = json_dumps(record, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    text_addf(out, "%s\n", text);
+    free(text);
     free(line);
     json_decref(record);
 }

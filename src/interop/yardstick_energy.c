@@ -1,8 +1,10 @@
+// The energy keys of a Yardstick record, over the windows that measure_energy.py used.
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/units.h"
 #include "interop/yardstick.h"
+#include "report/facts.h"
 
 enum { FEWEST_SAMPLES = 4 };
 
@@ -31,7 +33,8 @@ static size_t count_samples(const struct rails *rails, struct window window) {
         size_t count = 0, end = series_seek(series, window.to_ns + 1);
         for (size_t row = series_seek(series, window.from_ns + 1); row < end; row++)
             count += isnan(series_at(series, row)) ? 0 : 1;
-        fewest = rails->items[i].in_scope && count < fewest ? count : fewest;
+        if (rails->items[i].in_scope && count < fewest)
+            fewest = count;
     }
     return fewest;
 }
@@ -48,18 +51,16 @@ static void put_component(json_t *metrics, const char *key, const struct rails *
 }
 
 static void put_provenance(const struct summary *summary, json_t *metrics) {
-    struct strings sources = {0}, scope = {0}, codes = {0};
+    struct strings sources = {0};
     for (size_t i = 0; i < summary->rails.count; i++) {
-        const struct rail *rail = &summary->rails.items[i];
-        if (rail->in_scope) {
-            const char *table = rail->series.table->name; // each RAPL zone has its own
-            bool is_zone = string_starts(table, "rapl-") && !string_equal(table, "rapl-perf");
+        const char *table =
+            summary->rails.items[i].series.table->name; // each RAPL zone has its own
+        bool is_zone = string_starts(table, "rapl-") && !string_equal(table, "rapl-perf");
+        if (summary->rails.items[i].in_scope)
             strings_add_once(&sources, is_zone ? "rapl" : table);
-            strings_add(&scope, rail->name);
-        }
     }
-    for (size_t i = 0; i < summary->warnings.count; i++)
-        strings_add_once(&codes, WARNINGS[summary->warnings.items[i].kind].code);
+
+    struct strings scope = scope_list(&summary->rails), codes = warnings_codes(&summary->warnings);
     char *source = strings_join(&sources, "+");
     json_put_text(metrics, "energySource", source);
     json_put(metrics, "energyScope", json_of_strings(&scope));
@@ -84,7 +85,8 @@ static struct window own_generation(const struct summary *summary) {
             return (struct window){0};
         if (is_decode || (span->is_placed && span->role == ROLE_INPUT))
             window.from_ns = min_ns(window.from_ns, span->window.from_ns);
-        window.to_ns = is_decode ? span->window.to_ns : window.to_ns;
+        if (is_decode)
+            window.to_ns = span->window.to_ns;
     }
     return window;
 }
@@ -94,7 +96,8 @@ bool yardstick_find_windows(const struct summary *summary, struct yardstick_wind
     if (json_object_get(summary->recording->snapshots, YARDSTICK_SNAPSHOT))
         return yardstick_place(summary->recording, summary->timeline.command, windows, error);
     struct window generation = own_generation(summary);
-    generation = generation.to_ns > generation.from_ns ? generation : summary->window;
+    if (generation.to_ns <= generation.from_ns)
+        generation = summary->window;
     *windows = (struct yardstick_windows){
         {summary->window.from_ns, generation.from_ns}, generation, summary->total.figures.tokens};
     return true;
@@ -115,7 +118,7 @@ static bool check_window(const struct summary *summary, struct window window, st
 }
 
 // No J/token where the summary gives none, because the work ran outside the scope.
-static double believed_tokens(const struct summary *summary, double tokens) {
+static double tokens_in_scope(const struct summary *summary, double tokens) {
     bool is_outside = !summary->scope_did_work;
     for (size_t i = 0; i < summary->phases.count; i++)
         is_outside |=
@@ -132,7 +135,7 @@ bool yardstick_add_energy(const struct summary *summary, json_t *metrics, struct
     if (!check_window(summary, whole, error))
         return false;
     double joules = rails_energy_j(rails, &whole, 1);
-    double tokens = believed_tokens(summary, windows.tokens);
+    double tokens = tokens_in_scope(summary, windows.tokens);
     put_rounded(metrics, "energyJoules", joules, 1e4);
     put_rounded(metrics, "averagePackagePowerW", joules / length_s(whole), 1e4);
     put_component(metrics, "averageANEPowerW", rails, COMPONENT_NPU, whole);
@@ -140,8 +143,10 @@ bool yardstick_add_energy(const struct summary *summary, json_t *metrics, struct
     put_component(metrics, "averageCPUPowerW", rails, COMPONENT_CPU, whole);
     put_rounded(metrics, "energyMeasurementWindowSeconds", length_s(whole), 1e4);
     put_rounded(metrics, "energyJoulesPerToken", joules / tokens, 1e6);
-    struct error costs_only_these_keys;
-    if (check_window(summary, windows.generation, &costs_only_these_keys)) {
+
+    // Too short a generation loses only its own keys.
+    struct error ignored;
+    if (check_window(summary, windows.generation, &ignored)) {
         joules = rails_energy_j(rails, &windows.generation, 1);
         put_rounded(metrics, "averagePackagePowerWDecode", joules / length_s(windows.generation),
                     1e4);

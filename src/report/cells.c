@@ -2,7 +2,10 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "draw/grid.h"
 
 struct shown caveats_of(const struct summary *summary, const struct phase *phase, bool is_energy) {
     struct shown codes = {""};
@@ -15,116 +18,109 @@ struct shown caveats_of(const struct summary *summary, const struct phase *phase
     return codes;
 }
 
-const char *column_heading(enum column column) {
-    static const char *const headings[COLUMN_COUNT] = {
-        "time",  "tokens", "tokens/s", "",          "J/token",    "energy",   "",
-        "watts", "°C",     "memory",   "disk read", "GPU memory", "MiB/token"};
-    return headings[column];
-}
-
-const struct phase *table_row(const struct summary *summary, size_t row) {
+const struct phase *table_row(const struct summary *summary, size_t row, struct style style) {
     size_t count = summary->phases.count;
-    count -= count == 1 && summary->phases.items[0].role == ROLE_OTHER;
-    return row < count ? &summary->phases.items[row] : row == count ? &summary->total : NULL;
+    if (count == 1 && summary->phases.items[0].role == ROLE_OTHER)
+        count = 0; // it would only repeat the total
+    if (style.dialect == DIALECT_HTML && count > HTML_MOST_ROWS)
+        count = HTML_MOST_ROWS;
+
+    if (row == count)
+        return &summary->total;
+    return row < count ? &summary->phases.items[row] : NULL;
 }
 
-static struct shown show_whole(double value) {
-    struct shown shown = {""};
-    if (fabs(value) < 1e18)
-        snprintf(shown.text, sizeof shown.text, "%.0f", value);
-    return shown;
-}
-
-static struct shown show_margin(double margin, double of) {
-    struct shown shown = {""};
-    double pct = 100 * margin / of;
-    if (fabs(pct) < 1e9)
-        snprintf(shown.text, sizeof shown.text, pct < 0.95 ? "±%.1f%%" : "±%.0f%%", pct);
-    return shown;
-}
-
-// Without a reading inside a very short command, the kernel's own peak is all there is.
-static double memory_bytes(const struct summary *summary, const struct phase *phase) {
-    const struct figures *figures = &phase->figures;
-    return phase == &summary->total ? fmax(figures->peak_rss_bytes, figures->rss_high_water_bytes)
-                                    : figures->peak_rss_bytes;
-}
-
-static struct shown show_figure(const struct summary *summary, const struct phase *phase,
-                                enum column column) {
-    const struct figures *figures = &phase->figures;
-    switch (column) {
-    case COLUMN_TIME:
-        return show_seconds(figures->duration_s);
-    case COLUMN_TOKENS:
-        return show_whole(figures->tokens);
-    case COLUMN_SPEED:
-        return show_number(figures->tokens_per_s);
-    case COLUMN_SPREAD:
-        return show_margin(figures->tokens_per_s_stddev, figures->tokens_per_s);
-    case COLUMN_J_PER_TOKEN:
-        return show_number(figures->j_per_token);
-    case COLUMN_ENERGY:
-        return show_joules(figures->energy_j);
-    case COLUMN_ERROR:
-        return show_margin(figures->energy_error_j, figures->energy_j);
-    case COLUMN_POWER:
-        return show_number(figures->power_w);
-    case COLUMN_TEMPERATURE:
-        return show_whole(figures->peak_temperature_c);
-    case COLUMN_MEMORY:
-        return show_bytes(memory_bytes(summary, phase));
-    case COLUMN_READ:
-        return show_bytes(figures->read_bytes);
-    case COLUMN_GPU_MEMORY:
-        return show_bytes(figures->peak_gpu_memory_bytes);
-    default:
-        return show_number(round(figures->read_bytes_per_token / MIB * 1e3) / 1e3);
-    }
-}
-
-// Throttling is marked on the speed, or on the time of a phase that has none.
-static enum warning_kind caveat_of_cell(const struct summary *summary, const struct phase *phase,
-                                        enum column column) {
-    bool is_energy =
-        column == COLUMN_J_PER_TOKEN || column == COLUMN_ENERGY || column == COLUMN_POWER;
-    for (enum warning_kind caveat = 0; is_energy && caveat < CAVEAT_COUNT; caveat++)
+// A cell has room for one mark. Those of time go on the speed, or on the time if there is no speed.
+static const char *mark_of(const struct summary *summary, const struct phase *phase,
+                           const struct figure *figure) {
+    for (enum warning_kind caveat = 0; figure->is_energy && caveat < CAVEAT_COUNT; caveat++)
         if (caveat_is_of_energy(caveat) && caveat_applies(summary, phase, caveat))
-            return caveat;
-    if (column == COLUMN_TIME)
-        return isnan(phase->figures.tokens_per_s) &&
-                       !caveat_applies(summary, phase, WARNING_INFERRED)
-                   ? WARNING_THROTTLED
-                   : WARNING_INFERRED;
-    if (column == COLUMN_SPEED)
-        return isnan(phase->figures.duration_s) ? WARNING_INFERRED : WARNING_THROTTLED;
-    return CAVEAT_COUNT;
+            return WARNINGS[caveat].mark;
+
+    bool is_time = string_equal(figure->key, "duration_s");
+    bool is_speed = string_equal(figure->key, "tokens_per_s");
+    if (is_speed && isnan(phase->figures.duration_s))
+        return caveat_applies(summary, phase, WARNING_INFERRED) ? WARNINGS[WARNING_INFERRED].mark
+                                                                : "";
+    if (is_time && caveat_applies(summary, phase, WARNING_INFERRED))
+        return WARNINGS[WARNING_INFERRED].mark;
+
+    bool shows_pace = is_speed || (is_time && isnan(phase->figures.tokens_per_s));
+    if (shows_pace && caveat_applies(summary, phase, WARNING_THROTTLED))
+        return WARNINGS[WARNING_THROTTLED].mark;
+    return "";
 }
 
-struct cell table_cell(const struct summary *summary, const struct phase *phase,
-                       enum column column) {
-    struct cell cell = {"", show_figure(summary, phase, column)};
-    enum warning_kind caveat = caveat_of_cell(summary, phase, column);
-    bool is_withheld = column == COLUMN_POWER && phase->is_unresolved; // the mark says why
-    if ((*cell.figure.text || is_withheld) && caveat != CAVEAT_COUNT &&
-        caveat_applies(summary, phase, caveat))
-        cell.mark = WARNINGS[caveat].mark;
+struct shown table_cell(const struct summary *summary, const struct phase *phase, const char *key) {
+    const struct figure *figure = figure_find(PHASE_FIGURES, key);
+    double value = figures_shown_value(phase, figure);
+    struct shown cell = {""};
+
+    if (figure->is_margin) {
+        double pct = 100 * value / figures_shown_value(phase, figure - 1);
+        if (fabs(pct) < 1e9)
+            snprintf(cell.text, sizeof cell.text, "±%.*f%%", pct < 0.95, pct);
+        return cell;
+    }
+
+    // Where the watts are withheld, a lone mark says why.
+    struct shown number = figure_show(figure, value);
+    if (*number.text || (figure->unit == UNIT_WATTS && phase->is_unresolved))
+        snprintf(cell.text, sizeof cell.text, "%.4s%.40s", mark_of(summary, phase, figure),
+                 number.text);
     return cell;
 }
 
-bool column_is_used(const struct summary *summary, enum column column) {
+bool table_has_column(const struct summary *summary, const char *key) {
+    const struct figure *figure = figure_find(PHASE_FIGURES, key);
     const struct phase *phase;
-    for (size_t row = 0; (phase = table_row(summary, row)); row++)
-        if (column == COLUMN_READ_PER_TOKEN ? phase->figures.read_bytes_per_token >= MIB / 200
-                                            : *show_figure(summary, phase, column).text != '\0')
+    for (size_t row = 0; (phase = table_row(summary, row, STYLE_PLAIN)); row++)
+        if (fabs(figures_shown_value(phase, figure)) >= figure->shown_from)
             return true;
     return false;
 }
 
-bool table_has_caveat(const struct summary *summary, enum warning_kind caveat) {
+struct columns {
+    ARRAY_OF(struct grid_column);
+    struct strings keys; // of all but the first
+};
+
+static void add_column(struct columns *columns, const struct figure *figure) {
+    const char *heading = figure->is_margin ? "" : figure->label;
+    ARRAY_PUSH(columns, (struct grid_column){heading, .is_margin = figure->is_margin});
+    strings_add(&columns->keys, figure->key);
+    if (figure[1].is_margin)
+        add_column(columns, figure + 1);
+}
+
+static struct columns choose_columns(const struct summary *summary, struct style style) {
+    enum { LAST_PLACE = 32 };
+    struct columns columns = {0};
+    ARRAY_PUSH(&columns, (struct grid_column){"phase"});
+
+    for (int place = 1; place <= LAST_PLACE; place++) {
+        for (const struct figure *figure = PHASE_FIGURES; figure->key; figure++) {
+            bool is_next = figure->label && place == (figure->column ? figure->column : LAST_PLACE);
+            bool has_room = !figure->is_detail || style.dialect != DIALECT_TERMINAL;
+            if (is_next && has_room && table_has_column(summary, figure->key))
+                add_column(&columns, figure);
+        }
+    }
+    return columns;
+}
+
+void table_write(const struct summary *summary, struct style style, struct text *out) {
+    struct columns columns = choose_columns(summary, style);
+    struct grid grid = {columns.items, columns.count, .last_row_is_total = true};
+
     const struct phase *phase;
-    for (size_t row = 0; (phase = table_row(summary, row)); row++)
-        if (caveat_applies(summary, phase, caveat))
-            return true;
-    return false;
+    for (size_t row = 0; (phase = table_row(summary, row, style)); row++) {
+        grid_add(&grid, phase->name);
+        for (size_t i = 0; i < columns.keys.count; i++)
+            grid_add(&grid, table_cell(summary, phase, columns.keys.items[i]).text);
+    }
+
+    grid_write(&grid, style, out);
+    strings_free(&columns.keys);
+    free(columns.items);
 }

@@ -2,43 +2,46 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/energy/phase_energy.h"
 #include "analysis/model_reading.h"
-#include "base/units.h"
+#include "analysis/throttling.h"
 #include "report/cells.h"
 
-static void describe_labels(const struct summary *summary, struct text *line) {
+void describe_pairs(json_t *pairs, struct text *line) {
     const char *key;
     json_t *value;
-    json_object_foreach (json_object_get(summary->recording->run, "labels"), key, value)
+    json_object_foreach (pairs, key, value)
         if (json_is_string(value))
-            text_addf(line, "%s%s=%s", line->length ? ", " : "", key, json_string_value(value));
+            text_add_itemf(line, ", ", "%s=%s", key, json_string_value(value));
+}
+
+void describe_labels(const struct summary *summary, struct text *line) {
+    describe_pairs(json_object_get(summary->recording->run, "labels"), line);
 }
 
 static void describe_energy(const struct summary *summary, struct text *line) {
     const struct figures *total = &summary->total.figures;
     char *scope = scope_name(summary);
-    struct text beside = {0};
-    for (size_t i = 0; i < summary->rails.count; i++) {
-        const struct rail *rail = &summary->rails.items[i];
-        if (!rail->in_scope && total->rail_j[i] > 0 && total->duration_s > 0 &&
-            !rail->series.channel->within && !rail->mirrored)
-            text_addf(&beside, "%s%s %s W", beside.length ? ", " : "", rail->name,
-                      show_number(total->rail_j[i] / total->duration_s).text);
-    }
-    if (scope && isnan(total->energy_j))
-        text_addf(line, "from %s", scope);
-    else if (scope)
-        text_addf(line, "%s ± %s from %s", show_joules(total->energy_j).text,
-                  show_joules(total->energy_error_j).text, scope);
+    if (scope && !isnan(total->energy_j))
+        text_addf(line, "%s ± %s", show_joules(total->energy_j).text,
+                  show_joules(total->energy_error_j).text);
+    if (scope)
+        text_add_itemf(line, " ", "from %s", scope);
     if (!isnan(summary->idle_power_w))
         text_addf(line, "; idle %s W", show_number(summary->idle_power_w).text);
-    if (beside.length)
-        text_addf(line, "%snot summed: %s", line->length ? "; " : "", beside.data);
     free(scope);
-    free(beside.data);
+
+    const char *before = line->length ? "; not summed:" : "not summed:";
+    for (size_t i = 0; i < summary->rails.count; i++) {
+        const struct rail *rail = &summary->rails.items[i];
+        bool is_separate = !rail->in_scope && !rail->series.channel->within && !rail->mirrored;
+        if (is_separate && total->rail_j[i] > 0 && total->duration_s > 0) {
+            text_addf(line, "%s %s %s W", before, rail->name,
+                      show_number(total->rail_j[i] / total->duration_s).text);
+            before = ",";
+        }
+    }
 }
 
 static void describe_joints(const struct summary *summary, struct text *line) {
@@ -46,8 +49,8 @@ static void describe_joints(const struct summary *summary, struct text *line) {
     for (size_t i = 0; i < summary->joints.count && i < MOST_SHOWN; i++) {
         const struct joint_phase *joint = &summary->joints.items[i];
         char *name = joint_phase_name(joint);
-        text_addf(line, "%s%s: %s ± %s", i ? "; " : "", name, show_joules(joint->energy_j).text,
-                  show_joules(joint->energy_error_j).text);
+        text_add_itemf(line, "; ", "%s: %s ± %s", name, show_joules(joint->energy_j).text,
+                       show_joules(joint->energy_error_j).text);
         free(name);
     }
     if (summary->joints.count > MOST_SHOWN)
@@ -57,31 +60,27 @@ static void describe_joints(const struct summary *summary, struct text *line) {
 // Normal conditions, such as a GPU at its power cap. Faults are among the warnings.
 static void describe_limits(const struct summary *summary, struct text *line) {
     const struct figures *total = &summary->total.figures;
-    for (size_t i = 0; i < total->throttles.count; i++) {
-        const struct throttle *limit = &total->throttles.items[i];
-        if (!limit->advice)
-            text_addf(line, "%s%.*s: %s %s%s", line->length ? "; " : "",
-                      (int)strcspn(limit->channel, "."), limit->channel, limit->reason,
-                      limit->when == THROTTLED_BEFORE ? "before this run" : "for ",
-                      show_seconds(limit->seconds).text);
-    }
+    for (size_t i = 0; i < total->throttles.count; i++)
+        if (!total->throttles.items[i].advice)
+            throttling_describe(&total->throttles.items[i], line);
 }
 
 // Devices locked alike are named together.
 static void describe_lock(const struct summary *summary, struct text *line) {
+    const json_t *clocks = json_object_get(summary->recording->run, "clocks");
     double previous_mhz = NAN;
     size_t index;
     json_t *setting;
-    json_array_foreach (
-        json_object_get(json_object_get(summary->recording->run, "clocks"), "settings"), index,
-        setting) {
+    json_array_foreach (json_object_get(clocks, "settings"), index, setting) {
         const char *device = json_text_at(setting, "device");
         double mhz = json_number_at(setting, "locked_mhz");
         if (!device || isnan(mhz))
             continue;
-        if (mhz != previous_mhz)
-            text_addf(line, "%s%g MHz:", line->length ? "; " : "", mhz);
-        text_addf(line, "%s %s", mhz == previous_mhz ? "," : "", device);
+
+        if (mhz == previous_mhz)
+            text_addf(line, ", %s", device);
+        else
+            text_add_itemf(line, "; ", "%g MHz: %s", mhz, device);
         previous_mhz = mhz;
     }
 }
@@ -91,9 +90,9 @@ static void describe_process(const struct summary *summary, struct text *line) {
     if (!isnan(total->cpu_s))
         text_addf(line, "%s of CPU", show_seconds(total->cpu_s).text);
     if (!isnan(total->peak_rss_anon_bytes + total->peak_rss_file_bytes))
-        text_addf(line, "%shighest readings %s anonymous, %s file-backed", line->length ? "; " : "",
-                  show_bytes(total->peak_rss_anon_bytes).text,
-                  show_bytes(total->peak_rss_file_bytes).text);
+        text_add_itemf(line, "; ", "highest readings %s anonymous, %s file-backed",
+                       show_bytes(total->peak_rss_anon_bytes).text,
+                       show_bytes(total->peak_rss_file_bytes).text);
     const struct recorded_subject *subject = &summary->recording->subject;
     if (subject->is_outside && line->length)
         text_add(line, subject->is_container ? " (the container's)" : " (the server's)");
@@ -101,10 +100,12 @@ static void describe_process(const struct summary *summary, struct text *line) {
 
 static void describe_model(const struct summary *summary, struct text *line) {
     double size_bytes = model_size_bytes(summary->recording);
-    size_t files = json_array_size(json_object_get(summary->recording->run, "models"));
     if (isnan(size_bytes))
         return;
-    const json_t *first = json_array_get(json_object_get(summary->recording->run, "models"), 0);
+
+    const json_t *models = json_object_get(summary->recording->run, "models");
+    const json_t *first = json_array_get(models, 0);
+    size_t files = json_array_size(models);
     if (files == 1 && json_text_at(first, "name") && json_text_at(first, "quantization"))
         text_addf(line, "%s (%s), ", json_text_at(first, "name"),
                   json_text_at(first, "quantization"));
@@ -118,8 +119,6 @@ static void describe_model(const struct summary *summary, struct text *line) {
                   show_bytes(summary->total.figures.peak_cached_delta_bytes).text);
 }
 
-const struct fact FACT_LABELS = {"Labels", describe_labels};
-
 const struct fact RESULT_FACTS[] = {{"Energy", describe_energy},
                                     {"Together", describe_joints},
                                     {"Locked", describe_lock},
@@ -128,21 +127,58 @@ const struct fact RESULT_FACTS[] = {{"Energy", describe_energy},
                                     {"Model", describe_model},
                                     {0}};
 
-char *fact_text(const struct fact *fact, const struct summary *summary) {
-    struct text line = {0};
-    fact->describe(summary, &line);
-    if (line.length)
-        return line.data;
-    free(line.data);
-    return NULL;
+void facts_add(const struct summary *summary, const struct fact *facts, struct notes *notes) {
+    const json_t *machine = json_object_get(summary->recording->run, "machine");
+    for (const struct fact *fact = facts; fact->label; fact++) {
+        struct text line = {0};
+        if (fact->describe)
+            fact->describe(summary, &line);
+        else if (json_text_at(machine, fact->machine_key))
+            text_add(&line, json_text_at(machine, fact->machine_key));
+        notes_add(notes, fact->label, TONE_PLAIN, &line);
+    }
+}
+
+void facts_add_warnings(const struct summary *summary, struct style style, struct notes *notes) {
+    struct text body = {0}, line = {0};
+    bool is_page = style.dialect == DIALECT_HTML, is_terminal = style.dialect == DIALECT_TERMINAL;
+    if (summary_command_exit_code(summary) > 0 && !is_terminal)
+        text_addf(&line, "The command exited with %g.", summary->recording->exit_code);
+    notes_add(notes, is_page ? "failed" : "Failed", TONE_WARNING, &line);
+
+    const struct warning *warning;
+    size_t next = 0, most = is_page ? HTML_MOST_ROWS : SIZE_MAX;
+    while (most-- && (warning = warnings_next(&summary->warnings, &next, &body))) {
+        const struct warning_row *row = &WARNINGS[warning->kind];
+        char *label =
+            string_format("%s%s%s%s", style.dialect == DIALECT_MARKDOWN ? "Warning, " : "",
+                          row->mark, *row->mark ? " " : "", row->code);
+        if (is_terminal)
+            text_addf(&line, "[%s] ", label);
+        text_add(&line, body.data);
+        notes_add(notes, is_terminal ? "Warning" : label, TONE_WARNING, &line);
+        free(label);
+    }
+
+    if (next < summary->warnings.count)
+        text_addf(&line, "%zu more are in summary.json.", summary->warnings.count - next);
+    notes_add(notes, "", TONE_WARNING, &line);
+    free(body.data);
+}
+
+struct strings scope_list(const struct rails *rails) {
+    struct strings names = {0};
+    for (size_t i = 0; i < rails->count; i++)
+        if (rails->items[i].in_scope)
+            strings_add(&names, rails->items[i].name);
+    return names;
 }
 
 char *scope_rails(const struct summary *summary) {
-    struct text rails = {0};
-    for (size_t i = 0; i < summary->rails.count; i++)
-        if (summary->rails.items[i].in_scope)
-            text_add_item(&rails, " + ", summary->rails.items[i].name);
-    return rails.data;
+    struct strings names = scope_list(&summary->rails);
+    char *joined = names.count ? strings_join(&names, " + ") : NULL;
+    strings_free(&names);
+    return joined;
 }
 
 char *scope_name(const struct summary *summary) {
@@ -172,7 +208,9 @@ const struct warning *warnings_next(const struct warnings *warnings, size_t *ind
     return first;
 }
 
-void warnings_list_codes(const struct warnings *warnings, struct strings *codes) {
+struct strings warnings_codes(const struct warnings *warnings) {
+    struct strings codes = {0};
     for (size_t i = 0; i < warnings->count; i++)
-        strings_add_once(codes, WARNINGS[warnings->items[i].kind].code);
+        strings_add_once(&codes, WARNINGS[warnings->items[i].kind].code);
+    return codes;
 }

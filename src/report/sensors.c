@@ -6,76 +6,76 @@
 #include "base/units.h"
 #include "devices/names.h"
 #include "draw/grid.h"
+#include "report/facts.h"
 
-// A counter that did not move in so short a look says nothing about power.
+// A counter that did not move in so short a time says nothing about power.
 static double watts_of(const struct rail *rail) {
     double watts = curve_mean_watts(&rail->curve);
     bool is_believed = rail->state != RAIL_ASLEEP && rail->state != RAIL_IMPLAUSIBLE;
     return is_believed && (watts > 0 || rail->curve.is_gauge) ? watts : NAN;
 }
 
-static char *describe_role(const struct rail *rail) {
+static const char *describe_role(const struct rail *rail) {
+    static const char *const faults[] = {[RAIL_UNREADABLE] = "gives no reading",
+                                         [RAIL_STALLED] = "stays at zero",
+                                         [RAIL_ASLEEP] = "asleep; summed once it wakes",
+                                         [RAIL_IMPLAUSIBLE] = "cannot be true of this device"};
     const struct channel *channel = rail->series.channel;
-    if (rail->state == RAIL_UNREADABLE)
-        return string_copy("gives no reading");
-    if (rail->state == RAIL_ASLEEP)
-        return string_copy("asleep; summed once it wakes");
-    if (rail->state == RAIL_STALLED)
-        return string_copy("stays at zero");
-    if (rail->state == RAIL_IMPLAUSIBLE)
-        return string_copy("cannot be true of this device");
-    if (rail->in_scope && channel_is_of_card(channel) && !isnan(watts_of(rail)))
-        return string_copy("summed if the command uses it");
+    if (faults[rail->state])
+        return faults[rail->state];
+    if (rail->in_scope && isnan(watts_of(rail)))
+        return "summed, but not moving now";
     if (rail->in_scope)
-        return string_copy(isnan(watts_of(rail)) ? "summed, but not moving now" : "summed");
-    if (rail->mirrored)
-        return string_format("repeats %s", rail->mirrored);
-    if (channel->within)
-        return string_format("part of %s", channel->within);
-    return string_copy(channel->component == COMPONENT_SYSTEM ? "whole system, shown beside the sum"
-                                                              : "summed only with --scope");
+        return channel_is_of_card(channel) ? "summed if the command uses it" : "summed";
+
+    if (rail->mirrored || channel->within)
+        return NULL;
+    return channel->component == COMPONENT_SYSTEM ? "whole system, shown beside the sum"
+                                                  : "summed only with --scope";
 }
 
 static void write_rails(const struct rails *rails, struct style style, struct text *out) {
-    static const struct grid_column columns[] = {{"rail", true}, {"watts", false}, {"", true}};
-    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
+    static const struct grid_column columns[] = {{"rail"}, {"watts"}, {"", true}};
+    struct grid grid = {columns, COUNT_OF(columns)};
     for (size_t i = 0; i < rails->count; i++) {
-        char *role = describe_role(&rails->items[i]);
-        grid_add(&grid, rails->items[i].name);
-        grid_add(&grid, show_number(watts_of(&rails->items[i])).text);
-        grid_add(&grid, role);
-        free(role);
+        const struct rail *rail = &rails->items[i];
+        grid_add(&grid, rail->name);
+        grid_add(&grid, show_number(watts_of(rail)).text);
+        if (describe_role(rail))
+            grid_add(&grid, describe_role(rail));
+        else if (rail->mirrored)
+            grid_addf(&grid, "repeats %s", rail->mirrored);
+        else
+            grid_addf(&grid, "part of %s", rail->series.channel->within);
     }
-    style_add(out, style, BOLD, "Energy");
-    text_add(out,
-             rails->count
-                 ? "\n"
-                 : "\nNo energy sensor was found. Speed and memory are measured all the same.\n");
+
+    style_section(out, style, "Energy");
+    if (rails->count == 0)
+        text_add(out, "No energy sensor was found. Speed and memory are measured all the same.\n");
     grid_write(&grid, style, out);
 }
 
-static void add_channel(struct grid *grid, const struct series *series) {
-    double value = series_latest(series);
-    const char *unit = channel_unit(series->channel);
-    if (isnan(value) || series->channel->rail || series->channel->kind == CHANNEL_COUNTER)
-        return;
-    char *shown = string_equal(unit, "bytes") ? string_copy(show_bytes(value).text)
-                  : series->channel->kind == CHANNEL_MASK
-                      ? string_format("0x%llx", (unsigned long long)fmax(0, value))
-                      : string_format("%.6g %s", value, string_equal(unit, "C") ? "°C" : unit);
-    grid_add(grid, series->channel->name);
-    grid_add(grid, string_trim(shown));
-    free(shown);
-}
-
-static void write_channels(const struct recording *glance, struct style style, struct text *out) {
-    static const struct grid_column columns[] = {{"channel", true}, {"now", true}};
-    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
+static void write_channels(const struct recording *snapshot, struct style style, struct text *out) {
+    static const struct grid_column columns[] = {{"channel"}, {"now", true}};
+    struct grid grid = {columns, COUNT_OF(columns)};
     struct series series;
-    for (size_t i = 0; recording_series_at(glance, i, &series); i++)
-        add_channel(&grid, &series);
-    style_add(out, style, BOLD, "\nOther sensors");
-    text_add(out, "\n");
+    for (size_t i = 0; recording_series_at(snapshot, i, &series); i++) {
+        double value = series_latest(&series);
+        const char *unit = channel_unit(series.channel);
+        if (isnan(value) || series.channel->rail || series.channel->kind == CHANNEL_COUNTER)
+            continue;
+
+        grid_add(&grid, series.channel->name);
+        if (string_equal(unit, "bytes"))
+            grid_add(&grid, show_bytes(value).text);
+        else if (series.channel->kind == CHANNEL_MASK)
+            grid_addf(&grid, "0x%llx", (unsigned long long)fmax(0, value));
+        else
+            grid_addf(&grid, "%.6g%s%s", value, *unit ? " " : "",
+                      string_equal(unit, "C") ? "°C" : unit);
+    }
+
+    style_section(out, style, "Other sensors");
     grid_write(&grid, style, out);
 }
 
@@ -84,23 +84,22 @@ static void write_devices(json_t *devices, struct style style, struct text *out)
     json_t *facts, *fact;
     json_object_foreach (devices, name, facts) {
         struct text line = {0};
-        text_clear(&line);
         json_object_foreach (facts, key, fact)
             if (json_is_string(fact))
-                text_addf(&line, "%s%s %s", line.length ? ", " : "", key, json_string_value(fact));
+                text_add_itemf(&line, ", ", "%s %s", key, json_string_value(fact));
         if (line.length)
             style_paragraph(out, style, BOLD, name, 11, line.data);
         free(line.data);
     }
-    text_add(out, out->length ? "\n" : "");
 }
 
 void sensors_text(const struct survey *survey, struct style style, struct text *out) {
     write_devices(survey->devices, style, out);
     write_rails(survey->rails, style, out);
-    write_channels(survey->glance, style, out);
-    style_add(out, style, BOLD, survey->absences->count ? "\nMissing" : "");
-    text_add(out, survey->absences->count ? "\n" : "");
+    write_channels(survey->snapshot, style, out);
+
+    if (survey->absences->count)
+        style_section(out, style, "Missing");
     for (size_t i = 0; i < survey->absences->count; i++) {
         const struct absence *absence = &survey->absences->items[i];
         char *heading = string_format("%s (%s)", absence->subject, absence->source);
@@ -111,10 +110,10 @@ void sensors_text(const struct survey *survey, struct style style, struct text *
     }
 }
 
-static json_t *channels_to_json(const struct recording *glance) {
+static json_t *channels_to_json(const struct recording *snapshot) {
     json_t *channels = json_array();
     struct series series;
-    for (size_t i = 0; recording_series_at(glance, i, &series); i++) {
+    for (size_t i = 0; recording_series_at(snapshot, i, &series); i++) {
         json_t *channel = channel_to_json(series.channel);
         json_put_text(channel, "source", series.table->name);
         json_put_number(channel, "value", series_latest(&series));
@@ -125,7 +124,7 @@ static json_t *channels_to_json(const struct recording *glance) {
 
 void sensors_json(const struct survey *survey, struct style style, struct text *out) {
     (void)style;
-    json_t *json = json_object(), *scope = json_array(), *rails = json_array();
+    json_t *json = json_object(), *rails = json_array();
     for (size_t i = 0; i < survey->rails->count; i++) {
         const struct rail *rail = &survey->rails->items[i];
         json_t *item = json_object();
@@ -136,12 +135,13 @@ void sensors_json(const struct survey *survey, struct style style, struct text *
         json_put(item, "in_scope", json_boolean(rail->in_scope));
         json_put_number(item, "power_w", watts_of(rail));
         json_array_append_new(rails, item);
-        if (rail->in_scope)
-            json_array_append_new(scope, json_of_text(rail->name));
     }
-    json_put(json, "energy_scope", scope);
+
+    struct strings scope = scope_list(survey->rails);
+    json_put(json, "energy_scope", json_of_strings(&scope));
+    strings_free(&scope);
     json_put(json, "rails", rails);
-    json_put(json, "channels", channels_to_json(survey->glance));
+    json_put(json, "channels", channels_to_json(survey->snapshot));
     json_put(json, "devices", survey->devices ? json_incref(survey->devices) : json_object());
     json_put(json, "missing", absences_to_json(survey->absences));
     json_add_document(out, json);

@@ -5,7 +5,7 @@
 #include "draw/style.h"
 
 struct survey {
-    const struct recording *glance;
+    const struct recording *snapshot; // a few readings of every sensor
     const struct rails *rails;
     const struct absences *absences;
     json_t *devices; // or NULL

@@ -6,10 +6,13 @@
 
 #include "base/units.h"
 #include "engines/command.h"
-#include "recording/recording.h"
 
-static const json_t *part_of(const struct summary *summary, const char *key) {
+static json_t *part_of(const struct summary *summary, const char *key) {
     return json_object_get(summary->recording->run, key);
+}
+
+static const char *text_of(const struct summary *summary, const char *part, const char *key) {
+    return json_text_at(part_of(summary, part), key);
 }
 
 static void add_known(struct text *line, const char *separator, const char *item) {
@@ -17,12 +20,8 @@ static void add_known(struct text *line, const char *separator, const char *item
         text_add_item(line, separator, item);
 }
 
-static void describe_board(const struct summary *summary, struct text *line) {
-    add_known(line, "", json_text_at(part_of(summary, "machine"), "board"));
-}
-
 static const char *cpu_name(const struct summary *summary) {
-    const char *name = json_text_at(part_of(summary, "machine"), "cpu");
+    const char *name = text_of(summary, "machine", "cpu");
     return name ? name : summary->timeline.cpu_name;
 }
 
@@ -30,8 +29,7 @@ static void describe_cpu(const struct summary *summary, struct text *line) {
     double count = json_number_at(part_of(summary, "machine"), "cpu_count");
     add_known(line, "", cpu_name(summary));
     if (count > 0)
-        text_addf(line, "%s%.0f logical CPU%s", line->length ? ", " : "", count,
-                  count > 1 ? "s" : "");
+        text_add_itemf(line, ", ", "%.0f logical CPU%s", count, count > 1 ? "s" : "");
 }
 
 static void describe_memory(const struct summary *summary, struct text *line) {
@@ -41,11 +39,13 @@ static void describe_memory(const struct summary *summary, struct text *line) {
 static void describe_gpu(const struct summary *summary, struct text *line) {
     const char *name;
     json_t *device;
-    json_object_foreach (json_object_get(summary->recording->run, "devices"), name, device) {
-        add_known(line, "; ", json_text_at(device, "model"));
-        if (json_text_at(device, "model") && json_text_at(device, "driver"))
-            text_addf(line, " (%s, driver %s)", name, json_text_at(device, "driver"));
+    json_object_foreach (part_of(summary, "devices"), name, device) {
+        const char *model = json_text_at(device, "model"), *driver = json_text_at(device, "driver");
+        add_known(line, "; ", model);
+        if (model && driver)
+            text_addf(line, " (%s, driver %s)", name, driver);
     }
+
     if (line->length == 0)
         add_known(line, "", summary->timeline.gpu_name);
 }
@@ -53,13 +53,17 @@ static void describe_gpu(const struct summary *summary, struct text *line) {
 static void describe_system(const struct summary *summary, struct text *line) {
     static const char *const keys[] = {"system", "kernel", "architecture"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        add_known(line, " ", json_text_at(part_of(summary, "machine"), keys[i]));
+        add_known(line, " ", text_of(summary, "machine", keys[i]));
+}
+
+const char *setup_engine_version(const struct summary *summary) {
+    const char *version = summary->timeline.engine_version;
+    return version ? version : text_of(summary, "program", "version");
 }
 
 static void describe_engine(const struct summary *summary, struct text *line) {
-    const char *version = summary->timeline.engine_version;
-    const char *path = json_text_at(part_of(summary, "program"), "path");
-    version = version ? version : json_text_at(part_of(summary, "program"), "version");
+    const char *version = setup_engine_version(summary),
+               *path = text_of(summary, "program", "path");
     add_known(line, "", summary->timeline.engine);
     if (line->length == 0 && version && path)
         text_add(line, path_basename(path));
@@ -72,7 +76,7 @@ static void describe_absences(const struct summary *summary, struct text *line) 
 }
 
 const struct fact MACHINE_FACTS[] = {
-    {"Board", describe_board},           {"CPU", describe_cpu},
+    {"Board", .machine_key = "board"},   {"CPU", describe_cpu},
     {"Memory", describe_memory},         {"GPU", describe_gpu},
     {"System", describe_system},         {"Engine", describe_engine},
     {"Not measured", describe_absences}, {0}};
@@ -84,18 +88,9 @@ static void describe_start(const struct summary *summary, struct text *line) {
     if (utc && strlen(utc) >= 16)
         text_addf(line, "%.10s %.5s UTC", utc, utc + 11);
     if (!isnan(celsius))
-        text_addf(line, "%sat %.0f °C", line->length ? ", " : "", celsius);
+        text_add_itemf(line, ", ", "at %.0f °C", celsius);
     if (!isnan(waited_s))
-        text_addf(line, "%safter cooling for %s", line->length ? ", " : "",
-                  show_seconds(waited_s).text);
-}
-
-static void describe_power_source(const struct summary *summary, struct text *line) {
-    add_known(line, "", json_text_at(part_of(summary, "machine"), "power_source"));
-}
-
-static void describe_governors(const struct summary *summary, struct text *line) {
-    add_known(line, "", json_text_at(part_of(summary, "machine"), "governors"));
+        text_add_itemf(line, ", ", "after cooling for %s", show_seconds(waited_s).text);
 }
 
 static void describe_profile(const struct summary *summary, struct text *line) {
@@ -123,30 +118,28 @@ static void describe_sampling(const struct summary *summary, struct text *line) 
     json_t *import;
     json_array_foreach (part_of(summary, "imports"), index, import)
         if (json_text_at(import, "kind"))
-            text_addf(line, "%simported from a %s log", line->length ? "; " : "",
-                      json_text_at(import, "kind"));
+            text_add_itemf(line, "; ", "imported from a %s log", json_text_at(import, "kind"));
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope && rail->curve.cadence.is_known)
-            text_addf(line, "%s%s updates every %s", line->length ? "; " : "", rail->name,
-                      show_seconds(seconds_of(rail->curve.cadence.step_ns)).text);
+            text_add_itemf(line, "; ", "%s updates every %s", rail->name,
+                           show_seconds(seconds_of(rail->curve.cadence.step_ns)).text);
     }
 }
 
 // Inherited ones too, which the command to repeat the run does not name.
 static void describe_variables(const struct summary *summary, struct text *line) {
-    const char *name;
-    json_t *value;
-    json_object_foreach (json_object_get(summary->recording->run, "environment"), name, value)
-        if (json_is_string(value))
-            text_addf(line, "%s%s=%s", line->length ? ", " : "", name, json_string_value(value));
+    describe_pairs(part_of(summary, "environment"), line);
 }
 
-const struct fact CONDITION_FACTS[] = {
-    {"Started", describe_start},       {"Power source", describe_power_source},
-    {"Governors", describe_governors}, {"GPU profile", describe_profile},
-    {"Page cache", describe_cache},    {"Variables", describe_variables},
-    {"Readings", describe_sampling},   {0}};
+const struct fact CONDITION_FACTS[] = {{"Started", describe_start},
+                                       {"Power source", .machine_key = "power_source"},
+                                       {"Governors", .machine_key = "governors"},
+                                       {"GPU profile", describe_profile},
+                                       {"Page cache", describe_cache},
+                                       {"Variables", describe_variables},
+                                       {"Readings", describe_sampling},
+                                       {0}};
 
 char *setup_model_name(const struct summary *summary) {
     const json_t *file = json_array_get(part_of(summary, "models"), 0);
@@ -194,12 +187,34 @@ char *setup_subtitle(const struct summary *summary) {
     struct text line = {0};
     const char *utc = json_text_at(summary->recording->run, "start_utc"), *name;
     json_t *device;
-    json_object_foreach (json_object_get(summary->recording->run, "devices"), name, device)
+    json_object_foreach (part_of(summary, "devices"), name, device)
         add_known(&line, " · ", json_text_at(device, "model"));
     add_known(&line, "", line.length ? NULL : summary->timeline.gpu_name);
-    add_known(&line, " · ", json_text_at(part_of(summary, "machine"), "board"));
+    add_known(&line, " · ", text_of(summary, "machine", "board"));
     add_known(&line, " · ", cpu_name(summary));
     if (utc)
-        text_addf(&line, "%s%.10s", line.length ? " · " : "", utc);
+        text_add_itemf(&line, " · ", "%.10s", utc);
     return text_take(&line);
+}
+
+// Frees the words.
+static void add_command(struct text *out, const char *program, struct strings *words) {
+    char *line = shell_words(words);
+    if (words->count)
+        text_add_itemf(out, " && ", "%s %s", program, line);
+    free(line);
+    strings_free(words);
+}
+
+char *setup_repeat_command(const struct summary *summary) {
+    struct text lines = {0};
+    struct strings words = {0};
+    repeat_run_words(summary->recording, &words);
+    add_command(&lines, part_of(summary, "clocks") ? "sudo infermeter" : "infermeter", &words);
+
+    for (size_t i = 0; i < json_array_size(part_of(summary, "imports")); i++) {
+        json_strings_at(json_array_get(part_of(summary, "imports"), i), "command_line", &words);
+        add_command(&lines, "infermeter", &words);
+    }
+    return lines.data;
 }

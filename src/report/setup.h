@@ -3,9 +3,10 @@
 
 #include "report/facts.h"
 
-// Each ends with an empty one.
 extern const struct fact MACHINE_FACTS[], CONDITION_FACTS[];
 
+// NULL where it is unknown.
+const char *setup_engine_version(const struct summary *summary);
 // NULL without a command.
 const char *setup_program_name(const struct summary *summary);
 // The caller frees all of these. This one is NULL where no model is known.

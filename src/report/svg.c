@@ -4,11 +4,9 @@
 #include <string.h>
 
 #include "base/unicode.h"
-#include "draw/escape.h"
 #include "draw/page.h"
 #include "draw/plot.h"
 #include "draw/strips.h"
-#include "draw/text_size.h"
 #include "report/cells.h"
 #include "report/report.h"
 #include "report/setup.h"
@@ -31,8 +29,11 @@ static void new_line(struct pen *pen, int extra_px) {
 
 // `swatch` is a class for a square in front, or NULL. Words too long for a line are cut.
 static void write_words(struct pen *pen, const char *look, const char *swatch, const char *words) {
-    // As in chart.css, and a sixth more for bold.
-    double font_px = string_equal(look, "title") ? 20 : string_equal(look, "bold") ? 14 : FONT_PX;
+    // These are the sizes in chart.css, with a sixth more for bold.
+    double font_px = string_equal(look, "bold") ? 14 : FONT_PX;
+    if (string_equal(look, "title"))
+        font_px = 20;
+
     char *printable = unicode_printable(words);
     size_t fits = text_size_fit(printable, font_px, LONGEST_PX);
     char *shown = string_format("%.*s%s", (int)fits, printable, printable[fits] ? "…" : "");
@@ -56,8 +57,12 @@ static void write_sentences(struct pen *pen, const char *look, const char *sente
     char *printable = unicode_printable(sentences);
     for (char *rest = printable; *rest; rest += strspn(rest, " ")) {
         size_t length = text_size_fit(rest, FONT_PX, LONGEST_PX);
-        for (size_t end = length; rest[length] && rest[length] != ' ' && end > 0; end--)
-            length = rest[end] == ' ' ? end : length;
+        size_t end = length;
+        while (end > 0 && rest[end] && rest[end] != ' ')
+            end--;
+        if (end > 0)
+            length = end;
+
         char *line = string_slice(rest, length);
         new_line(pen, 0);
         write_words(pen, look, NULL, line);
@@ -73,20 +78,21 @@ static void begin_strip(struct pen *pen, int height_px) {
     pen->y_px += 10 + height_px;
 }
 
-static void describe_phase(const struct summary *summary, const struct phase *phase,
-                           const char *name, struct text *key) {
+static void describe_phase(const struct summary *summary, const struct band *band,
+                           struct text *key) {
+    const struct phase *phase = band->phase;
     const struct figures *figures = &phase->figures;
     struct shown caveats = caveats_of(summary, phase, !isnan(figures->j_per_token));
     text_clear(key);
-    text_add(key, name);
+    text_add(key, band->name);
     if (isnan(figures->tokens_per_s))
         return;
-    struct shown spread = table_cell(summary, phase, COLUMN_SPREAD).figure;
+    struct shown spread = table_cell(summary, phase, "tokens_per_s_stddev");
     text_addf(key, ": %s tokens/s%s%s", show_number(figures->tokens_per_s).text,
               *spread.text ? " " : "", spread.text);
     if (!isnan(figures->j_per_token))
         text_addf(key, ", %s J/token %s", show_number(figures->j_per_token).text,
-                  table_cell(summary, phase, COLUMN_ERROR).figure.text);
+                  table_cell(summary, phase, "energy_error_j").text);
     if (*caveats.text)
         text_addf(key, " (%s)", caveats.text);
 }
@@ -97,9 +103,10 @@ static void write_lane(const struct summary *summary, const struct strips *strip
     struct text key = {0};
     new_line(pen, 8);
     for (size_t i = 0; i < bands->phases.count && i < MOST_PHASE_KEYS; i++) {
-        char *swatch = string_format("pale %s", bands->phases.items[i].look);
-        describe_phase(summary, bands->phases.items[i].phase, bands->phases.items[i].name, &key);
-        if (!string_equal(bands->phases.items[i].look, "other"))
+        const struct band *band = &bands->phases.items[i];
+        char *swatch = string_format("pale %s", band->look);
+        describe_phase(summary, band, &key);
+        if (band->phase->role != ROLE_OTHER)
             write_words(pen, "", swatch, key.data);
         free(swatch);
     }
@@ -154,14 +161,15 @@ static void write_panel(struct strips *strips, const struct panel *panel, struct
 static void write_notes(const struct summary *summary, const struct strips *strips,
                         struct pen *pen) {
     char *scope = scope_name(summary);
-    struct strings codes = {0};
+    struct strings codes = warnings_codes(&summary->warnings);
     struct text note = {0};
-    text_addf(&note, scope ? "Energy is that of %s." : "No energy was measured.%s",
-              scope ? scope : "");
-    warnings_list_codes(&summary->warnings, &codes);
+    if (scope)
+        text_addf(&note, "Energy is that of %s.", scope);
+    else
+        text_add(&note, "No energy was measured.");
     for (size_t i = 0; i < codes.count; i++)
-        text_addf(&note, "%s%s", i ? ", " : " Warnings: ", codes.items[i]);
-    text_add(&note, codes.count ? "." : "");
+        text_addf(&note, "%s %s%s", i ? "" : " Warnings:", codes.items[i],
+                  i + 1 < codes.count ? "," : ".");
     if (summary_command_exit_code(summary) > 0)
         text_addf(&note, " The command exited with %g.", summary->recording->exit_code);
     pen->y_px += 14;
@@ -176,14 +184,14 @@ static void write_notes(const struct summary *summary, const struct strips *stri
 static void write_svg(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     char *title = setup_title(summary), *subtitle = setup_subtitle(summary);
-    char *labels = fact_text(&FACT_LABELS, summary);
-    struct text body = {0};
+    struct text labels = {0}, body = {0};
+    describe_labels(summary, &labels);
     struct pen pen = {&body, EDGE_PX, 30};
     struct strips strips;
     strips_make(summary, CHART_PX, 0.1, CHART_PX, &strips);
     write_words(&pen, "title", NULL, title);
     write_sentences(&pen, "tick", subtitle);
-    write_sentences(&pen, "tick", labels ? labels : "");
+    write_sentences(&pen, "tick", labels.length ? labels.data : "");
     if (summary->soak) {
         pen.y_px += 6;
         write_sentences(&pen, "", summary->soak->sustained.sentence);
@@ -204,7 +212,7 @@ static void write_svg(const struct summary *summary, struct style style, struct 
     picture_end(out);
     strips_free(&strips);
     free(body.data);
-    free(labels);
+    free(labels.data);
     free(subtitle);
     free(title);
 }

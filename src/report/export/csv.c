@@ -2,9 +2,7 @@
 // and labels, so the files of many runs can be stacked.
 #include <stdlib.h>
 
-#include "draw/escape.h"
 #include "report/cells.h"
-#include "report/export/measures.h"
 #include "report/facts.h"
 #include "report/report.h"
 
@@ -25,11 +23,13 @@ static void add_owned(struct text *out, char *string) {
 
 static void write_header(const struct summary *summary, struct text *out) {
     text_add(out, "phase");
-    for (const struct measure *measure = MEASURES; measure->key; measure++)
-        add_text(out, measure->key);
+    for (const struct figure *figure = PHASE_FIGURES; figure->key; figure++)
+        add_text(out, figure->key);
     text_add(out, ",energy_scope,energy_scope_label,caveats,run_warnings,exit_code");
+
     for (size_t i = 0; i < summary->rails.count; i++)
         add_owned(out, string_format("rail_%s_j", summary->rails.items[i].name));
+
     const char *name;
     json_t *value;
     json_object_foreach (json_object_get(summary->recording->run, "labels"), name, value)
@@ -37,18 +37,20 @@ static void write_header(const struct summary *summary, struct text *out) {
     text_add(out, "\n");
 }
 
-static void write_row(const struct summary *summary, const struct phase *phase, const char *codes,
-                      struct text *out) {
+static void write_row(const struct summary *summary, const struct phase *phase,
+                      const struct strings *codes, struct text *out) {
     csv_add_text(out, phase->name);
-    for (const struct measure *measure = MEASURES; measure->key; measure++)
-        add_number(out, measure_value(measure, &phase->figures));
+    for (const struct figure *figure = PHASE_FIGURES; figure->key; figure++)
+        add_number(out, figure_value(figure, &phase->figures));
+
     add_owned(out, scope_rails(summary));
     add_text(out, summary->scope_label);
     add_text(out, caveats_of(summary, phase, true).text);
-    add_text(out, codes);
+    add_owned(out, strings_join(codes, " "));
     add_number(out, summary->recording->exit_code);
     for (size_t i = 0; i < summary->rails.count; i++)
         add_number(out, phase->figures.rail_j[i]);
+
     const char *name;
     json_t *value;
     json_object_foreach (json_object_get(summary->recording->run, "labels"), name, value)
@@ -58,14 +60,11 @@ static void write_row(const struct summary *summary, const struct phase *phase, 
 
 static void write_csv(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
-    struct strings codes = {0};
-    warnings_list_codes(&summary->warnings, &codes);
-    char *joined = strings_join(&codes, " ");
+    struct strings codes = warnings_codes(&summary->warnings);
     write_header(summary, out);
     for (size_t i = 0; i < summary->phases.count; i++)
-        write_row(summary, &summary->phases.items[i], joined, out);
-    write_row(summary, &summary->total, joined, out);
-    free(joined);
+        write_row(summary, &summary->phases.items[i], &codes, out);
+    write_row(summary, &summary->total, &codes, out);
     strings_free(&codes);
 }
 

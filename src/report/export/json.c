@@ -1,30 +1,39 @@
 // summary.json. Its keys are a promise: add to them, never change them.
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
 #include "analysis/model_reading.h"
 #include "analysis/readings.h"
-#include "base/units.h"
 #include "recording/format.h"
-#include "report/export/json_spans.h"
+#include "report/facts.h"
 #include "report/report.h"
 #include "report/soak.h"
 
+// A soak can have many millions, and events.jsonl has them all.
+enum { MOST_SOAK_SPANS = 10000 };
+
+static size_t listed_spans(const struct summary *summary, const struct phase *phase) {
+    bool is_cut = summary->soak && phase->spans.count > MOST_SOAK_SPANS;
+    return is_cut ? MOST_SOAK_SPANS : phase->spans.count;
+}
+
 static json_t *channels_to_json(const struct summary *summary, const struct phase *phase) {
-    struct channel_ranges ranges = {0};
-    readings_describe(summary, &phase->windows, &ranges);
+    struct channel_ranges ranges = readings_ranges(summary, &phase->windows);
     json_t *channels = json_object();
     for (size_t i = 0; i < ranges.count; i++) {
-        const struct channel_figures *channel = &ranges.items[i];
+        struct range range = ranges.items[i].range;
         json_t *json = json_object();
-        json_put_number(json, "min", channel->min);
-        json_put_number(json, "median", channel->median);
-        json_put_number(json, "max", channel->max);
-        json_put_number(json, "readings", (double)channel->readings);
-        json_put(channels, channel->name, json);
+        json_put_number(json, "min", range.min);
+        json_put_number(json, "median", range.median);
+        json_put_number(json, "max", range.max);
+        json_put_number(json, "readings", (double)range.count);
+        json_put(channels, ranges.items[i].series.channel->name, json);
     }
+
     free(ranges.items);
     return channels;
 }
@@ -62,7 +71,11 @@ static json_t *phase_to_json(const struct summary *summary, const struct phase *
     json_put_text(json, "role", role_name(phase->role));
     put_figures(json, summary, phase);
     json_put(json, "is_unresolved", json_boolean(phase->is_unresolved));
-    json_spans_put(json, summary, phase);
+
+    size_t left_out = phase->spans.count - listed_spans(summary, phase);
+    if (left_out)
+        json_put_number(json, "spans_left_out", (double)left_out);
+    json_put(json, "spans", json_array()); // see add_document
     return json;
 }
 
@@ -83,31 +96,34 @@ static json_t *joints_to_json(const struct summary *summary) {
     return joints;
 }
 
+static json_t *sensor_to_json(const struct rail *rail) {
+    static const char *const states[] = {"sound",  "unreadable", "stalled",
+                                         "mirror", "asleep",     "implausible"};
+    static const char *const uses[] = {NULL, "worked", "idle", "hidden", "others", "unclear"};
+    const struct channel *channel = rail->series.channel;
+    int64_t window_ns = channel->decays ? channel->window_ns : rail->curve.window_ns;
+    bool is_sound = rail->state == RAIL_SOUND;
+
+    json_t *json = json_object();
+    json_put_text(json, "channel", channel->name);
+    json_put_text(json, "state", states[rail->state]);
+    json_put_text(json, "use", uses[rail->use]);
+    json_put_number(json, "update_s", is_sound ? seconds_of(rail->curve.cadence.step_ns) : NAN);
+    json_put_number(json, "window_s", window_ns ? seconds_of(window_ns) : NAN);
+    json_put_number(json, "lag_s", is_sound ? seconds_of(rail->curve.lag_ns) : NAN);
+    return json;
+}
+
 static void put_scope(json_t *json, const struct summary *summary) {
-    json_t *scope = json_array(), *sensors = json_object();
-    for (size_t i = 0; i < summary->rails.count; i++) {
-        static const char *const states[] = {"sound",  "unreadable", "stalled",
-                                             "mirror", "asleep",     "implausible"};
-        static const char *const uses[] = {NULL, "worked", "idle", "hidden", "others", "unclear"};
-        const struct rail *rail = &summary->rails.items[i];
-        if (rail->in_scope)
-            json_array_append_new(scope, json_of_text(rail->name));
-        const struct channel *channel = rail->series.channel;
-        int64_t window_ns = channel->decays ? channel->window_ns : rail->curve.window_ns;
-        json_t *sensor = json_object();
-        json_put_text(sensor, "channel", rail->series.channel->name);
-        json_put_text(sensor, "state", states[rail->state]);
-        json_put_text(sensor, "use", uses[rail->use]);
-        json_put_number(sensor, "update_s",
-                        rail->state == RAIL_SOUND ? seconds_of(rail->curve.cadence.step_ns) : NAN);
-        json_put_number(sensor, "window_s", window_ns ? seconds_of(window_ns) : NAN);
-        json_put_number(sensor, "lag_s",
-                        rail->state == RAIL_SOUND ? seconds_of(rail->curve.lag_ns) : NAN);
-        json_put(sensors, rail->name, sensor);
-    }
-    json_put(json, "energy_scope", scope);
+    struct strings scope = scope_list(&summary->rails);
+    json_put(json, "energy_scope", json_of_strings(&scope));
     json_put_text(json, "energy_scope_label", summary->scope_label);
     json_put_number(json, "idle_power_w", summary->idle_power_w);
+    strings_free(&scope);
+
+    json_t *sensors = json_object();
+    for (size_t i = 0; i < summary->rails.count; i++)
+        json_put(sensors, summary->rails.items[i].name, sensor_to_json(&summary->rails.items[i]));
     json_put(json, "rail_sensors", sensors);
 }
 
@@ -145,6 +161,45 @@ static json_t *recorder_to_json(const json_t *run) {
     return json;
 }
 
+static void add_number(struct text *out, const char *before, double value) {
+    char digits[32] = "null";
+    if (isfinite(value))
+        snprintf(digits, sizeof digits, "%.12g", value);
+    text_add(out, before);
+    text_add(out, digits);
+}
+
+static void add_spans(struct text *out, const struct summary *summary, const struct phase *phase) {
+    for (size_t i = 0; i < listed_spans(summary, phase); i++) {
+        const struct span *span = &phase->spans.items[i];
+        text_add(out, i ? ",\n        " : "\n        ");
+        add_number(out, "{\"start_s\": ", span->is_placed ? seconds_of(span->window.from_ns) : NAN);
+        add_number(out, ", \"duration_s\": ", span->duration_s);
+        add_number(out, ", \"tokens\": ", span->tokens);
+        add_number(out, ", \"energy_j\": ", span_energy_j(summary, phase, span));
+        text_add(out, "}");
+    }
+    text_add(out, "\n      ");
+}
+
+// There can be a million spans, and as Jansson's objects they would take a gigabyte. So they are
+// written straight into the text. No string holds a raw newline, so the keys are found safely.
+static void add_document(struct text *out, json_t *document, const struct summary *summary) {
+    static const char spans_start[] = "\n      \"spans\": [";
+    char *text = json_document(document);
+    json_decref(document);
+
+    const char *written = text, *at = strstr(text, "\n  \"phases\": [");
+    for (size_t i = 0; i < summary->phases.count; i++) {
+        at = strstr(at, spans_start) + strlen(spans_start);
+        text_add_bytes(out, written, (size_t)(at - written));
+        add_spans(out, summary, &summary->phases.items[i]);
+        written = at;
+    }
+    text_add(out, written);
+    free(text);
+}
+
 static void write_json(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
     const struct recording *recording = summary->recording;
@@ -170,7 +225,7 @@ static void write_json(const struct summary *summary, struct style style, struct
     json_put(json, "warnings", warnings_to_json(&summary->warnings));
     json_put(json, "recorder", recorder_to_json(recording->run));
     json_put(json, "soak", soak_to_json(summary));
-    json_spans_add_document(out, json, summary);
+    add_document(out, json, summary);
 }
 
 const struct report_format format_json = {"json", write_json};

@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "base/parse/stamp.h"
-#include "draw/escape.h"
 #include "report/cells.h"
-#include "report/export/measures.h"
 #include "report/report.h"
 #include "report/setup.h"
 
@@ -16,6 +14,7 @@ struct exposition {
     struct text *out;
     struct text run_labels; // on every sample, to tell this run from others on the machine
     char *scope;
+    const char *group;         // "run", "phase" or "soak"
     struct text name, heading; // of the open family; the heading waits for its first sample
     struct text labels;        // of the next sample
 };
@@ -24,18 +23,21 @@ struct exposition {
 static void add_label(struct text *labels, const char *name, const char *value) {
     if (!value || !*value)
         return;
-    text_addf(labels, "%s%s=", labels->length ? "," : "", name);
+    text_add_itemf(labels, ",", "%s=", name);
     metric_add_quoted(labels, value);
 }
 
-static void open_family(struct exposition *to, const char *group, const char *name,
-                        const char *unit, const char *help) {
+static void open_family(struct exposition *to, const char *name, const char *help) {
+    static const char *const units[] = {"seconds", "joules", "watts", "celsius",
+                                        "bytes",   "ratio",  NULL};
     text_clear(&to->name);
+    text_addf(&to->name, "infermeter_%s_%s", to->group, name);
+    const char *last_word = strrchr(to->name.data, '_') + 1;
+
     text_clear(&to->heading);
-    text_addf(&to->name, "infermeter_%s_%s", group, name);
     text_addf(&to->heading, "# TYPE %s gauge\n", to->name.data);
-    if (unit)
-        text_addf(&to->heading, "# UNIT %s %s\n", to->name.data, unit);
+    if (string_among(last_word, units))
+        text_addf(&to->heading, "# UNIT %s %s\n", to->name.data, last_word);
     text_addf(&to->heading, "# HELP %s %s\n", to->name.data, help);
 }
 
@@ -53,63 +55,76 @@ static void write_sample(struct exposition *to, double value) {
     text_clear(&to->labels);
 }
 
-static void label_figure(struct exposition *to, const struct phase *phase, bool is_energy) {
-    add_label(&to->labels, "phase",
-              phase == &to->summary->total ? NULL : phase_given_name(phase->name));
+// Metrics are in base units.
+static double metric_value(const struct figure *figure, const void *values) {
+    double value = figure_value(figure, values);
+    if (figure->unit == UNIT_MILLISECONDS)
+        return value / 1e3;
+    return figure->unit == UNIT_PERCENT ? value / 100 : value;
+}
+
+static void label_phase(struct exposition *to, const struct phase *phase, bool is_energy) {
+    if (phase != &to->summary->total)
+        add_label(&to->labels, "phase", phase_given_name(phase->name));
     add_label(&to->labels, "scope", is_energy ? to->scope : NULL);
     add_label(&to->labels, "caveats", caveats_of(to->summary, phase, is_energy).text);
 }
 
-static void write_figures(struct exposition *to, const char *group, const struct phase *phases,
-                          size_t count) {
-    for (const struct measure *measure = MEASURES; measure->key; measure++) {
-        if (!measure->metric)
+static void write_phases(struct exposition *to, const struct phase *phases, size_t count) {
+    for (const struct figure *figure = PHASE_FIGURES; figure->key; figure++) {
+        if (!figure->metric)
             continue;
-        open_family(to, group, measure->metric, measure->unit, measure->help);
+        open_family(to, figure->metric, figure->help);
         for (size_t i = 0; i < count; i++) {
-            label_figure(to, &phases[i], measure->is_energy);
-            write_sample(to, measure_value(measure, &phases[i].figures));
+            label_phase(to, &phases[i], figure->is_energy);
+            write_sample(to, metric_value(figure, &phases[i].figures));
         }
     }
-    open_family(to, group, "rail_energy_joules", "joules",
-                "Energy of one rail; one that is not summed may contain others.");
+
+    const struct rails *rails = &to->summary->rails;
+    open_family(to, "rail_energy_joules",
+                "The energy of one rail. A rail that is not summed may contain others.");
     for (size_t i = 0; i < count; i++) {
-        for (size_t rail = 0; rail < to->summary->rails.count; rail++) {
-            label_figure(to, &phases[i], true);
-            add_label(&to->labels, "rail", to->summary->rails.items[rail].name);
-            add_label(&to->labels, "summed",
-                      to->summary->rails.items[rail].in_scope ? "yes" : "no");
+        for (size_t rail = 0; rail < rails->count; rail++) {
+            label_phase(to, &phases[i], true);
+            add_label(&to->labels, "rail", rails->items[rail].name);
+            add_label(&to->labels, "summed", rails->items[rail].in_scope ? "yes" : "no");
             write_sample(to, phases[i].figures.rail_j[rail]);
         }
     }
 }
 
+static void write_machine(struct exposition *to) {
+    struct notes facts = {0};
+    facts_add(to->summary, MACHINE_FACTS, &facts);
+    open_family(to, "info", "The machine and the engine.");
+    for (size_t i = 0; i < facts.count; i++) {
+        char *name = string_slug(facts.items[i].label, '_');
+        add_label(&to->labels, name, facts.items[i].text);
+        free(name);
+    }
+
+    write_sample(to, 1);
+    notes_free(&facts);
+}
+
 static void write_run(struct exposition *to) {
     const struct summary *summary = to->summary;
-    const struct recording *recording = summary->recording;
-    open_family(to, "run", "info", NULL, "The machine and the engine.");
-    for (const struct fact *fact = MACHINE_FACTS; fact->label; fact++) {
-        char *name = string_slug(fact->label, '_'), *text = fact_text(fact, summary);
-        add_label(&to->labels, name, text);
-        free(name);
-        free(text);
-    }
-    write_sample(to, 1);
     int64_t zero_ns;
-    open_family(to, "run", "start_time_seconds", "seconds",
-                "When the command started, in Unix time.");
-    if (stamp_parse_utc(json_text_at(recording->run, "start_utc"), &zero_ns))
+    open_family(to, "start_time_seconds", "When the command started, in Unix time.");
+    if (stamp_parse_utc(json_text_at(summary->recording->run, "start_utc"), &zero_ns))
         write_sample(to, seconds_of(zero_ns) + seconds_of(summary->window.from_ns));
-    open_family(to, "run", "complete", NULL, "1 unless the recording was cut short.");
-    write_sample(to, recording_is_complete(recording));
-    open_family(to, "run", "exit_code", NULL, "The command's.");
-    write_sample(to, recording->exit_code);
-    open_family(to, "run", "idle_power_watts", "watts", "Before the command started.");
+
+    open_family(to, "complete", "It is 1 unless the recording was cut short.");
+    write_sample(to, recording_is_complete(summary->recording));
+    open_family(to, "exit_code", "The command's exit code.");
+    write_sample(to, summary->recording->exit_code);
+    open_family(to, "idle_power_watts", "The power before the command started.");
     add_label(&to->labels, "scope", to->scope);
     write_sample(to, summary->idle_power_w);
-    struct strings codes = {0};
-    warnings_list_codes(&summary->warnings, &codes);
-    open_family(to, "run", "warning", NULL, "1 for each kind of warning that the run has.");
+
+    struct strings codes = warnings_codes(&summary->warnings);
+    open_family(to, "warning", "It is 1 for each kind of warning that the run has.");
     for (size_t i = 0; i < codes.count; i++) {
         add_label(&to->labels, "code", codes.items[i]);
         write_sample(to, 1);
@@ -117,64 +132,50 @@ static void write_run(struct exposition *to) {
     strings_free(&codes);
 }
 
-// `quantile` is reserved for summaries.
-static void write_spread(struct exposition *to, const char *name, const char *help,
-                         const struct spread *ms, bool is_inferred) {
-    static const char *const statistics[] = {"mean", "p50", "p95", "p99"};
-    const double values_ms[] = {ms->mean, ms->p50, ms->p95, ms->p99};
-    open_family(to, "soak", name, "seconds", help);
-    for (size_t i = 0; i < COUNT_OF(statistics); i++) {
-        add_label(&to->labels, "statistic", statistics[i]);
-        add_label(&to->labels, "caveats", is_inferred ? WARNINGS[WARNING_INFERRED].code : NULL);
-        write_sample(to, values_ms[i] / 1e3);
-    }
+static void write_speed(struct exposition *to, const char *stretch, double speed) {
+    add_label(&to->labels, "stretch", stretch);
+    if (to->summary->soak->tokens_are_inferred)
+        add_label(&to->labels, "caveats", WARNINGS[WARNING_INFERRED].code);
+    write_sample(to, speed);
 }
 
-static void write_accuracy(struct exposition *to, const struct soak *soak) {
-    open_family(to, "soak", "accuracy_ratio", "ratio", "Right answers in the first pass.");
-    for (size_t i = 0; i < 2 * soak->sets.count; i++) {
-        const struct accuracy *set = &soak->sets.items[i / 2];
-        const struct score *score = i % 2 ? &set->action : &set->exact;
-        add_label(&to->labels, "set", set->set);
-        add_label(&to->labels, "match", i % 2 ? "action" : "exact");
-        write_sample(to, score->scored ? score->pct / 100 : NAN);
-    }
-}
-
-static void write_speeds(struct exposition *to, const struct soak *soak) {
-    const struct sustained *sustained = &soak->sustained;
-    bool has_changed = sustained->trend >= TREND_FELL;
-    const struct {
-        const char *name;
-        double speed;
-    } stretches[] = {{"first", has_changed ? sustained->first_speed : NAN},
-                     {"sustained", sustained->trend == TREND_UNKNOWN ? NAN : sustained->speed}};
-    open_family(to, "soak", soak->output_tokens > 0 ? "tokens_per_second" : "requests_per_second",
-                NULL,
-                "The speed of whole requests, prefill included: the one that lasted, and the one "
-                "before it if it changed.");
-    for (size_t i = 0; i < COUNT_OF(stretches); i++) {
-        add_label(&to->labels, "stretch", stretches[i].name);
-        add_label(&to->labels, "caveats",
-                  soak->tokens_are_inferred ? WARNINGS[WARNING_INFERRED].code : NULL);
-        write_sample(to, stretches[i].speed);
-    }
+static void write_score(struct exposition *to, const char *set, const char *match,
+                        struct score score) {
+    add_label(&to->labels, "set", set);
+    add_label(&to->labels, "match", match);
+    write_sample(to, score.scored ? score.pct / 100 : NAN);
 }
 
 static void write_soak(struct exposition *to, const struct soak *soak) {
-    open_family(to, "soak", "requests", NULL, "Counted, so without the warm-up.");
-    write_sample(to, (double)soak->whole.count);
-    open_family(to, "soak", "failed_requests", NULL, "Of those counted.");
-    write_sample(to, (double)soak->whole.failed);
-    open_family(to, "soak", "joules_per_request", NULL, "Energy per answered request.");
-    add_label(&to->labels, "scope", to->scope);
-    write_sample(to, soak->whole.j_per_request);
-    write_speeds(to, soak);
-    write_spread(to, "latency_seconds", "Of answered requests.", &soak->whole.latency_ms, false);
-    write_spread(to, "ttft_seconds", "Time to the first token.", &soak->ttft_ms, false);
-    write_spread(to, "itl_seconds", "Time between tokens.", &soak->itl_ms,
-                 soak->tokens_are_inferred);
-    write_accuracy(to, soak);
+    for (const struct figure *figure = SOAK_FIGURES; figure->key; figure++) {
+        if (!figure->metric)
+            continue;
+
+        // Neighbours that share a name form one family. The label `quantile` is reserved.
+        bool follows = figure > SOAK_FIGURES && string_equal(figure->metric, figure[-1].metric);
+        if (follows || string_equal(figure->metric, figure[1].metric))
+            add_label(&to->labels, "statistic", strchr(figure->key, '.') + 1);
+        if (!follows)
+            open_family(to, figure->metric, figure->help);
+
+        add_label(&to->labels, "scope", figure->is_energy ? to->scope : NULL);
+        if (figure->is_counted && soak->tokens_are_inferred)
+            add_label(&to->labels, "caveats", WARNINGS[WARNING_INFERRED].code);
+        write_sample(to, metric_value(figure, soak));
+    }
+
+    const struct sustained *sustained = &soak->sustained;
+    open_family(to, soak->output_tokens > 0 ? "tokens_per_second" : "requests_per_second",
+                "The speed of whole requests, prefill included: the one that lasted, and the one "
+                "before it if it changed.");
+    write_speed(to, "first", sustained->trend >= TREND_FELL ? sustained->first_speed : NAN);
+    write_speed(to, "sustained", sustained->trend == TREND_UNKNOWN ? NAN : sustained->speed);
+
+    open_family(to, "accuracy_ratio", "The share of right answers in the first pass.");
+    for (size_t i = 0; i < soak->sets.count; i++) {
+        write_score(to, soak->sets.items[i].set, "exact", soak->sets.items[i].exact);
+        write_score(to, soak->sets.items[i].set, "action", soak->sets.items[i].action);
+    }
 }
 
 // The prefix keeps the user's names from ours and Prometheus's.
@@ -201,11 +202,15 @@ static void label_run(const struct summary *summary, struct text *labels) {
 
 static void write_openmetrics(const struct summary *summary, struct style style, struct text *out) {
     (void)style;
-    struct exposition to = {summary, out, .scope = scope_name(summary)};
+    struct exposition to = {summary, out, .scope = scope_name(summary), .group = "run"};
     label_run(summary, &to.run_labels);
+    write_machine(&to);
     write_run(&to);
-    write_figures(&to, "run", &summary->total, 1);
-    write_figures(&to, "phase", summary->phases.items, summary->phases.count);
+    write_phases(&to, &summary->total, 1);
+
+    to.group = "phase";
+    write_phases(&to, summary->phases.items, summary->phases.count);
+    to.group = "soak";
     if (summary->soak)
         write_soak(&to, summary->soak);
     text_add(out, "# EOF\n");

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "draw/escape.h"
 #include "report/facts.h"
 #include "report/html/html.h"
 
@@ -15,7 +14,7 @@ static void write_figure(const struct summary *summary, const struct phase *phas
     text_add(out, "<p><b>");
     for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if ((is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat))
-            html_write_cell((struct cell){WARNINGS[caveat].mark}, out);
+            page_add_figure(out, WARNINGS[caveat].mark);
     markup_addf(out, "%s</b> %s <span class=\"dim\">%s</span></p>", figure, unit, margin);
 }
 
@@ -26,10 +25,10 @@ static void write_phase_card(const struct summary *summary, const struct phase *
     markup_addf(out, "<div class=\"card\"><h3>%s</h3>",
                 phase == &summary->total ? "whole command" : phase->name);
     write_figure(summary, phase, false, show_number(figures->tokens_per_s).text, "tokens/s",
-                 table_cell(summary, phase, COLUMN_SPREAD).figure.text, out);
+                 table_cell(summary, phase, "tokens_per_s_stddev").text, out);
     if (has_energy) {
         write_figure(summary, phase, true, show_number(figures->j_per_token).text, "J/token",
-                     table_cell(summary, phase, COLUMN_ERROR).figure.text, out);
+                     table_cell(summary, phase, "energy_error_j").text, out);
         markup_addf(out, "<small>%s</small>", scope);
     }
     markup_addf(out, "<small class=\"mark\">%s</small></div>\n",
@@ -37,17 +36,18 @@ static void write_phase_card(const struct summary *summary, const struct phase *
 }
 
 // A soak's decode speed is what people quote, so its card comes before all others.
-static bool leads(const struct summary *summary, const struct phase *phase) {
+static bool comes_first(const struct summary *summary, const struct phase *phase) {
     return summary->soak && phase->role == ROLE_OUTPUT && !isnan(phase->figures.tokens_per_s);
 }
 
 static void write_phase_cards(const struct summary *summary, const char *scope, struct text *out) {
     const struct phase *phase;
     size_t count = 0;
-    for (size_t row = 0; (phase = table_row(summary, row)) && count < MOST_PHASE_CARDS; row++) {
+    for (size_t row = 0; (phase = table_row(summary, row, STYLE_PLAIN)) && count < MOST_PHASE_CARDS;
+         row++) {
         if (isnan(phase->figures.tokens_per_s) || (phase == &summary->total && count))
             continue;
-        if (!leads(summary, phase))
+        if (!comes_first(summary, phase))
             write_phase_card(summary, phase, scope, out);
         count++;
     }
@@ -73,20 +73,19 @@ static void write_energy_card(const struct summary *summary, const char *scope, 
 
 static void write_total_cards(const struct summary *summary, const char *scope, struct text *out) {
     static const struct {
-        const char *title;
-        enum column column;
-        const char *unit;
-    } cards[] = {{"Time", COLUMN_TIME},
-                 {"Hottest", COLUMN_TEMPERATURE, "°C"},
-                 {"Peak memory", COLUMN_MEMORY},
-                 {"Peak GPU memory", COLUMN_GPU_MEMORY}};
+        const char *title, *key, *unit;
+    } cards[] = {{"Time", "duration_s"},
+                 {"Hottest", "peak_temperature_c", "°C"},
+                 {"Peak memory", "peak_rss_bytes"},
+                 {"Peak GPU memory", "peak_gpu_memory_bytes"}};
+
     write_energy_card(summary, scope, out);
     for (size_t i = 0; i < COUNT_OF(cards); i++) {
-        struct cell cell = table_cell(summary, &summary->total, cards[i].column);
-        if (!*cell.figure.text)
+        struct shown cell = table_cell(summary, &summary->total, cards[i].key);
+        if (!*cell.text)
             continue;
         markup_addf(out, "<div class=\"card\"><h3>%s</h3><p><b>", cards[i].title);
-        html_write_cell(cell, out);
+        page_add_figure(out, cell.text);
         markup_addf(out, "</b> %s</p></div>\n", cards[i].unit);
     }
 }
@@ -96,10 +95,9 @@ static void write_speed_card(const struct soak *soak, struct text *out) {
     if (sustained->trend < TREND_FELL)
         return;
     text_add(out, "<div class=\"card\"><h3>Sustained, whole requests</h3><p><b>");
-    html_write_cell((struct cell){soak->tokens_are_inferred ? WARNINGS[WARNING_INFERRED].mark : "",
-                                  show_number(sustained->speed)},
-                    out);
-    markup_addf(out, "</b> %s</p><small>%s%.0f%% from %s at first</small></div>\n", sustained->unit,
+    page_add_figure(out, soak->tokens_are_inferred ? WARNINGS[WARNING_INFERRED].mark : "");
+    markup_addf(out, "%s</b> %s</p><small>%s%.0f%% from %s at first</small></div>\n",
+                show_number(sustained->speed).text, sustained->unit,
                 sustained->change_pct > 0 ? "+" : "", sustained->change_pct,
                 show_number(sustained->first_speed).text);
 }
@@ -127,7 +125,7 @@ static void write_soak_cards(const struct soak *soak, struct text *out) {
                     score->high_pct);
 }
 
-// Cards that are there make a row.
+// Takes the cards, and writes no row without any.
 static void write_row(struct text *cards, struct text *out) {
     if (cards->length)
         text_addf(out, "<div class=\"cards\">\n%s</div>\n", cards->data);
@@ -140,7 +138,7 @@ void html_write_headline(const struct summary *summary, struct text *out) {
     if (summary->soak) {
         markup_addf(out, "<p class=\"sentence\">%s.</p>\n", summary->soak->sustained.sentence);
         for (size_t i = 0; i < summary->phases.count; i++)
-            if (leads(summary, &summary->phases.items[i]))
+            if (comes_first(summary, &summary->phases.items[i]))
                 write_phase_card(summary, &summary->phases.items[i], scope, &cards);
         write_soak_cards(summary->soak, &cards);
     }

@@ -1,11 +1,9 @@
 // The sections of report.html. Each writes nothing where it has nothing to show.
 #pragma once
 
+#include "draw/page.h"
 #include "draw/strips.h"
 #include "report/cells.h"
-
-// With a mark's meaning on hover.
-void html_write_cell(struct cell cell, struct text *out);
 
 void html_write_headline(const struct summary *summary, struct text *out);
 // Free the strips afterwards.
@@ -16,6 +14,3 @@ void html_write_phases(const struct summary *summary, const struct panels *panel
                        struct text *out);
 void html_write_joules(const struct summary *summary, struct text *out);
 void html_write_vf_curve(const struct summary *summary, struct text *out);
-
-// A table of more rows than this is cut, and says so.
-enum { HTML_MOST_ROWS = 100 };

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "draw/escape.h"
 #include "draw/plot.h"
 #include "report/html/html.h"
 
@@ -30,7 +29,7 @@ static void write_row(const struct summary *summary, const struct phase *phase, 
     markup_addf(out, "<span>%s</span>", phase->name);
     write_bar(summary, &phase->figures, widest_j, out);
     text_add(out, "<span class=\"number\">");
-    html_write_cell(table_cell(summary, phase, COLUMN_ENERGY), out);
+    page_add_figure(out, table_cell(summary, phase, "energy_j").text);
     text_add(out, "</span><span class=\"number dim\">");
     if (isfinite(share_pct))
         markup_addf(out, "%.0f%%", share_pct);

@@ -2,27 +2,15 @@
 #include <stdlib.h>
 
 #include "analysis/readings.h"
-#include "draw/escape.h"
 #include "report/facts.h"
 #include "report/html/html.h"
 
-void html_write_cell(struct cell cell, struct text *out) {
-    for (size_t i = 0; i < CAVEAT_COUNT; i++)
-        if (string_equal(cell.mark, WARNINGS[i].mark))
-            markup_addf(out, "<abbr class=\"mark\" title=\"%s: %s\">%s</abbr>", WARNINGS[i].code,
-                        WARNINGS[i].meaning, cell.mark);
-    markup_addf(out, "%s", cell.figure.text);
-}
-
-// The total stays when the table is cut.
-static const struct phase *shown_row(const struct summary *summary, size_t row) {
-    const struct phase *phase = table_row(summary, row);
-    return !phase || row < HTML_MOST_ROWS ? phase : row == HTML_MOST_ROWS ? &summary->total : NULL;
-}
-
-static void begin_row(const struct summary *summary, const struct phase *phase, struct text *out) {
-    markup_addf(out, "<tr class=\"%s\"><th class=\"name\">%s</th>",
-                phase == &summary->total ? "total" : "", phase->name);
+static bool has_caveat(const struct summary *summary, enum warning_kind caveat) {
+    const struct phase *phase;
+    for (size_t row = 0; (phase = table_row(summary, row, STYLE_HTML)); row++)
+        if (caveat_applies(summary, phase, caveat))
+            return true;
+    return false;
 }
 
 static void write_key(const struct summary *summary, struct text *out) {
@@ -31,43 +19,20 @@ static void write_key(const struct summary *summary, struct text *out) {
     if (summary->phases.count > HTML_MOST_ROWS)
         markup_addf(out, "These are the first %d of %zu phases. ", HTML_MOST_ROWS,
                     summary->phases.count);
-    if (column_is_used(summary, COLUMN_SPREAD))
-        text_add(out, "After a speed, ± is the standard deviation over its spans. ");
-    if (column_is_used(summary, COLUMN_ENERGY))
+    if (table_has_column(summary, "tokens_per_s_stddev"))
+        text_add(out, "After a speed, ± is the standard deviation over the phase's spans. ");
+    if (table_has_column(summary, "energy_j"))
         markup_addf(out,
-                    "Energy and watts are those of %s; ± bounds the error of sampling, not the "
-                    "sensor's own. ",
+                    "Energy and watts are those of %s. After an energy, ± is the error that comes "
+                    "from the timing of the readings; the sensor's own error is not included. ",
                     scope);
+
     for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
-        if (table_has_caveat(summary, caveat))
+        if (has_caveat(summary, caveat))
             markup_addf(out, "<b class=\"mark\">%s</b>&nbsp;%s: %s. ", WARNINGS[caveat].mark,
                         WARNINGS[caveat].code, WARNINGS[caveat].meaning);
     text_add(out, "</small></p>\n");
     free(scope);
-}
-
-static void write_figures(const struct summary *summary, struct text *out) {
-    bool is_used[COLUMN_COUNT];
-    text_add(out, "<h2>Phases</h2>\n<div class=\"wide\"><table>\n<thead><tr><th>phase</th>");
-    for (enum column column = 0; column < COLUMN_COUNT; column++)
-        if ((is_used[column] = column_is_used(summary, column)))
-            markup_addf(out, "<th class=\"%s\">%s</th>", *column_heading(column) ? "" : "margin",
-                        column_heading(column));
-    text_add(out, "</tr></thead>\n<tbody>\n");
-    const struct phase *phase;
-    for (size_t row = 0; (phase = shown_row(summary, row)); row++) {
-        begin_row(summary, phase, out);
-        for (enum column column = 0; column < COLUMN_COUNT; column++) {
-            if (!is_used[column])
-                continue;
-            text_add(out, *column_heading(column) ? "<td>" : "<td class=\"margin\">");
-            html_write_cell(table_cell(summary, phase, column), out);
-            text_add(out, "</td>");
-        }
-        text_add(out, "</tr>\n");
-    }
-    text_add(out, "</tbody></table></div>\n");
-    write_key(summary, out);
 }
 
 enum { RANGES_A_TABLE = 4 };
@@ -94,36 +59,36 @@ static void choose_ranges(const struct panels *panels, enum quantity quantity,
 static void write_range(const struct summary *summary, const struct phase *phase,
                         const struct trace *trace, struct text *out) {
     static const char *const classes[] = {"low", "median", "high"};
-    struct channel_figures range = readings_range(&trace->series, &phase->windows);
+    struct range range = readings_range(&trace->series, &phase->windows);
     enum warning_kind caveat = trace->rail ? WARNING_UNRESOLVED : WARNING_THROTTLED;
-    bool is_marked = range.readings && caveat_applies(summary, phase, caveat);
+    bool is_marked = range.count && caveat_applies(summary, phase, caveat);
+
     double values[] = {range.min, range.median, range.max};
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         markup_addf(out, "<td class=\"%s\">", classes[i]);
-        html_write_cell(
-            (struct cell){is_marked ? WARNINGS[caveat].mark : "", show_number(values[i])}, out);
-        text_add(out, "</td>");
+        page_add_figure(out, is_marked ? WARNINGS[caveat].mark : "");
+        markup_addf(out, "%s</td>", show_number(values[i]).text);
     }
 }
 
-static void write_ranges(const struct summary *summary, const struct range_columns *columns,
-                         struct text *out) {
-    text_add(
-        out,
-        "<div class=\"wide\"><table class=\"ranges\">\n<thead><tr><th rowspan=\"2\">phase</th>");
-    for (size_t i = 0; i < columns->count; i++)
+static void write_ranges(const struct summary *summary, const struct range_column *columns,
+                         size_t count, struct text *out) {
+    text_add(out, "<div class=\"wide\"><table class=\"ranges\">\n"
+                  "<thead><tr><th rowspan=\"2\">phase</th>");
+    for (size_t i = 0; i < count; i++)
         markup_addf(out, "<th colspan=\"3\" class=\"group\"><b>%s, %s</b> %s</th>",
-                    columns->items[i].panel->title, columns->items[i].panel->unit,
-                    columns->items[i].trace->name);
+                    columns[i].panel->title, columns[i].panel->unit, columns[i].trace->name);
     text_add(out, "</tr>\n<tr>");
-    for (size_t i = 0; i < columns->count; i++)
+    for (size_t i = 0; i < count; i++)
         text_add(out, "<th class=\"low\">min</th><th>median</th><th>max</th>");
     text_add(out, "</tr></thead>\n<tbody>\n");
+
     const struct phase *phase;
-    for (size_t row = 0; (phase = shown_row(summary, row)); row++) {
-        begin_row(summary, phase, out);
-        for (size_t i = 0; i < columns->count; i++)
-            write_range(summary, phase, columns->items[i].trace, out);
+    for (size_t row = 0; (phase = table_row(summary, row, STYLE_HTML)); row++) {
+        markup_addf(out, "<tr class=\"%s\"><th class=\"name\">%s</th>",
+                    phase == &summary->total ? "total" : "", phase->name);
+        for (size_t i = 0; i < count; i++)
+            write_range(summary, phase, columns[i].trace, out);
         text_add(out, "</tr>\n");
     }
     text_add(out, "</tbody></table></div>\n");
@@ -131,16 +96,17 @@ static void write_ranges(const struct summary *summary, const struct range_colum
 
 void html_write_phases(const struct summary *summary, const struct panels *panels,
                        struct text *out) {
+    style_section(out, STYLE_HTML, "Phases");
+    table_write(summary, STYLE_HTML, out);
+    write_key(summary, out);
+
     struct range_columns columns = {0};
-    write_figures(summary, out);
     choose_ranges(panels, QUANTITY_CLOCK, &columns);
     choose_ranges(panels, QUANTITY_VOLTAGE, &columns);
     choose_ranges(panels, QUANTITY_POWER, &columns);
     for (size_t first = 0; first < columns.count; first += RANGES_A_TABLE) {
         size_t left = columns.count - first;
-        write_ranges(summary,
-                     &(struct range_columns){columns.items + first,
-                                             left < RANGES_A_TABLE ? left : RANGES_A_TABLE},
+        write_ranges(summary, columns.items + first, left < RANGES_A_TABLE ? left : RANGES_A_TABLE,
                      out);
     }
     free(columns.items);

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/units.h"
-#include "draw/escape.h"
 #include "draw/plot.h"
 #include "report/html/html.h"
 
@@ -30,14 +28,13 @@ static void write_label(const struct strips *strips, const struct band_label *la
                         struct text *out) {
     double from = strips_x(strips, label->window.from_ns),
            to = strips_x(strips, label->window.to_ns);
-    double needed_px = label->width_px, share = (to - from) / WIDTH;
+    double share = (to - from) / WIDTH;
+    const char *look = share * WIDE_PX >= label->width_px ? "fits-wide" : "";
     markup_addf(out,
                 "<text class=\"label %s\" x=\"%.2f%%\" y=\"15\" data-from=\"%g\" data-to=\"%g\" "
                 "data-px=\"%g\">%s</text>",
-                share * NARROW_PX >= needed_px ? "fits"
-                : share * WIDE_PX >= needed_px ? "fits-wide"
-                                               : "",
-                50 * (from + to) / WIDTH, from, to, needed_px, label->name);
+                share * NARROW_PX >= label->width_px ? "fits" : look, 50 * (from + to) / WIDTH,
+                from, to, label->width_px, label->name);
 }
 
 static void write_lane(const struct strips *strips, struct text *out) {
@@ -71,7 +68,7 @@ static void write_limit(const struct strips *strips, const struct limit *limit, 
     text_add(out, "\"/></svg></svg></figure>\n");
 }
 
-// Its y is the reading in whole quanta, of which its peak has at least ten thousand.
+// The path holds whole multiples of a quantum, which is at most a ten-thousandth of the peak.
 static void write_trace(const struct strips *strips, const struct panel *panel, size_t index,
                         const struct axis *y, struct text *out) {
     const struct trace *trace = &panel->traces.items[index];

@@ -2,7 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "draw/escape.h"
+#include "analysis/readings.h"
+#include "base/string_index.h"
+#include "draw/grid.h"
 #include "draw/plot.h"
 #include "report/html/html.h"
 
@@ -16,60 +18,49 @@ struct vf_points {
     ARRAY_OF(struct vf_point);
 };
 
-// Beside NVML, the daemon's channels have its own name.
-static struct series find_series(const struct recording *recording, const char *ending) {
-    struct series series;
-    for (size_t i = 0; recording_series_at(recording, i, &series); i++)
-        if (string_equal(series.table->name, "penguinburner") &&
-            string_ends(series.channel->name, ending))
-            return series;
-    return (struct series){0};
-}
-
 static int longest_first(const void *a, const void *b) {
     const struct vf_point *first = a, *second = b;
-    double order = second->seconds != first->seconds ? second->seconds - first->seconds
-                   : first->mv != second->mv         ? first->mv - second->mv
-                                                     : first->mhz - second->mhz;
+    double order = second->seconds - first->seconds;
+    if (order == 0)
+        order = first->mv != second->mv ? first->mv - second->mv : first->mhz - second->mhz;
     return (order > 0) - (order < 0);
 }
 
 // A reading stands for the time until the next, but not for a gap.
 static void collect_stays(const struct summary *summary, struct vf_points *stays) {
-    struct series mv = find_series(summary->recording, ".voltage_mv");
-    struct series mhz = find_series(summary->recording, ".clock_mhz");
-    json_t *indexes = json_object();
-    struct text key = {0};
+    struct series mv = readings_of_source(summary, "penguinburner", ".voltage_mv");
+    struct series mhz = readings_of_source(summary, "penguinburner", ".clock_mhz");
+    struct string_index seen = {0};
     for (size_t row = 0; row + 1 < mv.count && mhz.count; row++) {
-        int64_t length_ns = min_ns(mv.t_ns[row + 1], summary->window.to_ns) -
-                            max_ns(mv.t_ns[row], summary->window.from_ns);
-        if (length_ns <= 0 || !(series_at(&mv, row) > 0 && series_at(&mhz, row) > 0))
+        struct vf_point point = {series_at(&mv, row), series_at(&mhz, row)};
+        int64_t length_ns =
+            window_overlap_ns(summary->window, (struct window){mv.t_ns[row], mv.t_ns[row + 1]});
+        if (length_ns == 0 || !(point.mv > 0 && point.mhz > 0))
             continue;
-        text_clear(&key);
-        text_addf(&key, "%ld %ld", lround(fmin(series_at(&mv, row), 1e9)),
-                  lround(fmin(series_at(&mhz, row), 1e9)));
-        if (!json_object_get(indexes, key.data)) {
-            json_put_number(indexes, key.data, (double)stays->count);
-            ARRAY_PUSH(stays, (struct vf_point){series_at(&mv, row), series_at(&mhz, row)});
-        }
-        stays->items[(size_t)json_number_at(indexes, key.data)].seconds +=
+
+        char *key = string_format("%.0f %.0f", round(point.mv), round(point.mhz));
+        size_t index = string_index_number(&seen, key);
+        if (index == stays->count)
+            ARRAY_PUSH(stays, point);
+        stays->items[index].seconds +=
             seconds_of(min_ns(length_ns, max_ns(3 * mv.period_ns, SECOND)));
+        free(key);
     }
+
     if (stays->count)
         qsort(stays->items, stays->count, sizeof *stays->items, longest_first);
-    json_decref(indexes);
-    free(key.data);
+    string_index_free(&seen);
 }
 
 // The snapshot also lists the memory's points.
 static void collect_curve(const struct recording *recording, struct vf_points *curve) {
     const json_t *snapshot = json_object_get(recording->snapshots, "curve-before");
+    if (!snapshot)
+        snapshot = json_object_get(recording->snapshots, "curve-after");
+
     size_t index;
     json_t *json;
-    json_array_foreach (
-        json_object_get(snapshot ? snapshot : json_object_get(recording->snapshots, "curve-after"),
-                        "points"),
-        index, json) {
+    json_array_foreach (json_object_get(snapshot, "points"), index, json) {
         struct vf_point point = {json_number_at(json, "voltage_uv") / 1e3,
                                  json_number_at(json, "freq_khz") / 1e3};
         if (json_number_at(json, "type") == 0 && json_number_at(json, "voltage_based") == 1 &&
@@ -119,17 +110,21 @@ static void write_list(const struct vf_points *stays, struct text *out) {
     double all_s = 0;
     for (size_t i = 0; i < stays->count; i++)
         all_s += stays->items[i].seconds;
-    text_add(out, "<div class=\"wide\"><table>\n<thead><tr><th>voltage</th><th>clock</th>"
-                  "<th>time</th><th>share</th></tr></thead>\n<tbody>\n");
-    for (size_t i = 0; i < stays->count && i < MOST_LISTED; i++)
-        markup_addf(out, "<tr><td>%.0f mV</td><td>%.0f MHz</td><td>%s</td><td>%.1f%%</td></tr>\n",
-                    stays->items[i].mv, stays->items[i].mhz,
-                    show_seconds(stays->items[i].seconds).text,
-                    100 * stays->items[i].seconds / all_s);
-    text_add(out, "</tbody></table>");
+
+    static const struct grid_column columns[] = {{"voltage"}, {"clock"}, {"time"}, {"share"}};
+    struct grid grid = {columns, COUNT_OF(columns)};
+    for (size_t i = 0; i < stays->count && i < MOST_LISTED; i++) {
+        grid_addf(&grid, "%.0f mV", stays->items[i].mv);
+        grid_addf(&grid, "%.0f MHz", stays->items[i].mhz);
+        grid_add(&grid, show_seconds(stays->items[i].seconds).text);
+        grid_addf(&grid, "%.1f%%", 100 * stays->items[i].seconds / all_s);
+    }
+
+    text_add(out, "<div>");
+    grid_write(&grid, STYLE_HTML, out);
     if (stays->count > MOST_LISTED)
-        markup_addf(out, "<p><small>The longest %d of %zu points.</small></p>", MOST_LISTED,
-                    stays->count);
+        markup_addf(out, "<p><small>These are the %d most used of %zu points.</small></p>",
+                    MOST_LISTED, stays->count);
     text_add(out, "</div>\n");
 }
 

@@ -1,11 +1,10 @@
-#include "analysis/stops.h"
-
+// What a pause of the command, as by Ctrl-Z or a sleeping machine, does to a phase's figures.
 #include <math.h>
 
+#include "analysis/figures.h"
 #include "analysis/readings.h"
-#include "base/units.h"
-#include "recording/format.h"
 
+// A shorter pause changes the rates by less than they vary from run to run.
 static const double HARMLESS_SHARE = 0.01;
 
 static double cpus_in(const struct summary *summary, struct window window) {
@@ -13,28 +12,24 @@ static double cpus_in(const struct summary *summary, struct window window) {
     return readings_gain(summary, CHANNEL_PROCESS_CPU, &windows) / windows_length_s(&windows);
 }
 
-// When only the recorder was held up, the command kept its pace.
+// When only the recorder was held up, the command went on working.
 static bool has_worked_through(const struct summary *summary, struct window pause) {
     return cpus_in(summary, pause) >= fmax(0.1, 0.9 * cpus_in(summary, summary->window));
-}
-
-static int64_t overlap_ns(struct window a, struct window b) {
-    return max_ns(0, min_ns(a.to_ns, b.to_ns) - max_ns(a.from_ns, b.from_ns));
 }
 
 // A span that only the engine timed could have been anywhere in the run.
 static int64_t time_within_ns(const struct summary *summary, const struct phase *phase,
                               struct window pause) {
     if (phase->windows.count < phase->spans.count)
-        return overlap_ns(summary->window, pause);
+        return window_overlap_ns(summary->window, pause);
 
     int64_t sum_ns = 0;
     for (size_t i = 0; i < phase->windows.count; i++)
-        sum_ns += overlap_ns(phase->windows.items[i], pause);
+        sum_ns += window_overlap_ns(phase->windows.items[i], pause);
     return sum_ns;
 }
 
-void stops_withhold_rates(struct summary *summary, struct phase *phase) {
+void figures_withhold_paused(struct summary *summary, struct phase *phase) {
     struct figures *figures = &phase->figures;
     if (isnan(figures->tokens_per_s) && isnan(figures->j_per_token))
         return;
@@ -53,7 +48,7 @@ void stops_withhold_rates(struct summary *summary, struct phase *phase) {
     figures->tokens_per_s = figures->tokens_per_s_stddev = NAN;
     figures->j_per_token = figures->net_j_per_token = NAN;
     warn(&summary->warnings, WARNING_PAUSED, phase->name,
-         "The command may have been stopped for %s of it, so its speed and joules per token are "
-         "left out. Run it again undisturbed.",
+         "The command seems to have been paused for %s during this phase, as by Ctrl-Z or a "
+         "sleeping machine. Its speed and joules per token are left out. Run it again undisturbed.",
          show_seconds(seconds_of(stopped_ns)).text);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/throttling.h"
 #include "base/unicode.h"
+#include "base/units.h"
 #include "draw/page.h"
 
 enum { MOST_SPANS = 2000, SLICES = 1000, MOST_LABELS = 300, MOST_LIMITS = 8, LABEL_FONT_PX = 11 };

@@ -146,13 +146,32 @@ static void write_score(struct exposition *to, const char *set, const char *matc
     write_sample(to, score.scored ? score.pct / 100 : NAN);
 }
 
+#define FIELD(member) FIGURE_FIELD(struct soak, member)
+#define STATISTIC(key, member, name, counted, words)                                               \
+    { key, FIELD(member), UNIT_MILLISECONDS, .help = words, .metric = name, .is_counted = counted }
+#define SPREAD(of, ...)                                                                            \
+    STATISTIC(".mean", of.mean, __VA_ARGS__), STATISTIC(".p50", of.p50, __VA_ARGS__),              \
+        STATISTIC(".p95", of.p95, __VA_ARGS__), STATISTIC(".p99", of.p99, __VA_ARGS__)
+
+static const struct figure SOAK_METRICS[] = {
+    {"requests", FIELD(whole.count), .help = "The requests, without the warm-up.",
+     .metric = "requests"},
+    {"failed", FIELD(whole.failed), .help = "The requests that failed.",
+     .metric = "failed_requests"},
+    {"j_per_request", FIELD(whole.j_per_request), .help = "The energy per answered request.",
+     .metric = "joules_per_request", .is_energy = true},
+    SPREAD(whole.latency_ms, "latency_seconds", false, "The latency of answered requests."),
+    SPREAD(ttft_ms, "ttft_seconds", false, "The time to the first token."),
+    SPREAD(itl_ms, "itl_seconds", true, "The time between tokens."),
+    {0}};
+
 static void write_soak(struct exposition *to, const struct soak *soak) {
-    for (const struct figure *figure = SOAK_FIGURES; figure->key; figure++) {
+    for (const struct figure *figure = SOAK_METRICS; figure->key; figure++) {
         if (!figure->metric)
             continue;
 
         // Neighbours that share a name form one family. The label `quantile` is reserved.
-        bool follows = figure > SOAK_FIGURES && string_equal(figure->metric, figure[-1].metric);
+        bool follows = figure > SOAK_METRICS && string_equal(figure->metric, figure[-1].metric);
         if (follows || string_equal(figure->metric, figure[1].metric))
             add_label(&to->labels, "statistic", strchr(figure->key, '.') + 1);
         if (!follows)

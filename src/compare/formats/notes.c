@@ -8,19 +8,6 @@
 
 enum { MOST_LEFT_OUT = 20 };
 
-void notes_add(struct notes *notes, const char *label, enum tone tone, struct text *line) {
-    if (line->length)
-        ARRAY_PUSH(notes, (struct note){label, text_take(line), tone});
-    else
-        free(text_take(line));
-}
-
-void notes_free(struct notes *notes) {
-    for (size_t i = 0; i < notes->count; i++)
-        free(notes->items[i].text);
-    free(notes->items);
-}
-
 static char *describe_runs(const struct arm *arm) {
     return string_format("%zu", arm->runs.count);
 }

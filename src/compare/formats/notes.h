@@ -2,22 +2,7 @@
 #pragma once
 
 #include "compare/comparison.h"
-
-enum tone { TONE_PLAIN, TONE_GOOD, TONE_BAD, TONE_WARNING };
-
-struct note {
-    const char *label; // empty to go on under the one before
-    char *text;
-    enum tone tone;
-};
-
-struct notes {
-    ARRAY_OF(struct note);
-};
-
-// Takes the line's text, and adds nothing for an empty one.
-void notes_add(struct notes *notes, const char *label, enum tone tone, struct text *line);
-void notes_free(struct notes *notes);
+#include "draw/notes.h"
 
 // The commands, the runs, the machine and the energy scope.
 struct notes compare_setup(const struct comparison *comparison);

@@ -15,7 +15,7 @@ OFFLINE = ["engines", "import", "redact", "analysis", "draw", "report", "compare
 TOP = ["session", "soak", "sweep", "cli"]
 ORDERS = [BOTH + LIVE + TOP, BOTH + OFFLINE + TOP]
 
-SYSTEMS = {"posix", "linux", "macos", "windows"}
+SYSTEMS = {"posix", "linux", "not_linux", "macos", "windows"}
 # A folder is to fit on one screen.
 MOST_ENTRIES = 40
 

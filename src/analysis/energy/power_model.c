@@ -96,9 +96,9 @@ static void advance_to(struct writer *writer, int64_t t_ns) {
 
 // When the update came, as nearly as its bracket and the jitter tell.
 static struct window time_of(const struct rail_model *rail, const struct update *update) {
-    int64_t shift_ns = (int64_t)(rail->parameters[JITTER] * 1e9);
-    return (struct window){max_ns(update->earliest_ns, update->likely_ns - shift_ns),
-                           min_ns(update->latest_ns, update->likely_ns + shift_ns)};
+    int64_t jitter_ns = (int64_t)(rail->parameters[JITTER] * 1e9);
+    return (struct window){max_ns(update->earliest_ns, update->likely_ns - jitter_ns),
+                           min_ns(update->latest_ns, update->likely_ns + jitter_ns)};
 }
 
 static int64_t measured_ns(const struct rail_model *rail, const struct update *update) {

@@ -1,3 +1,4 @@
+// Allocation that ends the program when memory runs out.
 #include "base/alloc.h"
 
 #include <stdint.h>
@@ -21,5 +22,7 @@ void *alloc_zeroed(size_t count, size_t size) {
 }
 
 void *alloc_resize(void *items, size_t count, size_t size) {
-    return checked(count > SIZE_MAX / size ? NULL : realloc(items, (count ? count : 1) * size));
+    if (count > SIZE_MAX / size)
+        return checked(NULL);
+    return checked(realloc(items, max_size(count, 1) * size));
 }

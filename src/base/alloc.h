@@ -27,6 +27,14 @@
 
 #define ARRAY_LAST(array) (&(array)->items[(array)->count - 1])
 
+static inline size_t min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
 // These end the program when memory runs out.
 __attribute__((returns_nonnull)) void *alloc_bytes(size_t size);
 void *alloc_zeroed(size_t count, size_t size);

@@ -1,3 +1,4 @@
+// Formats a failure's message.
 #include "base/error.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+// Converts between Jansson's values and our numbers and texts.
 #include "base/json.h"
 
 #include <math.h>
@@ -53,8 +54,7 @@ const char *json_text_at(const json_t *object, const char *key) {
 }
 
 bool json_true_at(const json_t *object, const char *key) {
-    const json_t *value = json_object_get(object, key);
-    return json_is_true(value);
+    return json_object_get(object, key) == json_true();
 }
 
 void json_strings_at(const json_t *object, const char *key, struct strings *list) {

@@ -1,3 +1,4 @@
+// Looks for many words at once.
 #include "base/keywords.h"
 
 #include <string.h>
@@ -14,14 +15,14 @@ static size_t hash_of_piece(const struct keywords *keywords, const char *bytes, 
 void keywords_add(struct keywords *keywords, const struct strings *words) {
     strings_add_all(&keywords->words, words);
     size_t shortest = SIZE_MAX;
-    for (size_t i = 0; i < keywords->words.count; i++) {
-        size_t length = strlen(keywords->words.items[i]);
-        shortest = length < shortest ? length : shortest;
-    }
-    size_t width = shortest < sizeof keywords->mask ? shortest : sizeof keywords->mask;
+    for (size_t i = 0; i < keywords->words.count; i++)
+        shortest = min_size(shortest, strlen(keywords->words.items[i]));
+
+    size_t width = min_size(shortest, sizeof keywords->mask);
     keywords->stride = shortest - width + 1;
     keywords->mask = 0;
     memset(&keywords->mask, 0xff, width);
+
     memset(keywords->pieces, 0, sizeof keywords->pieces);
     for (size_t i = 0; i < keywords->words.count; i++)
         for (size_t at = 0; at < keywords->stride; at++)

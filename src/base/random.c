@@ -1,3 +1,4 @@
+// Seeded random numbers.
 #include "base/random.h"
 
 #include "base/alloc.h"

@@ -1,3 +1,4 @@
+// Medians, means and Student's t.
 #include "base/stats.h"
 
 #include <math.h>
@@ -38,7 +39,8 @@ static double select_between(struct numbers *numbers, size_t lower_rank, size_t 
         return upper;
     double lower = numbers->items[0];
     for (size_t i = 1; i < upper_rank; i++)
-        lower = numbers->items[i] > lower ? numbers->items[i] : lower;
+        if (numbers->items[i] > lower)
+            lower = numbers->items[i];
     return (lower + upper) / 2;
 }
 
@@ -56,15 +58,18 @@ double numbers_quantile(struct numbers *numbers, double fraction) {
 
 // Fills in the range, unless its median is not between `low` and `high`. Only the values between
 // those are copied and ranked, and the loop has no branch to mispredict.
-static bool find_range(const struct numbers *numbers, double low, double high, double *room,
+static bool find_range(const struct numbers *numbers, double low, double high, double *scratch,
                        struct range *range) {
     double min = INFINITY, max = -INFINITY;
     size_t from_low = 0, to_high = 0, kept = 0;
     for (size_t i = 0; i < numbers->count; i++) {
         double value = numbers->items[i];
-        min = value < min ? value : min;
-        max = value > max ? value : max;
-        room[kept] = value;
+        if (value < min)
+            min = value;
+        if (value > max)
+            max = value;
+
+        scratch[kept] = value;
         kept += (value >= low) & (value <= high);
         from_low += value >= low;
         to_high += value <= high;
@@ -75,8 +80,8 @@ static bool find_range(const struct numbers *numbers, double low, double high, d
         return all == 0;
     double median = low;
     if (low < high)
-        median =
-            select_between(&(struct numbers){room, kept}, (all - 1) / 2 - below, all / 2 - below);
+        median = select_between(&(struct numbers){scratch, kept}, (all - 1) / 2 - below,
+                                all / 2 - below);
     *range = (struct range){min, median, max, all};
     return true;
 }
@@ -89,6 +94,8 @@ struct range numbers_range(const struct numbers *numbers) {
     for (size_t i = 0; step > 1 && i < numbers->count; i += step)
         if (!isnan(numbers->items[i]))
             sample.items[sample.count++] = numbers->items[i];
+
+    // Three standard errors to either side of the sample's median.
     double low = numbers_quantile(&sample, 0.483), high = numbers_quantile(&sample, 0.517);
     struct range range;
     if (!sample.count || !find_range(numbers, low, high, sample.items, &range))
@@ -136,7 +143,10 @@ double student_t(double alpha, size_t degrees) {
     double low = 0, high = RIGHT_ANGLE;
     for (int step = 0; step < 50; step++) {
         double middle = (low + high) / 2;
-        *(student_within(middle, degrees) < 1 - alpha ? &low : &high) = middle;
+        if (student_within(middle, degrees) < 1 - alpha)
+            low = middle;
+        else
+            high = middle;
     }
     return degrees ? sqrt((double)degrees) * tan(high) : NAN;
 }

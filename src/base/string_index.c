@@ -1,3 +1,4 @@
+// Numbers strings, with a Jansson object as the hash table.
 #include "base/string_index.h"
 
 size_t string_index_find(const struct string_index *index, const char *string) {

@@ -1,9 +1,11 @@
+// Growing strings, tests on strings, and lists of strings.
 #include "base/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static char *make_room(struct text *text, size_t length) {
     text->data = alloc_reserve(text->data, text->length + length + 1, &text->capacity, 1);
@@ -69,9 +71,9 @@ char *string_copy(const char *string) {
 }
 
 char *string_slice(const char *bytes, size_t length) {
-    char *copy = alloc_zeroed(length + 1, 1);
-    memcpy(copy, bytes, length);
-    return copy;
+    char *copy = alloc_bytes(length + 1);
+    copy[length] = '\0';
+    return memcpy(copy, bytes, length);
 }
 
 char *string_format(const char *format, ...) {
@@ -81,6 +83,11 @@ char *string_format(const char *format, ...) {
     text_addv(&text, format, arguments);
     va_end(arguments);
     return text.data;
+}
+
+void string_replace(char **slot, char *string) {
+    free(*slot);
+    *slot = string;
 }
 
 bool string_equal(const char *a, const char *b) {
@@ -101,6 +108,44 @@ bool string_among(const char *string, const char *const *choices) {
         if (string_equal(string, *choices))
             return true;
     return false;
+}
+
+bool word_is_listed(const char *word, size_t length, const char *list) {
+    for (size_t listed; *(list += strspn(list, " ")); list += listed) {
+        listed = strcspn(list, " ");
+        if (listed == length && strncasecmp(word, list, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool string_is_listed(const char *string, const char *list) {
+    return string && word_is_listed(string, strlen(string), list);
+}
+
+static bool any_word(bool (*test)(const char *, const char *), const char *string,
+                     const char *list) {
+    char word[64];
+    for (int length; sscanf(list, "%63s%n", word, &length) == 1; list += length)
+        if (test(string, word))
+            return true;
+    return false;
+}
+
+static bool contains(const char *string, const char *part) {
+    return strstr(string, part);
+}
+
+bool string_starts_any(const char *string, const char *list) {
+    return any_word(string_starts, string, list);
+}
+
+bool string_ends_any(const char *string, const char *list) {
+    return any_word(string_ends, string, list);
+}
+
+bool string_contains_any(const char *string, const char *list) {
+    return any_word(contains, string, list);
 }
 
 const char *string_after(const char *string, const char *prefix) {
@@ -129,33 +174,31 @@ void string_lower(char *string) {
 
 bool string_equal_loosely(const char *first, const char *second) {
     char *a = string_copy(first), *b = string_copy(second);
-    string_lower(a);
-    string_lower(b);
-    bool is_same = string_equal(string_trim(a), string_trim(b));
+    bool is_same = strcasecmp(string_trim(a), string_trim(b)) == 0;
     free(a);
     free(b);
     return is_same;
 }
 
 char *string_slug(const char *label, char separator) {
+    enum { LONGEST_BYTES = 80 };
     struct text slug = {0};
-    bool after_gap = false;
-    for (; *label && slug.length < 80; label++) {
-        char letter = (char)tolower((unsigned char)*label);
-        bool is_kept = isalnum((unsigned char)letter);
-        if (is_kept && after_gap && slug.length)
+    for (const char *at = label; *at && slug.length < LONGEST_BYTES; at++) {
+        if (!isalnum((unsigned char)*at))
+            continue;
+        if (slug.length && !isalnum((unsigned char)at[-1]))
             text_add_bytes(&slug, &separator, 1);
-        if (is_kept)
-            text_add_bytes(&slug, &letter, 1);
-        after_gap = !is_kept;
+        text_add_bytes(&slug, at, 1);
     }
+
     text_add(&slug, slug.length ? "" : "unnamed");
+    string_lower(slug.data);
     return slug.data;
 }
 
 int string_compare_natural(const char *a, const char *b) {
     for (;; a++, b++) {
-        size_t digits_a = strspn(a, "0123456789"), digits_b = strspn(b, "0123456789");
+        size_t digits_a = strspn(a, DIGITS), digits_b = strspn(b, DIGITS);
         if (digits_a && digits_b && digits_a != digits_b)
             return digits_a < digits_b ? -1 : 1;
         if (*a != *b || !*a)
@@ -172,14 +215,15 @@ const char *path_basename(const char *path) {
 }
 
 struct program_name program_name(const char *path) {
-    struct program_name name, lower;
+    struct program_name name;
     snprintf(name.text, sizeof name.text, "%s", path_basename(path));
-    lower = name;
-    string_lower(lower.text);
-    if (!string_ends(lower.text, ".exe"))
-        return name;
-    lower.text[strlen(lower.text) - strlen(".exe")] = '\0';
-    return lower;
+
+    char *ending = strrchr(name.text, '.');
+    if (string_is_listed(ending, ".exe")) {
+        *ending = '\0';
+        string_lower(name.text);
+    }
+    return name;
 }
 
 void strings_add(struct strings *list, const char *string) {

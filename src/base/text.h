@@ -8,6 +8,8 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
+#define DIGITS "0123456789"
+
 // A growing string, NUL-terminated once anything was added. Zeroed, it is empty.
 struct text {
     char *data;
@@ -31,6 +33,9 @@ char *string_copy(const char *string);
 char *string_slice(const char *bytes, size_t length);
 PRINTF_LIKE(1, 2) char *string_format(const char *format, ...);
 
+// Frees the string in `slot`, and takes over `string` in its place.
+void string_replace(char **slot, char *string);
+
 // True when both are present and equal.
 bool string_equal(const char *a, const char *b);
 // Ignores case, and blanks at either end.
@@ -49,7 +54,15 @@ void string_lower(char *string);
 char *string_slug(const char *label, char separator);
 // Orders "temp2" before "temp10".
 int string_compare_natural(const char *a, const char *b);
-// A backslash parts names too, as on Windows, unless the path starts with a slash.
+
+// A `list` has words with spaces between them. The first two ignore case.
+bool word_is_listed(const char *word, size_t length, const char *list);
+bool string_is_listed(const char *string, const char *list);
+bool string_starts_any(const char *string, const char *list);
+bool string_ends_any(const char *string, const char *list);
+bool string_contains_any(const char *string, const char *list);
+
+// A backslash separates names too, as on Windows, unless the path starts with a slash.
 const char *path_basename(const char *path);
 
 struct program_name {

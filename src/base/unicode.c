@@ -1,3 +1,4 @@
+// Reads UTF-8, and makes any bytes safe to store and to show.
 #include "base/unicode.h"
 
 #include <stdbool.h>
@@ -11,9 +12,10 @@ static const char REPLACEMENT[] = "\xEF\xBF\xBD";
 static size_t decode(const char *bytes, size_t available, uint32_t *code) {
     static const uint32_t smallest[] = {0, 1, 0x80, 0x800, 0x10000};
     unsigned char lead = (unsigned char)bytes[0];
-    size_t length = lead < 0x80 ? 1 : lead < 0xC0 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (length == 0 || length > available || lead > 0xF4)
+    size_t length = 1U + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
+    if ((lead & 0xC0) == 0x80 || lead > 0xF4 || length > available)
         return 0;
+
     *code = length == 1 ? lead : lead & (0xFFU >> (length + 1));
     for (size_t i = 1; i < length; i++) {
         if (((unsigned char)bytes[i] & 0xC0) != 0x80)
@@ -84,11 +86,12 @@ static bool is_space(uint32_t code) {
 }
 
 static const char *skip(const char *at, bool spaces) {
-    for (uint32_t code = 0; *at; code = 0) {
-        size_t size = decode(at, 4, &code);
-        if ((size && is_space(code)) != spaces)
+    uint32_t code;
+    while (*at) {
+        const char *next = unicode_next(at, &code);
+        if (is_space(code) != spaces)
             break;
-        at += size ? size : 1;
+        at = next;
     }
     return at;
 }
@@ -107,9 +110,8 @@ size_t unicode_valid_length(const char *bytes, size_t length) {
     return at;
 }
 
-enum { LONGEST_CHARACTERS = 160, KEPT_CHARACTERS = 32 };
-
 char *abridge(const char *string) {
+    enum { LONGEST_CHARACTERS = 160, KEPT_CHARACTERS = 32 };
     if (string[unicode_prefix_length(string, LONGEST_CHARACTERS)] == '\0')
         return string_copy(string);
 

@@ -1,3 +1,4 @@
+// Reads durations and counts, and writes quantities with their units.
 #include "base/units.h"
 
 #include <math.h>
@@ -52,7 +53,7 @@ bool parse_duration(const char *string, int64_t *ns) {
 }
 
 bool parse_count(const char *string, double *count) {
-    size_t digits = strspn(string, "0123456789");
+    size_t digits = strspn(string, DIGITS);
     if (digits == 0 || digits > 15 || string[digits])
         return false;
     *count = strtod(string, NULL);

@@ -1,6 +1,5 @@
+// Reads a model's name, architecture and quantization from a GGUF header.
 #include "devices/gguf.h"
-
-#include <string.h>
 
 enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_STRING = 8, TYPE_ARRAY = 9, LONGEST_TEXT = 1024 };
 
@@ -82,19 +81,21 @@ static bool take_pair(struct cursor *cursor, json_t *json) {
     char key[LONGEST_TEXT], text[LONGEST_TEXT];
     next_text(cursor, key);
     uint64_t type = next_number(cursor, 4);
-    bool is_text = type == TYPE_STRING &&
-                   (string_equal(key, "general.name") || string_equal(key, "general.architecture"));
-    bool is_file_type =
-        (type == TYPE_U32 || type == TYPE_I32) && string_equal(key, "general.file_type");
-    if (is_text)
+
+    if (type == TYPE_STRING &&
+        (string_equal(key, "general.name") || string_equal(key, "general.architecture"))) {
         next_text(cursor, text);
-    uint64_t file_type = is_file_type ? next_number(cursor, 4) : 0;
-    if (!is_text && !is_file_type)
+        if (!cursor->is_broken)
+            json_put_text(json, string_after(key, "general."), text);
+    } else if ((type == TYPE_U32 || type == TYPE_I32) && string_equal(key, "general.file_type")) {
+        uint64_t file_type = next_number(cursor, 4);
+        if (!cursor->is_broken)
+            json_put(json, "quantization", name_file_type(file_type));
+    } else {
         skip_value(cursor, type);
-    else if (!cursor->is_broken)
-        json_put(json, is_text ? key + strlen("general.") : "quantization",
-                 is_text ? json_of_text(text) : name_file_type(file_type));
-    return is_text || is_file_type;
+        return false;
+    }
+    return true;
 }
 
 void gguf_describe(gguf_read *read, void *context, json_t *json) {
@@ -102,7 +103,7 @@ void gguf_describe(gguf_read *read, void *context, json_t *json) {
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_put(json, keys[i], json_null());
     struct cursor cursor = {read, context};
-    bool has_magic = next_number(&cursor, 4) == 0x46554747;
+    bool has_magic = next_number(&cursor, 4) == 0x46554747; // "GGUF"
     uint64_t version = next_number(&cursor, 4);
     skip(&cursor, 1, 8); // the count of tensors
     uint64_t pairs = has_magic && (version == 2 || version == 3) ? next_number(&cursor, 8) : 0;

@@ -1,3 +1,4 @@
+// Reads the power from amdgpu's gpu_metrics.
 #include "devices/gpu_metrics.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// Loads a recording, and checks whether its command was only a client.
 #include "devices/load.h"
 
 #include "devices/remote_command.h"
@@ -10,9 +11,10 @@ static bool has_clients_output(const struct recording *recording) {
     return false;
 }
 
-// For a recording that followed only the command's own tree: an early one, or one in which no
-// reading caught the client.
-static void disown_client(struct recording *recording, bool has_subject) {
+// A recording may have followed only the command's own processes although the command was a client:
+// the first release did, and a short client can end before any reading. The subject is then
+// unknown.
+static void check_for_client(struct recording *recording, bool has_subject) {
     const json_t *soak = recording_soak_plan(recording);
     struct client client = {CLIENT_NONE};
     if (!has_subject)
@@ -21,19 +23,15 @@ static void disown_client(struct recording *recording, bool has_subject) {
         client = client_of_script(&recording->command);
     if (json_true_at(soak, "is_remote"))
         client = (struct client){CLIENT_REMOTE, "--url"};
+    if (client.kind == CLIENT_NONE && (soak || !has_clients_output(recording)))
+        return;
 
-    json_t *subject = json_object();
-    if (client.kind == CLIENT_REMOTE) {
+    json_t *subject = json_pack("{s:s,s:s,s:s}", "kind", "unknown", "reason",
+                                "The command is only a client, and its server was not recorded",
+                                "fix", "record it again, with the client itself as the command");
+    if (client.kind == CLIENT_REMOTE)
         subject_describe_remote(subject, client.name);
-    } else if (client.kind != CLIENT_NONE || (!soak && has_clients_output(recording))) {
-        json_put_text(subject, "kind", "unknown");
-        json_put_text(subject, "reason",
-                      "The command is only a client, and its server was not recorded");
-        json_put_text(subject, "fix", "record it again, with the client itself as the command");
-    }
-    if (json_object_size(subject))
-        json_object_set(recording->run, "subject", subject);
-    json_decref(subject);
+    json_put(recording->run, "subject", subject);
 }
 
 bool recording_load(const char *folder, struct recording *recording, struct error *error) {
@@ -42,7 +40,7 @@ bool recording_load(const char *folder, struct recording *recording, struct erro
 
     const json_t *subject = json_object_get(recording->run, "subject");
     if (!subject || string_equal(json_text_at(subject, "found_by"), "command"))
-        disown_client(recording, subject != NULL);
+        check_for_client(recording, subject != NULL);
 
     recording_settle_subject(recording);
     visible_gpus_read(recording);

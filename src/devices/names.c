@@ -1,31 +1,27 @@
+// Tells components and engines' variables by their names.
 #include "devices/names.h"
 
 #include <string.h>
 
-#include "base/privacy/harmless.h"
-
 bool channel_is_of_card(const struct channel *channel) {
-    static const char *const makers[] = {"gpu", "amdgpu", "intelgpu"};
-    for (size_t i = 0; channel->rail && i < COUNT_OF(makers); i++) {
-        const char *number = string_after(channel->rail, makers[i]);
-        if (number && *number >= '0' && *number <= '9')
-            return channel->component == COMPONENT_GPU;
-    }
-    return false;
+    const char *rail = channel->rail;
+    if (!rail || channel->component != COMPONENT_GPU)
+        return false;
+
+    size_t length = strcspn(rail, DIGITS);
+    return rail[length] && word_is_listed(rail, length, "gpu amdgpu intelgpu");
 }
 
 enum component component_of_platform_device(const char *name) {
-    static const char *const gpus[] = {"gpu", "mali", "gp10b", "gv11b", "ga10b", "gb10b"};
-    for (size_t i = 0; i < COUNT_OF(gpus); i++)
-        if (strstr(name, gpus[i]))
-            return COMPONENT_GPU;
+    if (string_contains_any(name, "gpu mali gp10b gv11b ga10b gb10b"))
+        return COMPONENT_GPU;
     if (strstr(name, "npu"))
         return COMPONENT_NPU;
-    return strstr(name, "dmc") || strstr(name, "ddr") ? COMPONENT_DRAM : COMPONENT_NONE;
+    return string_contains_any(name, "dmc ddr") ? COMPONENT_DRAM : COMPONENT_NONE;
 }
 
-static enum component component_of(const char *rail) {
-    if (string_among(rail, (const char *const[]){"vdd-in", "pom-5v-in", "vin", NULL}))
+static enum component component_of_jetson_rail(const char *rail) {
+    if (string_is_listed(rail, "vdd-in pom-5v-in vin"))
         return COMPONENT_BOARD;
     if (strstr(rail, "cpu"))
         return COMPONENT_CPU;
@@ -41,10 +37,11 @@ void jetson_describe_rails(struct channels *channels) {
         struct channel *channel = &channels->items[i];
         if (!channel->rail)
             continue;
-        channel->component = component_of(channel->rail);
+        channel->component = component_of_jetson_rail(channel->rail);
         channel->may_rest =
             channel->component != COMPONENT_BOARD && channel->component != COMPONENT_CPU;
-        input = channel->component == COMPONENT_BOARD ? channel->rail : input;
+        if (channel->component == COMPONENT_BOARD)
+            input = channel->rail;
     }
     for (size_t i = 0; i < channels->count; i++) {
         struct channel *channel = &channels->items[i];
@@ -56,11 +53,10 @@ void jetson_describe_rails(struct channels *channels) {
 }
 
 bool variable_affects_inference(const char *variable) {
-    static const char families[] =
-        "ggml llama ollama mlx vllm sglang pytorch torch tokenizers ort rkllm rknn omp gomp kmp "
-        "mkl "
-        "openblas blis veclib onednn dnnl cuda cublas cudnn nccl hip hsa rocr rocblas radv vk sycl "
-        "oneapi ze zes malloc dyld";
+    static const char families[] = "ggml llama ollama mlx vllm sglang pytorch torch tokenizers ort "
+                                   "rkllm rknn omp gomp kmp mkl openblas blis veclib onednn dnnl "
+                                   "cuda cublas cudnn nccl hip hsa rocr rocblas radv vk sycl "
+                                   "oneapi ze zes malloc dyld";
     static const char others[] = "nvidia_visible_devices nvidia_tf32_override glibc_tunables "
                                  "ld_preload ld_library_path amd_vulkan_icd";
     size_t family_length = strcspn(variable, "_=");

@@ -1,10 +1,10 @@
+// Cuts powermetrics' output into lines or tags, and collects its blocks.
 #include "devices/powermetrics.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "base/unicode.h"
 #include "devices/powermetrics_forms.h"
 

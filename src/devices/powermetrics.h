@@ -2,10 +2,6 @@
 // nothing, and a line that is missing or unknown costs only itself.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "recording/channel.h"
 
 enum { POWERMETRICS_MOST_CLUSTERS = 16 };

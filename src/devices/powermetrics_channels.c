@@ -1,3 +1,4 @@
+// Describes powermetrics' quantities as channels.
 #include "devices/powermetrics.h"
 
 #include <math.h>

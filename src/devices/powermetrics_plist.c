@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/parse/stamp.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "devices/powermetrics_forms.h"
 
@@ -60,7 +59,9 @@ static void take_value(struct powermetrics_parser *parser, const char *text) {
     const char *key = parser->plist.keys[depth], *section = parser->plist.keys[1];
     char *end;
     double number = strtod(text, &end);
-    number = end > text && !*end ? number : NAN;
+    if (end == text || *end)
+        number = NAN;
+
     if (depth == 1)
         take_top(parser, key, text, number);
     else if (depth == 2 && string_equal(section, "processor"))
@@ -91,19 +92,21 @@ static void open_document(struct powermetrics_parser *parser) {
 }
 
 static bool close_document(struct powermetrics_parser *parser, struct powermetrics_block *whole) {
-    double elapsed_ms = seconds_of(parser->block.elapsed_ns) * 1e3;
-    for (size_t i = 0; parser->plist.is_open && i < COUNT_OF(parser->plist.energy_mj); i++)
-        powermetrics_put(parser, (enum powermetrics_quantity)i,
-                         parser->plist.energy_mj[i] / elapsed_ms);
-    if (parser->plist.is_open)
+    if (parser->plist.is_open) {
+        double elapsed_ms = seconds_of(parser->block.elapsed_ns) * 1e3;
+        for (size_t i = 0; i < COUNT_OF(parser->plist.energy_mj); i++)
+            powermetrics_put(parser, (enum powermetrics_quantity)i,
+                             parser->plist.energy_mj[i] / elapsed_ms);
         powermetrics_put(parser, POWERMETRICS_GPU_W, parser->plist.own_gpu_mj / elapsed_ms);
+    }
+
     parser->plist.is_open = false;
     return powermetrics_close_block(parser, whole);
 }
 
 bool powermetrics_take_tag(struct powermetrics_parser *parser, char *piece,
                            struct powermetrics_block *whole) {
-    static const char *const value_ends[] = {"/integer", "/real", "/string", "/date", NULL};
+
     char *tag = strrchr(piece, '<');
     if (!tag)
         return false;
@@ -122,7 +125,7 @@ bool powermetrics_take_tag(struct powermetrics_parser *parser, char *piece,
         close_dictionary(parser);
     else if (is_of_interest && string_equal(tag, "/key"))
         snprintf(parser->plist.keys[depth], sizeof parser->plist.keys[depth], "%s", piece);
-    else if (is_of_interest && string_among(tag, value_ends))
+    else if (is_of_interest && string_is_listed(tag, "/integer /real /string /date"))
         take_value(parser, string_trim(piece));
     else if (depth == 1 && string_starts(tag, "false")) // totals since the start, or since boot
         parser->is_summary |= string_equal(parser->plist.keys[1], "is_delta");

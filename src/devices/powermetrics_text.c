@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/parse/stamp.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "devices/powermetrics_forms.h"
 
@@ -37,15 +36,13 @@ static const char *after_last_bracket(const char *text) {
 
 // "Fri Nov 10 12:37:08 2023 +0100". 0 for anything else.
 static int64_t read_date(const char *text) {
-    static const char months[] = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec";
-    char month[4], day[3], time[9], year[5], zone[6], iso[48];
-    if (sscanf(text, "%*3s %3s %2s %8s %4s %5s", month, day, time, year, zone) != 5 ||
-        !strstr(months, month))
+    char day[16], time[9], year[5], zone[6], reordered[48];
+    if (sscanf(text, "%*3s %6c %8s %4s %5s", day, time, year, zone) != 4)
         return 0;
-    snprintf(iso, sizeof iso, "%s-%d-%s %s %s", year, (int)(strstr(months, month) - months) / 4 + 1,
-             day, time, zone);
+
     int64_t unix_ns;
-    return stamp_parse_utc(iso, &unix_ns) ? unix_ns : 0;
+    snprintf(reordered, sizeof reordered, "%.6s %s %s %s", day, year, time, zone);
+    return stamp_parse_utc(reordered, &unix_ns) ? unix_ns : 0;
 }
 
 static void take_header(struct powermetrics_parser *parser, const char *line) {

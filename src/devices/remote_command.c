@@ -1,3 +1,4 @@
+// Tells from a command's words whether it is a client, and of what.
 #include "devices/remote_command.h"
 
 #include <stdio.h>
@@ -7,11 +8,9 @@
 // These run the rest of their arguments on this machine, so what follows them is still the
 // engine's.
 static bool is_wrapper(const char *basename) {
-    static const char *const wrappers[] = {"env",  "taskset", "numactl",    "nice",      "ionice",
-                                           "chrt", "timeout", "stdbuf",     "nohup",     "setsid",
-                                           "time", "prlimit", "caffeinate", "prime-run", "sshpass",
-                                           "uv",   "uvx",     NULL};
-    return string_among(basename, wrappers) || string_starts(basename, "python");
+    return string_is_listed(basename, "env taskset numactl nice ionice chrt timeout stdbuf nohup "
+                                      "setsid time prlimit caffeinate prime-run sshpass uv uvx") ||
+           string_starts(basename, "python");
 }
 
 size_t command_program_places(const struct strings *command) {
@@ -70,6 +69,11 @@ static struct client ollama_client(const char *host_variable) {
     return client;
 }
 
+static bool is_program(const char *word, const char *names) {
+    return string_is_listed(program_name(word).text, names);
+}
+
+// The constant that names the program, so that a client's name is never the user's own text.
 static const char *name_among(const char *word, const char *const *names) {
     while (*names && !string_equal(program_name(word).text, *names))
         names++;
@@ -79,7 +83,7 @@ static const char *name_among(const char *word, const char *const *names) {
 // `docker`, then perhaps its own options, then the verb.
 static struct client container_client(const struct strings *words, size_t program,
                                       const char *daemon, const char *name) {
-    static const char *const starts[] = {"run", "exec", "start", NULL};
+
     static const char *const daemon_options[] = {"-H", "--host", "--url", NULL};
     for (size_t i = program + 1; i < words->count; i++) {
         const char *word = words->items[i];
@@ -87,11 +91,11 @@ static struct client container_client(const struct strings *words, size_t progra
             daemon = word;
         if (string_equal(word, "up")) // several containers, of which any may be the server
             return (struct client){CLIENT_OTHER, name};
-        if (!string_among(word, starts))
+        if (!string_is_listed(word, "run exec start"))
             continue;
 
         const struct client address = read_address(daemon, 1, name);
-        bool is_remote = (string_starts(daemon, "ssh://") || string_starts(daemon, "tcp://")) &&
+        bool is_remote = string_starts_any(daemon, "ssh:// tcp://") &&
                          !string_equal(address.host, "localhost") &&
                          !string_starts(address.host, "127.");
         return (struct client){is_remote ? CLIENT_REMOTE : CLIENT_CONTAINER, name};
@@ -102,6 +106,8 @@ static struct client container_client(const struct strings *words, size_t progra
 static const char *const CONTAINER_TOOLS[] = {"docker",         "podman",         "nerdctl",
                                               "docker-compose", "podman-compose", NULL};
 static const char *const REMOTE_TOOLS[] = {"ssh", "adb", "kubectl", NULL};
+static const char *const WEB_TOOLS[] = {"curl", "wget", NULL};
+static const char *const OTHER_TOOLS[] = {"ollama", "lms", NULL};
 
 static struct client working_client(const struct strings *words, size_t program,
                                     const struct strings *environment) {
@@ -109,45 +115,38 @@ static struct client working_client(const struct strings *words, size_t program,
     if (tool)
         return container_client(words, program,
                                 variable(words, program, environment, "DOCKER_HOST="), tool);
-    if (string_equal(program_name(word).text, "ollama") &&
-        string_equal(words->items[program + 1], "run"))
+    if (is_program(word, "ollama") && string_equal(words->items[program + 1], "run"))
         return ollama_client(variable(words, program, environment, "OLLAMA_HOST="));
     return (struct client){CLIENT_NONE};
 }
 
 static struct client web_client(const struct strings *words, size_t program, const char *name) {
-    for (size_t i = program + 1; i < words->count; i++) {
-        const char *word = words->items[i];
-        if (string_starts(word, "http://") || string_starts(word, "https://") ||
-            string_starts(word, "localhost:") || string_starts(word, "127.0.0.1:"))
-            return client_of_url(word, name);
-    }
+    for (size_t i = program + 1; i < words->count; i++)
+        if (string_starts_any(words->items[i], "http:// https:// localhost: 127.0.0.1:"))
+            return client_of_url(words->items[i], name);
     return (struct client){CLIENT_OTHER, name};
 }
 
 static bool starts_ollama_server(const struct strings *words, size_t program) {
-    static const char *const verbs[] = {"serve", "start", "runner", NULL};
-    return string_equal(program_name(words->items[program]).text, "ollama") &&
-           program + 1 < words->count && string_among(words->items[program + 1], verbs);
+    return is_program(words->items[program], "ollama") &&
+           string_is_listed(words->items[program + 1], "serve start runner");
 }
 
 // When one of these is the whole command, the work that is meant is never its own.
 static struct client any_client(const struct strings *words, size_t program,
                                 const struct strings *environment) {
-    static const char *const web_tools[] = {"curl", "wget", NULL};
-    static const char *const others[] = {"ollama", "lms", NULL};
-    const char *word = words->items[program];
+    const char *word = words->items[program], *name;
     struct client client = working_client(words, program, environment);
     if (client.kind != CLIENT_NONE || starts_ollama_server(words, program))
         return client;
 
-    if (name_among(word, REMOTE_TOOLS))
-        return (struct client){CLIENT_REMOTE, name_among(word, REMOTE_TOOLS)};
-    if (name_among(word, web_tools))
-        return web_client(words, program, name_among(word, web_tools));
-    const char *name = name_among(word, others);
-    name = name ? name : name_among(word, CONTAINER_TOOLS);
-    return (struct client){name ? CLIENT_OTHER : CLIENT_NONE, name};
+    if ((name = name_among(word, REMOTE_TOOLS)))
+        return (struct client){CLIENT_REMOTE, name};
+    if ((name = name_among(word, WEB_TOOLS)))
+        return web_client(words, program, name);
+    if ((name = name_among(word, OTHER_TOOLS)) || (name = name_among(word, CONTAINER_TOOLS)))
+        return (struct client){CLIENT_OTHER, name};
+    return client;
 }
 
 // After an option may come its value, as in `sudo -u ollama`, or the program.
@@ -156,10 +155,10 @@ static bool follows_option(const struct strings *words, size_t index) {
 }
 
 // Whether the real program can still come after this word. A script has its interpreter first.
-static bool leads_on(const struct strings *words, size_t index) {
-    static const char *const launchers[] = {"sudo", "doas", "sh", "bash", "dash", "zsh", NULL};
+static bool may_precede_program(const struct strings *words, size_t index) {
+
     const char *word = words->items[index];
-    if (is_wrapper(program_name(word).text) || name_among(word, launchers))
+    if (is_wrapper(program_name(word).text) || is_program(word, "sudo doas sh bash dash zsh"))
         return true;
     if (index == 0 || starts_ollama_server(words, index) || string_ends(word, ".py"))
         return false;
@@ -167,18 +166,10 @@ static bool leads_on(const struct strings *words, size_t index) {
            follows_option(words, index);
 }
 
-static bool asks_for_tokens(const char *url) {
-    static const char *const paths[] = {"/completion", "/api/generate", "/api/chat",
-                                        "/v1/responses", "/v1/messages"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (strstr(url, paths[i]))
-            return true;
-    return false;
-}
-
-// Whether a request or a remote command is the work itself, and not just an errand.
+// Whether a request or a remote command is the work itself, and not a health check or the like.
 static bool names_work(const struct strings *words, size_t program, enum client_kind kind) {
-    static const char *const engines[] = {"llama-bench", "llama-cli", "llama-completion", NULL};
+    static const char token_paths[] =
+        "/completion /api/generate /api/chat /v1/responses /v1/messages";
     struct strings rest = {0};
     for (size_t i = program + 1; i < words->count; i++)
         strings_add_split(&rest, words->items[i], " \t\n;&|");
@@ -186,9 +177,9 @@ static bool names_work(const struct strings *words, size_t program, enum client_
     bool is_work = false;
     for (size_t i = 0; i < rest.count; i++) {
         if (kind == CLIENT_SERVER)
-            is_work |= asks_for_tokens(rest.items[i]);
+            is_work |= string_contains_any(rest.items[i], token_paths);
         if (kind == CLIENT_REMOTE)
-            is_work |= name_among(rest.items[i], engines) ||
+            is_work |= is_program(rest.items[i], "llama-bench llama-cli llama-completion") ||
                        working_client(&rest, i, &(struct strings){0}).kind == CLIENT_SERVER;
     }
     strings_free(&rest);
@@ -203,11 +194,11 @@ static struct client find_client(const struct strings *words, const struct strin
             client = any_client(words, i, environment);
         bool does_work = working_client(words, i, environment).kind != CLIENT_NONE ||
                          (client.kind != CLIENT_NONE && names_work(words, i, client.kind));
-        bool is_meant =
+        bool is_the_command =
             is_whole_command && (client.kind != CLIENT_OTHER || !follows_option(words, i));
-        if (client.kind != CLIENT_NONE && (does_work || is_meant))
+        if (client.kind != CLIENT_NONE && (does_work || is_the_command))
             return client;
-        if (!leads_on(words, i))
+        if (!may_precede_program(words, i))
             break;
     }
     return (struct client){CLIENT_NONE};

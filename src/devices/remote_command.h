@@ -25,7 +25,7 @@ size_t command_program_places(const struct strings *command);
 
 // For a command as the user gave it. `environment` holds NAME=value.
 struct client client_of_command(const struct strings *command, const struct strings *environment);
-// For one process among those of a script, where `ollama list` or a health check is an errand.
+// For one process among those of a script, where `ollama list` or a health check is not the work.
 struct client client_of_process(const struct strings *arguments, const struct strings *environment);
 // The same for the words of `sh -c SCRIPT`, when the processes can no longer be seen.
 struct client client_of_script(const struct strings *command);

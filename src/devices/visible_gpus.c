@@ -1,3 +1,4 @@
+// Works out which GPUs variables such as CUDA_VISIBLE_DEVICES left to the subject.
 #include "devices/load.h"
 
 #include <ctype.h>
@@ -34,11 +35,11 @@ static bool find_assignments(const char *argument, const char *name, struct stri
 }
 
 static bool clears_environment(const struct strings *command, size_t index) {
-    static const char *const options[] = {"-i", "-", "--ignore-environment", NULL};
+
     const struct program_name program = program_name(command->items[index]);
     return string_equal(program.text, "sudo") ||
-           (string_equal(program.text, "env") && index + 1 < command->count &&
-            string_among(command->items[index + 1], options));
+           (string_equal(program.text, "env") &&
+            string_is_listed(command->items[index + 1], "-i - --ignore-environment"));
 }
 
 // As the subject saw it, or NULL if it was unset or cannot be told. The caller frees it.
@@ -129,10 +130,10 @@ static bool counts_along_bus(const struct recording *recording) {
     }
 
     char *order = variable(recording, "CUDA_DEVICE_ORDER");
-    bool is_told = string_equal(order, "PCI_BUS_ID");
+    bool is_set = string_equal(order, "PCI_BUS_ID");
     free(order);
     // The lone GPU of a log is called gpu0 whatever its number was.
-    return (are_alike || is_told) && (gpu_count > 1 || nvidia_fact(recording, 0, "uuid"));
+    return (are_alike || is_set) && (gpu_count > 1 || nvidia_fact(recording, 0, "uuid"));
 }
 
 // A UUID may be cut short. A MIG slice has a UUID of its own, or in old drivers MIG-GPU-UUID/1/0.
@@ -140,17 +141,17 @@ static uint64_t gpus_with_uuid(const struct recording *recording, size_t gpu_cou
                                const char *item) {
     const char *start = string_starts(item, "MIG-GPU-") ? item + strlen("MIG-") : item;
     char *prefix = string_slice(start, strcspn(start, "/"));
-    uint64_t whole = 0, begun = 0;
+    uint64_t exact = 0, by_prefix = 0;
     for (size_t i = 0; i < gpu_count; i++) {
         const char *uuid = nvidia_fact(recording, i, "uuid");
         const char *slices = nvidia_fact(recording, i, "mig_uuids");
         if (string_equal(uuid, prefix))
-            whole |= UINT64_C(1) << i;
+            exact |= UINT64_C(1) << i;
         if ((uuid && string_starts(uuid, prefix)) || (slices && strstr(slices, prefix)))
-            begun |= UINT64_C(1) << i;
+            by_prefix |= UINT64_C(1) << i;
     }
     free(prefix);
-    return whole ? whole : begun;
+    return exact ? exact : by_prefix;
 }
 
 static void name_nvidia_gpus(const struct recording *recording, const struct strings *items,
@@ -181,17 +182,17 @@ static void name_nvidia_gpus(const struct recording *recording, const struct str
 static void read_cuda(const struct recording *recording, struct visible_gpus *visible) {
     bool is_container = recording->subject.is_container;
     char *list = variable(recording, "CUDA_VISIBLE_DEVICES");
-    bool is_grant = !list && is_container;
-    if (is_grant)
+    bool is_container_list = !list && is_container;
+    if (is_container_list)
         list = variable(recording, "NVIDIA_VISIBLE_DEVICES");
 
     struct strings items = {0};
     split_list(list ? list : "", &items);
-    if (!is_grant || items.count)
+    if (!is_container_list || items.count)
         limit_to(visible, list);
     if (visible->is_limited)
-        name_nvidia_gpus(recording, &items, is_container ? is_grant : counts_along_bus(recording),
-                         visible);
+        name_nvidia_gpus(recording, &items,
+                         is_container ? is_container_list : counts_along_bus(recording), visible);
     strings_free(&items);
     free(list);
 }

@@ -1,3 +1,4 @@
+// Finds the engine, its models and its options in a command.
 #include "engines/command.h"
 
 #include <string.h>
@@ -26,10 +27,10 @@ const char *command_option(const struct strings *command, const char *const *opt
 static const struct engine *find_program(const struct strings *command, size_t *position) {
     for (*position = 0; *position < command_program_places(command); ++*position) {
         const char *argument = command->items[*position];
+        const struct engine *engine = engine_of_program(program_name(argument).text);
         bool is_assignment = strchr(argument, '=') && *position > 0;
-        for (const struct engine *const *engine = ENGINES; *engine && !is_assignment; engine++)
-            if ((*engine)->is_program(program_name(argument).text))
-                return *engine;
+        if (engine && !is_assignment)
+            return engine;
     }
     return NULL;
 }
@@ -41,7 +42,7 @@ struct program_name command_engine_program(const struct strings *command) {
 
 // `sh -c SCRIPT --help` would run the script.
 static bool has_inline_script(const struct strings *command) {
-    static const char *const shells[] = {"sh", "bash", "dash", "zsh", "fish", "ksh", NULL};
+
     bool has_interpreter = false;
     for (size_t i = 0; i < command->count; i++) {
         const char *argument = command->items[i];
@@ -49,34 +50,43 @@ static bool has_inline_script(const struct strings *command) {
         if (has_interpreter && argument[0] == '-' && argument[1] != '-' && strchr(argument, 'c'))
             return true;
         has_interpreter = (has_interpreter && *argument == '-') ||
-                          string_among(name.text, shells) || string_starts(name.text, "python");
+                          string_is_listed(name.text, "sh bash dash zsh fish ksh") ||
+                          string_starts(name.text, "python");
     }
     return false;
+}
+
+// The command's first `count` words, and then the option.
+static void add_query(const struct strings *command, size_t count, const char *option,
+                      struct strings *words) {
+    strings_add_all(words, &(struct strings){command->items, count});
+    strings_add(words, option);
 }
 
 void engine_command_inspect(const struct strings *command, const char *forced_name,
                             struct engine_command *found) {
     size_t position;
     bool is_remote = client_of_command(command, &(struct strings){0}).kind == CLIENT_REMOTE;
-    const struct engine *named = find_program(command, &position);
-    *found = (struct engine_command){.engine = forced_name ? engine_named(forced_name)
-                                               : is_remote ? NULL
-                                                           : named};
-    if (!found->engine)
+    const struct engine *named = find_program(command, &position),
+                        *engine = is_remote ? NULL : named;
+    if (forced_name)
+        engine = engine_named(forced_name);
+    *found = (struct engine_command){engine};
+    if (!engine)
         return;
+
     // A program that we do not know by name may need all its arguments to reach the engine.
-    bool is_named = named == found->engine;
-    if (found->engine->ask_for_more && (is_named || !has_inline_script(command))) {
-        for (size_t i = 0; i < (is_named ? position + 1 : command->count); i++)
-            strings_add(&found->help_command, command->items[i]);
-        strings_add(&found->help_command, "--help");
-    }
+    bool is_named = named == engine;
+    if (engine->ask_for_more && (is_named || !has_inline_script(command)))
+        add_query(command, is_named ? position + 1 : command->count, "--help",
+                  &found->help_command);
+    if (engine->tells_version && is_named)
+        add_query(command, position + 1, "--version", &found->version_command);
     found->program = is_named ? command->items[position] : NULL;
-    for (size_t i = 0; is_named && found->engine->tells_version && i <= position + 1; i++)
-        strings_add(&found->version_command, i <= position ? command->items[i] : "--version");
+
     for (size_t i = is_named ? position + 1 : 1; !is_remote && i < command->count; i++)
-        if (value_at(command, i, found->engine->model_options))
-            strings_add(&found->models, value_at(command, i, found->engine->model_options));
+        if (value_at(command, i, engine->model_options))
+            strings_add(&found->models, value_at(command, i, engine->model_options));
 }
 
 void engine_command_free(struct engine_command *found) {

@@ -1,3 +1,4 @@
+// The list of engines, and the order in which sources of phases are tried.
 #include "engines/engine.h"
 
 #include <math.h>
@@ -7,10 +8,25 @@
 #include "engines/requests.h"
 #include "engines/yardstick.h"
 
-extern const struct engine engine_llama_bench, engine_llama_cpp, engine_mlx_lm, engine_ollama;
+// The engines, in the order in which they are tried on output. A new one needs one line here.
+#define EACH_ENGINE(X)                                                                             \
+    X(engine_llama_bench)                                                                          \
+    X(engine_llama_cpp)                                                                            \
+    X(engine_mlx_lm)                                                                               \
+    X(engine_ollama)
 
-const struct engine *const ENGINES[] = {&engine_llama_bench, &engine_llama_cpp, &engine_mlx_lm,
-                                        &engine_ollama, NULL};
+#define DECLARE(name) extern const struct engine name;
+#define POINT_TO(name) &(name),
+EACH_ENGINE(DECLARE)
+const struct engine *const ENGINES[] = {EACH_ENGINE(POINT_TO) NULL};
+
+const struct engine *engine_of_program(const char *basename) {
+    for (const struct engine *const *engine = ENGINES; *engine; engine++)
+        if ((*engine)->is_program ? (*engine)->is_program(basename)
+                                  : string_equal((*engine)->name, basename))
+            return *engine;
+    return NULL;
+}
 
 const struct engine *engine_named(const char *name) {
     for (const struct engine *const *engine = ENGINES; *engine; engine++)
@@ -34,7 +50,7 @@ static void explain_no_phase(const struct recording *recording, struct timeline 
         warn(timeline->warnings, WARNING_NO_PHASE, "total",
              "%s printed no result that could be read%s. %s", command.engine->name,
              recording_has_succeeded(recording) ? "" : " before it failed or was stopped",
-             command.engine->needs);
+             command.engine->needs ? command.engine->needs : "See stdout.log and stderr.log.");
     engine_command_free(&command);
 }
 

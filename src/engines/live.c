@@ -1,3 +1,4 @@
+// Tells the recorder which lines to keep and where phases may start or end.
 #include "engines/live.h"
 
 #include <stdio.h>

@@ -21,7 +21,7 @@ struct step {
     int64_t t_ns;
     double case_number, cases, repetition, repetitions;
     const struct bench_result *result; // NULL when its case gave none
-    bool is_timely; // its case's repetitions fit between their first line and their result
+    bool fits_its_lines; // its case's repetitions fit between their first line and their result
 };
 
 struct steps {
@@ -79,15 +79,15 @@ static bool ends_case(const struct step *step) {
 // came before the next case ended, for then the lost ones are the last.
 static bool can_match(const struct steps *steps, const struct bench_results *results) {
     size_t ended = 0;
-    bool is_in_turn = true;
+    bool are_in_order = true;
     for (size_t i = 0; i < steps->count; i++) {
         if (!ends_case(&steps->items[i]))
             continue;
         if (ended > 0 && ended <= results->count)
-            is_in_turn &= results->items[ended - 1].t_ns <= steps->items[i].t_ns;
+            are_in_order &= results->items[ended - 1].t_ns <= steps->items[i].t_ns;
         ended++;
     }
-    return is_in_turn || ended <= results->count;
+    return are_in_order || ended <= results->count;
 }
 
 // Results come in the order of the cases that reached their last repetition.
@@ -95,7 +95,8 @@ static void match_results(struct steps *steps, const struct bench_results *resul
     size_t next = 0, case_start = 0;
     for (size_t i = 0; i < steps->count && next < results->count; i++) {
         const struct step *step = &steps->items[i];
-        case_start = step->kind == LOAD ? i : case_start;
+        if (step->kind == LOAD)
+            case_start = i;
         if (!ends_case(step))
             continue;
         const struct bench_result *result = &results->items[next++];
@@ -103,12 +104,12 @@ static void match_results(struct steps *steps, const struct bench_results *resul
         while (first->kind != TIMED)
             first++;
         // An imported result has no time of its own, and stands before all the steps.
-        bool is_timely =
+        bool fits_its_lines =
             result->t_ns < steps->items[0].t_ns ||
             first->t_ns + length_of(result, step->repetitions) <= result->t_ns + LATENESS_NS;
         for (; case_start <= i; case_start++) {
             steps->items[case_start].result = result;
-            steps->items[case_start].is_timely = is_timely;
+            steps->items[case_start].fits_its_lines = fits_its_lines;
         }
     }
 }
@@ -128,13 +129,13 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
     double tokens = result->n_prompt + result->n_gen;
     struct window window = {max_ns(step->t_ns, *cursor_ns), 0};
     window.to_ns = window.from_ns + ns_of(length_s);
-    if (!step->is_timely || window.to_ns > timeline->command.to_ns + LATENESS_NS ||
+    if (!step->fits_its_lines || window.to_ns > timeline->command.to_ns + LATENESS_NS ||
         window.to_ns - window.from_ns > timeline->command.to_ns - timeline->command.from_ns) {
         timeline_add_unplaced(timeline, result->name, role_of(result), length_s, tokens)
             ->is_averaged = !has_sample;
         warn(timeline->warnings, WARNING_INFERRED, result->name,
-             "Its progress lines came too late to tell when it ran, so it has no energy. Is the "
-             "output buffered on its way?");
+             "Its progress lines came too late to tell when it ran, so it has no energy. A pipe or "
+             "a script probably buffered the output. Run llama-bench directly.");
         return;
     }
     timeline_place(timeline, result->name, role_of(result), window, tokens)->is_averaged =
@@ -143,7 +144,7 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
     if (!has_sample)
         warn(timeline->warnings, WARNING_INFERRED, result->name,
              "llama-bench gave only the mean of the repetitions, so each is taken to last that "
-             "long. Drop -oe, or add -o json.");
+             "long. To get the time of each, drop its -oe option or add -o json.");
 }
 
 static void add_untimed(struct timeline *timeline, const struct step *step, struct window window,
@@ -160,8 +161,8 @@ static void add_untimed(struct timeline *timeline, const struct step *step, stru
                    roles[step->kind], window, NAN);
     if (step->kind == TIMED)
         warn(timeline->warnings, WARNING_INFERRED, unfinished,
-             "llama-bench printed no result for this case, so it has no name or tokens and is "
-             "timed from line to line. See stderr.log.");
+             "llama-bench printed no result for this case, so it has no name or tokens, and its "
+             "time is that between two progress lines. See stderr.log for the cause.");
 }
 
 // Spans that late lines pushed past the exit move back, keeping the repetitions' lengths.
@@ -169,17 +170,19 @@ static void pull_inside(struct timeline *timeline) {
     int64_t limit_ns = timeline->command.to_ns;
     for (size_t i = timeline->spans.count; i-- > 0;) {
         struct span *span = &timeline->spans.items[i];
-        int64_t excess_ns = max_ns(0, span->window.to_ns - limit_ns);
+        struct window *window = &span->window;
         if (!span->is_placed)
             continue;
+
+        int64_t excess_ns = max_ns(0, window->to_ns - limit_ns);
         bool is_timed = !isnan(span->tokens);
-        struct window moved = {is_timed ? span->window.from_ns - excess_ns
-                                        : min_ns(span->window.from_ns, limit_ns),
-                               span->window.to_ns - excess_ns};
-        span->is_placed = moved.from_ns >= timeline->command.from_ns;
-        span->window = moved;
-        span->duration_s = seconds_of(moved.to_ns - moved.from_ns);
-        limit_ns = span->is_placed ? moved.from_ns : limit_ns;
+        window->from_ns =
+            is_timed ? window->from_ns - excess_ns : min_ns(window->from_ns, limit_ns);
+        window->to_ns -= excess_ns;
+        span->duration_s = seconds_of(window->to_ns - window->from_ns);
+        span->is_placed = window->from_ns >= timeline->command.from_ns;
+        if (span->is_placed)
+            limit_ns = window->from_ns;
     }
 }
 
@@ -204,16 +207,20 @@ static void lay_out_steps(const struct recording *recording, struct timeline *ti
 
 // Only the command line tells, and only if it is llama-bench's own.
 static double repetitions_of(const struct recording *recording, const struct bench_result *result) {
-    const char *option =
-        command_option(&recording->command, (const char *const[]){"-r", "--repetitions", NULL});
+    enum { DEFAULT_REPETITIONS = 5 };
+    if (result->samples_ns.count)
+        return (double)result->samples_ns.count;
+
     struct engine_command command;
     engine_command_inspect(&recording->command, recording->settings.engine, &command);
-    double repetitions = result->samples_ns.count      ? (double)result->samples_ns.count
-                         : !command.help_command.count ? NAN
-                         : option                      ? number_after(option, "")
-                                                       : 5;
+    bool is_own_command = command.help_command.count > 0;
     engine_command_free(&command);
-    return repetitions;
+    if (!is_own_command)
+        return NAN;
+
+    const char *option =
+        command_option(&recording->command, (const char *const[]){"-r", "--repetitions", NULL});
+    return option ? number_after(option, "") : DEFAULT_REPETITIONS;
 }
 
 // Without progress lines, the repetitions ran back to back until their result was printed. That
@@ -252,8 +259,9 @@ static void add_result(struct timeline *timeline, const struct bench_result *res
         from_ns = to_ns;
     }
     warn(timeline->warnings, WARNING_INFERRED, result->name,
-         "%s Use a llama-bench with --progress, run directly, for exact edges.",
-         is_placed ? "There were no progress lines, so edges were counted back from each result."
+         "%s For exact times, run llama-bench directly, in a version that has --progress.",
+         is_placed ? "There were no progress lines, so the start of each case was counted back "
+                     "from its result."
                    : "There were no progress lines, and the results do not tell when each case "
                      "ran, so it has no energy.");
 }
@@ -261,21 +269,22 @@ static void add_result(struct timeline *timeline, const struct bench_result *res
 // NULL when every case ran on the CPU.
 static const char *gpu_backend(const struct bench_results *results) {
     static const char *const backends[] = {"CUDA", "ROCm", "Vulkan", "SYCL", "OpenCL", "MUSA"};
-    const char *found = NULL;
     for (size_t i = 0; i < results->count; i++) {
         const json_t *fields = results->items[i].fields;
         const char *listed =
             json_text_at(fields, json_object_get(fields, "backends") ? "backends" : "backend");
-        const char *device = json_text_at(fields, "gpu_info");
-        if (!listed || (device && !*device) ||
-            string_equal(json_text_at(fields, "devices"), "none") ||
-            json_number_at(fields, "n_gpu_layers") == 0 ||
-            string_equal(json_text_at(fields, "ngl"), "0"))
+        bool has_no_device = string_equal(json_text_at(fields, "gpu_info"), "") ||
+                             string_equal(json_text_at(fields, "devices"), "none");
+        bool has_no_layer = json_number_at(fields, "n_gpu_layers") == 0 ||
+                            string_equal(json_text_at(fields, "ngl"), "0");
+        if (!listed || has_no_device || has_no_layer)
             continue;
-        for (size_t j = 0; j < COUNT_OF(backends) && !found; j++)
-            found = strstr(listed, backends[j]) ? backends[j] : NULL;
+
+        for (size_t j = 0; j < COUNT_OF(backends); j++)
+            if (strstr(listed, backends[j]))
+                return backends[j];
     }
-    return found;
+    return NULL;
 }
 
 static void check_cases(const struct recording *recording, struct timeline *timeline,
@@ -348,13 +357,9 @@ static void judge(const char *line, struct line_verdict *verdict) {
         snprintf(verdict->phase, sizeof verdict->phase, "%s", progress + strlen(PROGRESS_PREFIX));
 }
 
-static bool is_program(const char *basename) {
-    return string_equal(basename, "llama-bench");
-}
-
 const struct engine engine_llama_bench = {
     .name = "llama-bench",
-    .is_program = is_program,
+
     .model_options = (const char *const[]){"-m", "--model", NULL},
     .keywords = (const char *const[]){PROGRESS_PREFIX, RECORD_PREFIX, NULL},
     .needs = "Phases come from its results, in any of its formats, but only from whole rows. Look "

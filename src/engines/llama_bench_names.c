@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "engines/llama.h"
-#include "recording/recording.h"
 
 static bool varies(const struct bench_results *results, const char *key) {
     const json_t *first = json_object_get(results->items[0].fields, key);
@@ -16,12 +15,9 @@ static bool varies(const struct bench_results *results, const char *key) {
 }
 
 static bool is_setting(const char *key) {
-    static const char *const others[] = {
-        "n_prompt",   "n_gen",      "n_depth",      "test",       "test_time",
-        "t/s",        "avg_ns",     "stddev_ns",    "avg_ts",     "stddev_ts",
-        "samples_ns", "samples_ts", "model_type",   "model_size", "model_n_params",
-        "size",       "params",     "build_number", NULL};
-    return !string_among(key, others);
+    return !string_is_listed(
+        key, "n_prompt n_gen n_depth test test_time t/s avg_ns stddev_ns avg_ts stddev_ts "
+             "samples_ns samples_ts model_type model_size model_n_params size params build_number");
 }
 
 static bool basenames_clash(const struct bench_results *results) {
@@ -41,16 +37,17 @@ static bool basenames_clash(const struct bench_results *results) {
 static bool is_plain_setting(const char *key, const char *text) {
     static const char PLAIN[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,./- ";
-    static const char *const free_texts[] = {"rpc_servers", "rpc", "tensor_buft_overrides", "ot",
-                                             NULL};
-    return !string_among(key, free_texts) && text[strspn(text, PLAIN)] == '\0' && *text != '/';
+    return !string_is_listed(key, "rpc_servers rpc tensor_buft_overrides ot") &&
+           text[strspn(text, PLAIN)] == '\0' && *text != '/';
 }
 
 static void add_setting(const struct recording *recording, struct text *name, const char *key,
                         const json_t *value, bool keeps_folders) {
     const char *text = json_string_value(value);
     bool is_model = string_equal(key, "model_filename");
-    text_addf(name, " %s=", is_model ? "model" : string_starts(key, "n_") ? key + 2 : key);
+    const char *short_key = string_starts(key, "n_") ? key + 2 : key;
+    text_addf(name, " %s=", is_model ? "model" : short_key);
+
     bool is_private = text && (is_model ? keeps_folders : !is_plain_setting(key, text));
     if (is_private && recording_is_redacted(recording))
         text_addf(name, "%s (%zu)", is_model ? path_basename(text) : HIDDEN,

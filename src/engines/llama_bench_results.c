@@ -1,3 +1,4 @@
+// Reads llama-bench's results in any of its five formats.
 #include "engines/llama.h"
 
 #include <math.h>
@@ -90,14 +91,16 @@ static void take_json(struct stream_reader *reader, const char *line, int64_t t_
 
 static void take_csv(struct stream_reader *reader, const char *line, int64_t t_ns) {
     struct strings cells = {0};
-    csv_split(line, ',', '"', &cells);
-    if (*line != '"') {
-        strings_free(&reader->csv_header);
-        strings_add_all(&reader->csv_header, &cells);
-    } else {
+    csv_split(line, ',', '"', *line == '"' ? &cells : &reader->csv_header);
+    if (*line == '"')
         add_result(&reader->results[CSV], zip(&reader->csv_header, &cells), t_ns);
-    }
     strings_free(&cells);
+}
+
+static void split_sql_list(const char *from, const char *to, struct strings *cells) {
+    char *list = string_slice(from, (size_t)(to - from));
+    csv_split(list, ',', '\'', cells);
+    free(list);
 }
 
 // INSERT INTO test (a, b) VALUES ('1', '2');
@@ -109,16 +112,13 @@ static void take_sql(struct stream_reader *reader, const char *line, int64_t t_n
         reader->results[SQL].unread++;
         return;
     }
-    const char *parts[2][2] = {{open + 1, middle}, {middle + strlen(MIDDLE), close}};
-    struct strings cells[2] = {{0}};
-    for (size_t i = 0; i < 2; i++) {
-        char *list = string_slice(parts[i][0], (size_t)(parts[i][1] - parts[i][0]));
-        csv_split(list, ',', '\'', &cells[i]);
-        free(list);
-    }
-    add_result(&reader->results[SQL], zip(&cells[0], &cells[1]), t_ns);
-    strings_free(&cells[0]);
-    strings_free(&cells[1]);
+
+    struct strings keys = {0}, values = {0};
+    split_sql_list(open + 1, middle, &keys);
+    split_sql_list(middle + strlen(MIDDLE), close, &values);
+    add_result(&reader->results[SQL], zip(&keys, &values), t_ns);
+    strings_free(&keys);
+    strings_free(&values);
 }
 
 // The test is "pp512", "tg 128", "pp16+tg4" or "tg128 @ d4096".
@@ -137,8 +137,7 @@ static void take_markdown(struct stream_reader *reader, const char *line, int64_
     struct strings cells = {0};
     csv_split(line, '|', 0, &cells);
     if (strings_contain(&cells, "test") && strings_contain(&cells, "t/s")) {
-        strings_free(&reader->markdown_header);
-        strings_add_all(&reader->markdown_header, &cells);
+        csv_split(line, '|', 0, &reader->markdown_header);
     } else if (reader->markdown_header.count && !strstr(line, "| ---")) {
         json_t *fields = zip(&reader->markdown_header, &cells);
         derive_from_row(fields);
@@ -167,9 +166,15 @@ void bench_results_read(const struct recording *recording, const struct timeline
         const struct output_line *line = &recording->lines.items[i];
         take_line(&readers[line->stream], line->text, timeline_time(timeline, line));
     }
+
+    for (struct stream_reader *reader = readers; reader < readers + STREAM_COUNT; reader++) {
+        reader->results[JSON].unread += reader->open_object.length > 0;
+        strings_free(&reader->csv_header);
+        strings_free(&reader->markdown_header);
+        free(reader->open_object.data);
+    }
+
     *results = (struct bench_results){0};
-    for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++)
-        readers[stream].results[JSON].unread += readers[stream].open_object.length > 0;
     for (enum format format = 0; format < FORMATS; format++) {
         for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++) { // stderr is not buffered
             struct bench_results other = readers[stream].results[format];
@@ -181,11 +186,7 @@ void bench_results_read(const struct recording *recording, const struct timeline
             bench_results_free(&readers[stream].results[format]);
         }
     }
-    for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++) {
-        strings_free(&readers[stream].csv_header);
-        strings_free(&readers[stream].markdown_header);
-        free(readers[stream].open_object.data);
-    }
+
     bench_results_name(recording, results);
 }
 

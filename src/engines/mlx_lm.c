@@ -23,7 +23,7 @@ struct reading {
 };
 
 static bool is_program(const char *basename) {
-    return string_starts(basename, "mlx_lm") || string_starts(basename, "mlx_vlm");
+    return string_starts_any(basename, "mlx_lm mlx_vlm");
 }
 
 static struct timed_part read_part(const char *line) {

@@ -18,10 +18,6 @@
 // good part of a second. A real load is told by taking longer, or by the memory that it fills.
 static const double SURE_LOAD_S = 2, SURE_LOAD_BYTES = 128 * MIB, SURE_LOOK_UP_S = 0.15;
 
-static bool is_program(const char *basename) {
-    return string_equal(basename, "ollama");
-}
-
 static void take_duration(const char *line, const char *label, double *seconds) {
     const char *rest = string_after(line, label);
     int64_t ns;
@@ -92,7 +88,7 @@ static void read_output(const struct recording *recording, struct timeline *time
 
 const struct engine engine_ollama = {
     .name = "ollama",
-    .is_program = is_program,
+
     .tells_version = true,
     .keywords = (const char *const[]){"total duration: ", "load duration: ", "eval duration: ",
                                       "eval count: ", "prompt eval cached: ", NULL},

@@ -1,3 +1,4 @@
+// Matches lines against --phase and --tokens-from.
 #include "engines/patterns.h"
 
 #include <math.h>
@@ -33,11 +34,11 @@ const char *patterns_phase(const struct patterns *patterns, const char *line) {
 
 // The first whole number in the text, which may group its thousands with commas.
 static double first_count(const char *text) {
-    const char *at = text + strcspn(text, "0123456789");
+    const char *at = text + strcspn(text, DIGITS);
     double count = *at ? 0 : NAN;
     for (; *at >= '0' && *at <= '9'; at++) {
         count = count * 10 + (*at - '0');
-        if (at[1] == ',' && strspn(at + 2, "0123456789") == 3)
+        if (at[1] == ',' && strspn(at + 2, DIGITS) == 3)
             at++;
     }
     bool has_fraction =

@@ -17,7 +17,7 @@ static void add_number(struct strings *words, const char *option, double value, 
     strings_add_owned(words, string_format("%.12g%s", value, unit));
 }
 
-static void add_each(struct strings *words, const char *option, const struct strings *values) {
+static void add_repeated(struct strings *words, const char *option, const struct strings *values) {
     for (size_t i = 0; i < values->count; i++)
         add_option(words, option, values->items[i]);
 }
@@ -68,7 +68,7 @@ static void add_conditions(struct strings *words, const json_t *run) {
     add_number(words, "--timeout", json_number_at(settings, "timeout_s"), "s");
     add_option(words, "--meter", json_text_at(settings, "meter"));
     add_option(words, "--check", json_text_at(settings, "check"));
-    add_each(words, "--expect", &expected);
+    add_repeated(words, "--expect", &expected);
     add_pairs(words, "--env", json_object_get(run, "environment"));
     add_pairs(words, "--label", json_object_get(run, "labels"));
     strings_free(&expected);
@@ -76,10 +76,10 @@ static void add_conditions(struct strings *words, const json_t *run) {
 
 static void add_analysis(struct strings *words, const struct settings *settings) {
     add_option(words, "--engine", settings->engine);
-    add_each(words, "--phase", &settings->phases);
+    add_repeated(words, "--phase", &settings->phases);
     add_option(words, "--tokens-from", settings->tokens_from);
     add_number(words, "--tokens", settings->tokens > 0 ? settings->tokens : NAN, "");
-    add_each(words, "--scope", &settings->scope);
+    add_repeated(words, "--scope", &settings->scope);
 }
 
 // The first release stored the settings but not the command line.

@@ -1,3 +1,4 @@
+// Places the phases of a Yardstick record within the command's time.
 #include "engines/yardstick.h"
 
 #include <math.h>
@@ -48,8 +49,8 @@ bool yardstick_place(const struct recording *recording, struct window command,
 
 void yardstick_read(const struct recording *recording, struct timeline *timeline) {
     struct yardstick_windows windows;
-    struct error told_with_the_file;
-    if (!yardstick_place(recording, timeline->command, &windows, &told_with_the_file))
+    struct error reported_elsewhere;
+    if (!yardstick_place(recording, timeline->command, &windows, &reported_elsewhere))
         return;
     if (windows.load.to_ns > windows.load.from_ns)
         timeline_place(timeline, "load", ROLE_LOAD, windows.load, NAN);
@@ -59,8 +60,8 @@ void yardstick_read(const struct recording *recording, struct timeline *timeline
     bool is_from_start = windows.load.from_ns == timeline->command.from_ns;
     for (size_t i = 0; i < timeline->spans.count; i++)
         warn(timeline->warnings, WARNING_INFERRED, timeline->spans.items[i].phase,
-             "Edges were counted %s, by the lengths in the Yardstick record. These leave %s before "
-             "the record unexplained.",
+             "The Yardstick record says how long the phases took but not when they ran, so their "
+             "times were counted %s. That leaves %s before the record unexplained.",
              is_from_start ? "from the command's start" : "back from the record's writing",
              show_seconds(seconds_of(windows.unexplained_ns)).text);
 }

@@ -1,3 +1,4 @@
+// Turns a sheet's cells into the readings of a table.
 #include "import/columns.h"
 
 #include <math.h>
@@ -5,17 +6,10 @@
 
 #include "base/units.h"
 
-static bool has_reading(const struct sheet *sheet, size_t index) {
-    for (size_t i = 0; i < sheet->rows.count; i++)
-        if (!quantity_is_absent(row_cell(&sheet->rows.items[i], index)))
-            return true;
-    return false;
-}
-
 struct channel *columns_add(struct columns *columns, const struct sheet *sheet, size_t index,
                             const char *device, const char *quantity, enum component component) {
     char *name = string_format("%s.%s", device, quantity);
-    bool is_wanted = index != NO_COLUMN && has_reading(sheet, index);
+    bool is_wanted = sheet_first_reading(sheet, index);
     for (size_t i = 0; i < columns->count; i++)
         is_wanted &= !string_equal(columns->items[i].channel.name, name);
     if (!is_wanted) {
@@ -46,20 +40,17 @@ void columns_add_gpu(struct columns *columns, const struct sheet *sheet, size_t 
     }
 }
 
-static bool read_hexadecimal(const char *cell, double *value) {
-    char *end;
-    if (!string_starts(cell, "0x"))
-        return false;
-    *value = (double)strtoull(cell, &end, 16);
-    return !*end;
-}
-
 static bool read_value(const struct sheet *sheet, const struct row *row,
                        const struct column *column, double *value, struct error *error) {
     const char *cell = row_cell(row, column->index), *name = sheet_name(sheet, column->index);
     struct quantity quantity;
-    if (column->channel.kind == CHANNEL_MASK && read_hexadecimal(cell, value))
-        return true;
+    if (column->channel.kind == CHANNEL_MASK && string_starts(cell, "0x")) {
+        char *end;
+        *value = (double)strtoull(cell, &end, 16);
+        if (!*end)
+            return true;
+    }
+
     if (!sheet_quantity(sheet, row, column->index, &quantity, error))
         return false;
     double scale = column->scale;
@@ -82,9 +73,9 @@ static bool read_value(const struct sheet *sheet, const struct row *row,
 double columns_mean_w(const struct sheet *sheet, size_t index, double watts_per_unit) {
     struct column column = {.index = index, .scale = watts_per_unit, .unit = "W"};
     double sum = 0, count = 0, watts;
-    struct error later; // when the table is made
+    struct error ignored; // it is reported when the table is made
     for (size_t i = 0; i < sheet->rows.count; i++) {
-        if (read_value(sheet, &sheet->rows.items[i], &column, &watts, &later) && !isnan(watts)) {
+        if (read_value(sheet, &sheet->rows.items[i], &column, &watts, &ignored) && !isnan(watts)) {
             sum += watts;
             count++;
         }
@@ -92,20 +83,15 @@ double columns_mean_w(const struct sheet *sheet, size_t index, double watts_per_
     return count > 0 ? sum / count : NAN;
 }
 
-// The channels' strings stay the columns' own.
-static struct channels channels_of(const struct columns *columns) {
+bool columns_make_table(struct columns *columns, struct sheet *sheet, const char *name,
+                        int64_t period_ns, struct error *error) {
     struct channels channels = {0};
     for (size_t i = 0; i < columns->count; i++)
         ARRAY_PUSH(&channels, columns->items[i].channel);
-    return channels;
-}
-
-bool columns_make_table(const struct columns *columns, struct sheet *sheet, const char *name,
-                        int64_t period_ns, struct error *error) {
-    struct channels channels = channels_of(columns);
     struct table *table =
         recording_add_table(&sheet->import->recording, name, period_ns, &channels);
-    double *values = alloc_zeroed(columns->count + 1, sizeof *values);
+
+    double *values = alloc_zeroed(columns->count, sizeof *values);
     bool ok = true;
     for (size_t i = 0; ok && i < sheet->rows.count; i++) {
         const struct row *row = &sheet->rows.items[i];
@@ -113,13 +99,9 @@ bool columns_make_table(const struct columns *columns, struct sheet *sheet, cons
             ok = read_value(sheet, row, &columns->items[column], &values[column], error);
         table_add_row(table, row->t_ns, values);
     }
-    free(values);
-    free(channels.items);
-    return ok;
-}
 
-void columns_free(struct columns *columns) {
-    struct channels channels = channels_of(columns);
+    free(values);
     channels_free(&channels);
     free(columns->items);
+    return ok;
 }

@@ -24,7 +24,6 @@ void columns_add_gpu(struct columns *columns, const struct sheet *sheet, size_t 
 
 // Of a power column's readings, or NaN.
 double columns_mean_w(const struct sheet *sheet, size_t index, double watts_per_unit);
-// Adds a table of the sheet's rows to the import.
-bool columns_make_table(const struct columns *columns, struct sheet *sheet, const char *name,
+// Adds a table of the sheet's rows to the import, and frees the columns.
+bool columns_make_table(struct columns *columns, struct sheet *sheet, const char *name,
                         int64_t period_ns, struct error *error);
-void columns_free(struct columns *columns);

@@ -1,6 +1,6 @@
+// Splits a sheet's rows by the device that they are of.
 #include "import/devices.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "import/words.h"
 
+// A pattern in the rows shows within ENOUGH_ROWS, so the slower tests stop there.
 enum { MOST_DEVICES = 256, LARGEST_BURST = 64, ENOUGH_ROWS = 10000 };
 
 #define HOST_WORDS "host hostname node machine server instance"
@@ -15,26 +16,26 @@ enum { MOST_DEVICES = 256, LARGEST_BURST = 64, ENOUGH_ROWS = 10000 };
     "device dev card uuid bus bdf pci serial socket package zone domain rail component sensor "    \
     "meter plug outlet psu channel entity accelerator adapter npu " HOST_WORDS
 // Alone, these can also name a load, a row or a phase.
-#define VAGUE_WORDS "gpu cpu index idx id name number num no nr label source model minor"
+#define AMBIGUOUS_WORDS "gpu cpu index idx id name number num no nr label source model minor"
 
 static bool looks_like_gpu(const char *cell) {
     return words_mention(cell, "gpu card cuda nvidia geforce rtx tesla radeon instinct") &&
            !names_other_quantity(cell);
 }
 
-enum clue { CLUE_NONE, CLUE_VAGUE, CLUE_CLEAR };
+enum evidence { NO_EVIDENCE, WEAK_EVIDENCE, CLEAR_EVIDENCE };
 
 // Whether the column's name or first cell says that it names a device.
-static enum clue clue_of(const struct sheet *sheet, size_t column) {
+static enum evidence evidence_in(const struct sheet *sheet, size_t column) {
     const char *name = sheet_name(sheet, column), *cell = row_cell(&sheet->rows.items[0], column);
     if (string_starts(cell, "GPU-") || string_starts(cell, "00000000:") ||
-        (words_all_among(cell, "gpu card") && strpbrk(cell, "0123456789")))
-        return CLUE_CLEAR;
-    if (!words_all_among(name, DEVICE_WORDS " " VAGUE_WORDS) || strchr(name, '%') || !*cell)
-        return CLUE_NONE;
+        (words_all_among(cell, "gpu card") && strpbrk(cell, DIGITS)))
+        return CLEAR_EVIDENCE;
+    if (!words_all_among(name, DEVICE_WORDS " " AMBIGUOUS_WORDS) || strchr(name, '%') || !*cell)
+        return NO_EVIDENCE;
     bool is_clear = words_mention(name, DEVICE_WORDS) || looks_like_gpu(cell) ||
                     (words_mention(name, "gpu") && !words_all_among(name, "gpu"));
-    return is_clear ? CLUE_CLEAR : CLUE_VAGUE;
+    return is_clear ? CLEAR_EVIDENCE : WEAK_EVIDENCE;
 }
 
 // Whether a pause follows the `size` rows from `first` that is much longer than those among them.
@@ -45,8 +46,9 @@ static bool ends_in_pause(const struct sheet *sheet, size_t first, size_t size) 
     return pause_ns * fmin((double)size - 1, 7) > 2 * inside_ns;
 }
 
-// A poll that lacks a row puts the later ones out of step. Chance must not pass for those.
-static bool stands_apart(const struct sheet *sheet, size_t first, size_t size) {
+// Finds a burst wherever it starts, as after a poll that lacks a row. It asks for a pause on both
+// sides, because among so many starts one pause would come by chance.
+static bool is_between_pauses(const struct sheet *sheet, size_t first, size_t size) {
     const struct row *rows = &sheet->rows.items[first];
     int64_t pause_ns = min_ns(rows[0].t_ns - rows[-1].t_ns, rows[size].t_ns - rows[size - 1].t_ns);
     return pause_ns > 3 * (rows[size - 1].t_ns - rows[0].t_ns);
@@ -61,9 +63,9 @@ static bool comes_in_bursts(const struct sheet *sheet, size_t size, bool *is_reg
     if (10 * in_step >= 8 * polls)
         return true;
 
-    size_t rows = sheet->rows.count < ENOUGH_ROWS ? sheet->rows.count : ENOUGH_ROWS;
+    size_t rows = min_size(sheet->rows.count, ENOUGH_ROWS);
     for (size_t first = 1; first + size < rows; first++)
-        apart += stands_apart(sheet, first, size);
+        apart += is_between_pauses(sheet, first, size);
     return apart >= 3 && 10 * apart * size >= 6 * rows;
 }
 
@@ -84,14 +86,15 @@ static size_t first_repeat(const struct sheet *sheet) {
     return 0;
 }
 
-enum disorder { IN_ORDER, CROWDED, GOES_BACK };
+// From the best to the worst. Clustered rows share a time or come in bursts.
+enum disorder { IN_ORDER, CLUSTERED, GOES_BACK };
 
 static enum disorder disorder_of(const struct sheet *sheet) {
     for (size_t i = 1; i < sheet->rows.count; i++)
         if (sheet->rows.items[i].t_ns < sheet->rows.items[i - 1].t_ns)
             return GOES_BACK;
     bool is_regular;
-    return first_repeat(sheet) || burst_size(sheet, &is_regular) > 1 ? CROWDED : IN_ORDER;
+    return first_repeat(sheet) || burst_size(sheet, &is_regular) > 1 ? CLUSTERED : IN_ORDER;
 }
 
 // Without rows.
@@ -112,25 +115,20 @@ static void device_free(struct device *device) {
 
 // "3", "gpu3" and "cuda:3" have the index 3. A model's or a bus's number is none.
 static long index_in(const char *cell) {
-    const char *digits = cell + strcspn(cell, "0123456789");
-    size_t count = strspn(digits, "0123456789");
+    const char *digits = cell + strcspn(cell, DIGITS);
+    size_t count = strspn(digits, DIGITS);
     bool is_whole = !digits[count] || string_equal(digits + count, ".0");
     return count > 0 && count < 3 && is_whole ? strtol(digits, NULL, 10) : -1;
-}
-
-static void replace(char **string, const char *with) {
-    free(*string);
-    *string = string_copy(with);
 }
 
 static void name_device(struct device *device, size_t column) {
     const char *name = sheet_name(&device->sheet, column);
     const char *cell = row_cell(&device->sheet.rows.items[0], column);
     if (words_mention(name, HOST_WORDS)) {
-        replace(&device->host, cell);
+        string_replace(&device->host, string_copy(cell));
     } else {
-        replace(&device->column, name);
-        replace(&device->label, cell);
+        string_replace(&device->column, string_copy(name));
+        string_replace(&device->label, string_copy(cell));
         device->number = index_in(cell);
     }
 }
@@ -176,7 +174,7 @@ static bool shows_devices(const struct device *whole, size_t column, const struc
                           bool is_timed) {
     const struct sheet *sheet = &whole->sheet;
     size_t rows = sheet->rows.count, count = split->parts.count;
-    bool is_clear = clue_of(sheet, column) == CLUE_CLEAR;
+    bool is_clear = evidence_in(sheet, column) == CLEAR_EVIDENCE;
     if (count < 2 || rows < 2 * count - 1)
         return false;
     if (is_clear ? !is_timed || (split->changes > count && 10 * split->changes >= rows)
@@ -190,7 +188,8 @@ static bool shows_devices(const struct device *whole, size_t column, const struc
         return false;
     for (size_t i = 0; i < count; i++) {
         enum disorder own = disorder_of(&split->parts.items[i].sheet);
-        after = own > after ? own : after;
+        if (own > after)
+            after = own;
     }
     return is_timed ? after < before : split->changes < count || 10 * split->changes >= 8 * rows;
 }
@@ -201,8 +200,7 @@ static void take_parts(struct devices *devices, size_t index, struct devices *pa
     struct device *place = &devices->items[index];
     device_free(place);
     memmove(place + parts->count, place + 1, (devices->count - index - 1) * sizeof *place);
-    for (size_t i = 0; i < parts->count; i++)
-        place[i] = parts->items[i];
+    memcpy(place, parts->items, parts->count * sizeof *place);
     devices->count += parts->count - 1;
     parts->count = 0;
 }
@@ -210,10 +208,11 @@ static void take_parts(struct devices *devices, size_t index, struct devices *pa
 // By the first column that shows several devices in this one. A host's GPUs take two such splits.
 static bool split_once(struct devices *devices, size_t index, struct time_format format) {
     const struct device *whole = &devices->items[index];
-    for (enum clue clue = CLUE_CLEAR; clue > CLUE_NONE; clue--) {
+    for (enum evidence evidence = CLEAR_EVIDENCE; evidence > NO_EVIDENCE; evidence--) {
         for (size_t column = 0; column < whole->sheet.csv.header.count; column++) {
             struct split split = {0};
-            bool is_split = column != format.column && clue_of(&whole->sheet, column) == clue &&
+            bool is_split = column != format.column &&
+                            evidence_in(&whole->sheet, column) == evidence &&
                             split_by(whole, column, &split) &&
                             shows_devices(whole, column, &split, format.column != NO_COLUMN);
             if (is_split)
@@ -226,7 +225,7 @@ static bool split_once(struct devices *devices, size_t index, struct time_format
     return false;
 }
 
-static void deal_rows(struct devices *devices, size_t index, size_t count) {
+static void split_round_robin(struct devices *devices, size_t index, size_t count) {
     const struct device *whole = &devices->items[index];
     struct devices parts = {0};
     for (size_t part = 0; part < count; part++) {
@@ -262,36 +261,36 @@ static bool is_one_poll(const struct sheet *sheet, struct time_format format, si
 // Whether some column has a GPU's model, which all of a machine's GPUs may share.
 static bool names_model(const struct sheet *sheet) {
     for (size_t i = 0; i < sheet->csv.header.count; i++)
-        if (clue_of(sheet, i) && words_mention(sheet_name(sheet, i), "name model") &&
+        if (evidence_in(sheet, i) && words_mention(sheet_name(sheet, i), "name model") &&
             looks_like_gpu(row_cell(&sheet->rows.items[0], i)))
             return true;
     return false;
 }
 
-static bool refuse_crowd(const struct sheet *sheet, struct time_format format, size_t size,
-                         bool are_gpus, struct error *error) {
+static bool refuse_clusters(const struct sheet *sheet, struct time_format format, size_t size,
+                            bool are_gpus, struct error *error) {
     const struct row *row = &sheet->rows.items[size > 1 ? 1 : first_repeat(sheet)];
-    char *seen = size > 1 ? string_format("the rows come %zu at a time, as from %zu %s", size, size,
-                                          are_gpus ? "GPUs" : "devices")
-                          : string_format("the time '%s' repeats", row_cell(row, format.column));
-    import_blame(
-        sheet->import, row->line, error,
-        "%s, and no column is known to tell them apart. If one does, give it as the "
-        "--device-column. %s",
-        seen,
-        sheet->import->options->interval_ns
-            ? "The --interval does not settle it, because the polls differ in their number "
-              "of rows or do not fit it"
-            : "If none does, give the time between two readings of one device as the "
-              "--interval");
-    free(seen);
-    return false;
+    if (size > 1)
+        error_set(error, "the rows come %zu at a time, as from %zu %s", size, size,
+                  are_gpus ? "GPUs" : "devices");
+    else
+        error_set(error, "the time '%s' repeats", row_cell(row, format.column));
+
+    const char *advice =
+        "If none does, give the time between two readings of one device as the --interval";
+    if (sheet->import->options->interval_ns)
+        advice = "The --interval does not settle it, because the polls differ in their number of "
+                 "rows or do not fit it";
+    return FAIL_AT(sheet->import, row->line, error,
+                   "%s, and no column is known to tell them apart. If one does, give it as the "
+                   "--device-column. %s",
+                   error->message, advice);
 }
 
 // Rows that share a time or come in bursts are of one device with a coarse clock, or of several
 // without names. The --interval tells which: it says how many rows one device accounts for.
-static bool settle_crowd(struct devices *devices, size_t index, struct time_format format,
-                         struct error *error) {
+static bool split_clusters(struct devices *devices, size_t index, struct time_format format,
+                           struct error *error) {
     const struct sheet *sheet = &devices->items[index].sheet;
     bool is_regular;
     size_t size = burst_size(sheet, &is_regular);
@@ -299,8 +298,8 @@ static bool settle_crowd(struct devices *devices, size_t index, struct time_form
         if (size == 1 && format.repeats == REPEATS_KEPT)
             return true;
         if (!is_regular || !names_model(sheet) || !is_one_poll(sheet, format, size))
-            return refuse_crowd(sheet, format, size, devices->are_gpus, error);
-        deal_rows(devices, index, size);
+            return refuse_clusters(sheet, format, size, devices->are_gpus, error);
+        split_round_robin(devices, index, size);
         return true;
     }
 
@@ -309,8 +308,8 @@ static bool settle_crowd(struct devices *devices, size_t index, struct time_form
         return true;
     if (!is_regular || count > LARGEST_BURST + 1 || fabs(count / round(count) - 1) > 0.2 ||
         size % (size_t)round(count))
-        return refuse_crowd(sheet, format, size, devices->are_gpus, error);
-    deal_rows(devices, index, (size_t)round(count));
+        return refuse_clusters(sheet, format, size, devices->are_gpus, error);
+    split_round_robin(devices, index, (size_t)round(count));
     return true;
 }
 
@@ -326,7 +325,7 @@ static double change_over(const struct sheet *sheet, size_t column, size_t lag) 
 }
 
 // Without times or indexes, GPUs of one model show only in watts that take turns.
-static void settle_untimed(struct devices *devices, size_t index) {
+static void split_untimed(struct devices *devices, size_t index) {
     const struct sheet *sheet = &devices->items[index].sheet;
     size_t column = 0, columns = sheet->csv.header.count;
     while (column < columns && !names_power(sheet_name(sheet, column)))
@@ -335,7 +334,7 @@ static void settle_untimed(struct devices *devices, size_t index) {
     double step = change_over(sheet, column, 1);
     for (size_t size = 2; step > 0.03 && size <= 16 && 3 * size <= sheet->rows.count; size++) {
         if (3 * change_over(sheet, column, size) < step) {
-            deal_rows(devices, index, size);
+            split_round_robin(devices, index, size);
             return;
         }
     }
@@ -351,15 +350,15 @@ static bool split_all(struct devices *devices, struct time_format format, struct
     for (size_t i = 0; i < devices->count && devices->count <= MOST_DEVICES;)
         i += !split_once(devices, i, format);
 
-    // From the end, so that the parts of a crowd are not looked at again.
+    // From the end, so that the parts of a cluster are not looked at again.
     for (size_t i = devices->count; i-- > 0;) {
         const struct sheet *sheet = &devices->items[i].sheet;
         if (is_one_device(&devices->items[i]))
             continue;
         if (format.column == NO_COLUMN && devices->are_gpus)
-            settle_untimed(devices, i);
-        else if (format.column != NO_COLUMN && disorder_of(sheet) == CROWDED &&
-                 !settle_crowd(devices, i, format, error))
+            split_untimed(devices, i);
+        else if (format.column != NO_COLUMN && disorder_of(sheet) == CLUSTERED &&
+                 !split_clusters(devices, i, format, error))
             return false;
     }
     return true;
@@ -381,15 +380,16 @@ static void number_devices(struct devices *devices) {
 static void name_lone_gpu(struct device *device) {
     const struct sheet *sheet = &device->sheet;
     for (size_t i = 0; i < sheet->csv.header.count && !*device->column; i++)
-        if (clue_of(sheet, i) == CLUE_CLEAR && words_mention(sheet_name(sheet, i), "gpu") &&
+        if (evidence_in(sheet, i) == CLEAR_EVIDENCE && words_mention(sheet_name(sheet, i), "gpu") &&
             words_mention(sheet_name(sheet, i), "index idx id uuid"))
             name_device(device, i);
 }
 
-static bool says_gpus(const struct sheet *sheet) {
+static bool names_gpus(const struct sheet *sheet) {
     for (size_t i = 0; i < sheet->csv.header.count; i++)
         if (string_starts(sheet_name(sheet, i), "power.draw") ||
-            (clue_of(sheet, i) && words_mention(sheet_name(sheet, i), "gpu card uuid bus bdf pci")))
+            (evidence_in(sheet, i) &&
+             words_mention(sheet_name(sheet, i), "gpu card uuid bus bdf pci")))
             return true;
     return names_model(sheet);
 }
@@ -401,7 +401,7 @@ bool devices_read(struct sheet *sheet, struct time_format format, size_t identit
         !times_parse(sheet, format, error))
         return false;
     times_put_oldest_first(sheet);
-    devices->are_gpus |= says_gpus(sheet);
+    devices->are_gpus |= names_gpus(sheet);
 
     ARRAY_PUSH(devices, device_like(&(struct device){*sheet, "", "", "", -1}));
     for (size_t i = 0; i < sheet->rows.count; i++)

@@ -1,3 +1,4 @@
+// Checks the options, loads a log and hands it to the kind that recognises it.
 #include "import/import.h"
 
 #include <math.h>
@@ -14,10 +15,19 @@
 #include "os/lines.h"
 #include "recording/format.h"
 
-// The first that recognises a log reads it.
-static const struct log_kind *const KINDS[] = {&kind_penguinburner, &kind_nvidia_smi,
-                                               &kind_tegrastats,    &kind_ptdaemon,
-                                               &kind_powermetrics,  &kind_csv};
+// The first kind that recognises a log reads it. A new one needs one line here, before kind_csv.
+#define EACH_KIND(X)                                                                               \
+    X(kind_penguinburner)                                                                          \
+    X(kind_nvidia_smi)                                                                             \
+    X(kind_tegrastats)                                                                             \
+    X(kind_ptdaemon)                                                                               \
+    X(kind_powermetrics)                                                                           \
+    X(kind_csv)
+
+#define DECLARE(name) extern const struct log_kind name;
+#define POINT_TO(name) &(name),
+EACH_KIND(DECLARE)
+static const struct log_kind *const KINDS[] = {EACH_KIND(POINT_TO)};
 
 void import_note(struct import *import, const char *format, ...) {
     struct text note = {0};
@@ -34,28 +44,23 @@ void import_note_torn(struct import *import) {
                 import->lines.count);
 }
 
-void import_blame(const struct import *import, size_t line, struct error *error, const char *format,
-                  ...) {
-    struct text cause = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_addv(&cause, format, arguments);
-    va_end(arguments);
-    error_set(error, "%s, line %zu: %s", import->path, line, cause.data);
-    free(cause.data);
+void import_add_absence(struct import *import, const char *rail, enum component component) {
+    absences_add(&import->recording.absences, import->kind, rail,
+                 "the log has no power reading of it", "measure it with a wall meter", component);
+}
+
+void import_locate_error(const struct import *import, size_t line, struct error *error) {
+    error_set(error, "%s, line %zu: %s", import->path, line, error->message);
 }
 
 static bool parse_offset(const char *text, int64_t *ns) {
     *ns = 0;
-    bool ok = !text || parse_duration(text + (*text == '-' || *text == '+'), ns);
-    *ns = text && *text == '-' ? -*ns : *ns;
-    return ok;
-}
+    if (!text)
+        return true;
 
-static int64_t import_offset_ns(const struct import_options *options) {
-    int64_t ns;
-    parse_offset(options->offset, &ns);
-    return ns;
+    bool ok = parse_duration(text + (*text == '-' || *text == '+'), ns);
+    *ns *= *text == '-' ? -1 : 1;
+    return ok;
 }
 
 static bool check_either(const char *option, const char *value, const char *one, const char *other,
@@ -102,7 +107,9 @@ static bool find_log(const char *path, struct import *import, struct error *erro
         return FAIL(error, "cannot read %s: %s", path, os_error_text(status));
     if (!info.is_folder) {
         import->path = string_copy(path);
-        return info.is_regular || FAIL(error, "%s is not a file; save the log to one first", path);
+        return info.is_regular ||
+               FAIL(error, "%s is not a file, but a pipe or a device. Save the log to a file first",
+                    path);
     }
     import->folder = string_copy(path);
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
@@ -124,13 +131,6 @@ static bool may_hold_nul(const struct import *import) {
     return false;
 }
 
-static size_t count_delimiters(const char *line) {
-    size_t count = 0;
-    for (; (line = strpbrk(line, CSV_DELIMITERS)); line++)
-        count++;
-    return count;
-}
-
 static bool check_is_text(const struct import *import, struct error *error) {
     char start[64];
     int fd = os_open_stream(import->path);
@@ -140,21 +140,29 @@ static bool check_is_text(const struct import *import, struct error *error) {
     return !refusal || FAIL(error, "%s: %s", import->path, refusal);
 }
 
+static bool is_too_wide(const char *line) {
+    size_t delimiters = 0;
+    if (strlen(line) > MOST_CHANNELS)
+        for (; (line = strpbrk(line, CSV_DELIMITERS)); line++)
+            delimiters++;
+    return delimiters > MOST_CHANNELS;
+}
+
 static bool load_lines(struct import *import, struct error *error) {
     struct line_reader reader;
-    bool has_nul = false, is_too_wide = false;
-    for (lines_open(&reader, import->path); !has_nul && !is_too_wide && lines_next(&reader);) {
-        is_too_wide =
-            strlen(reader.line) > MOST_CHANNELS && count_delimiters(reader.line) > MOST_CHANNELS;
+    bool has_nul = false, is_wide = false;
+    for (lines_open(&reader, import->path); !has_nul && !is_wide && lines_next(&reader);) {
         strings_add(&import->lines, reader.line);
+        is_wide = is_too_wide(reader.line);
         has_nul = reader.has_nul && !reader.is_torn; // a power cut leaves them at the end
         import->is_torn = reader.is_torn;
     }
     int status = reader.status;
     lines_close(&reader);
+
     if (status < 0)
         return FAIL(error, "cannot read %s: %s", import->path, os_error_text(status));
-    if (is_too_wide)
+    if (is_wide)
         return FAIL_AT(import, import->lines.count, error, "it has over %d columns", MOST_CHANNELS);
     if (has_nul && !may_hold_nul(import))
         return FAIL_AT(import, import->lines.count, error,
@@ -169,7 +177,7 @@ static bool opens_with(const struct import *import, const char *one, const char 
     return false;
 }
 
-const char *import_name_lookalike(const struct import *import) {
+const char *import_name_wrong_format(const struct import *import) {
     if (opens_with(import, "build_commit", "") || opens_with(import, "| model", "t/s") ||
         opens_with(import, "llama-bench: benchmark", ""))
         return "llama-bench's output, which holds speeds but no power. To measure its energy, run "
@@ -184,29 +192,42 @@ const char *import_name_lookalike(const struct import *import) {
     return NULL;
 }
 
-static bool refuse_unknown(const struct import *import, struct error *error) {
-    const char *lookalike = import_name_lookalike(import);
-    return FAIL(error, "%s is %s", import->path,
-                lookalike ? lookalike
-                          : "no log that infermeter knows. It reads PenguinBurner, nvidia-smi "
-                            "--query-gpu, tegrastats, PTDaemon and powermetrics logs, and CSV with "
-                            "a time and a power column, all as UTF-8 text");
+static bool read_as(const struct log_kind *kind, struct sheet *sheet, struct error *error) {
+    struct import *import = sheet->import;
+    if (!kind->is_meter && (import->options->rails.count || import->options->power_unit))
+        return FAIL(error,
+                    "%s is a %s log, which names its own rails and units, so it takes neither "
+                    "--rail nor --power-unit",
+                    import->path, kind->name);
+
+    import->kind = kind->name;
+    return kind->read(sheet, error);
 }
 
 static bool read_kind(struct import *import, struct error *error) {
-    const struct import_options *options = import->options;
-    bool names_columns = options->time_column || options->power_columns.count;
+    bool names_columns = import->options->time_column || import->options->power_columns.count;
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
         const struct log_kind *kind = KINDS[i];
-        if ((names_columns && kind != &kind_csv) || !kind->recognises(import))
+        struct sheet sheet = {import};
+        if (names_columns && kind != &kind_csv)
             continue;
-        if (!kind->is_meter && (options->rails.count || options->power_unit))
-            return FAIL(error, "%s is a %s log, which takes neither --rail nor --power-unit",
-                        import->path, kind->name);
-        import->kind = kind->name;
-        return kind->read(import, error);
+        if (kind->is_header ? !sheet_find_header(&sheet, kind->is_header)
+                            : !kind->recognises(import))
+            continue;
+
+        bool ok = read_as(kind, &sheet, error);
+        sheet_free(&sheet);
+        return ok;
     }
-    return refuse_unknown(import, error);
+
+    const char *format = import_name_wrong_format(import);
+    if (format)
+        return FAIL(error, "%s is %s", import->path, format);
+    return FAIL(error,
+                "%s is no log that infermeter knows. It reads PenguinBurner, nvidia-smi "
+                "--query-gpu, tegrastats, PTDaemon and powermetrics logs, and CSV with a time and "
+                "a power column, all as UTF-8 text",
+                import->path);
 }
 
 struct extent {
@@ -229,13 +250,13 @@ static struct extent rail_extent(const struct table *table, const char *rail) {
             extent.to_ns = max_ns(extent.to_ns, table->t_ns[row]);
             readings += readings ? 1 : 1 + back;
         }
-        extent.readings = readings > extent.readings ? readings : extent.readings;
+        extent.readings = max_size(extent.readings, readings);
     }
     return extent;
 }
 
-// Devices are read in turn, and a first or last read may fail, so `total` gives up two readings at
-// each end to such a rail. To give up more would pass a part of the log off as the whole.
+// Devices are read in turn, and a first or last read may fail. So `total` is shortened by up to two
+// readings, or 1%, at each end. Any more, and a part of the log would be reported as the whole.
 static void fit_total(struct import *import, const char *rail, struct extent own,
                       struct extent all) {
     struct recording *recording = &import->recording;
@@ -245,8 +266,8 @@ static void fit_total(struct import *import, const char *rail, struct extent own
     int64_t missed_ns = max_ns(own.from_ns - all.from_ns, all.to_ns - own.to_ns);
     if (missed_ns > slack_ns) {
         import_note(import,
-                    "%s has no reading for %s at one end of the log, so its energy is unknown; "
-                    "remove those rows to measure the rest",
+                    "%s has no reading for %s at one end of the log, so its energy is unknown. "
+                    "Remove those rows to measure the rest",
                     rail, show_seconds(seconds_of(missed_ns)).text);
     } else {
         recording->start_ns = max_ns(recording->start_ns, own.from_ns);
@@ -277,7 +298,9 @@ static bool set_total(struct import *import, struct error *error) {
     if (!has_power)
         return FAIL(error, "%s holds no power reading", import->path);
     if (!has_span || recording->exit_ns <= recording->start_ns)
-        return FAIL(error, "%s covers no time: energy takes two power readings at different times",
+        return FAIL(error,
+                    "%s covers no time. Energy can be computed only from at least two power "
+                    "readings at different times",
                     import->path);
 
     int64_t lost_ns = (all.to_ns - all.from_ns) - (recording->exit_ns - recording->start_ns);
@@ -295,7 +318,9 @@ bool import_read(const char *path, const struct import_options *options, struct 
     bool ok = find_log(path, import, error) && check_is_text(import, error) &&
               load_lines(import, error) && read_kind(import, error) && set_total(import, error);
     strings_free(&import->lines);
-    import->zero_unix_ns += import_offset_ns(options);
+
+    parse_offset(options->offset, &import->offset_ns);
+    import->zero_unix_ns += import->offset_ns;
     if (!import->why_undated && import->zero_unix_ns < 0)
         import->why_undated = "it starts before 1970, so its clock was not set";
     return ok;
@@ -306,7 +331,7 @@ json_t *import_describe(const struct import *import) {
     json_put_text(json, "kind", import->kind);
     json_put_text(json, "file", path_basename(import->path));
     json_put_text(json, "zone", import->options->zone);
-    json_put_number(json, "offset_s", seconds_of(import_offset_ns(import->options)));
+    json_put_number(json, "offset_s", seconds_of(import->offset_ns));
     json_put(json, "command_line", json_incref(import->options->command_line));
     json_put(json, "notes", json_of_strings(&import->notes));
     return json;

@@ -27,6 +27,8 @@ struct import {
     struct strings lines;
     bool is_torn; // the last line has no line end
 
+    int64_t offset_ns; // --offset
+
     struct recording recording; // its tables, lines, command, start and exit
     int64_t zero_unix_ns;       // when t_ns was 0...
     const char *why_undated;    // ...unless this says why that is unknown
@@ -45,7 +47,8 @@ bool import_read(const char *path, const struct import_options *options, struct 
 json_t *import_describe(const struct import *import);
 void import_free(struct import *import);
 
-// Changes the recording in memory only. `folder` is where it was read from.
+// Adds its tables to a recording in memory, aligned by wall-clock time. `folder` is where the
+// recording was read from.
 bool import_merge(struct import *import, const char *folder, struct recording *recording,
                   struct error *error);
 

@@ -1,3 +1,4 @@
+// Adds an imported log's tables to a recording.
 #include "import/import.h"
 
 #include <stdlib.h>
@@ -26,7 +27,8 @@ static bool check_recording(const struct merge *merge, int64_t *zero_unix_ns, st
                     merge->folder);
     return stamp_parse_utc(json_text_at(recording->run, "start_utc"), zero_unix_ns) ||
            FAIL(error,
-                "%s has no start_utc to align a log by; if it was imported, import it with --zone",
+                "%s does not say when it began (it has no start_utc), so a log cannot be aligned "
+                "with it. If it was imported, import it again with --zone",
                 merge->folder);
 }
 
@@ -64,26 +66,27 @@ static bool may_overlap(const struct channel *own, const struct channel *added) 
 }
 
 // Two tools name the same hardware differently, and its energy must not be counted twice.
-static bool admit_rail(const struct merge *merge, struct channel *added, struct error *error) {
-    const char *rival = NULL;
+static bool check_added_rail(const struct merge *merge, struct channel *added,
+                             struct error *error) {
+    const char *overlapped = NULL;
     for (size_t i = 0; i < merge->own_tables; i++) {
         const struct channels *channels = &merge->recording->tables.items[i].channels;
         for (size_t column = 0; column < channels->count; column++) {
             const struct channel *own = &channels->items[column];
             if (string_equal(own->rail, added->rail) || string_equal(own->name, added->name))
                 return FAIL(error,
-                            "%s already has the rail '%s'; a plain CSV of another meter can take "
-                            "another name with --rail",
+                            "%s already has the rail '%s'. If this is a plain CSV from another "
+                            "meter, give it another name with --rail",
                             merge->folder, added->rail);
             if (own->rail && !own->on_request && may_overlap(own, added))
-                rival = own->rail;
+                overlapped = own->rail;
         }
     }
     added->has_other_clock = true;
-    added->on_request = rival != NULL;
-    if (rival && !added->window_ns)
+    added->on_request = overlapped != NULL;
+    if (overlapped && !added->window_ns)
         import_note(merge->import, "%s may overlap %s, so it is summed only when --scope names it",
-                    added->rail, rival);
+                    added->rail, overlapped);
     return true;
 }
 
@@ -96,12 +99,10 @@ static bool is_name_taken(const struct merge *merge, const char *name) {
     return is_taken;
 }
 
-static char *free_name(const struct merge *merge, const char *wanted) {
+static char *unused_name(const struct merge *merge, const char *wanted) {
     char *name = string_copy(wanted);
-    for (int number = 2; is_name_taken(merge, name); number++) {
-        free(name);
-        name = string_format("%s-%d", wanted, number);
-    }
+    for (int number = 2; is_name_taken(merge, name); number++)
+        string_replace(&name, string_format("%s-%d", wanted, number));
     return name;
 }
 
@@ -127,13 +128,13 @@ static bool add_table(const struct merge *merge, const struct table *table, stru
     bool ok = true;
     for (size_t i = 0; ok && i < table->channels.count; i++) {
         struct channel channel = table->channels.items[i];
-        ok = !channel.rail || admit_rail(merge, &channel, error);
+        ok = !channel.rail || check_added_rail(merge, &channel, error);
         if (!recording_series(merge->recording, channel.name).channel) {
             columns[channels.count] = i;
             ARRAY_PUSH(&channels, channel);
         }
     }
-    char *name = free_name(merge, table->name);
+    char *name = unused_name(merge, table->name);
     if (ok)
         copy_rows(merge, table, columns,
                   recording_add_table(merge->recording, name, table->period_ns, &channels));

@@ -1,6 +1,6 @@
+// Tells from a column's or a device's name what it measures, and names its rail.
 #include "import/meters.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,27 +9,27 @@
 
 #define TOTAL_WORDS "total tot sum all combined"
 
-static const struct rail_kind TOTAL = {COMPONENT_BOARD, REACH_TOTAL, "total", -1};
+static const struct rail_kind TOTAL = {COMPONENT_BOARD, LEVEL_TOTAL, "total", -1};
 
 // The first that a label mentions says what it is.
 static const struct {
     const char *words;
     struct rail_kind kind;
 } KINDS[] = {
-    {"agent", {COMPONENT_CPU, REACH_PART, "agent"}}, // Intel's "System Agent"
-    {"rest", {COMPONENT_CPU, REACH_PART, "rest"}},   // and "Rest-of-Chip"
-    {"wall system mains", {COMPONENT_SYSTEM, REACH_WHOLE, "wall"}},
-    {"psys platform", {COMPONENT_SYSTEM, REACH_WHOLE, "psys"}},
-    {"battery", {COMPONENT_SYSTEM, REACH_WHOLE, "battery"}},
-    {"plug psu outlet", {COMPONENT_BOARD, REACH_SUPPLY, "supply"}},
-    {"uncore gt igpu gfx", {COMPONENT_CPU, REACH_PART, "uncore"}},
-    {"gpu gpus", {COMPONENT_GPU, REACH_WHOLE, "gpu"}},
-    {"dram ram ddr memory mem", {COMPONENT_DRAM, REACH_WHOLE, "dram"}},
-    {"npu ane", {COMPONENT_NPU, REACH_WHOLE, "npu"}},
-    {"core cores cor ia pp", {COMPONENT_CPU, REACH_PART, "cores"}},
-    {"package pkg processor socket", {COMPONENT_CPU, REACH_WHOLE, "cpu", .is_package = true}},
-    {"cpu cpus", {COMPONENT_CPU, REACH_WHOLE, "cpu"}},
-    {TOTAL_WORDS " board module", {COMPONENT_BOARD, REACH_TOTAL, "total"}},
+    {"agent", {COMPONENT_CPU, LEVEL_PART, "agent"}}, // Intel's "System Agent"
+    {"rest", {COMPONENT_CPU, LEVEL_PART, "rest"}},   // and "Rest-of-Chip"
+    {"wall system mains", {COMPONENT_SYSTEM, LEVEL_WHOLE, "wall"}},
+    {"psys platform", {COMPONENT_SYSTEM, LEVEL_WHOLE, "psys"}},
+    {"battery", {COMPONENT_SYSTEM, LEVEL_WHOLE, "battery"}},
+    {"plug psu outlet", {COMPONENT_BOARD, LEVEL_SUPPLY, "supply"}},
+    {"uncore gt igpu gfx", {COMPONENT_CPU, LEVEL_PART, "uncore"}},
+    {"gpu gpus", {COMPONENT_GPU, LEVEL_WHOLE, "gpu"}},
+    {"dram ram ddr memory mem", {COMPONENT_DRAM, LEVEL_WHOLE, "dram"}},
+    {"npu ane", {COMPONENT_NPU, LEVEL_WHOLE, "npu"}},
+    {"core cores cor ia pp", {COMPONENT_CPU, LEVEL_PART, "cores"}},
+    {"package pkg processor socket", {COMPONENT_CPU, LEVEL_WHOLE, "cpu", .is_package = true}},
+    {"cpu cpus", {COMPONENT_CPU, LEVEL_WHOLE, "cpu"}},
+    {TOTAL_WORDS " board module", {COMPONENT_BOARD, LEVEL_TOTAL, "total"}},
 };
 
 enum component meter_component_of_rail(const char *rail) {
@@ -64,9 +64,8 @@ static char *bare_label(const char *label) {
 
 static bool is_jetson_label(const char *label) {
     char *bare = bare_label(label);
-    bool is_jetson = string_starts(bare, "vdd-") || string_starts(bare, "pom-5v-") ||
-                     string_starts(bare, "vin-") || string_starts(bare, "vddq-") ||
-                     string_among(bare, (const char *const[]){"vin", "vddrq", "sys5v", NULL});
+    bool is_jetson = string_starts_any(bare, "vdd- pom-5v- vin- vddq-") ||
+                     string_is_listed(bare, "vin vddrq sys5v");
     free(bare);
     return is_jetson;
 }
@@ -82,29 +81,29 @@ static const char *part_in(const char *label) {
 
 struct rail_kind meter_kind_of(const char *label) {
     if (is_jetson_label(label))
-        return (struct rail_kind){COMPONENT_NONE, REACH_WHOLE, "", -1, .is_jetson = true};
+        return (struct rail_kind){COMPONENT_NONE, LEVEL_WHOLE, "", -1, .is_jetson = true};
     struct rail_kind kind = {.name = "meter"};
-    for (size_t i = 0; !kind.reach && i < COUNT_OF(KINDS); i++)
+    for (size_t i = 0; !kind.level && i < COUNT_OF(KINDS); i++)
         if (words_mention(label, KINDS[i].words))
             kind = KINDS[i].kind;
 
-    const char *digits = label + strcspn(label, "0123456789");
-    kind.number = *digits && strspn(digits, "0123456789") < 3 ? strtol(digits, NULL, 10) : -1;
+    const char *digits = label + strcspn(label, DIGITS);
+    kind.number = *digits && strspn(digits, DIGITS) < 3 ? strtol(digits, NULL, 10) : -1;
     bool is_total = words_mention(label, TOTAL_WORDS) && kind.number < 0;
-    if (!kind.reach && string_starts(label, "power.draw"))
-        return (struct rail_kind){COMPONENT_GPU, REACH_WHOLE, "gpu", -1};
-    if (!kind.reach && kind.number < 0 && words_mention(label, "input main overall"))
+    if (!kind.level && string_starts(label, "power.draw"))
+        return (struct rail_kind){COMPONENT_GPU, LEVEL_WHOLE, "gpu", -1};
+    if (!kind.level && kind.number < 0 && words_mention(label, "input main overall"))
         return TOTAL;
-    if (kind.reach != REACH_WHOLE || kind.component == COMPONENT_SYSTEM)
+    if (kind.level != LEVEL_WHOLE || kind.component == COMPONENT_SYSTEM)
         return kind;
     if (is_total && words_mention(label, "cpu") && kind.component != COMPONENT_CPU)
         return TOTAL;
 
     if (kind.component != COMPONENT_DRAM && part_in(label)) {
-        kind.reach = REACH_PART;
+        kind.level = LEVEL_PART;
         kind.name = part_in(label);
     } else if (is_total) {
-        kind.reach = REACH_SUM;
+        kind.level = LEVEL_SUM;
     }
     return kind;
 }
@@ -126,10 +125,10 @@ static struct rail_kind kind_of_column(const struct meter *meter) {
     if (!meter->typed_rail)
         return named;
     struct rail_kind typed = meter_kind_of(meter->typed_rail);
-    if (!typed.reach || named.is_jetson)
+    if (!typed.level || named.is_jetson)
         return named;
-    if (typed.reach == REACH_WHOLE && typed.component == named.component)
-        typed.reach = named.reach;
+    if (typed.level == LEVEL_WHOLE && typed.component == named.component)
+        typed.level = named.level;
     return typed;
 }
 
@@ -155,20 +154,20 @@ static struct rail_kind kind_of_device_row(const struct meter *meter, bool are_g
     const struct device *device = meter->device;
     struct rail_kind kind = meter_kind_of(device->label), column = kind_of_column(meter);
     bool is_gpu = kind.component == COMPONENT_GPU || words_mention(device->label, "card cuda") ||
-                  (are_gpus && !kind.reach);
-    if (is_gpu && kind.reach != REACH_PART && kind.reach != REACH_SUM) {
+                  (are_gpus && !kind.level);
+    if (is_gpu && kind.level != LEVEL_PART && kind.level != LEVEL_SUM) {
         const char *part = part_in(column_of(meter));
         kind =
-            (struct rail_kind){COMPONENT_GPU, part ? REACH_PART : REACH_WHOLE, part ? part : "gpu"};
-    } else if (column.reach && (!kind.reach || kind.is_package)) {
+            (struct rail_kind){COMPONENT_GPU, part ? LEVEL_PART : LEVEL_WHOLE, part ? part : "gpu"};
+    } else if (column.level && (!kind.level || kind.is_package)) {
         kind = column;
-    } else if (!kind.reach) {
+    } else if (!kind.level) {
         kind = meter_kind_of(device->column);
     }
 
     // Several devices that each measure a whole system are several machines.
-    if (kind.component == COMPONENT_SYSTEM && !meter_kind_of(device->label).reach)
-        kind = (struct rail_kind){COMPONENT_BOARD, REACH_SUPPLY, "supply"};
+    if (kind.component == COMPONENT_SYSTEM && !meter_kind_of(device->label).level)
+        kind = (struct rail_kind){COMPONENT_BOARD, LEVEL_SUPPLY, "supply"};
     kind.number = device->number;
     return kind;
 }
@@ -190,7 +189,7 @@ static void find_kinds(struct meters *meters, const struct devices *devices) {
             is_first &= !repeats || j > i;
         }
         bool is_lone_gpu = are_gpus && *meter.device->column && !meter.typed_rail &&
-                           !meter_kind_of(column_of(&meter)).reach;
+                           !meter_kind_of(column_of(&meter)).level;
         if (is_shared || (devices->count == 1 && !is_lone_gpu))
             meter.kind = kind_of_column(&meter);
         else
@@ -222,7 +221,7 @@ static char *name_of_lone(const struct meter *meter) {
 static bool has_sibling(const struct meters *meters, const struct rail_kind *kind) {
     for (size_t i = 0; i < meters->count; i++) {
         const struct rail_kind *other = &meters->items[i].kind;
-        if (other->reach == kind->reach && string_equal(other->name, kind->name) &&
+        if (other->level == kind->level && string_equal(other->name, kind->name) &&
             other->number != kind->number && other->number >= 0)
             return true;
     }
@@ -236,17 +235,17 @@ static char *name_of(const struct meters *meters, const struct meter *meter) {
         return string_copy(meter->typed_rail);
     if (kind->is_jetson)
         return meter_jetson_rail(meter);
-    if (kind->reach == REACH_SUM)
+    if (kind->level == LEVEL_SUM)
         return string_format("%s-total", kind->name);
 
     struct text name = {0};
-    if (kind->reach == REACH_PART)
+    if (kind->level == LEVEL_PART)
         text_add(&name, is_gpu ? "gpu" : "cpu");
     else
         text_add(&name, kind->name);
     if (is_gpu || (kind->number >= 0 && has_sibling(meters, kind)))
         text_addf(&name, "%ld", kind->number < 0 ? 0 : kind->number);
-    if (kind->reach == REACH_PART)
+    if (kind->level == LEVEL_PART)
         text_addf(&name, "-%s", kind->name);
     return name.data;
 }

@@ -4,18 +4,18 @@
 #include "import/devices.h"
 
 // From the innermost to the outermost.
-enum reach {
-    REACH_UNKNOWN,
-    REACH_PART,   // of a CPU or GPU, such as its cores
-    REACH_WHOLE,  // a component, or the whole system
-    REACH_SUM,    // of all the components of its kind
-    REACH_SUPPLY, // one of the machine's inputs, such as a plug
-    REACH_TOTAL,
+enum level {
+    LEVEL_UNKNOWN,
+    LEVEL_PART,   // of a CPU or GPU, such as its cores
+    LEVEL_WHOLE,  // a component, or the whole system
+    LEVEL_SUM,    // of all the components of its kind
+    LEVEL_SUPPLY, // one of the machine's inputs, such as a plug
+    LEVEL_TOTAL,
 };
 
 struct rail_kind {
     enum component component;
-    enum reach reach;
+    enum level level;
     const char *name; // of the rail, or of the part
     long number;      // or -1
     bool is_package, is_jetson;

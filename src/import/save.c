@@ -1,3 +1,4 @@
+// Writes an imported log as a recording of its own.
 #include "import/import.h"
 
 #include <stdlib.h>

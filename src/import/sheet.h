@@ -22,25 +22,26 @@ struct sheet {
     bool has_decimal_point, has_decimal_comma; // in a number that leaves no doubt
 };
 
-// How well the cells fit as a header, from 0 for not at all to 2.
-typedef int header_test(const struct import *import, const struct strings *cells);
-
-// Whether one of the opening lines, split at some delimiter, passes the test.
-bool sheet_exists(const struct import *import, header_test *test);
-// Finds that line and its delimiter. Free the sheet whatever this returns.
-bool sheet_open(struct import *import, header_test *test, struct sheet *sheet);
+// Whether one of the opening lines, split at some delimiter, passes the test. It becomes the
+// header.
+bool sheet_find_header(struct sheet *sheet, header_test *test);
 bool sheet_read_rows(struct sheet *sheet, struct error *error);
 // Takes over the row's cells.
 void sheet_add_row(struct sheet *sheet, struct row row);
 void sheet_free(struct sheet *sheet);
 
-// Ignores case, and a unit in square brackets that `name` lacks.
-size_t sheet_find(const struct strings *header, const char *name);
+// The column of this name, or NO_COLUMN. It ignores case, and a unit in square brackets that `name`
+// lacks.
+size_t header_find(const struct strings *header, const char *name);
+// The same in the sheet's own header.
+size_t sheet_find(const struct sheet *sheet, const char *name);
 // The column that the user gave to --`option`, by name or by number from 1.
 bool sheet_find_typed(const struct sheet *sheet, const char *typed, const char *option,
                       size_t *column, struct error *error);
 const char *sheet_name(const struct sheet *sheet, size_t column);
 
+// The column's first cell that is no failed read, or NULL.
+const char *sheet_first_reading(const struct sheet *sheet, size_t column);
 // Empty where the row has none.
 const char *row_cell(const struct row *row, size_t column);
 // The value is NaN for a failed read.

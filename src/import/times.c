@@ -1,3 +1,4 @@
+// Reads a sheet's times, whether they are numbers, dates or times of day.
 #include "import/times.h"
 
 #include <math.h>
@@ -12,8 +13,8 @@
 enum { DAY_S = 86400, SPREADSHEET_DAYS_IN_1970 = 25569 };
 static const int64_t DAY_NS = DAY_S * SECOND;
 
-static const char NO_ZONE[] =
-    "its times have no zone; give it with --zone local, UTC or such as +02:00";
+static const char NO_ZONE[] = "its times have no zone. Give it as --zone local, --zone UTC, or an "
+                              "offset such as --zone +02:00";
 
 static bool count_intervals(struct sheet *sheet, struct error *error) {
     int64_t interval_ns = sheet->import->options->interval_ns;
@@ -36,8 +37,7 @@ static bool is_unix_time(double seconds) {
 }
 
 double times_parse_unit(const char *unit) {
-    bool is_days = string_among(unit, (const char *const[]){"d", "day", "days", NULL});
-    return is_days ? DAY_S : unit_seconds(unit);
+    return string_is_listed(unit, "d day days") ? DAY_S : unit_seconds(unit);
 }
 
 // From 2000 to 2099, in days since the last day but one of 1899.
@@ -103,7 +103,7 @@ static bool refuse_time(const struct sheet *sheet, const struct row *row, size_t
 }
 
 // `clock_ns` is what a clock in the zone showed, counted as if that were UTC.
-static int64_t leave_zone(const char *zone, int64_t clock_ns) {
+static int64_t local_to_utc_ns(const char *zone, int64_t clock_ns) {
     int64_t zone_ns;
     if (stamp_parse_zone(zone, &zone_ns))
         return clock_ns - zone_ns;
@@ -115,7 +115,7 @@ static int64_t leave_zone(const char *zone, int64_t clock_ns) {
 
 // A time of day that falls back by most of a day has passed midnight. Rows that are grouped by
 // device pass it in both directions.
-static void pass_midnights(struct sheet *sheet) {
+static void add_days_at_midnight(struct sheet *sheet) {
     int64_t days = 0, previous_ns = sheet->rows.items[0].t_ns, most_ns = DAY_NS - DAY_NS / 24;
     for (size_t i = 0; i < sheet->rows.count; i++) {
         struct row *row = &sheet->rows.items[i];
@@ -131,11 +131,12 @@ static bool parse_numbers(const struct sheet *sheet, size_t column, struct numbe
     for (size_t i = 0; i < sheet->rows.count; i++) {
         const struct row *row = &sheet->rows.items[i];
         struct quantity time;
-        if (!quantity_parse(row_cell(row, column), 0, &time) ||
-            (*time.unit && isnan(unit_seconds(time.unit))))
-            return refuse_time(sheet, row, column, error);
-        if (!sheet_quantity(sheet, row, column, &time, error))
+        bool is_number = sheet_quantity(sheet, row, column, &time, error);
+        if (!is_number && time.is_ambiguous)
             return false;
+        if (!is_number || isnan(time.value) || (*time.unit && isnan(unit_seconds(time.unit))))
+            return refuse_time(sheet, row, column, error);
+
         ARRAY_PUSH(times, time.value);
         ARRAY_PUSH(units_s, unit_seconds(time.unit));
     }
@@ -166,7 +167,7 @@ static bool place_numbers(struct sheet *sheet, size_t column, const struct numbe
         if (unit_s == DAY_S) // spreadsheets keep milliseconds
             row->t_ns = llround(seconds * 1e3) * MS;
         if (is_date && zone)
-            row->t_ns = leave_zone(zone, row->t_ns);
+            row->t_ns = local_to_utc_ns(zone, row->t_ns);
     }
 
     if (is_date)
@@ -174,7 +175,7 @@ static bool place_numbers(struct sheet *sheet, size_t column, const struct numbe
     else if (is_unix_time(seconds_of(sheet->rows.items[0].t_ns)))
         import->why_undated = NULL;
     else if (unit_s == DAY_S && times->items[0] < 1)
-        pass_midnights(sheet);
+        add_days_at_midnight(sheet);
     return true;
 }
 
@@ -188,9 +189,8 @@ static bool read_numbers(struct sheet *sheet, size_t column, struct error *error
 }
 
 // The date may have a column of its own.
-static bool parse_row_stamp(const struct sheet *sheet, const struct row *row, size_t column,
+static bool parse_row_stamp(const struct row *row, size_t column, size_t date_column,
                             struct stamp *stamp) {
-    size_t date_column = sheet_find(&sheet->csv.header, "date");
     bool ok = stamp_parse(row_cell(row, column), stamp);
     if (date_column == NO_COLUMN || (ok && stamp->has_date))
         return ok;
@@ -202,8 +202,9 @@ static bool parse_row_stamp(const struct sheet *sheet, const struct row *row, si
 
 static bool parse_stamps(const struct sheet *sheet, size_t column, struct stamp *stamps,
                          struct error *error) {
+    size_t date_column = sheet_find(sheet, "date");
     for (size_t i = 0; i < sheet->rows.count; i++)
-        if (!parse_row_stamp(sheet, &sheet->rows.items[i], column, &stamps[i]) ||
+        if (!parse_row_stamp(&sheet->rows.items[i], column, date_column, &stamps[i]) ||
             stamps[i].has_date != stamps[0].has_date || stamps[i].has_zone != stamps[0].has_zone)
             return refuse_time(sheet, &sheet->rows.items[i], column, error);
     return true;
@@ -221,8 +222,8 @@ static enum date_order find_order(const struct sheet *sheet, const struct stamp 
 }
 
 // Within one day the order changes no duration, only the date.
-static bool do_without_order(const struct sheet *sheet, const struct stamp *stamps,
-                             struct error *error) {
+static bool check_within_one_day(const struct sheet *sheet, const struct stamp *stamps,
+                                 struct error *error) {
     for (size_t i = 0; i < sheet->rows.count; i++) {
         if (stamp_needs_order(&stamps[i]))
             sheet->import->why_undated = "its dates may have the day or the month first; say which "
@@ -241,7 +242,7 @@ static bool place_stamps(struct sheet *sheet, struct time_format format, const s
     enum date_order order = find_order(sheet, stamps, format.order);
     if (stamps[0].has_date)
         sheet->import->why_undated = zone || stamps[0].has_zone ? NULL : NO_ZONE;
-    if (order == DATE_UNKNOWN && !do_without_order(sheet, stamps, error))
+    if (order == DATE_UNKNOWN && !check_within_one_day(sheet, stamps, error))
         return false;
 
     for (size_t i = 0; i < sheet->rows.count; i++) {
@@ -250,10 +251,10 @@ static bool place_stamps(struct sheet *sheet, struct time_format format, const s
             return FAIL_AT(sheet->import, row->line, error, "there is no date %d-%d-%d",
                            stamps[i].date[0], stamps[i].date[1], stamps[i].date[2]);
         if (stamps[i].has_date && !stamps[i].has_zone && zone)
-            row->t_ns = leave_zone(zone, row->t_ns);
+            row->t_ns = local_to_utc_ns(zone, row->t_ns);
     }
     if (!stamps[0].has_date)
-        pass_midnights(sheet);
+        add_days_at_midnight(sheet);
     return true;
 }
 
@@ -287,9 +288,9 @@ bool times_parse(struct sheet *sheet, struct time_format format, struct error *e
     struct stamp stamp;
     const char *first = row_cell(&sheet->rows.items[0], format.column);
     bool has_stamps = strchr(first, ':') || stamp_parse(first, &stamp);
-    return (has_stamps ? read_stamps(sheet, format, error)
-                       : read_numbers(sheet, format.column, error)) &&
-           count_from_earliest(sheet, format.column, error);
+    bool ok =
+        has_stamps ? read_stamps(sheet, format, error) : read_numbers(sheet, format.column, error);
+    return ok && count_from_earliest(sheet, format.column, error);
 }
 
 void times_put_oldest_first(struct sheet *sheet) {
@@ -331,13 +332,16 @@ static void spread_repeats(struct sheet *sheet) {
     size_t count = sheet->rows.count, most = 1;
     for (size_t first = 0, end; first < count; first = end) {
         end = end_of_repeats(sheet, first);
-        most = end - first > most ? end - first : most;
+        most = max_size(most, end - first);
     }
+    if (most == 1)
+        return;
+
     double interval_ns = (double)sheet->import->options->interval_ns;
     double tick_s =
         (interval_ns > 0 ? interval_ns * (double)most : times_usual_gap_ns(sheet, 1)) / 1e9;
     int64_t tick_ns = isnan(tick_s) ? SECOND : ns_of(tick_s);
-    for (size_t first = 0, end; most > 1 && first < count; first = end) {
+    for (size_t first = 0, end; first < count; first = end) {
         struct row *rows = sheet->rows.items;
         end = end_of_repeats(sheet, first);
         size_t slots = first == 0 || end == count ? most : end - first;

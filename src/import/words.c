@@ -1,3 +1,4 @@
+// Tells what a column holds from the words of its name.
 #include "import/words.h"
 
 #include <ctype.h>
@@ -14,7 +15,8 @@ static bool starts_word(const unsigned char *at) {
            (islower(at[-1]) || (isupper(at[-1]) && islower(at[1]) && islower(at[2])));
 }
 
-void words_split(const char *name, struct strings *words) {
+// The lower-case words and numbers of a name: "gpu0_PkgWatt" has gpu, 0, pkg and watt.
+static void words_split(const char *name, struct strings *words) {
     struct text spaced = {0};
     text_clear(&spaced);
     for (const char *at = name; *at; at++) {
@@ -28,21 +30,13 @@ void words_split(const char *name, struct strings *words) {
     free(spaced.data);
 }
 
-static bool is_among(const char *word, const char *choices) {
-    size_t length = strlen(word);
-    for (const char *at = choices; (at = strstr(at, word)); at++)
-        if ((at == choices || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-            return true;
-    return false;
-}
-
 // Returns how many of its words are among the choices, and counts the `others`.
 static size_t count_among(const char *name, const char *choices, size_t *others) {
     struct strings words = {0};
     words_split(name, &words);
     size_t found = *others = 0;
     for (size_t i = 0; i < words.count; i++) {
-        if (is_among(words.items[i], choices))
+        if (string_is_listed(words.items[i], choices))
             found++;
         else if (!isdigit((unsigned char)*words.items[i]))
             ++*others;
@@ -85,7 +79,7 @@ static bool mentions_power(const char *name) {
 static bool ends_with(const char *name, const char *choices) {
     struct strings words = {0};
     words_split(name, &words);
-    bool found = words.count && is_among(*ARRAY_LAST(&words), choices);
+    bool found = words.count && string_is_listed(*ARRAY_LAST(&words), choices);
     strings_free(&words);
     return found;
 }

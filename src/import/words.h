@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-// The lower-case words and numbers of a name: "gpu0_PkgWatt" has gpu, 0, pkg and watt.
-void words_split(const char *name, struct strings *words);
 // Whether one of its words is among the `choices`, which are separated by spaces.
 bool words_mention(const char *name, const char *choices);
 // Whether it has words, and all but its numbers are among them.

@@ -1,3 +1,4 @@
+// Reads the lines of a file whose end may be missing.
 #include "recording/reader.h"
 
 #include <stdlib.h>
@@ -31,20 +32,19 @@ bool appended_next(struct appended *file) {
     return false;
 }
 
-bool appended_blame(const struct appended *file, size_t line_number, struct error *error) {
+bool appended_fail_at(const struct appended *file, size_t line_number, struct error *error) {
     return FAIL(error, "%s, line %zu: %s", file->path, line_number, error->message);
 }
 
-bool appended_check_end(const struct appended *file, struct recording *recording,
-                        struct error *error) {
-    if (file->lines.status < 0 && file->lines.status != UV_ENOENT)
-        return FAIL(error, "cannot read %s: %s", file->path, os_error_text(file->lines.status));
-    if ((double)file->whole_lines < file->closed_lines)
+bool appended_close(struct appended *file, bool was_read, struct recording *recording,
+                    struct error *error) {
+    int status = file->lines.status;
+    if (was_read && status < 0 && status != UV_ENOENT)
+        was_read = FAIL(error, "cannot read %s: %s", file->path, os_error_text(status));
+    if (was_read && (double)file->whole_lines < file->closed_lines)
         strings_add(&recording->cut_files, file->name);
-    return true;
-}
 
-void appended_close(struct appended *file) {
     lines_close(&file->lines);
     free(file->path);
+    return was_read;
 }

@@ -1,3 +1,4 @@
+// Appends to a file through a buffer and a lock.
 #include "recording/appender.h"
 
 #include <stdlib.h>
@@ -17,10 +18,11 @@ struct appender {
     char buffer[8192];
 };
 
-struct appender *appender_create(int fd) {
+struct appender *appender_create(int fd, bool masks_keys) {
     struct appender *appender = alloc_zeroed(1, sizeof *appender);
     uv_mutex_init(&appender->lock);
     appender->fd = fd;
+    appender->masks_keys = masks_keys;
     return appender;
 }
 
@@ -32,10 +34,6 @@ static void write_out(struct appender *appender, const char *bytes, size_t lengt
 static void empty_buffer(struct appender *appender) {
     write_out(appender, appender->buffer, appender->length);
     appender->length = 0;
-}
-
-void appender_mask_keys(struct appender *appender) {
-    appender->masks_keys = true;
 }
 
 static void add(struct appender *appender, const char *bytes, size_t length, bool is_last) {
@@ -59,19 +57,14 @@ void appender_add(struct appender *appender, const char *bytes, size_t length) {
     uv_mutex_unlock(&appender->lock);
 }
 
-struct appender_state appender_flush(struct appender *appender) {
+struct appender_state appender_flush(struct appender *appender, bool is_last) {
     uv_mutex_lock(&appender->lock);
+    if (is_last)
+        add(appender, "", 0, true);
     empty_buffer(appender);
     struct appender_state state = appender->state;
     uv_mutex_unlock(&appender->lock);
     return state;
-}
-
-struct appender_state appender_finish(struct appender *appender) {
-    uv_mutex_lock(&appender->lock);
-    add(appender, "", 0, true);
-    uv_mutex_unlock(&appender->lock);
-    return appender_flush(appender);
 }
 
 void appender_free(struct appender *appender) {

@@ -1,6 +1,7 @@
 // A buffered file that any thread may append to.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,13 +12,9 @@ struct appender_state {
     uint64_t bytes, records;
 };
 
-// Takes over the descriptor.
-struct appender *appender_create(int fd);
-// For a log, before anything is added. What may be the start of a key then waits for its rest.
-void appender_mask_keys(struct appender *appender);
+// Takes over the descriptor. If it masks keys, what may start one waits for the bytes that follow.
+struct appender *appender_create(int fd, bool masks_keys);
 // Adds one record, such as a line, in one piece.
 void appender_add(struct appender *appender, const char *bytes, size_t length);
-struct appender_state appender_flush(struct appender *appender);
-// The last flush.
-struct appender_state appender_finish(struct appender *appender);
+struct appender_state appender_flush(struct appender *appender, bool is_last);
 void appender_free(struct appender *appender);

@@ -1,3 +1,4 @@
+// Tells whether what a command left running was doing its work.
 #include "recording/recording.h"
 
 #include <math.h>
@@ -7,7 +8,7 @@
 #include "recording/reader.h"
 
 // A filter such as tee finishes within this.
-static const double MOMENT_S = 0.1;
+static const double FILTER_S = 0.1;
 // An idle server or a monitor uses less of a CPU, and less than a few of the kernel's ticks.
 static const double BUSY_CPUS = 0.05, BUSY_CPU_S = 0.03;
 // A script that exits this soon after starting a program has had no use of it.
@@ -27,7 +28,7 @@ bool background_is_work(const struct recording *recording, const json_t *leftove
 
     // One that ended by itself matters only if it would have added noticeably to the time.
     if (json_number_at(leftover, "cpu_s") >= fmax(BUSY_CPU_S, BUSY_CPUS * outlived_s))
-        return stayed || outlived_s > fmax(MOMENT_S, 0.05 * ran_s);
+        return stayed || outlived_s > fmax(FILTER_S, 0.05 * ran_s);
 
     // A monitor's loop may have begun its last pause just before the exit.
     if (ran_s >= 1 && string_equal(json_text_at(leftover, "name"), "sleep"))
@@ -35,8 +36,8 @@ bool background_is_work(const struct recording *recording, const json_t *leftove
 
     // An engine behind ssh or docker is idle here. So is a monitor's latest probe, but that starts
     // well after the exit, or soon ends.
-    bool is_new = age_s < JUST_STARTED_S && (age_s > -MOMENT_S || ran_s < JUST_STARTED_S);
-    return is_new && (stayed || outlived_s > fmax(MOMENT_S, ran_s));
+    bool is_new = age_s < JUST_STARTED_S && (age_s > -FILTER_S || ran_s < JUST_STARTED_S);
+    return is_new && (stayed || outlived_s > fmax(FILTER_S, ran_s));
 }
 
 bool background_has_work(const struct recording *recording) {

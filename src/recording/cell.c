@@ -1,3 +1,4 @@
+// Writes and reads one number of a samples file.
 #include "recording/cell.h"
 
 #include <math.h>

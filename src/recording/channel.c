@@ -1,8 +1,8 @@
+// Channels and absences, and their form in run.json.
 #include "recording/channel.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/units.h"
 
@@ -33,7 +33,9 @@ const char *channel_unit(const struct channel *channel) {
 }
 
 double channel_joules_per_unit(const struct channel *channel) {
-    return string_ends(channel->name, "_uj") ? 1e-6 : string_ends(channel->name, "_mj") ? 1e-3 : 1;
+    if (string_ends(channel->name, "_uj"))
+        return 1e-6;
+    return string_ends(channel->name, "_mj") ? 1e-3 : 1;
 }
 
 const char *component_name(enum component component) {
@@ -127,19 +129,23 @@ json_t *absences_to_json(const struct absences *absences) {
     return array;
 }
 
-static char *copy_or_empty(const json_t *json, const char *key) {
+void absences_add(struct absences *absences, const char *source, const char *subject,
+                  const char *reason, const char *fix, enum component component) {
+    ARRAY_PUSH(absences, (struct absence){string_copy(source), string_copy(subject),
+                                          string_copy(reason), string_copy(fix), component});
+}
+
+static const char *text_or_empty(const json_t *json, const char *key) {
     const char *text = json_text_at(json, key);
-    return string_copy(text ? text : "");
+    return text ? text : "";
 }
 
 void absences_from_json(const json_t *json, struct absences *absences) {
     size_t index;
     json_t *item;
     json_array_foreach (json, index, item)
-        ARRAY_PUSH(absences,
-                   (struct absence){copy_or_empty(item, "source"), copy_or_empty(item, "subject"),
-                                    copy_or_empty(item, "reason"), copy_or_empty(item, "fix"),
-                                    component_at(item)});
+        absences_add(absences, text_or_empty(item, "source"), text_or_empty(item, "subject"),
+                     text_or_empty(item, "reason"), text_or_empty(item, "fix"), component_at(item));
 }
 
 void absences_free(struct absences *absences) {

@@ -32,7 +32,7 @@ struct channel {
     int64_t window_ns; // how long the sensor averages, or 0
     bool decays;       // its average forgets exponentially, and `window_ns` is the time constant
 
-    char *bits; // whose bits a mask holds: "nvidia", "raspberrypi" or "macos"
+    char *bits; // whose bits a mask holds: a name that the analysis knows
 
     // Energy and power channels only. Of several for one rail, a counter is preferred.
     char *rail;
@@ -88,6 +88,9 @@ json_t *channel_to_json(const struct channel *channel);
 bool channel_from_json(const json_t *json, struct channel *channel);
 void channels_free(struct channels *channels);
 
+// Copies the texts.
+void absences_add(struct absences *absences, const char *source, const char *subject,
+                  const char *reason, const char *fix, enum component component);
 json_t *absences_to_json(const struct absences *absences);
 void absences_from_json(const json_t *json, struct absences *absences);
 void absences_free(struct absences *absences);

@@ -1,3 +1,4 @@
+// Masks the known keys in texts, in JSON and in streams of output.
 #include "recording/keys.h"
 
 #include <ctype.h>
@@ -8,8 +9,8 @@
 #include "base/privacy/harmless.h"
 #include "base/privacy/secrets.h"
 
-// How far before a key a word such as "password" may stand.
-enum { CUE_BYTES = 24 };
+// How far before a key a label such as "password" may stand.
+enum { LABEL_BYTES = 24 };
 
 // What people give a server that wants no key.
 static const char PLACEHOLDERS[] = "ollama empty dummy none null anything placeholder unused "
@@ -20,12 +21,13 @@ static const char COMMON_WORDS[] =
     "ubuntu debian docker python llama vllm sglang model models load prefill decode prompt eval "
     "time total tokens begin end";
 
-enum reach { ANYWHERE, AS_WORD, AS_PLAIN_WORD, AFTER_CUE };
+// Where a key is masked. The more ordinary it looks, the more its surroundings must show.
+enum rule { ANYWHERE, AS_WORD, AS_PLAIN_WORD, AFTER_LABEL };
 
 struct key {
     char *text;
     size_t length;
-    enum reach reach;
+    enum rule rule;
 };
 
 static struct {
@@ -35,11 +37,11 @@ static struct {
     size_t longest;
 } known;
 
-static enum reach reach_of(const char *key, size_t length) {
+static enum rule rule_for(const char *key, size_t length) {
     bool is_number = !key[strspn(key, "0123456789.")];
     if (length < (is_number ? 6 : 3) || harmless_is_value(key) ||
         word_is_listed(key, length, COMMON_WORDS))
-        return AFTER_CUE;
+        return AFTER_LABEL;
     if (length <= 12 && !key[1 + strspn(key + 1, "abcdefghijklmnopqrstuvwxyz")] &&
         isalpha((unsigned char)*key))
         return AS_PLAIN_WORD;
@@ -50,30 +52,29 @@ static void add_spelling(const char *text) {
     size_t length = strlen(text);
     if (length == 0 || strings_contain(&known.search.words, text))
         return;
-    ARRAY_PUSH(&known, (struct key){string_copy(text), length, reach_of(text, length)});
+    ARRAY_PUSH(&known, (struct key){string_copy(text), length, rule_for(text, length)});
     keywords_add(&known.search, &(struct strings){&ARRAY_LAST(&known)->text, 1});
     known.starts[(unsigned char)*text] = true;
-    if (length > known.longest)
-        known.longest = length;
+    known.longest = max_size(known.longest, length);
 }
 
-// A server prints a key as it stood in its JSON or in its URL.
-static void add_escaped(const char *key) {
-    struct text in_json = {0}, with_slashes = {0}, in_url = {0};
-    for (const char *at = key; *at; at++) {
-        text_addf(&in_json, strchr("\"\\", *at) ? "\\%c" : "%c", *at);
-        text_addf(&with_slashes, strchr("\"\\/", *at) ? "\\%c" : "%c", *at);
-        if (isalnum((unsigned char)*at) || strchr("-_.~", *at))
-            text_add_bytes(&in_url, at, 1);
-        else
-            text_addf(&in_url, "%%%02X", (unsigned char)*at);
+// Adds the key with a backslash before each of the `escaped` characters, as in JSON.
+static void add_with_backslashes(const char *key, const char *escaped) {
+    struct text spelling = {0};
+    for (; *key; key++)
+        text_addf(&spelling, strchr(escaped, *key) ? "\\%c" : "%c", *key);
+    add_spelling(spelling.data);
+    free(spelling.data);
+}
+
+static void add_percent_encoded(const char *key) {
+    struct text spelling = {0};
+    for (; *key; key++) {
+        bool is_plain = isalnum((unsigned char)*key) || strchr("-_.~", *key);
+        text_addf(&spelling, is_plain ? "%c" : "%%%02X", (unsigned char)*key);
     }
-    add_spelling(in_json.data);
-    add_spelling(with_slashes.data);
-    add_spelling(in_url.data);
-    free(in_json.data);
-    free(with_slashes.data);
-    free(in_url.data);
+    add_spelling(spelling.data);
+    free(spelling.data);
 }
 
 void keys_add(const char *key) {
@@ -82,11 +83,15 @@ void keys_add(const char *key) {
     strings_add_split(&lines, key, "\r\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = string_trim(lines.items[i]);
-        if (!*line || word_is_listed(line, strlen(line), PLACEHOLDERS) ||
+        if (!*line || string_is_listed(line, PLACEHOLDERS) ||
             (lines.count > 1 && strlen(line) < 8) || strstr(line, SECRET_MASK))
             continue;
+
+        // A server prints a key as it stood in its JSON or in its URL.
         add_spelling(line);
-        add_escaped(line);
+        add_with_backslashes(line, "\"\\");
+        add_with_backslashes(line, "\"\\/");
+        add_percent_encoded(line);
     }
     strings_free(&lines);
 }
@@ -101,16 +106,16 @@ struct search {
     const char *bytes;
     size_t from, length;
     bool is_last; // no more bytes follow
-    bool spares_words;
-    bool is_complaint; // a server's error, which may quote even a key such as "secret"
+    bool keeps_plain_words;
+    bool is_error; // a server's error, which may quote even a key such as "secret"
 };
 
-static bool follows_cue(const char *bytes, size_t at) {
+static bool follows_label(const char *bytes, size_t at) {
     size_t end = at;
     while (end && at - end < 6 && strchr(" :=\"'\\", bytes[end - 1]))
         end--;
     size_t start = end;
-    while (start && at - start < CUE_BYTES && isalpha((unsigned char)bytes[start - 1]))
+    while (start && at - start < LABEL_BYTES && isalpha((unsigned char)bytes[start - 1]))
         start--;
     return word_is_listed(bytes + start, end - start, "key apikey bearer password secret");
 }
@@ -126,12 +131,12 @@ enum match { NO_MATCH, MATCH, UNDECIDED };
 
 static enum match match_at(const struct search *search, size_t at, const struct key *key) {
     size_t left = search->length - at;
-    bool is_word = key->reach != ANYWHERE;
-    bool is_quoted = search->is_complaint && isalpha((unsigned char)*key->text) && key->length > 3;
-    if (memcmp(search->bytes + at, key->text, left < key->length ? left : key->length) != 0 ||
-        (search->spares_words && key->reach >= AS_PLAIN_WORD) ||
+    bool is_word = key->rule != ANYWHERE;
+    bool is_quoted = search->is_error && isalpha((unsigned char)*key->text) && key->length > 3;
+    if (memcmp(search->bytes + at, key->text, min_size(left, key->length)) != 0 ||
+        (search->keeps_plain_words && key->rule >= AS_PLAIN_WORD) ||
         (is_word && at && continues_word(search, at - 1, at)) ||
-        (key->reach == AFTER_CUE && !is_quoted && !follows_cue(search->bytes, at)))
+        (key->rule == AFTER_LABEL && !is_quoted && !follows_label(search->bytes, at)))
         return NO_MATCH;
 
     if (left < key->length + is_word && !search->is_last)
@@ -139,8 +144,8 @@ static enum match match_at(const struct search *search, size_t at, const struct 
     // A long line or message may have been cut in the middle of a key.
     if (left < key->length)
         return !is_word && left >= 8 && at >= 200 ? MATCH : NO_MATCH;
-    return is_word && left > key->length && continues_word(search, at + key->length, at) ? NO_MATCH
-                                                                                         : MATCH;
+    bool runs_on = is_word && left > key->length && continues_word(search, at + key->length, at);
+    return runs_on ? NO_MATCH : MATCH;
 }
 
 // The length of the longest key at `at`, or 0. SIZE_MAX if only later bytes can tell.
@@ -150,10 +155,10 @@ static size_t key_length_at(const struct search *search, size_t at) {
         enum match match = match_at(search, at, &known.items[i]);
         if (match == UNDECIDED)
             return SIZE_MAX;
-        if (match == MATCH && known.items[i].length > longest)
-            longest = known.items[i].length;
+        if (match == MATCH)
+            longest = max_size(longest, known.items[i].length);
     }
-    return longest < search->length - at ? longest : search->length - at;
+    return min_size(longest, search->length - at);
 }
 
 // Adds the masked bytes to `out`, and returns where those start that must wait for more.
@@ -186,15 +191,15 @@ char *keys_mask(const char *text) {
 }
 
 void keys_mask_content(const char *bytes, size_t length, struct text *out) {
-    mask(&(struct search){bytes, 0, length, .is_last = true, .spares_words = true}, out);
+    mask(&(struct search){bytes, 0, length, .is_last = true, .keeps_plain_words = true}, out);
 }
 
 // Answers and their targets are masked alike, so that they are still equal.
 static json_t *mask_string(json_t *string, const char *name) {
-    static const char *const complaints[] = {"error", "reason", NULL};
     struct text out = {0};
     const struct search search = {json_string_value(string), 0, json_string_length(string),
-                                  .is_last = true, .is_complaint = string_among(name, complaints)};
+                                  .is_last = true,
+                                  .is_error = string_is_listed(name, "error reason cause")};
     mask(&search, &out);
     json_t *masked =
         string_equal(out.data, search.bytes) ? json_incref(string) : json_of_text(out.data);
@@ -204,7 +209,7 @@ static json_t *mask_string(json_t *string, const char *name) {
 
 // NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
 static json_t *mask_json(json_t *json, const char *name) {
-    // What a reader finds files and events by.
+    // A reader finds files and events by these.
     static const char *const own[] = {"type", "stream", "sources", "channels", "start_utc", NULL};
     if (string_among(name, own))
         return json_incref(json);
@@ -236,7 +241,7 @@ const char *key_filter_pass(struct key_filter *filter, const char *bytes, size_t
     size_t held =
         mask(&(struct search){window->data, filter->passed, window->length, is_last}, &filter->out);
 
-    filter->passed = held < CUE_BYTES ? held : CUE_BYTES;
+    filter->passed = min_size(held, LABEL_BYTES);
     window->length -= held - filter->passed;
     memmove(window->data, window->data + held - filter->passed, window->length);
     *length = filter->out.length;

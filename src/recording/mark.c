@@ -1,3 +1,4 @@
+// Reads a mark, and names the roles of phases.
 #include "recording/mark.h"
 
 #include <math.h>
@@ -38,14 +39,13 @@ bool mark_parse(const char *line, struct mark *mark) {
     strings_add_split(&words, rest, " \t\r");
     const char *verb = words.count ? words.items[0] : "";
     *mark = (struct mark){.tokens = NAN};
-    if (string_equal(verb, "begin"))
-        mark->verb = MARK_BEGIN;
-    else if (string_equal(verb, "end"))
-        mark->verb = MARK_END;
-    if (mark->verb == MARK_UNKNOWN)
-        mark->problem = "a mark is 'begin NAME' or 'end'";
-    else
+    if (string_equal(verb, "begin") || string_equal(verb, "end")) {
+        mark->verb = *verb == 'b' ? MARK_BEGIN : MARK_END;
         read_words(&words, mark);
+    } else {
+        mark->problem = "a mark is 'begin NAME' or 'end'";
+    }
+
     strings_free(&words);
     return true;
 }

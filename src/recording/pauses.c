@@ -1,3 +1,4 @@
+// Finds the times in which the recorder itself did not run.
 #include "recording/reader.h"
 
 #include "base/units.h"
@@ -40,13 +41,14 @@ static void flag_paused_requests(struct recording *recording) {
     }
 }
 
-// The kernel always answers for the system and the processes, so only we can be why both are
-// silent.
+// The kernel always answers for the system and the processes, so a gap in both is the recorder's.
 void pauses_find(struct recording *recording) {
     struct series system = recording_series(recording, CHANNEL_SYSTEM_CPU);
     struct series process = recording_series(recording, CHANNEL_PROCESS_CPU);
     int64_t period_ns =
         process.count ? min_ns(process.period_ns, system.period_ns) : system.period_ns;
+
+    // A busy machine can delay a few readings.
     int64_t limit_ns = period_ns + max_ns(SECOND, 3 * period_ns);
     // CONT also comes without a stop, so an ordinary gap counts only where it could matter.
     int64_t run_ns = recording->exit_ns - recording->start_ns;

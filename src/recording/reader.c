@@ -1,3 +1,4 @@
+// Reads run.json, the events and the snapshots.
 #include "recording/reader.h"
 
 #include <math.h>
@@ -18,7 +19,8 @@ static bool read_table(const char *folder, const json_t *source, struct recordin
                        struct error *error) {
     const char *name = json_text_at(source, "name");
     if (!name || strpbrk(name, "/\\"))
-        return FAIL(error, "%s/" FILE_RUN ": a source has no usable name", folder);
+        return FAIL(error, "%s/" FILE_RUN " is damaged: a source has no name, or one with a slash",
+                    folder);
     struct channels channels = {0};
     size_t index;
     json_t *json;
@@ -32,8 +34,8 @@ static bool read_table(const char *folder, const json_t *source, struct recordin
     char *file_name = string_format(FILE_SAMPLES_FORMAT, name);
     struct appended file;
     appended_open(&file, folder, file_name, recording);
-    bool ok = samples_read(&file, table, error) && appended_check_end(&file, recording, error);
-    appended_close(&file);
+    bool ok = appended_close(&file, samples_read(&file, table, error), recording, error);
+
     free(file_name);
     channels_free(&channels);
     return ok;
@@ -73,11 +75,13 @@ static bool parse_event(struct recording *recording, const char *line, struct er
     json_t *event = json_loads(line, 0, &problem);
     if (!event)
         return FAIL(error, "%s", problem.text);
+
     double t_ns = json_number_at(event, "t_ns");
     bool ok = fabs(t_ns) < (double)LONGEST_NS || FAIL(error, "t_ns is missing or out of range");
-    if (ok)
+    if (ok) {
         take_event(recording, event, (int64_t)t_ns);
-    ok = ok && requests_take_event(&recording->requests, event, (int64_t)t_ns, error);
+        ok = requests_take_event(&recording->requests, event, (int64_t)t_ns, error);
+    }
     json_decref(event);
     return ok;
 }
@@ -87,10 +91,8 @@ static bool read_events(const char *folder, struct recording *recording, struct 
     bool ok = true;
     for (appended_open(&file, folder, FILE_EVENTS, recording); ok && appended_next(&file);)
         ok = parse_event(recording, file.lines.line, error) ||
-             appended_blame(&file, file.lines.number, error);
-    ok = ok && appended_check_end(&file, recording, error);
-    appended_close(&file);
-    return ok;
+             appended_fail_at(&file, file.lines.number, error);
+    return appended_close(&file, ok, recording, error);
 }
 
 // Sets `is_cut` when the file is sound as far as it goes.
@@ -137,7 +139,8 @@ static bool read_run(const char *folder, struct recording *recording, struct err
                     folder);
     if (json_array_size(json_object_get(recording->run, "channels")) > MOST_CHANNELS ||
         json_array_size(json_object_get(recording->run, "sources")) > MOST_CHANNELS)
-        return FAIL(error, "%s has over %d channels", folder, MOST_CHANNELS);
+        return FAIL(error, "%s has over %d channels, which is more than infermeter can read",
+                    folder, MOST_CHANNELS);
     json_strings_at(recording->run, "command", &recording->command);
     settings_from_json(json_object_get(recording->run, "settings"), &recording->settings);
     absences_from_json(json_object_get(recording->run, "missing"), &recording->absences);

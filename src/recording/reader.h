@@ -27,11 +27,10 @@ void appended_open(struct appended *file, const char *folder, const char *name,
 // Passes over blank lines, and a last one that is torn.
 bool appended_next(struct appended *file);
 // Puts the file and the line before the error's message, and is false.
-bool appended_blame(const struct appended *file, size_t line_number, struct error *error);
-// After the last line: notes a file that was cut, and fails for one that could not be read.
-bool appended_check_end(const struct appended *file, struct recording *recording,
-                        struct error *error);
-void appended_close(struct appended *file);
+bool appended_fail_at(const struct appended *file, size_t line_number, struct error *error);
+// Notes a file that was cut. False unless it `was_read` without an error, also of the disk.
+bool appended_close(struct appended *file, bool was_read, struct recording *recording,
+                    struct error *error);
 
 // Reads a samples file into its table.
 bool samples_read(struct appended *file, struct table *table, struct error *error);

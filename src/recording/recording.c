@@ -1,3 +1,4 @@
+// The tables and series of a recording in memory.
 #include "recording/recording.h"
 
 #include <math.h>

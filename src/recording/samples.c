@@ -1,5 +1,7 @@
+// Packs a channel's readings, and reads them back.
 #include "recording/samples.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,21 +35,26 @@ static struct block narrow(struct block block, const uint32_t *codes) {
     return block;
 }
 
+static void widen(struct extremes *extremes, double value) {
+    if (value < extremes->low)
+        extremes->low = value;
+    if (value > extremes->high)
+        extremes->high = value;
+}
+
 // A channel keeps its number of decimals, so the search for the divisor starts at the last one.
 static struct block pack(const double *values, double divisor) {
-    double low = INFINITY, high = -INFINITY;
-    for (size_t i = 0; i < BLOCK_ROWS; i++) {
-        low = values[i] < low ? values[i] : low;
-        high = values[i] > high ? values[i] : high;
-    }
-    if (low > high)
-        low = high = 0;
+    struct extremes range = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < BLOCK_ROWS; i++)
+        widen(&range, values[i]);
+    if (range.low > range.high)
+        range.low = range.high = 0;
 
     uint32_t codes[BLOCK_ROWS];
-    while (divisor <= 1e6 && (high - low) * divisor < UINT32_MAX - 2 &&
-           fmax(-low, high) * divisor < LARGEST_CODE) {
-        struct block block = {rint(low * divisor), divisor,
-                              (high - low) * divisor < UINT16_MAX - 2 ? 2 : 4};
+    double width = range.high - range.low, largest = fmax(-range.low, range.high);
+    while (divisor <= 1e6 && width * divisor < UINT32_MAX - 2 && largest * divisor < LARGEST_CODE) {
+        struct block block = {rint(range.low * divisor), divisor,
+                              width * divisor < UINT16_MAX - 2 ? 2 : 4};
         if (encode(values, block.base, divisor, codes))
             return narrow(block, codes);
         divisor *= 10;
@@ -73,8 +80,7 @@ void samples_pack(struct samples *samples, size_t rows) {
 
 // The codes from `row` on, if they have two bytes. `count` is cut to what lies in their block.
 static const uint16_t *short_codes(const struct samples *samples, size_t row, size_t *count) {
-    size_t left = BLOCK_ROWS - row % BLOCK_ROWS;
-    *count = left < *count ? left : *count;
+    *count = min_size(*count, BLOCK_ROWS - row % BLOCK_ROWS);
     if (row >= samples->packed_rows || samples->blocks[row / BLOCK_ROWS].code_bytes != 2)
         return NULL;
     return (const uint16_t *)samples->blocks[row / BLOCK_ROWS].codes + row % BLOCK_ROWS;
@@ -96,11 +102,6 @@ void samples_copy(const struct samples *samples, size_t first, size_t count, dou
     }
 }
 
-static void widen(struct extremes *extremes, double value) {
-    extremes->low = value < extremes->low ? value : extremes->low;
-    extremes->high = value > extremes->high ? value : extremes->high;
-}
-
 void samples_widen(const struct samples *samples, size_t first, size_t end,
                    struct extremes *extremes) {
     struct extremes found = *extremes;
@@ -113,9 +114,8 @@ void samples_widen(const struct samples *samples, size_t first, size_t end,
         // Adding one takes the code for NaN from the top to the bottom.
         uint16_t lowest = UINT16_MAX, above_highest = 0;
         for (size_t i = 0; codes && i < run; i++) {
-            uint16_t next = (uint16_t)(codes[i] + 1);
-            lowest = codes[i] < lowest ? codes[i] : lowest;
-            above_highest = next > above_highest ? next : above_highest;
+            lowest = (uint16_t)min_size(lowest, codes[i]);
+            above_highest = (uint16_t)max_size(above_highest, (uint16_t)(codes[i] + 1));
         }
         if (above_highest) {
             const struct block *block = &samples->blocks[row / BLOCK_ROWS];

@@ -1,5 +1,5 @@
-// A day's file has tens of millions of cells. It is taken in batches of lines, whose slices are
-// parsed side by side while the next batch is read.
+// Reads a samples file. A day's file has tens of millions of cells. It is taken in batches of
+// lines, whose slices are parsed side by side while the next batch is read.
 #include "recording/reader.h"
 
 #include <math.h>
@@ -33,7 +33,7 @@ struct parser {
     struct {
         ARRAY_OF(size_t);
     } slots;
-    size_t values_a_row;
+    size_t values_per_row;
     struct batch batch, next_batch;
 };
 
@@ -49,12 +49,14 @@ static bool parse_header(struct parser *parser, char *line, struct error *error)
             return FAIL(error, "it has over %d channels", MOST_CHANNELS);
         size_t slot = string_equal(name, "t_ns") ? channels->count : channels->count + 1;
         for (size_t i = 0; i < channels->count; i++)
-            slot = string_equal(name, channels->items[i].name) ? i : slot;
+            if (string_equal(name, channels->items[i].name))
+                slot = i;
         found += slot <= channels->count;
         ARRAY_PUSH(&parser->slots, slot);
     }
     return found == channels->count + 1 ||
-           FAIL(error, "the header is not t_ns and the channels in run.json, with commas between");
+           FAIL(error,
+                "the header must list t_ns and the channels in run.json, with commas between them");
 }
 
 static bool parse_row(const struct parser *parser, size_t index, double *values, int64_t *t_ns,
@@ -80,8 +82,8 @@ static bool parse_row(const struct parser *parser, size_t index, double *values,
 // Fills rows past the table's end. A column's cells are written together, which spares the cache.
 static void parse_slice(const struct parser *parser, size_t first) {
     struct table *table = parser->table;
-    size_t count = parser->batch.count - first, width = parser->values_a_row;
-    count = count < SLICE_ROWS ? count : SLICE_ROWS;
+    size_t count = min_size(parser->batch.count - first, SLICE_ROWS),
+           width = parser->values_per_row;
     double *values = alloc_zeroed(count * width, sizeof *values);
     struct error ignored;
     for (size_t i = 0; i < count; i++)
@@ -100,8 +102,8 @@ static void read_next_batch(struct parser *parser) {
     struct batch *batch = &parser->next_batch;
     struct appended *file = parser->file;
     batch->count = batch->text.length = 0;
-    while (batch->text.length < BATCH_BYTES && batch->count * parser->values_a_row < BATCH_CELLS &&
-           appended_next(file)) {
+    while (batch->text.length < BATCH_BYTES &&
+           batch->count * parser->values_per_row < BATCH_CELLS && appended_next(file)) {
         ARRAY_PUSH(batch, (struct batch_line){batch->text.length, file->lines.number});
         text_add_bytes(&batch->text, file->lines.line, file->length + 1);
     }
@@ -124,9 +126,9 @@ static bool keep_rows(const struct parser *parser, double *values, struct error 
         if (ok && t_ns == NO_TIME)
             continue;
         if (ok && table->rows && t_ns < table->t_ns[table->rows - 1])
-            ok = FAIL(error, "t_ns goes backwards");
+            ok = FAIL(error, "t_ns goes backwards; the rows must be in the order of their times");
         if (!ok)
-            return appended_blame(parser->file, parser->batch.items[i].number, error);
+            return appended_fail_at(parser->file, parser->batch.items[i].number, error);
         if (is_in_place)
             table->rows++;
         else
@@ -143,14 +145,14 @@ static void pack_column(void *context, size_t index) {
 bool samples_read(struct appended *file, struct table *table, struct error *error) {
     if (!appended_next(file))
         return true;
-    struct parser parser = {file, table, .values_a_row = table->channels.count + 2};
-    double *values = alloc_zeroed(parser.values_a_row, sizeof *values);
+    struct parser parser = {file, table, .values_per_row = table->channels.count + 2};
+    double *values = alloc_zeroed(parser.values_per_row, sizeof *values);
     bool ok = parse_header(&parser, file->lines.line, error) ||
-              appended_blame(file, file->lines.number, error);
+              appended_fail_at(file, file->lines.number, error);
     for (read_next_batch(&parser); ok && parser.next_batch.count;) {
-        struct batch spent = parser.batch;
+        struct batch parsed = parser.batch;
         parser.batch = parser.next_batch;
-        parser.next_batch = spent;
+        parser.next_batch = parsed;
         size_t rows = parser.batch.count, slices = (rows + SLICE_ROWS - 1) / SLICE_ROWS;
         table_reserve(table, table->rows + rows);
         parallel_for(1 + slices, rows * parser.slots.count, read_or_parse, &parser);

@@ -1,6 +1,5 @@
+// Chooses the rails that are summed.
 #include "recording/scope.h"
-
-#include <stdlib.h>
 
 struct scope_rail *scope_find(const struct scope *scope, const char *rail) {
     for (size_t i = 0; i < scope->count; i++)
@@ -30,29 +29,31 @@ static bool contains(const struct scope *scope, const struct scope_rail *outer,
     return false;
 }
 
-static void refuse_unknown(const struct scope *scope, const char *name, struct error *error) {
-    struct text known = {0};
+static bool refuse_unknown(const struct scope *scope, const char *name, struct error *error) {
+    if (scope->count == 0)
+        return FAIL(error, "--scope: there is no rail '%s'; no energy sensor was found", name);
+
+    error_set(error, "--scope: there is no rail '%s'; the rails are", name);
     for (size_t i = 0; i < scope->count; i++)
-        text_add_item(&known, ", ", scope->items[i].channel->rail);
-    error_set(error, "--scope: there is no rail '%s'; %s%s", name,
-              known.data ? "the rails are " : "no energy sensor was found",
-              known.data ? known.data : "");
-    free(known.data);
+        error_set(error, "%s%s %s", error->message, i ? "," : "", scope->items[i].channel->rail);
+    return false;
 }
 
 bool scope_check_request(const struct scope *scope, const struct strings *requested,
                          struct error *error) {
+    for (size_t i = 0; i < requested->count; i++)
+        if (!scope_find(scope, requested->items[i]))
+            return refuse_unknown(scope, requested->items[i], error);
+
     for (size_t i = 0; i < requested->count; i++) {
-        const struct scope_rail *outer = scope_find(scope, requested->items[i]);
-        if (!outer) {
-            refuse_unknown(scope, requested->items[i], error);
-            return false;
+        for (size_t j = 0; j < requested->count; j++) {
+            const char *outer = requested->items[i], *inner = requested->items[j];
+            if (contains(scope, scope_find(scope, outer), scope_find(scope, inner)))
+                return FAIL(error,
+                            "--scope: %s contains %s, so their sum would count it twice. Name only "
+                            "one of them",
+                            outer, inner);
         }
-        for (size_t j = 0; j < requested->count; j++)
-            if (contains(scope, outer, scope_find(scope, requested->items[j])) &&
-                scope_find(scope, requested->items[j]))
-                return FAIL(error, "--scope: %s contains %s, so their sum would count it twice",
-                            requested->items[i], requested->items[j]);
     }
     return true;
 }

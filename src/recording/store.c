@@ -1,3 +1,4 @@
+// Writes tables from memory to a new recording or to one on disk.
 #include "recording/writer.h"
 
 #include <stdlib.h>
@@ -23,35 +24,27 @@ bool store_tables(struct writer *writer, const struct recording *recording, size
     return writer_start(writer, error);
 }
 
-static void remove_files(const char *folder) {
+// Removes the files in the folder, and then the folder unless it `is_kept`.
+static void remove_files(const char *folder, const char *subfolder, bool is_kept) {
+    char *path = string_format("%s/%s", folder, subfolder);
     struct strings names = {0};
-    os_list_folder(folder, &names);
+    os_list_folder(path, &names);
     for (size_t i = 0; i < names.count; i++) {
-        char *path = string_format("%s/%s", folder, names.items[i]);
-        os_remove_file(path);
-        free(path);
+        char *file = string_format("%s/%s", path, names.items[i]);
+        os_remove_file(file);
+        free(file);
     }
+
+    if (!is_kept)
+        os_remove_folder(path);
     strings_free(&names);
+    free(path);
 }
 
 void store_discard(const char *folder) {
-    static const char *const subfolders[] = {"samples", "raw"};
-    for (size_t i = 0; i < COUNT_OF(subfolders); i++) {
-        char *path = string_format("%s/%s", folder, subfolders[i]);
-        remove_files(path);
-        os_remove_folder(path);
-        free(path);
-    }
-    remove_files(folder);
-}
-
-static bool write_draft(const char *draft, json_t *run, const struct recording *recording,
-                        size_t first, struct error *error) {
-    struct writer *writer = writer_create(draft, run, error);
-    bool ok =
-        writer && store_tables(writer, recording, first, error) && writer_finish(writer, error);
-    writer_free(writer);
-    return ok;
+    remove_files(folder, "samples", false);
+    remove_files(folder, "raw", false);
+    remove_files(folder, ".", true);
 }
 
 // Stops at the first failure.
@@ -85,19 +78,27 @@ static int save_run(const char *folder, json_t *run, json_t *added) {
 bool store_extend(const char *folder, const struct recording *recording, size_t first,
                   struct error *error) {
     char *draft = string_format("%s/import-XXXXXX", folder);
-    int made = os_make_unique_folder(draft);
-    if (made < 0) {
+    int status = os_make_unique_folder(draft);
+    if (status < 0) {
         free(draft);
-        return FAIL(error, "cannot write in %s: %s", folder, os_error_text(made));
+        return FAIL(error, "cannot write in %s: %s", folder, os_error_text(status));
     }
+
     json_t *added = json_object();
-    bool ok = write_draft(draft, added, recording, first, error);
-    int status = ok ? move_tables(draft, folder, recording, first) : 0;
-    status = ok && status == 0 ? save_run(folder, recording->run, added) : status;
+    struct writer *writer = writer_create(draft, added, error);
+    bool ok =
+        writer && store_tables(writer, recording, first, error) && writer_finish(writer, error);
+    writer_free(writer);
+
+    if (ok)
+        status = move_tables(draft, folder, recording, first);
+    if (ok && status == 0)
+        status = save_run(folder, recording->run, added);
     if (status < 0) {
         move_tables(folder, draft, recording, first);
         ok = FAIL(error, "cannot write in %s: %s", folder, os_error_text(status));
     }
+
     store_discard(draft);
     os_remove_folder(draft);
     json_decref(added);

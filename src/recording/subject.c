@@ -1,3 +1,4 @@
+// Keeps only those `process` readings that are the subject's.
 #include "recording/recording.h"
 
 #include <math.h>
@@ -6,18 +7,15 @@
 #include "base/units.h"
 #include "recording/reader.h"
 
-static const char REMOTE_REASON[] = "The work ran on another machine";
-
 void subject_describe_remote(json_t *subject, const char *through) {
     json_put_text(subject, "kind", "unknown");
     json_put_text(subject, "remote_through", through);
-    json_put_text(subject, "reason", REMOTE_REASON);
+    json_put_text(subject, "reason", "The work ran on another machine");
     json_put_text(subject, "fix", "run infermeter there");
 }
 
 static void drop_rows(struct table *table, size_t count) {
-    if (count == 0)
-        return;
+
     table_unpack(table);
     table->rows -= count;
     memmove(table->t_ns, table->t_ns + count, table->rows * sizeof *table->t_ns);
@@ -33,28 +31,28 @@ static bool is_withheld(const struct channel *channel, const json_t *subject) {
            (channel->kind == CHANNEL_COUNTER && json_true_at(subject, "lacks_totals"));
 }
 
-// Readings from before `since_ns` are those of a proxy that had not yet given itself away.
+// Readings from before `since_ns` are those of a proxy, before it was found to be one.
 static void clear_table(struct table *table, const json_t *subject, bool is_unknown) {
-    size_t own_columns = 0;
     double since_ns = is_unknown ? INFINITY : json_number_at(subject, "since_ns");
+    size_t early_rows = 0, own_columns = 0;
+    while (early_rows < table->rows && (double)table->t_ns[early_rows] < since_ns)
+        early_rows++;
+
     for (size_t i = 0; i < table->channels.count; i++) {
         const struct channel *channel = &table->channels.items[i];
         if (!string_starts(channel->name, "process."))
             continue;
+
         own_columns++;
-        bool is_gone = is_withheld(channel, subject);
-        if (table->columns[i].packed_rows && (is_gone || (double)table->t_ns[0] < since_ns))
+        size_t cleared = is_withheld(channel, subject) ? table->rows : early_rows;
+        if (cleared && table->columns[i].packed_rows)
             table_unpack(table);
-        for (size_t row = 0; row < table->rows && (is_gone || (double)table->t_ns[row] < since_ns);
-             row++)
+        for (size_t row = 0; row < cleared; row++)
             table->columns[i].rest[row] = NAN;
     }
 
-    size_t early = 0;
-    while (own_columns == table->channels.count && early < table->rows &&
-           (double)table->t_ns[early] < since_ns)
-        early++;
-    drop_rows(table, early);
+    if (early_rows && own_columns == table->channels.count)
+        drop_rows(table, early_rows);
 }
 
 void recording_settle_subject(struct recording *recording) {

@@ -1,3 +1,4 @@
+// Writes a recording's files.
 #include "recording/writer.h"
 
 #include <stdlib.h>
@@ -10,43 +11,32 @@
 #include "recording/format.h"
 #include "recording/keys.h"
 
+// Any file that is appended to. Only a samples file has columns and a row.
 struct table_writer {
-    struct appender *file;
-    size_t columns;
-    char *row;
-};
-
-struct open_file {
     char *name;
     struct appender *appender;
-    struct table_writer *table;
-    bool has_lines; // its length is recorded, so that a reader can tell if it was cut
+    bool is_log; // otherwise its length is recorded, so that a reader can tell if it was cut
+    size_t columns;
+    char *row;
 };
 
 struct writer {
     char *folder;
     json_t *run;
     struct {
-        ARRAY_OF(struct open_file);
+        ARRAY_OF(struct table_writer *);
     } files;
     struct appender *events;
-    bool has_failed;
-    struct error failure; // the first; later ones are its echoes
-    char *cause;          // the same without the folder, for run.json
+    char *failure; // the file and cause of the first one, from which later ones usually follow
 };
 
 static void note_status(struct writer *writer, const char *name, int status) {
-    if (status >= 0 || writer->has_failed)
-        return;
-    writer->has_failed = true;
-    writer->cause = string_format("%s: %s", name, os_error_text(status));
-    error_set(&writer->failure, "cannot write %s/%s", writer->folder, writer->cause);
+    if (status < 0 && !writer->failure)
+        writer->failure = string_format("%s: %s", name, os_error_text(status));
 }
 
 static bool report_failure(const struct writer *writer, struct error *error) {
-    if (writer->has_failed)
-        *error = writer->failure;
-    return !writer->has_failed;
+    return !writer->failure || FAIL(error, "cannot write %s/%s", writer->folder, writer->failure);
 }
 
 bool writer_check_folder(const char *folder, struct error *error) {
@@ -61,52 +51,51 @@ bool writer_check_folder(const char *folder, struct error *error) {
     return true;
 }
 
-static struct appender *add_file(struct writer *writer, const char *name, bool has_lines) {
+static struct table_writer *add_file(struct writer *writer, const char *name, bool is_log) {
     char *path = string_format("%s/%s", writer->folder, name);
     int fd = os_create(path);
-    free(path);
     note_status(writer, name, fd);
-    ARRAY_PUSH(&writer->files, (struct open_file){.name = string_copy(name),
-                                                  .appender = appender_create(fd),
-                                                  .has_lines = has_lines});
-    return ARRAY_LAST(&writer->files)->appender;
+    free(path);
+
+    struct table_writer *file = alloc_bytes(sizeof *file);
+    *file = (struct table_writer){string_copy(name), appender_create(fd, is_log), is_log};
+    ARRAY_PUSH(&writer->files, file);
+    return file;
 }
 
-static int make_subfolder(const char *folder, const char *name) {
-    char *path = string_format("%s/%s", folder, name);
-    int status = os_make_folder(path);
-    free(path);
+static int make_folders(const char *folder) {
+    char *samples = string_format("%s/samples", folder), *raw = string_format("%s/raw", folder);
+    int status = os_make_private_folder(folder);
+    // Of two recorders that both found the folder empty, only one can make samples/.
+    if (status >= 0)
+        status = os_make_folder(samples);
+    if (status == 0 && (status = os_make_folder(raw)) < 0)
+        os_remove_folder(samples); // or it would block the next try
+
+    free(samples);
+    free(raw);
     return status;
 }
 
 struct writer *writer_create(const char *folder, json_t *run, struct error *error) {
     if (!writer_check_folder(folder, error))
         return NULL;
-    // Of two recorders that both found the folder empty, only one can make samples/.
-    int status = os_make_private_folder(folder);
-    status = status < 0 ? status : make_subfolder(folder, "samples");
-    if (status == 0 && (status = make_subfolder(folder, "raw")) < 0) {
-        char *samples = string_format("%s/samples", folder);
-        os_remove_folder(samples); // or it would block the next try
-        free(samples);
-    }
+    int status = make_folders(folder);
     if (status < 0) {
         error_set(error, "cannot create the recording in %s: %s", folder, os_error_text(status));
         return NULL;
     }
-    struct writer *writer = alloc_zeroed(1, sizeof *writer);
-    writer->folder = string_copy(folder);
-    writer->run = json_incref(run);
+
+    struct writer *writer = alloc_bytes(sizeof *writer);
+    *writer = (struct writer){string_copy(folder), json_incref(run)};
     json_put(run, "sources", json_array());
     json_put(run, "channels", json_array());
-    writer->events = add_file(writer, FILE_EVENTS, true);
+    writer->events = add_file(writer, FILE_EVENTS, false)->appender;
     return writer;
 }
 
 struct appender *writer_add_log(struct writer *writer, const char *name) {
-    struct appender *log = add_file(writer, name, false);
-    appender_mask_keys(log);
-    return log;
+    return add_file(writer, name, true)->appender;
 }
 
 static void declare_table(json_t *run, const char *name, int64_t period_ns,
@@ -126,10 +115,9 @@ struct table_writer *writer_add_table(struct writer *writer, const char *name, i
                                       const struct channels *channels) {
     declare_table(writer->run, name, period_ns, channels);
     char *file_name = string_format(FILE_SAMPLES_FORMAT, name);
-    struct table_writer *table = alloc_zeroed(1, sizeof *table);
-    *table = (struct table_writer){add_file(writer, file_name, true), channels->count,
-                                   alloc_zeroed(channels->count + 1, CELL_MAX_BYTES)};
-    ARRAY_LAST(&writer->files)->table = table;
+    struct table_writer *table = add_file(writer, file_name, false);
+    table->columns = channels->count;
+    table->row = alloc_zeroed(channels->count + 1, CELL_MAX_BYTES);
     free(file_name);
 
     struct text header = {0};
@@ -137,7 +125,7 @@ struct table_writer *writer_add_table(struct writer *writer, const char *name, i
     for (size_t i = 0; i < channels->count; i++)
         text_add_item(&header, ",", channels->items[i].name);
     text_add(&header, "\n");
-    appender_add(table->file, header.data, header.length);
+    appender_add(table->appender, header.data, header.length);
     free(header.data);
     return table;
 }
@@ -176,7 +164,7 @@ void writer_add_row(struct table_writer *table, int64_t t_ns, const double *valu
         end = cell_write_number(end, values[i]);
     }
     *end++ = '\n';
-    appender_add(table->file, table->row, (size_t)(end - table->row));
+    appender_add(table->appender, table->row, (size_t)(end - table->row));
 }
 
 void writer_add_event(struct writer *writer, int64_t t_ns, const char *type, json_t *fields) {
@@ -198,8 +186,8 @@ void writer_add_event(struct writer *writer, int64_t t_ns, const char *type, jso
 
 bool writer_flush(struct writer *writer, struct error *error) {
     for (size_t i = 0; i < writer->files.count; i++) {
-        const struct open_file *file = &writer->files.items[i];
-        note_status(writer, file->name, appender_flush(file->appender).status);
+        const struct table_writer *file = writer->files.items[i];
+        note_status(writer, file->name, appender_flush(file->appender, false).status);
     }
     return report_failure(writer, error);
 }
@@ -207,16 +195,16 @@ bool writer_flush(struct writer *writer, struct error *error) {
 bool writer_finish(struct writer *writer, struct error *error) {
     json_t *lengths = json_object();
     for (size_t i = 0; i < writer->files.count; i++) {
-        const struct open_file *file = &writer->files.items[i];
-        struct appender_state state = appender_finish(file->appender);
+        const struct table_writer *file = writer->files.items[i];
+        struct appender_state state = appender_flush(file->appender, true);
         note_status(writer, file->name, state.status);
-        if (file->has_lines)
+        if (!file->is_log)
             json_put(lengths, file->name,
                      json_pack("{s:I,s:I}", "lines", (json_int_t)state.records, "bytes",
                                (json_int_t)state.bytes));
     }
     json_put(writer->run, "files", lengths);
-    json_put_text(writer->run, "write_error", writer->cause);
+    json_put_text(writer->run, "write_error", writer->failure);
     save_run(writer, FILE_RUN);
     return report_failure(writer, error);
 }
@@ -224,17 +212,18 @@ bool writer_finish(struct writer *writer, struct error *error) {
 void writer_free(struct writer *writer) {
     if (!writer)
         return;
+
     for (size_t i = 0; i < writer->files.count; i++) {
-        struct open_file *file = &writer->files.items[i];
+        struct table_writer *file = writer->files.items[i];
         appender_free(file->appender);
-        if (file->table)
-            free(file->table->row);
-        free(file->table);
+        free(file->row);
         free(file->name);
+        free(file);
     }
+
     free(writer->files.items);
     free(writer->folder);
-    free(writer->cause);
+    free(writer->failure);
     json_decref(writer->run);
     free(writer);
 }

@@ -1,3 +1,4 @@
+// Redacts each part of a recording.
 #include "redact/redact.h"
 
 #include <stdlib.h>
@@ -50,8 +51,7 @@ static char *redact_text(const char *part, const char *key, const char *text,
                          const struct strings *paths) {
     enum treatment treatment = HIDE;
     for (size_t i = 0; i < COUNT_OF(ALLOWED); i++)
-        if (string_equal(part, ALLOWED[i].part) &&
-            word_is_listed(key, strlen(key), ALLOWED[i].keys))
+        if (string_equal(part, ALLOWED[i].part) && string_is_listed(key, ALLOWED[i].keys))
             treatment = ALLOWED[i].treatment;
 
     switch (treatment) {
@@ -71,7 +71,7 @@ static char *redact_text(const char *part, const char *key, const char *text,
 }
 
 // Frees the text.
-static json_t *json_taking(char *text) {
+static json_t *json_of_owned(char *text) {
     json_t *json = json_of_text(text);
     free(text);
     return json;
@@ -82,7 +82,7 @@ static json_t *json_taking(char *text) {
 static json_t *redact_json(const char *part, const char *key, json_t *json,
                            const struct strings *paths) {
     if (json_is_string(json))
-        return json_taking(redact_text(part, key, json_string_value(json), paths));
+        return json_of_owned(redact_text(part, key, json_string_value(json), paths));
 
     const char *inner;
     size_t index;
@@ -92,17 +92,6 @@ static json_t *redact_json(const char *part, const char *key, json_t *json,
     json_object_foreach (json, inner, value)
         json_object_set_new(copy, inner, redact_json(*part ? part : inner, inner, value, paths));
     return copy;
-}
-
-// Takes over `with`.
-static void replace_json(json_t **json, json_t *with) {
-    json_decref(*json);
-    *json = with;
-}
-
-static void replace_text(char **text, char *with) {
-    free(*text);
-    *text = with;
 }
 
 const char *redaction_keep_apart(struct redaction *redaction, const char *group, const char *plain,
@@ -118,7 +107,7 @@ const char *redaction_keep_apart(struct redaction *redaction, const char *group,
         json_int_t use = json_integer_value(json_object_get(redaction->uses, by_shown)) + 1;
         json_object_set_new_nocheck(redaction->uses, by_shown, json_integer(use));
         stand_in =
-            json_taking(use > 1 ? string_format("%s (%d)", shown, (int)use) : string_copy(shown));
+            json_of_owned(use > 1 ? string_format("%s (%d)", shown, (int)use) : string_copy(shown));
         json_object_set_new_nocheck(redaction->stand_ins, by_plain, stand_in);
         free(by_shown);
     }
@@ -159,7 +148,8 @@ static json_t *redact_environment(json_t *environment) {
         if (!variable_affects_inference(name))
             continue;
         const char *text = json_string_value(value);
-        json_put(shown, name, text ? json_taking(redact_variable_value(name, text)) : json_null());
+        json_put(shown, name,
+                 text ? json_of_owned(redact_variable_value(name, text)) : json_null());
     }
     return shown;
 }
@@ -265,8 +255,7 @@ static void redact_run(struct redaction *redaction, struct recording *recording,
 
 static void redact_absence(struct absence *absence, const struct strings *paths) {
     // After a colon, these two pass on what another program said.
-    bool quotes = absence->source && word_is_listed(absence->source, strlen(absence->source),
-                                                    "powermetrics penguinburner");
+    bool quotes = string_is_listed(absence->source, "powermetrics penguinburner");
     char *colon = quotes && absence->reason ? strstr(absence->reason, ": ") : NULL;
     if (colon)
         *colon = '\0';
@@ -274,7 +263,7 @@ static void redact_absence(struct absence *absence, const struct strings *paths)
     char **texts[] = {&absence->subject, &absence->reason, &absence->fix};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (*texts[i])
-            replace_text(texts[i], redact_note(*texts[i], paths));
+            string_replace(texts[i], redact_note(*texts[i], paths));
 }
 
 // A worker says what it likes, in keys and numbers too.
@@ -283,10 +272,9 @@ static json_t *redact_info(const char *kind, json_t *info, const struct strings 
     const char *key;
     json_object_foreach (info, key, value) {
         json_t *own = redact_json(kind, key, value, paths);
-        bool is_known =
-            json_is_string(own)
-                ? !string_equal(json_string_value(own), HIDDEN)
-                : json_is_number(own) && word_is_listed(key, strlen(key), "context params");
+        bool is_known = json_is_string(own)
+                            ? !string_equal(json_string_value(own), HIDDEN)
+                            : json_is_number(own) && string_is_listed(key, "context params");
         if (is_known)
             json_object_set(shown, key, own);
         json_decref(own);
@@ -298,11 +286,12 @@ static void redact_requests(struct redaction *redaction, struct recording *recor
                             const struct strings *paths) {
     struct requests *requests = &recording->requests;
     bool is_server = string_equal(json_text_at(recording_soak_plan(recording), "kind"), "server");
-    if (requests->info)
-        replace_json(&requests->info,
-                     redact_info(is_server ? "server" : "worker", requests->info, paths));
+    json_t *info = requests->info;
+    requests->info = info ? redact_info(is_server ? "server" : "worker", info, paths) : NULL;
+    json_decref(info);
+
     if (requests->stop_reason)
-        replace_text(&requests->stop_reason, redact_reason(requests->stop_reason));
+        string_replace(&requests->stop_reason, redact_reason(requests->stop_reason));
 
     // Failures are counted by their reasons, so those that differ still do.
     for (size_t i = 0; i < requests->count; i++) {
@@ -331,14 +320,18 @@ static void redact_mark(struct redaction *redaction, struct output_line *line) {
     while (rest && !strchr(" \t\r", rest[-1]))
         rest--;
     if (!string_equal(name, mark.name))
-        replace_text(&line->text, string_format(MARK_PREFIX "begin %s %s", name, rest ? rest : ""));
+        string_replace(&line->text,
+                       string_format(MARK_PREFIX "begin %s %s", name, rest ? rest : ""));
 }
 
 void redact_recording(struct redaction *redaction, struct recording *recording) {
     struct strings paths = {0};
     list_paths(recording->run, &paths);
     redact_run(redaction, recording, &paths);
-    replace_json(&recording->snapshots, redact_json("snapshots", "", recording->snapshots, &paths));
+    json_t *snapshots = recording->snapshots;
+    recording->snapshots = redact_json("snapshots", "", snapshots, &paths);
+    json_decref(snapshots);
+
     redact_requests(redaction, recording, &paths);
     for (size_t i = 0; i < recording->absences.count; i++)
         redact_absence(&recording->absences.items[i], &paths);
@@ -351,20 +344,15 @@ void redact_recording(struct redaction *redaction, struct recording *recording) 
     recording->hidden_numbers = redaction->hidden_numbers;
 }
 
-static void leave_out(char **text, const char *stand_in) {
-    if (*text)
-        replace_text(text, string_copy(stand_in));
-}
-
 void redact_measured_texts(struct recording *recording) {
     recording->hidden_numbers = NULL;
 
     struct requests *requests = &recording->requests;
     for (size_t i = 0; i < requests->prompts.count; i++) {
         struct prompt *prompt = &requests->prompts.items[i];
-        leave_out(&prompt->text, "[prompt]");
-        leave_out(&prompt->target, "[target]");
-        leave_out(&prompt->action, "[action]");
+        string_replace(&prompt->text, prompt->text ? string_copy("[prompt]") : NULL);
+        string_replace(&prompt->target, prompt->target ? string_copy("[target]") : NULL);
+        string_replace(&prompt->action, prompt->action ? string_copy("[action]") : NULL);
     }
     for (size_t i = 0; i < requests->count; i++)
         if (requests->items[i].output)

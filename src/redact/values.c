@@ -1,3 +1,4 @@
+// Redacts one path, address, variable, label or note.
 #include "redact/values.h"
 
 #include <ctype.h>
@@ -8,7 +9,6 @@
 #include "base/privacy/secrets.h"
 
 #define FOLDERS "..."
-#define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 bool redact_is_placeholder(const char *text, const json_t *lists) {
@@ -30,8 +30,7 @@ static bool is_file_name(const char *name, const char *punctuation) {
 // Then its last part is a user's name.
 static bool is_home(const char *path, const char *name) {
     char *folder = string_slice(path, name > path ? (size_t)(name - path - 1) : 0);
-    const char *parent = path_basename(folder);
-    bool is_one = word_is_listed(parent, strlen(parent), "home users media");
+    bool is_one = string_is_listed(path_basename(folder), "home users media");
     free(folder);
     return is_one;
 }
@@ -58,11 +57,10 @@ static char *redact_folders(const char *path) {
 }
 
 bool redact_is_model_file(const char *paths) {
-    const char *ending = strrchr(paths, '.');
-    return ending && is_file_name(path_basename(paths), "._-+{},") &&
-           word_is_listed(ending + 1, strlen(ending + 1),
-                          "gguf ggml safetensors onnx llamafile pte rkllm rknn tflite litertlm "
-                          "mlpackage pt pth");
+    return is_file_name(path_basename(paths), "._-+{},") &&
+           string_is_listed(strrchr(paths, '.'),
+                            ".gguf .ggml .safetensors .onnx .llamafile .pte .rkllm .rknn .tflite "
+                            ".litertlm .mlpackage .pt .pth");
 }
 
 char *redact_model(const char *paths) {
@@ -86,9 +84,7 @@ char *redact_model(const char *paths) {
 
 char *redact_url(const char *url) {
     static const char *const hosts[] = {"127.0.0.1", "localhost", "0.0.0.0", "[::1]", "[::]"};
-    const char *host = string_after(url, "http://");
-    host = host ? host : string_after(url, "https://");
-    host = host ? host : url;
+    const char *host = string_starts_any(url, "http:// https://") ? strchr(url, '/') + 2 : url;
 
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {
         const char *rest = string_after(host, hosts[i]);
@@ -96,7 +92,7 @@ char *redact_url(const char *url) {
             rest += 1 + strspn(rest + 1, DIGITS);
         if (!rest || (*rest && *rest != '/'))
             continue;
-        if (!*rest || word_is_listed(rest, strlen(rest), "/ /v1 /v1/ /v1/chat/completions /api"))
+        if (!*rest || string_is_listed(rest, "/ /v1 /v1/ /v1/chat/completions /api"))
             return string_copy(url);
         return string_format("%.*s/" HIDDEN, (int)(rest - url), url);
     }
@@ -160,8 +156,8 @@ static const char *find_rooted_path(const char *text) {
             continue;
         bool is_drive =
             isalpha((unsigned char)at[0]) && at[1] == ':' && at[2] && strchr("/\\", at[2]);
-        if (is_drive || (*at == '/' && at[1] && at[1] != ' ') || string_starts(at, "\\\\") ||
-            string_starts(at, "../") || (*at == '~' && strchr(at, '/')))
+        if (is_drive || (*at == '/' && at[1] && at[1] != ' ') ||
+            string_starts_any(at, "\\\\ ../") || (*at == '~' && strchr(at, '/')))
             return at;
     }
     return NULL;
@@ -183,8 +179,8 @@ static bool has_address(const char *text) {
 }
 
 char *redact_label(const char *name, const char *value) {
-    bool is_identity = word_is_listed(name, strlen(name),
-                                      "host hostname user username login serial uuid email ip");
+    bool is_identity =
+        string_is_listed(name, "host hostname user username login serial uuid email ip");
     if (strstr(value, "://"))
         return redact_url(value);
     if (strstr(value, SECRET_MASK) || (is_identity && !harmless_is_value(value)))
@@ -252,8 +248,8 @@ static const char *system_part(const char *path, size_t length) {
 static size_t known_path_length(const char *text, const struct strings *known_paths) {
     size_t longest = 0;
     for (size_t i = 0; i < known_paths->count; i++)
-        if (string_starts(text, known_paths->items[i]) && strlen(known_paths->items[i]) > longest)
-            longest = strlen(known_paths->items[i]);
+        if (string_starts(text, known_paths->items[i]))
+            longest = max_size(longest, strlen(known_paths->items[i]));
     return longest;
 }
 

@@ -1,3 +1,4 @@
+// Finds and removes terminal escape sequences.
 #include "base/parse/parse.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+// Finds a CSV file's header and rows, and has libcsv read their cells.
 #include "base/parse/csv_table.h"
 
 #include <csv.h>
@@ -52,10 +53,12 @@ static size_t parse_record(const struct csv_reader *reader, size_t most_lines, b
         const char *line = unicode_skip_bom(reader->lines->items[reader->next + count]);
         if (count++ == 0 && reader->has_comments && reader->header_line == reader->next + 1)
             line += strspn(line, "#"); // as NumPy writes a header
-        ok =
-            csv_parse(&parser, line, strlen(line), add_cell, end_record, &record) == strlen(line) &&
-            csv_parse(&parser, "\n", 1, add_cell, end_record, &record) == 1;
+        size_t length = strlen(line);
+        ok = csv_parse(&parser, line, length, add_cell, end_record, &record) == length &&
+             csv_parse(&parser, "\n", 1, add_cell, end_record, &record) == 1;
     }
+
+    csv_fini(&parser, add_cell, NULL, &record); // the cell of a quote that was left open
     csv_free(&parser);
     return ok && record.has_ended ? count : 0;
 }
@@ -69,6 +72,11 @@ static bool read_record(struct csv_reader *reader, size_t most_lines, struct str
         count = parse_record(reader, 1, false, reader->delimiter == '\t' ? 0 : '"', cells);
     reader->next += count ? count : 1;
     return count > 0;
+}
+
+void csv_split(const char *line, char delimiter, char quote, struct strings *cells) {
+    struct strings lines = {(char *[]){(char *)line}, 1};
+    parse_record(&(struct csv_reader){&lines, .delimiter = delimiter}, 1, false, quote, cells);
 }
 
 static bool is_fence(const char *line) {
@@ -129,14 +137,15 @@ bool csv_check_row(const struct csv_reader *reader, const struct csv_row *row,
                    struct error *error) {
     size_t width = strings_filled_count(&reader->header), found = row->cells.count;
     if (row->is_broken)
-        return FAIL(error, "a quote opens a cell and does not close it; a quote within quotes is "
-                           "written twice");
+        return FAIL(error, "a quote opens a cell and does not close it. Close it, and write any "
+                           "quote inside the cell twice");
     if (found >= width && strings_filled_count(&row->cells) <= width)
         return true;
     if (found && is_fence(row->cells.items[0]))
         return FAIL(error, "this Markdown fence closes no code block; remove the line");
     return FAIL(error, "expected %zu cells, and found %zu%s", width, found,
-                found > width ? "; a cell with the delimiter in it needs quotes" : "");
+                found > width ? ". If a cell contains the delimiter, it needs quotes around it"
+                              : "");
 }
 
 // Reads the line at `trial->next` as the header.

@@ -43,5 +43,6 @@ bool csv_check_row(const struct csv_reader *reader, const struct csv_row *row, s
 // Empty, a comment, a fence, or nothing but delimiters.
 bool csv_is_filler(const char *line);
 
-// Adds the line's cells, without their quotes or the blanks around them. A `quote` of 0 is none.
+// Sets `cells` to those of one line, without their quotes or the blanks around them. A `quote` of 0
+// is none.
 void csv_split(const char *line, char delimiter, char quote, struct strings *cells);

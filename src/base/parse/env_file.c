@@ -1,3 +1,4 @@
+// Reads a NAME=value line.
 #include "base/parse/parse.h"
 
 #include <ctype.h>
@@ -27,9 +28,11 @@ static const char *expand(const char *at, const struct strings *environment,
     size_t length = name_length(name);
     if (at[1] == '(' || (is_braced && (length == 0 || name[length] != '}')))
         return NULL;
-    const char *found = look_up(pairs, name, length);
-    found = found ? found : look_up(environment, name, length);
-    text_add(value, length == 0 ? "$" : found ? found : "");
+
+    const char *found = length ? look_up(pairs, name, length) : "$";
+    if (!found)
+        found = look_up(environment, name, length);
+    text_add(value, found ? found : "");
     return name + length + is_braced - 1;
 }
 
@@ -49,7 +52,9 @@ static bool parse_value(const char *at, const struct strings *environment,
         else if (!(at = expand(at, environment, pairs, pair)))
             return FAIL(error, "only $NAME and ${NAME} are expanded; put the value in single "
                                "quotes to keep it as it is");
-        kept = quote || !isblank((unsigned char)*at) ? pair->length : kept;
+
+        if (quote || !isblank((unsigned char)*at))
+            kept = pair->length;
     }
     pair->data[kept] = '\0';
     return !quote || FAIL(error, "the quote is not closed on this line");
@@ -59,10 +64,14 @@ bool env_file_parse_line(const char *line, const struct strings *environment, st
                          struct error *error) {
     line = string_skip_blanks(line);
     if (strchr(line, '\r')) // in a comment too, where it would hide what follows
-        return FAIL(error, "it holds a stray CR; save the file with one kind of line end");
+        return FAIL(
+            error,
+            "it holds a stray CR (carriage return); save the file with one kind of line end");
     if (*line == '\0' || *line == '#')
         return true;
-    line = string_starts(line, "export ") ? string_skip_blanks(line + strlen("export ")) : line;
+
+    if (string_starts(line, "export "))
+        line = string_skip_blanks(line + strlen("export "));
     size_t length = name_length(line);
     const char *equals = string_skip_blanks(line + length);
     if (length == 0 || *equals != '=')

@@ -1,8 +1,7 @@
+// Finds the literal text and the slow parts of a regular expression.
 #include "base/parse/parse.h"
 
 #include <string.h>
-
-#include "base/text.h"
 
 // A ] is an ordinary character at the start of the list, and part of [:digit:] and its kin.
 static const char *skip_brackets(const char *at) {

@@ -1,8 +1,7 @@
+// Recognises files that are not text by their first bytes.
 #include "base/parse/parse.h"
 
 #include <string.h>
-
-#include "base/text.h"
 
 #define UTF_16                                                                                     \
     "this is not UTF-8 text but UTF-16, as PowerShell's > and Excel's \"Unicode Text\" write it; " \
@@ -28,17 +27,13 @@ static const char *const SIGNATURES[][2] = {
     {"<!doctype html", "this is a web page; download the raw file instead"},
 };
 
-// An .xlsx or .ods file is a zip archive, whose first member gives it away.
+// An .xlsx or .ods file is a zip archive, whose first member tells it from other archives.
 static bool is_zipped_workbook(const char *bytes, size_t length) {
-    static const char *const members[] = {"[Content_Types]", "_rels/", "docProps/", "xl/",
-                                          "mimetype"};
+
     enum { NAME_AT = 30, LONGEST_MEMBER = 15 };
     if (length < NAME_AT + LONGEST_MEMBER || memcmp(bytes, "PK\3\4", 4) != 0)
         return false;
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        if (memcmp(bytes + NAME_AT, members[i], strlen(members[i])) == 0)
-            return true;
-    return false;
+    return string_starts_any(bytes + NAME_AT, "[Content_Types] _rels/ docProps/ xl/ mimetype");
 }
 
 const char *file_type_refusal(const char *bytes, size_t length) {

@@ -1,3 +1,4 @@
+// Finds and replaces the members of a JSON object in its text.
 #include "base/parse/json_splice.h"
 
 #include <stdlib.h>
@@ -32,12 +33,12 @@ struct member {
 
 // Start with `value.to` at the object's opening brace.
 static bool next_member(struct member *member) {
-    const char *mark = member->value.to + strspn(member->value.to, BLANKS);
-    const char *key = mark + 1 + (*mark == '}' ? 0 : strspn(mark + 1, BLANKS));
-    if (*mark == '}' || *key != '"')
+    const char *punctuation = member->value.to + strspn(member->value.to, BLANKS);
+    const char *key = punctuation + 1 + (*punctuation == '}' ? 0 : strspn(punctuation + 1, BLANKS));
+    if (*punctuation == '}' || *key != '"')
         return false;
     const char *key_end = skip_string(key), *value = key_end + strspn(key_end, ":" BLANKS);
-    *member = (struct member){mark + 1, {key, key_end}, {value, json_skip_value(value)}};
+    *member = (struct member){punctuation + 1, {key, key_end}, {value, json_skip_value(value)}};
     return member->value.to;
 }
 
@@ -49,7 +50,8 @@ static bool has_key(const struct member *member, const char *key) {
 struct json_slice json_find_member(struct json_slice object, const char *key) {
     struct json_slice found = {0};
     for (struct member member = {.value.to = object.from}; next_member(&member);)
-        found = has_key(&member, key) ? member.value : found;
+        if (has_key(&member, key))
+            found = member.value;
     return found;
 }
 
@@ -60,30 +62,30 @@ static void add_between(struct text *out, const char *from, const char *to) {
 void json_splice_members(struct json_slice object, const char *const *dropped, json_t *added,
                          struct text *out) {
     struct member last = {.value.to = object.from};
-    const char *mark = "{";
+    const char *punctuation = "{";
     while (next_member(&last)) {
         bool is_dropped = false;
         for (const char *const *key = dropped; *key; key++)
             is_dropped |= has_key(&last, *key);
         if (is_dropped)
             continue;
-        text_add(out, mark);
+        text_add(out, punctuation);
         add_between(out, last.from, last.value.to);
-        mark = ",";
+        punctuation = ",";
     }
     const char *key;
     json_t *value;
     json_object_foreach (added, key, value) {
-        char *spelt = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
-        text_add(out, mark);
+        char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+        text_add(out, punctuation);
         if (last.from)
             add_between(out, last.from, last.key.from);
         text_addf(out, "\"%s\"%.*s%s", key, last.from ? (int)(last.value.from - last.key.to) : 1,
-                  last.from ? last.key.to : ":", spelt);
-        free(spelt);
-        mark = ",";
+                  last.from ? last.key.to : ":", dumped);
+        free(dumped);
+        punctuation = ",";
     }
-    text_add(out, *mark == '{' ? "{" : "");
+    text_add(out, *punctuation == '{' ? "{" : "");
     if (last.value.to) // the blanks before the closing brace, and that
         add_between(out, last.value.to + !last.from, object.to);
 }

@@ -19,7 +19,7 @@ bool ansi_leaves_line(const char *bytes, size_t length);
 bool env_file_parse_line(const char *line, const struct strings *environment, struct strings *pairs,
                          struct error *error);
 
-// What can be told of a POSIX extended regular expression at a glance, to spare the matcher work.
+// What the text of a POSIX extended regular expression tells, to spare the matcher work.
 
 struct expression_shape {
     char *literal;          // text that every match holds; it may be empty. The caller frees it.

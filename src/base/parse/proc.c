@@ -1,3 +1,4 @@
+// Reads the formats of /proc.
 #include "base/parse/proc.h"
 
 #include <math.h>

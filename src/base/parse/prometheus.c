@@ -1,10 +1,9 @@
+// Reads a gauge in Prometheus's text format.
 #include "base/parse/parse.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/text.h"
 
 // `rest` follows the name: labels, a value and perhaps a time. A label's text may hold a brace.
 static double read_value(const char *rest) {

@@ -1,3 +1,4 @@
+// Reads a number and its unit from a cell.
 #include "base/parse/quantity.h"
 
 #include <ctype.h>
@@ -6,8 +7,6 @@
 #include <string.h>
 
 #include "base/text.h"
-
-#define DIGITS "0123456789"
 
 // Whether the digits up to `end` are whole, or grouped in threes by one mark.
 static bool is_well_grouped(const char *digits, const char *end) {
@@ -26,7 +25,9 @@ static bool is_well_grouped(const char *digits, const char *end) {
 static const char *find_fraction(const char *digits, const char *end, char decimal_mark) {
     const char *last = end;
     for (const char *at = digits; at < end; at++)
-        last = isdigit((unsigned char)*at) ? last : at;
+        if (!isdigit((unsigned char)*at))
+            last = at;
+
     if (last == end || (decimal_mark && *last != decimal_mark))
         return end;
     return memchr(digits, *last, (size_t)(last - digits)) ? end : last;
@@ -36,70 +37,61 @@ bool quantity_parse(const char *cell, char decimal_mark, struct quantity *quanti
     const char *digits = cell + (*cell == '-' || *cell == '+');
     const char *end = digits + strspn(digits, DIGITS ".,");
     const char *fraction = find_fraction(digits, end, decimal_mark);
-    char plain[80], *out = plain, *stop;
-    if (end - cell > 60 || !is_well_grouped(digits, fraction))
+    size_t exponent = *end == 'e' || *end == 'E' ? 1 + strspn(end + 1, DIGITS "+-") : 0;
+    if (end - cell > 60 || exponent > 5 || !is_well_grouped(digits, fraction))
         return false;
-    for (const char *at = cell; at < end; at++)
-        if (at == fraction || !strchr(".,", *at))
-            *out++ = (char)(at == fraction ? '.' : *at);
-    bool has_exponent = *end == 'e' || *end == 'E';
-    size_t exponent = has_exponent ? 1 + strspn(end + 1, DIGITS "+-") : 0;
-    if (exponent > 5)
-        return false;
-    memcpy(out, end, exponent);
-    out[exponent] = '\0';
+
+    // The number as strtod takes it: with a decimal point, and without groups.
+    char plain[80] = "", *out = plain, *stop;
+    for (const char *at = cell; at < end + exponent; at++)
+        if (*at != '.' && *at != ',')
+            *out++ = *at;
+        else if (at == fraction)
+            *out++ = '.';
+
     *quantity = (struct quantity){.value = strtod(plain, &stop),
                                   .unit = string_skip_blanks(end + exponent),
                                   .decimal_mark = (char)(fraction < end ? *fraction : 0),
-                                  .is_ambiguous = !decimal_mark && !has_exponent &&
-                                                  fraction < end && is_well_grouped(digits, end)};
+                                  .is_ambiguous = !decimal_mark && !exponent && fraction < end &&
+                                                  is_well_grouped(digits, end)};
     return stop > plain && !*stop && isfinite(quantity->value);
 }
 
-static bool is_among_ignoring_case(const char *word, const char *const *choices) {
-    char lower[16] = "";
-    for (size_t i = 0; word[i]; i++) {
-        if (i + 1 == sizeof lower)
-            return false;
-        lower[i] = (char)tolower((unsigned char)word[i]);
-    }
-    return string_among(lower, choices);
-}
-
 bool quantity_is_absent(const char *cell) {
-    static const char *const words[] = {"",    "-",    "--",   "n/a",     "#n/a",        "na",
-                                        "nan", "null", "none", "unknown", "unavailable", NULL};
+    if (isdigit((unsigned char)*cell)) // as nearly every cell does, so this comes first
+        return false;
+
     bool is_remark = cell[0] == '[' && isalpha((unsigned char)cell[1]) && string_ends(cell, "]");
-    return is_remark || is_among_ignoring_case(cell, words);
+    return !*cell || is_remark ||
+           string_is_listed(cell, "- -- n/a #n/a na nan null none unknown unavailable");
 }
 
 struct unit {
     double size;
-    const char *names[7];
+    const char *names;
 };
 
 static double size_of(const char *name, const struct unit *units, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (is_among_ignoring_case(name, units[i].names))
+    for (size_t i = 0; *name && i < count; i++)
+        if (string_is_listed(name, units[i].names))
             return units[i].size;
     return NAN;
 }
 
 double unit_watts(const char *unit) {
-    static const struct unit units[] = {{1e-6, {"uw", "µw", "μw", "microwatts"}},
-                                        {1e-3, {"mw", "milliwatt", "milliwatts"}},
-                                        {1, {"w", "watt", "watts"}},
-                                        {1e3, {"kw", "kilowatt", "kilowatts"}}};
+    static const struct unit units[] = {{1, "w watt watts"},
+                                        {1e-3, "mw milliwatt milliwatts"},
+                                        {1e-6, "uw µw μw microwatts"},
+                                        {1e3, "kw kilowatt kilowatts"}};
     return size_of(unit, units, COUNT_OF(units));
 }
 
 double unit_seconds(const char *unit) {
-    static const struct unit units[] = {
-        {1e-9, {"ns", "nanos", "nanoseconds"}},
-        {1e-6, {"us", "µs", "μs", "usec", "micros", "microseconds"}},
-        {1e-3, {"ms", "msec", "millis", "milliseconds"}},
-        {1, {"s", "sec", "secs", "second", "seconds"}},
-        {60, {"min", "minutes"}},
-        {3600, {"h", "hours"}}};
+    static const struct unit units[] = {{1, "s sec secs second seconds"},
+                                        {1e-3, "ms msec millis milliseconds"},
+                                        {1e-6, "us µs μs usec micros microseconds"},
+                                        {1e-9, "ns nanos nanoseconds"},
+                                        {60, "min minutes"},
+                                        {3600, "h hours"}};
     return size_of(unit, units, COUNT_OF(units));
 }

@@ -1,3 +1,4 @@
+// Reads dates, times of day and zones.
 #include "base/parse/stamp.h"
 
 #include <ctype.h>
@@ -60,7 +61,7 @@ static bool take_date_in_words(const char **at, int date[3]) {
         return false;
 
     date[0] = 0;
-    if (strspn(rest, "0123456789") == 4)
+    if (strspn(rest, DIGITS) == 4)
         take_digits(&rest, 4, 4, &date[0]);
     if (date[0] > 0 && date[0] < 1000)
         return false;
@@ -70,7 +71,7 @@ static bool take_date_in_words(const char **at, int date[3]) {
 
 // Intel Power Gadget puts a third colon before its milliseconds.
 static int64_t take_fraction_ns(const char **at) {
-    bool is_after_colon = **at == ':' && strspn(*at + 1, "0123456789") == 3;
+    bool is_after_colon = **at == ':' && strspn(*at + 1, DIGITS) == 3;
     int64_t ns = 0;
     if (take_one_of(at, is_after_colon ? ":" : ".,"))
         for (int64_t place = SECOND / 10; isdigit((unsigned char)**at); place /= 10)
@@ -106,7 +107,7 @@ static bool take_time(const char **at, struct stamp *stamp) {
 
 bool stamp_parse_zone(const char *text, int64_t *zone_ns) {
     *zone_ns = 0;
-    if (string_among(text, (const char *const[]){"Z", "UTC", "utc", "GMT", NULL}))
+    if (string_is_listed(text, "z utc gmt"))
         return true;
     text += string_starts(text, "UTC") ? 3 : 0;
     int sign = *text == '-' ? -1 : 1, hours, minutes = 0;

@@ -1,12 +1,11 @@
+// Quotes arguments into the one line that a Windows program gets.
 #include "base/parse/parse.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 bool command_line_is_batch_file(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && (strcasecmp(dot, ".bat") == 0 || strcasecmp(dot, ".cmd") == 0);
+    return string_is_listed(strrchr(path, '.'), ".bat .cmd");
 }
 
 // The C library's rule: backslashes are special only before a quote, where they count in pairs.
@@ -47,8 +46,8 @@ static char *for_batch_file(const char *path, const struct strings *arguments) {
 
 // cmd.exe knows no escape for a quote. It drops the two around its script and keeps the rest.
 static bool is_shell_script(const char *path, const struct strings *arguments, size_t index) {
-    return index == arguments->count - 1 && strcasecmp(path_basename(path), "cmd.exe") == 0 &&
-           strcasecmp(arguments->items[index - 1], "/c") == 0;
+    return index == arguments->count - 1 && string_is_listed(path_basename(path), "cmd.exe") &&
+           string_is_listed(arguments->items[index - 1], "/c");
 }
 
 char *command_line_make(const char *path, const struct strings *arguments) {

@@ -1,10 +1,10 @@
+// Tells the values that are known to be harmless to show.
 #include "base/privacy/harmless.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
 
 static const char SETTINGS[] =
     "true false yes no on off auto none all default max min low medium high enabled disabled "
@@ -30,19 +30,6 @@ static const char QUANTITIES[] =
     "iters trials steps count num gpus devices utilization fraction split bits limit timeout "
     "delay duration interval concurrency requests rate workers jobs cpus memory mem mib mb gb "
     "draft chunks poll prio warmup epochs samples budget mhz watts";
-
-bool word_is_listed(const char *word, size_t length, const char *list) {
-    while (*list) {
-        size_t listed = strcspn(list, " "), same = 0;
-        while (same < length && listed == length &&
-               tolower((unsigned char)word[same]) == list[same])
-            same++;
-        if (length && same == length)
-            return true;
-        list += listed + (list[listed] == ' ');
-    }
-    return false;
-}
 
 // Whether each piece between separators passes. Empty pieces do.
 static bool all_pieces(const char *text, const char *separators,
@@ -76,7 +63,8 @@ bool harmless_is_numbers(const char *text) {
     return all_pieces(text, ",-+*/ ", is_number);
 }
 
-static bool is_modest_number(const char *piece, size_t length) {
+// Too short or too round to be a password.
+static bool is_short_or_round(const char *piece, size_t length) {
     size_t digits = strspn(piece, DIGITS);
     if (!is_number(piece, length) || (length > 6 && digits < length))
         return false;
@@ -106,18 +94,15 @@ static bool is_listed_with_number(const char *piece, size_t length, const char *
 }
 
 static bool is_setting(const char *piece, size_t length) {
-    return is_modest_number(piece, length) || is_quantization(piece, length) ||
+    return is_short_or_round(piece, length) || is_quantization(piece, length) ||
            is_listed_with_number(piece, length, SETTINGS);
 }
 
 bool harmless_is_value(const char *text) {
     // A run of short numbers can be a date of birth or an address, so only a range has a dash.
-    size_t dashes = 0;
-    for (const char *at = text; *at; at++) {
-        dashes = *at == ',' ? 0 : dashes + (*at == '-');
-        if (dashes > 1)
+    for (const char *dash = text; (dash = strchr(dash, '-')); dash++)
+        if (dash[1 + strcspn(dash + 1, ",-")] == '-')
             return false;
-    }
     return all_pieces(text, ",-+/", is_setting);
 }
 
@@ -132,8 +117,8 @@ static bool is_part_of_name(const char *piece, size_t length) {
 }
 
 bool harmless_is_name(const char *text) {
-    static const char DATED[] = "infermeter-"; // the folder that `run` names by itself
-    if (strncmp(text, DATED, strlen(DATED)) == 0 && harmless_is_numbers(text + strlen(DATED)))
+    const char *date = string_after(text, "infermeter-"); // the folder that `run` names by itself
+    if (date && harmless_is_numbers(date))
         return true;
 
     size_t dots = 0;

@@ -1,11 +1,7 @@
 // The values that are known to say nothing about who ran a command, where, or with what key.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-// Whether the `length` bytes are one of the lower-case, space-separated words, in either case.
-bool word_is_listed(const char *word, size_t length, const char *list);
+#include "base/text.h"
 
 // Numbers, with their units, in lists and ranges: 512, 0.7, 1,2,4, 0-3, 8G. Not an IP address.
 bool harmless_is_numbers(const char *text);

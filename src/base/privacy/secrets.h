@@ -5,10 +5,7 @@
 
 #define SECRET_MASK "***"
 
-// Whether `value` is a secret under this option's or variable's name. It is under HF_TOKEN and
-// --api-key. It is not under --max-tokens, and q8_0 is not under --kv-key.
-bool secret_is_pair(const char *name, size_t name_length, const char *value);
-// The same for a label, which is meant to be read: its name must leave no doubt.
+// Whether `value` is a secret. A label is meant to be read, so its name must leave no doubt.
 bool secret_is_label(const char *name, size_t name_length, const char *value);
 
 // These mask values under a secret name, passwords in URLs and keys in well-known formats. They add

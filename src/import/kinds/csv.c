@@ -35,7 +35,7 @@ static size_t count_named(const struct strings *header, bool (*test)(const char 
 }
 
 static bool has_typed(const struct strings *cells, const char *typed) {
-    return typed && !isdigit((unsigned char)*typed) && sheet_find(cells, typed) != NO_COLUMN;
+    return typed && !isdigit((unsigned char)*typed) && header_find(cells, typed) != NO_COLUMN;
 }
 
 static int has_power(const struct import *import, const struct strings *cells) {
@@ -48,7 +48,7 @@ static bool has_time(const struct import *import, const struct strings *cells) {
            has_typed(cells, import->options->time_column);
 }
 
-static bool has_figure(const struct strings *cells) {
+static bool has_number(const struct strings *cells) {
     struct quantity quantity;
     for (size_t i = 0; i < cells->count; i++)
         if (quantity_parse(cells->items[i], 0, &quantity) &&
@@ -63,36 +63,38 @@ static int names_columns(const struct import *import, const struct strings *cell
     for (size_t i = 0; i < cells->count; i++)
         has_stamp |=
             isdigit((unsigned char)*cells->items[i]) && (!i || strchr(cells->items[i], ':'));
-    if (has_stamp && has_figure(cells))
+    if (has_stamp && has_number(cells))
         return 0;
     return has_power(import, cells) + has_time(import, cells);
 }
 
 static int has_columns(const struct import *import, const struct strings *cells) {
     (void)import;
-    return cells->count > 1 || has_figure(cells);
+    return cells->count > 1 || has_number(cells);
+}
+
+// A header that names no column that we know will do, and so will a file without one.
+static bool find_header(struct sheet *sheet) {
+    if (sheet_find_header(sheet, names_columns))
+        return true;
+    if (!sheet_find_header(sheet, has_columns))
+        return false;
+
+    if (has_number(&sheet->csv.header))
+        csv_number_columns(&sheet->csv);
+    return true;
 }
 
 static bool recognises(const struct import *import) {
-    return sheet_exists(import, names_columns) || sheet_exists(import, has_columns);
-}
+    struct sheet sheet = {(struct import *)import};
+    bool is_csv = find_header(&sheet);
+    const struct strings *header = &sheet.csv.header;
 
-// JSON and tables for people also split at commas, and may mention power.
-static bool has_power_header(const struct sheet *sheet) {
-    const struct strings *header = &sheet->csv.header;
-    return header->count > 1 && has_power(sheet->import, header) && !strpbrk(*header->items, "{\"");
-}
-
-static bool open_sheet(struct import *import, struct sheet *sheet, struct error *error) {
-    const struct strings *header = &sheet->csv.header;
-    bool is_named = sheet_open(import, names_columns, sheet);
-    const char *lookalike = import_name_lookalike(import);
-    if (lookalike && !has_power_header(sheet))
-        return FAIL(error, "%s is %s", import->path, lookalike);
-
-    if (!is_named && sheet_open(import, has_columns, sheet) && has_figure(header))
-        csv_number_columns(&sheet->csv);
-    return sheet_read_rows(sheet, error);
+    // JSON and tables for people also split at commas, and may mention power.
+    if (import_name_wrong_format(import))
+        is_csv = header->count > 1 && has_power(import, header) && !strpbrk(*header->items, "{\"");
+    sheet_free(&sheet);
+    return is_csv;
 }
 
 // Lists the columns that pass the test.
@@ -102,8 +104,9 @@ static bool refuse_columns(const struct sheet *sheet, bool (*test)(const char *n
     for (size_t i = 0; i < sheet->csv.header.count; i++)
         if (*sheet_name(sheet, i) && (!test || test(sheet_name(sheet, i))))
             text_add_item(&list, "', '", sheet_name(sheet, i));
-    import_blame(sheet->import, sheet->csv.header_line ? sheet->csv.header_line : 1, error,
-                 "%s among '%.1200s'. %s", problem, list.data ? list.data : "", advice);
+
+    error_set(error, "%s among '%.1200s'. %s", problem, list.data ? list.data : "", advice);
+    import_locate_error(sheet->import, max_size(sheet->csv.header_line, 1), error);
     free(list.data);
     return false;
 }
@@ -131,17 +134,9 @@ static bool find_time(const struct sheet *sheet, size_t *column, struct error *e
                error);
 }
 
-// NULL for a column without a reading.
-static const char *first_reading(const struct sheet *sheet, size_t column) {
-    for (size_t i = 0; i < sheet->rows.count; i++)
-        if (!quantity_is_absent(row_cell(&sheet->rows.items[i], column)))
-            return row_cell(&sheet->rows.items[i], column);
-    return NULL;
-}
-
 // Such as a flag that is named after power, beside the column that holds it.
 static bool holds_words(const struct sheet *sheet, size_t column) {
-    const char *cell = first_reading(sheet, column);
+    const char *cell = sheet_first_reading(sheet, column);
     return cell && isalpha((unsigned char)*cell) && count_named(&sheet->csv.header, names_rail) > 1;
 }
 
@@ -151,7 +146,7 @@ static bool is_average(const char *name) {
 
 static bool is_same_kind(const char *one, const char *other) {
     struct rail_kind a = meter_kind_of(one), b = meter_kind_of(other);
-    return a.component == b.component && a.reach == b.reach && a.number == b.number;
+    return a.component == b.component && a.level == b.level && a.number == b.number;
 }
 
 // An average beside the reading that it averages adds nothing.
@@ -160,44 +155,18 @@ static bool averages_another(const struct sheet *sheet, size_t column) {
     for (size_t i = 0; is_average(name) && i < sheet->csv.header.count; i++) {
         const char *other = sheet_name(sheet, i);
         if (names_rail(other) && !is_average(other) && is_same_kind(name, other) &&
-            first_reading(sheet, i))
+            sheet_first_reading(sheet, i))
             return true;
     }
     return false;
 }
 
 static bool refuse_several(const struct sheet *sheet, struct error *error) {
-    return refuse_columns(sheet, names_rail, "several columns may hold the power,",
-                          "Repeat --power-column for each one that measures other hardware, and "
-                          "--rail for what it measures. Of columns that measure the same, give one",
-                          error);
-}
-
-// Several columns are all read, if each says what it measures.
-static bool find_powers(const struct sheet *sheet, struct indexes *powers, struct error *error) {
-    size_t unknown = 0;
-    bool has_outer = false;
-    if (count_named(&sheet->csv.header, names_rail) > MOST_RAILS)
-        return FAIL(error, "%s has more than %d rails", sheet->import->path, MOST_RAILS);
-
-    for (size_t i = 0; i < sheet->csv.header.count; i++) {
-        const char *name = sheet_name(sheet, i);
-        if (!names_rail(name) || holds_words(sheet, i) || averages_another(sheet, i))
-            continue;
-        ARRAY_PUSH(powers, i);
-        unknown += !meter_kind_of(name).reach;
-        has_outer |= meter_kind_of(name).reach == REACH_TOTAL || meter_kind_of(name).is_jetson;
-    }
-
-    if (powers->count == 0)
-        return refuse_columns(sheet, NULL, "no column is known to hold the power",
-                              count_named(&sheet->csv.header, may_name_power)
-                                  ? "If one holds watts, give it as the --power-column. Energy, "
-                                    "voltage and current are not read"
-                                  : "Energy, voltage and current are not read; log watts",
-                              error);
-    bool is_clear = (!unknown || has_outer) && !sheet->import->options->rails.count;
-    return powers->count == 1 || is_clear || refuse_several(sheet, error);
+    return refuse_columns(
+        sheet, names_rail, "several columns may hold the power,",
+        "Give a --power-column for each piece of hardware, and a --rail that says what it "
+        "measures. If several columns measure the same hardware, give only one of them",
+        error);
 }
 
 static bool find_typed_powers(const struct sheet *sheet, struct indexes *powers,
@@ -215,6 +184,36 @@ static bool find_typed_powers(const struct sheet *sheet, struct indexes *powers,
         ARRAY_PUSH(powers, column);
     }
     return true;
+}
+
+// Several columns are all read, if each says what it measures.
+static bool find_powers(const struct sheet *sheet, struct indexes *powers, struct error *error) {
+    if (sheet->import->options->power_columns.count)
+        return find_typed_powers(sheet, powers, error);
+    if (count_named(&sheet->csv.header, names_rail) > MOST_RAILS)
+        return FAIL(error, "%s has more than %d rails", sheet->import->path, MOST_RAILS);
+
+    size_t unknown = 0;
+    bool has_outer = false;
+
+    for (size_t i = 0; i < sheet->csv.header.count; i++) {
+        const char *name = sheet_name(sheet, i);
+        if (!names_rail(name) || holds_words(sheet, i) || averages_another(sheet, i))
+            continue;
+        ARRAY_PUSH(powers, i);
+        unknown += !meter_kind_of(name).level;
+        has_outer |= meter_kind_of(name).level == LEVEL_TOTAL || meter_kind_of(name).is_jetson;
+    }
+
+    if (powers->count == 0)
+        return refuse_columns(sheet, NULL, "no column is known to hold the power",
+                              count_named(&sheet->csv.header, may_name_power)
+                                  ? "If one holds watts, give it as the --power-column. Energy, "
+                                    "voltage and current are not read"
+                                  : "Energy, voltage and current are not read; log watts",
+                              error);
+    bool is_clear = (!unknown || has_outer) && !sheet->import->options->rails.count;
+    return powers->count == 1 || is_clear || refuse_several(sheet, error);
 }
 
 static double watts_per_unit(const struct sheet *sheet, size_t column) {
@@ -241,9 +240,10 @@ static void drop_other_sensors(struct devices *devices) {
     devices_free(&dropped);
 }
 
-static bool list_meters(const struct sheet *sheet, const struct devices *devices,
+static bool list_meters(const struct sheet *sheet, struct devices *devices,
                         const struct indexes *powers, struct meters *meters, struct error *error) {
     const struct import_options *options = sheet->import->options;
+    drop_other_sensors(devices);
     if (devices->count == 0)
         return FAIL(error, "%s holds no power reading", sheet->import->path);
     if (devices->count * powers->count > MOST_RAILS)
@@ -253,7 +253,8 @@ static bool list_meters(const struct sheet *sheet, const struct devices *devices
         struct meter meter = {&devices->items[i / powers->count], powers->items[nth],
                               options->rails.count ? options->rails.items[nth] : NULL,
                               watts_per_unit(sheet, powers->items[nth])};
-        meter.mean_w = columns_mean_w(&meter.device->sheet, meter.column, meter.watts_per_unit);
+        if (devices->count * powers->count > 1) // it serves only to compare meters
+            meter.mean_w = columns_mean_w(&meter.device->sheet, meter.column, meter.watts_per_unit);
         ARRAY_PUSH(meters, meter);
     }
     meters_describe(meters, devices);
@@ -279,15 +280,15 @@ static void add_limit(struct columns *columns, const struct meter *meter, bool i
     const struct sheet *sheet = &meter->device->sheet;
     for (size_t i = 0; meter->channel.component != COMPONENT_CPU && i < sheet->csv.header.count;
          i++) {
-        const char *name = sheet_name(sheet, i), *cell = first_reading(sheet, i);
+        const char *name = sheet_name(sheet, i), *cell = sheet_first_reading(sheet, i);
         struct quantity limit;
         if (!names_power_limit(name) || !cell || !quantity_parse(cell, 0, &limit) ||
             limit.value <= 1)
             continue;
         bool is_own = is_same_kind(name, sheet_name(sheet, meter->column)) ||
-                      (!meter_kind_of(name).reach &&
+                      (!meter_kind_of(name).level &&
                        (is_only_power || (meter->channel.component == COMPONENT_GPU &&
-                                          meter->kind.reach == REACH_WHOLE)));
+                                          meter->kind.level == LEVEL_WHOLE)));
         if (is_own && columns_add(columns, sheet, i, meter->channel.rail, "power_limit_w",
                                   meter->channel.component)) {
             double scale = words_unit(name, unit_watts);
@@ -296,61 +297,59 @@ static void add_limit(struct columns *columns, const struct meter *meter, bool i
     }
 }
 
-static void add_meter(struct columns *columns, const struct meter *meter) {
+// False for one without a reading.
+static bool add_meter(struct columns *columns, const struct meter *meter) {
     const struct sheet *sheet = &meter->device->sheet;
-    const struct channel *told = &meter->channel;
-    struct channel *channel =
-        columns_add(columns, sheet, meter->column, told->rail, "power_w", told->component);
+    const struct channel *described = &meter->channel;
+    struct channel *channel = columns_add(columns, sheet, meter->column, described->rail, "power_w",
+                                          described->component);
     if (!channel) {
-        import_note(sheet->import, "%s is left out: it has no reading", told->rail);
-        ARRAY_PUSH(&sheet->import->recording.absences,
-                   (struct absence){string_copy("csv"), string_copy(told->rail),
-                                    string_copy("the log has no power reading of it"),
-                                    string_copy("measure it with a wall meter"), told->component});
-        return;
+        import_note(sheet->import, "%s is left out: it has no reading", described->rail);
+        import_add_absence(sheet->import, described->rail, described->component);
+        return false;
     }
-    channel->within = string_copy(told->within);
-    channel->may_rest = told->may_rest;
-    channel->on_request = told->on_request;
+    channel->within = string_copy(described->within);
+    channel->may_rest = described->may_rest;
+    channel->on_request = described->on_request;
     ARRAY_LAST(columns)->scale = meter->watts_per_unit;
+    return true;
 }
 
 static bool add_table(struct device *device, const struct meters *meters, bool is_only_power,
                       struct error *error) {
     struct columns columns = {0};
-    for (size_t i = 0; i < meters->count; i++) {
-        if (meters->items[i].device == device) {
-            add_meter(&columns, &meters->items[i]);
+    for (size_t i = 0; i < meters->count; i++)
+        if (meters->items[i].device == device && add_meter(&columns, &meters->items[i]))
             add_limit(&columns, &meters->items[i], is_only_power);
-        }
-    }
 
-    const char *rail = columns.count ? columns.items[0].channel.rail : NULL;
+    if (columns.count == 0)
+        return true;
+
+    const char *rail = columns.items[0].channel.rail;
     bool has_name = *device->column || *device->host;
-    if (rail && has_name && !strstr(device->label, rail) &&
+    if (has_name && !strstr(device->label, rail) &&
         (!isdigit((unsigned char)*device->label) || *device->host))
         import_note(device->sheet.import, "%s is '%s%s%s'", rail, device->host,
                     *device->host && *device->label ? " " : "", device->label);
     bool is_alone = meters->items[0].device == ARRAY_LAST(meters)->device;
-    char *name = is_alone || !rail ? string_copy("meter") : string_format("meter-%s", rail);
-    bool ok = !rail || columns_make_table(&columns, &device->sheet, name, 0, error);
+    char *name = is_alone ? string_copy("meter") : string_format("meter-%s", rail);
+    bool ok = columns_make_table(&columns, &device->sheet, name, 0, error);
     free(name);
-    columns_free(&columns);
+
     return ok;
 }
 
-static bool read_sheet(struct sheet *sheet, struct error *error) {
+static bool read_log(struct sheet *sheet, struct error *error) {
+    find_header(sheet);
+    if (!sheet_read_rows(sheet, error))
+        return false;
+
     struct time_format format = {.repeats = REPEATS_SPREAD};
     struct indexes powers = {0};
     struct devices devices = {0};
     struct meters meters = {0};
-    bool ok =
-        (sheet->import->options->power_columns.count ? find_typed_powers(sheet, &powers, error)
-                                                     : find_powers(sheet, &powers, error)) &&
-        find_time(sheet, &format.column, error) &&
-        devices_read(sheet, format, NO_COLUMN, &devices, error);
-    if (ok)
-        drop_other_sensors(&devices);
+    bool ok = find_powers(sheet, &powers, error) && find_time(sheet, &format.column, error);
+    ok = ok && devices_read(sheet, format, NO_COLUMN, &devices, error);
     ok = ok && list_meters(sheet, &devices, &powers, &meters, error);
     for (size_t i = 0; ok && i < devices.count; i++)
         ok = add_table(&devices.items[i], &meters, powers.count == 1, error);
@@ -361,12 +360,5 @@ static bool read_sheet(struct sheet *sheet, struct error *error) {
     return ok;
 }
 
-static bool read_csv(struct import *import, struct error *error) {
-    struct sheet sheet;
-    bool ok = open_sheet(import, &sheet, error) && read_sheet(&sheet, error);
-    sheet_free(&sheet);
-    return ok;
-}
-
 const struct log_kind kind_csv = {
-    .name = "csv", .is_meter = true, .recognises = recognises, .read = read_csv};
+    .name = "csv", .is_meter = true, .recognises = recognises, .read = read_log};

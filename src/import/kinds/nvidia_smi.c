@@ -24,19 +24,15 @@ static const char *const FIELDS[][2] = {
 static int is_header(const struct import *import, const struct strings *cells) {
     (void)import;
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        if (sheet_find(cells, FIELDS[i][0]) != NO_COLUMN)
+        if (header_find(cells, FIELDS[i][0]) != NO_COLUMN)
             return true;
     return false;
-}
-
-static bool recognises(const struct import *import) {
-    return sheet_exists(import, is_header);
 }
 
 static size_t find_identity(const struct sheet *sheet) {
     static const char *const fields[] = {"index", "uuid", "pci.bus_id", "serial", "name"};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        size_t column = sheet_find(&sheet->csv.header, fields[i]);
+        size_t column = sheet_find(sheet, fields[i]);
         if (!quantity_is_absent(row_cell(&sheet->rows.items[0], column)))
             return column;
     }
@@ -46,30 +42,30 @@ static size_t find_identity(const struct sheet *sheet) {
 static bool add_gpu(struct sheet *own, const char *gpu, struct error *error) {
     struct columns columns = {0};
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        columns_add_gpu(&columns, own, sheet_find(&own->csv.header, FIELDS[i][0]), gpu,
-                        FIELDS[i][1]);
+        columns_add_gpu(&columns, own, sheet_find(own, FIELDS[i][0]), gpu, FIELDS[i][1]);
     if (columns.count == 0 || !columns.items[0].channel.rail)
-        ARRAY_PUSH(&own->import->recording.absences,
-                   (struct absence){string_copy("nvidia-smi"), string_copy(gpu),
-                                    string_copy("the log has no power reading of it"),
-                                    string_copy("measure it with a wall meter"), COMPONENT_GPU});
+        import_add_absence(own->import, gpu, COMPONENT_GPU);
+
     char *name = string_format("nvidia-smi-%s", gpu);
     bool ok = columns_make_table(&columns, own, name, 0, error);
     free(name);
-    columns_free(&columns);
+
     return ok;
 }
 
-static bool read_gpus(struct sheet *sheet, struct error *error) {
-    struct time_format format = {sheet_find(&sheet->csv.header, "timestamp"),
-                                 .repeats = REPEATS_KEPT};
+static bool read_log(struct sheet *sheet, struct error *error) {
+    if (!sheet_read_rows(sheet, error))
+        return false;
+
+    struct time_format format = {sheet_find(sheet, "timestamp"), .repeats = REPEATS_KEPT};
     size_t identity = find_identity(sheet);
     struct devices devices = {.are_gpus = true};
     bool ok = devices_read(sheet, format, identity, &devices, error);
     if (ok && format.column == NO_COLUMN &&
-        (identity == NO_COLUMN || identity == sheet_find(&sheet->csv.header, "name")))
-        import_note(sheet->import, "the log has neither times nor an index, so GPUs of one model "
-                                   "are taken to be one GPU");
+        (identity == NO_COLUMN || identity == sheet_find(sheet, "name")))
+        import_note(sheet->import,
+                    "the log has neither times nor an index, so GPUs of one model are taken to be "
+                    "one GPU. Add timestamp and index to --query-gpu");
 
     for (size_t i = 0; ok && i < devices.count; i++) {
         char *gpu = string_format("gpu%ld", devices.items[i].number);
@@ -80,13 +76,5 @@ static bool read_gpus(struct sheet *sheet, struct error *error) {
     return ok;
 }
 
-static bool read_log(struct import *import, struct error *error) {
-    struct sheet sheet;
-    sheet_open(import, is_header, &sheet);
-    bool ok = sheet_read_rows(&sheet, error) && read_gpus(&sheet, error);
-    sheet_free(&sheet);
-    return ok;
-}
-
 const struct log_kind kind_nvidia_smi = {
-    .name = "nvidia-smi", .recognises = recognises, .read = read_log};
+    .name = "nvidia-smi", .is_header = is_header, .read = read_log};

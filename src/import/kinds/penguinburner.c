@@ -26,13 +26,9 @@ static const char *const FIELDS[][2] = {
 
 static int is_header(const struct import *import, const struct strings *cells) {
     (void)import;
-    return sheet_find(cells, "elapsed_s") != NO_COLUMN &&
-           sheet_find(cells, "graphics_mhz") != NO_COLUMN &&
-           sheet_find(cells, "request_ms") != NO_COLUMN;
-}
-
-static bool recognises(const struct import *import) {
-    return sheet_exists(import, is_header);
+    return header_find(cells, "elapsed_s") != NO_COLUMN &&
+           header_find(cells, "graphics_mhz") != NO_COLUMN &&
+           header_find(cells, "request_ms") != NO_COLUMN;
 }
 
 // Only the telemetry has to be there, so `content` stays empty for a file that is not.
@@ -58,8 +54,7 @@ static bool load_json(const struct import *import, const char *name, json_t **js
 // t = 0 stays the script's, so that times compare with its events.
 static bool read_times(struct sheet *sheet, struct error *error) {
     struct import *import = sheet->import;
-    struct time_format format = {sheet_find(&sheet->csv.header, "elapsed_s"),
-                                 .repeats = REPEATS_KEPT};
+    struct time_format format = {sheet_find(sheet, "elapsed_s"), .repeats = REPEATS_KEPT};
     if (!times_read(sheet, format, error))
         return false;
     int64_t first_ns = import->zero_unix_ns;
@@ -69,7 +64,7 @@ static bool read_times(struct sheet *sheet, struct error *error) {
         sheet->rows.items[i].t_ns += first_ns;
     // A spreadsheet rounds it to 1.79E+18, which is no use.
     char *end;
-    const char *reply = row_cell(&sheet->rows.items[0], sheet_find(&sheet->csv.header, "unix_ns"));
+    const char *reply = row_cell(&sheet->rows.items[0], sheet_find(sheet, "unix_ns"));
     int64_t reply_ns = strtoll(reply, &end, 10);
     if (!*end && reply_ns > LONGEST_NS && reply_ns < 4 * LONGEST_NS) {
         import->zero_unix_ns = reply_ns - first_ns;
@@ -81,11 +76,11 @@ static bool read_times(struct sheet *sheet, struct error *error) {
 // unix_ns does not fit a double, so it takes two columns, as in a live recording.
 static void add_reply_times(struct sheet *sheet, struct columns *columns) {
     static const char *const quantities[] = {"unix_s", "unix_nanos"};
-    size_t whole = sheet_find(&sheet->csv.header, "unix_ns"), first = sheet->csv.header.count;
+    size_t whole = sheet_find(sheet, "unix_ns"), first = sheet->csv.header.count;
     for (size_t i = 0; i < sheet->rows.count; i++) {
         struct row *row = &sheet->rows.items[i];
         const char *digits = row_cell(row, whole);
-        bool is_exact = strspn(digits, "0123456789") == 19 && !digits[19];
+        bool is_exact = strspn(digits, DIGITS) == 19 && !digits[19];
         if (!is_exact || row->cells.count != first)
             continue;
         strings_add_owned(&row->cells, string_slice(digits, 10));
@@ -100,21 +95,17 @@ static void add_reply_times(struct sheet *sheet, struct columns *columns) {
     }
 }
 
-static bool read_telemetry(struct import *import, int64_t period_ns, struct error *error) {
-    struct sheet sheet;
+static bool read_telemetry(struct sheet *sheet, int64_t period_ns, struct error *error) {
+    if (!sheet_read_rows(sheet, error) || !read_times(sheet, error))
+        return false;
+
     struct columns columns = {0};
-    sheet_open(import, is_header, &sheet);
-    bool ok = sheet_read_rows(&sheet, error) && read_times(&sheet, error);
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        columns_add_gpu(&columns, &sheet, sheet_find(&sheet.csv.header, FIELDS[i][0]), "gpu0",
-                        FIELDS[i][1]);
-    columns_add(&columns, &sheet, sheet_find(&sheet.csv.header, "request_ms"), "penguinburner",
-                "request_ms", COMPONENT_NONE);
-    add_reply_times(&sheet, &columns);
-    ok = ok && columns_make_table(&columns, &sheet, "penguinburner", period_ns, error);
-    columns_free(&columns);
-    sheet_free(&sheet);
-    return ok;
+        columns_add_gpu(&columns, sheet, sheet_find(sheet, FIELDS[i][0]), "gpu0", FIELDS[i][1]);
+    columns_add(&columns, sheet, sheet_find(sheet, "request_ms"), "penguinburner", "request_ms",
+                COMPONENT_NONE);
+    add_reply_times(sheet, &columns);
+    return columns_make_table(&columns, sheet, "penguinburner", period_ns, error);
 }
 
 static void add_line(struct recording *recording, int64_t t_ns, enum stream_id stream,
@@ -138,12 +129,13 @@ static bool read_events(struct import *import, struct error *error) {
     struct line_reader reader;
     bool ok = true;
     for (lines_open(&reader, path); ok && lines_next(&reader);)
-        ok =
-            !*string_skip_blanks(reader.line) || take_event(&import->recording, reader.line) ||
-            reader.is_torn ||
-            FAIL(error, "%s, line %zu: expected JSON with elapsed_s and line", path, reader.number);
+        if (*string_skip_blanks(reader.line) && !take_event(&import->recording, reader.line) &&
+            !reader.is_torn)
+            ok = FAIL(error, "%s, line %zu: expected JSON with elapsed_s and line", path,
+                      reader.number);
     if (reader.status == UV_ENOENT)
-        import_note(import, "there is no events.jsonl beside it, so no case can be given energy");
+        import_note(import, "there is no events.jsonl beside it to say when each case ran, so no "
+                            "case has an energy");
     else if (ok && reader.status < 0)
         ok = FAIL(error, "cannot read %s: %s", path, os_error_text(reader.status));
     lines_close(&reader);
@@ -215,15 +207,19 @@ static void take_run(struct import *import, const json_t *run, const json_t *com
     }
 }
 
-static bool read_folder(struct import *import, struct error *error) {
+static bool read_folder(struct sheet *sheet, struct error *error) {
+    struct import *import = sheet->import;
     if (!import->folder)
-        return read_telemetry(import, 0, error);
+        return read_telemetry(sheet, 0, error);
+
     json_t *run = NULL, *completion = NULL;
-    bool ok =
-        load_json(import, "run.json", &run, error) &&
-        load_json(import, "completion.json", &completion, error) &&
-        read_telemetry(import, max_ns(0, ns_of(json_number_at(run, "sample_interval_s"))), error) &&
-        read_results(import, error) && read_events(import, error) && attach_files(import, error);
+    bool ok = load_json(import, "run.json", &run, error) &&
+              load_json(import, "completion.json", &completion, error);
+    int64_t period_ns = max_ns(0, ns_of(json_number_at(run, "sample_interval_s")));
+    ok = ok && read_telemetry(sheet, period_ns, error);
+    ok = ok && read_results(import, error) && read_events(import, error);
+    ok = ok && attach_files(import, error);
+
     take_run(import, run, completion);
     json_decref(run);
     json_decref(completion);
@@ -232,5 +228,5 @@ static bool read_folder(struct import *import, struct error *error) {
 
 const struct log_kind kind_penguinburner = {.name = "penguinburner",
                                             .file_in_folder = "telemetry.csv",
-                                            .recognises = recognises,
+                                            .is_header = is_header,
                                             .read = read_folder};

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "devices/powermetrics.h"
-#include "import/kinds/kind.h"
+#include "import/sheet.h"
 #include "os/file.h"
 
 // A date may be this much later than the elapsed times explain, beyond its own second.
@@ -113,24 +113,29 @@ static bool lay_out(struct import *import, const struct blocks *blocks, struct l
                     show_seconds(seconds_of(layout->missing_ns)).text);
     import->zero_unix_ns =
         layout->earliest_zero_ns + (layout->latest_zero_ns - layout->earliest_zero_ns) / 2;
-    import->why_undated = layout->previous_unix_ns ? NULL : import->why_undated;
+    if (layout->previous_unix_ns)
+        import->why_undated = NULL;
     return true;
 }
 
-static bool read_log(struct import *import, struct error *error) {
+static bool make_table(struct import *import, const struct powermetrics_parser *parser,
+                       const struct blocks *blocks, struct error *error) {
+    struct layout layout = {0};
+    struct channels channels = {0};
+    char *origin = string_format("%s: powermetrics", path_basename(import->path));
+    powermetrics_add_channels(parser, origin, &channels, &layout.columns);
+    layout.table = recording_add_table(&import->recording, "powermetrics", 0, &channels);
+    channels_free(&channels);
+    free(origin);
+    return lay_out(import, blocks, &layout, error);
+}
+
+static bool read_log(struct sheet *sheet, struct error *error) {
+    struct import *import = sheet->import;
     struct powermetrics_parser parser = {0};
     struct blocks blocks = {0};
-    bool ok = read_blocks(import, &parser, &blocks, error);
-    if (ok) {
-        struct layout layout = {0};
-        struct channels channels = {0};
-        char *origin = string_format("%s: powermetrics", path_basename(import->path));
-        powermetrics_add_channels(&parser, origin, &channels, &layout.columns);
-        layout.table = recording_add_table(&import->recording, "powermetrics", 0, &channels);
-        ok = lay_out(import, &blocks, &layout, error);
-        channels_free(&channels);
-        free(origin);
-    }
+    bool ok =
+        read_blocks(import, &parser, &blocks, error) && make_table(import, &parser, &blocks, error);
     free(blocks.items);
     return ok;
 }

@@ -1,11 +1,8 @@
 // SPEC PTDaemon: no header, and keys and values in turn. Time,03-01-2021 00:44:41.775,Watts,9.9,...
 #include <ctype.h>
-#include <stdlib.h>
 
-#include "base/parse/csv_table.h"
 #include "import/columns.h"
 #include "import/meters.h"
-#include "import/times.h"
 
 enum { TIME_AT = 1, WATTS_AT = 3 };
 
@@ -17,10 +14,6 @@ static bool is_entry(const struct strings *cells) {
 static int is_reading(const struct import *import, const struct strings *cells) {
     (void)import;
     return is_entry(cells) && string_equal(cells->items[WATTS_AT - 1], "Watts");
-}
-
-static bool recognises(const struct import *import) {
-    return sheet_exists(import, is_reading);
 }
 
 static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
@@ -40,29 +33,31 @@ static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
     if (is_cut)
         import_note_torn(import);
     strings_free(&row.cells);
-    return ok || FAIL_AT(import, line, error, "expected Time, a date, Watts and a number");
+    return ok ||
+           FAIL_AT(import, line, error,
+                   "this is not a line of PTDaemon: expected Time, a date, Watts and a number");
 }
 
-static bool read_log(struct import *import, struct error *error) {
+static bool read_log(struct sheet *sheet, struct error *error) {
+    struct import *import = sheet->import;
+    strings_free(&sheet->csv.header);
+    strings_add_split(&sheet->csv.header, "key Time key Watts", " ");
+    for (size_t i = 0; i < import->lines.count; i++)
+        if (!csv_is_filler(import->lines.items[i]) && !take_line(sheet, i + 1, error))
+            return false;
+
+    if (!sheet_first_reading(sheet, WATTS_AT))
+        return FAIL(error, "%s holds no power reading", import->path);
+    if (!times_read(sheet, (struct time_format){TIME_AT, DATE_MONTH_FIRST, REPEATS_KEPT}, error))
+        return false;
+
     const struct import_options *options = import->options;
-    struct sheet sheet;
-    struct columns columns = {0};
-    sheet_open(import, is_reading, &sheet);
-    strings_free(&sheet.csv.header);
-    strings_add_split(&sheet.csv.header, "key Time key Watts", " ");
-    bool ok = true;
-    for (size_t i = 0; ok && i < import->lines.count; i++)
-        ok = csv_is_filler(import->lines.items[i]) || take_line(&sheet, i + 1, error);
     const char *rail = options->rails.count ? options->rails.items[0] : "wall";
-    if (columns_add(&columns, &sheet, WATTS_AT, rail, "power_w", meter_component_of_rail(rail)))
-        ARRAY_LAST(&columns)->scale = unit_watts(options->power_unit ? options->power_unit : "W");
-    ok = ok && (columns.count || FAIL(error, "%s holds no power reading", import->path)) &&
-         times_read(&sheet, (struct time_format){TIME_AT, DATE_MONTH_FIRST, REPEATS_KEPT}, error) &&
-         columns_make_table(&columns, &sheet, "ptdaemon", 0, error);
-    columns_free(&columns);
-    sheet_free(&sheet);
-    return ok;
+    struct columns columns = {0};
+    columns_add(&columns, sheet, WATTS_AT, rail, "power_w", meter_component_of_rail(rail));
+    ARRAY_LAST(&columns)->scale = unit_watts(options->power_unit ? options->power_unit : "W");
+    return columns_make_table(&columns, sheet, "ptdaemon", 0, error);
 }
 
 const struct log_kind kind_ptdaemon = {
-    .name = "ptdaemon", .is_meter = true, .recognises = recognises, .read = read_log};
+    .name = "ptdaemon", .is_meter = true, .is_header = is_reading, .read = read_log};

@@ -7,8 +7,6 @@
 #include "import/columns.h"
 #include "import/times.h"
 
-#define DIGITS "0123456789"
-
 // The first column is the time. The others are named as their channels.
 enum { TIME_AT, MOST_COLUMNS = 256 };
 
@@ -31,7 +29,7 @@ static void put(struct sheet *sheet, struct row *row, const char *label, const c
     char *name = string_format("%s.%s", label, quantity);
     for (size_t i = 0; label[i]; i++)
         name[i] = (char)(isalnum((unsigned char)label[i]) ? tolower((unsigned char)label[i]) : '-');
-    size_t column = sheet_find(&sheet->csv.header, name);
+    size_t column = sheet_find(sheet, name);
     if (column == NO_COLUMN && sheet->csv.header.count <= MOST_COLUMNS) {
         column = sheet->csv.header.count;
         strings_add(&sheet->csv.header, name);
@@ -41,8 +39,7 @@ static void put(struct sheet *sheet, struct row *row, const char *label, const c
         return;
     while (row->cells.count <= column)
         strings_add(&row->cells, "");
-    free(row->cells.items[column]);
-    row->cells.items[column] = string_slice(value, strspn(value, DIGITS ".-"));
+    string_replace(&row->cells.items[column], string_slice(value, strspn(value, DIGITS ".-")));
 }
 
 // "1840/1835" or "5542mW/5542mW": now, then the mean since the start. Memory ends in MB or kB.
@@ -135,22 +132,23 @@ static bool make_table(struct sheet *sheet, struct error *error) {
     }
     bool ok = columns_make_table(&columns, sheet, "tegrastats", 0, error);
     jetson_describe_rails(&ARRAY_LAST(&sheet->import->recording.tables)->channels);
-    columns_free(&columns);
+
     return ok;
 }
 
-static bool read_log(struct import *import, struct error *error) {
-    struct sheet sheet = {.import = import, .has_decimal_point = true};
-    strings_add(&sheet.csv.header, "time");
-    bool ok = true;
-    for (size_t i = 0; ok && i < import->lines.count; i++)
-        ok = csv_is_filler(import->lines.items[i]) || take_line(&sheet, i + 1, error);
-    ok = ok && (sheet.rows.count || FAIL(error, "%s holds no power reading", import->path));
-    bool is_timed = ok && *row_cell(&sheet.rows.items[0], TIME_AT);
+static bool read_log(struct sheet *sheet, struct error *error) {
+    struct import *import = sheet->import;
+    sheet->has_decimal_point = true;
+    strings_add(&sheet->csv.header, "time");
+    for (size_t i = 0; i < import->lines.count; i++)
+        if (!csv_is_filler(import->lines.items[i]) && !take_line(sheet, i + 1, error))
+            return false;
+    if (sheet->rows.count == 0)
+        return FAIL(error, "%s holds no power reading", import->path);
+
+    bool is_timed = *row_cell(&sheet->rows.items[0], TIME_AT);
     struct time_format format = {is_timed ? TIME_AT : NO_COLUMN, DATE_MONTH_FIRST, REPEATS_SPREAD};
-    ok = ok && times_read(&sheet, format, error) && make_table(&sheet, error);
-    sheet_free(&sheet);
-    return ok;
+    return times_read(sheet, format, error) && make_table(sheet, error);
 }
 
 const struct log_kind kind_tegrastats = {

@@ -118,6 +118,7 @@ static void step(struct recorder *recorder, int64_t timeout_ns) {
     struct os_event event = supervisor_wait(max_ns(0, min_ns(timeout_ns, until_flush_ns)));
     switch (event.kind) {
     case OS_EVENT_NONE:
+    case OS_EVENT_WAKE:
     case OS_EVENT_USER:
         break;
     case OS_EVENT_CHILD:

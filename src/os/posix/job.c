@@ -10,14 +10,7 @@
 #include "os/posix/process_table.h"
 
 bool os_job_has_exited(const struct os_job *job, struct os_exit *exit) {
-    siginfo_t info = {0};
-    waitid(P_PID, (id_t)job->first.pid, &info, WEXITED | WNOHANG | WNOWAIT);
-    if (!info.si_pid || info.si_code == CLD_STOPPED) // macOS reports that too, unasked
-        return false;
-
-    exit->signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
-    exit->code = exit->signal ? 128 + exit->signal : info.si_status & 0xff;
-    return true;
+    return process_has_exited(job->first.pid, exit) > 0;
 }
 
 // Its start counts from the job's. A process whose start is hidden is not ours to signal either.
@@ -54,7 +47,8 @@ static bool find_marked(const struct os_job *job, const struct pids *pids,
 
         if (!info.is_zombie)
             ARRAY_PUSH(found, info);
-        else if (pid != first && process_has_exited(first) != 0) // until then, a tree wants it
+        else if (pid != first &&
+                 process_has_exited(first, NULL) != 0) // until then, a tree wants it
             has_collected |= waitpid(pid, NULL, WNOHANG) == pid;
     }
     return has_collected;
@@ -88,7 +82,7 @@ void os_job_refresh(struct os_job *job) {
     } while (find_marked(job, &pids, &found) && found.count == 0);
 
     add_descendants(job, &pids, &found);
-    if (!os_processes_find(&found, job->first.pid) && process_has_exited(job->first.pid) == 0)
+    if (!os_processes_find(&found, job->first.pid) && process_has_exited(job->first.pid, NULL) == 0)
         ARRAY_PUSH(&found, (struct os_process_info){job->first.pid}); // the system hides it
 
     free(pids.items);

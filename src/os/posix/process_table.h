@@ -55,7 +55,8 @@ void process_table_complete(const struct process_table *table, const struct rusa
 // Whether a terminal raised it for a key. Safe in a signal handler.
 bool process_signal_was_typed(const siginfo_t *signal);
 // Whether a child of ours can be reaped, which this leaves undone. -1 if it is not our child.
-int process_has_exited(int pid);
+// `exit` may be NULL.
+int process_has_exited(int pid, struct os_exit *exit);
 
 // Linux only: /proc/PID/NAME, by value.
 struct proc_path {

@@ -299,21 +299,25 @@ static double seconds_of_timeval(struct timeval time) {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-int process_has_exited(int pid) {
+int process_has_exited(int pid, struct os_exit *exit) {
     siginfo_t info = {0};
     if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
         return -1;
-    return info.si_pid && info.si_code != CLD_STOPPED; // macOS reports that too, unasked
+    if (!info.si_pid || info.si_code == CLD_STOPPED) // macOS reports that too, unasked
+        return 0;
+
+    if (exit) {
+        exit->signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
+        exit->code = exit->signal ? 128 + exit->signal : info.si_status & 0xff;
+    }
+    return 1;
 }
 
-// Returns the wait status, or -1 if the process has not ended or is not our child.
-static int reap_member(struct os_tree *tree, struct member *member) {
-    int pid = member->process.pid, status = 0;
-    if (process_has_exited(pid) <= 0)
-        return -1;
+static void reap_member(struct os_tree *tree, struct member *member) {
     table_entry_read(&member->process, &member->last); // rchar goes with the zombie
     struct rusage used = {0};
-    wait4(pid, &status, 0, &used);
+    wait4(member->process.pid, NULL, 0, &used);
+
     struct os_tree_usage final = {.cpu_s = seconds_of_timeval(used.ru_utime) +
                                            seconds_of_timeval(used.ru_stime),
                                   .major_faults = (double)used.ru_majflt,
@@ -322,7 +326,6 @@ static int reap_member(struct os_tree *tree, struct member *member) {
     process_table_complete(&tree->table, &used, &final);
     os_tree_add_totals(&tree->departed, &final);
     remove_member(tree, member);
-    return status;
 }
 
 bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
@@ -331,16 +334,16 @@ bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
     if (tree->state == RUNNING)
         scan(tree);
     for (size_t i = 0; tree->state == RUNNING && i < tree->members.count;) {
-        bool is_command = tree->members.items[i].process.pid == tree->command.pid;
-        int status = reap_member(tree, &tree->members.items[i]);
-        if (status < 0) {
+        struct member *member = &tree->members.items[i];
+        bool is_command = member->process.pid == tree->command.pid;
+        if (process_has_exited(member->process.pid, is_command ? exit : NULL) > 0) {
+            reap_member(tree, member);
+            ended |= is_command;
+        } else {
             i++;
-        } else if (is_command) {
-            exit->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-            exit->code = exit->signal ? 128 + exit->signal : WEXITSTATUS(status);
-            ended = true;
         }
     }
+
     if (ended) {
         struct os_tree_usage final;
         take_reading(tree, &final);

@@ -7,7 +7,7 @@
 
 bool os_is_root(void);
 
-// Under sudo, becomes the invoking user for good: ids, groups, and HOME and its kin.
+// Under sudo, becomes the invoking user for good: ids, groups, and variables such as HOME.
 bool os_user_drop_root(struct error *error);
 
 // For when root is kept: files made between these two belong to the invoking user, and only

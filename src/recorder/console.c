@@ -56,6 +56,7 @@ int console_write(struct console *console, enum stream_id stream, const char *by
     int fd = stream == STREAM_STDOUT ? OS_STDOUT : OS_STDERR;
     if (length == 0 || !console->has_status || !console->is_terminal[stream])
         return os_write_all(fd, bytes, length);
+
     uv_mutex_lock(&console->screen_lock);
     erase_status(console);
     int status = os_write_all(fd, bytes, length);

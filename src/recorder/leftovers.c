@@ -11,8 +11,8 @@ static struct leftover *find(struct leftovers *leftovers, const struct os_proces
     return NULL;
 }
 
-bool leftovers_look(struct leftovers *leftovers, struct child *command, double ran_s,
-                    double after_s) {
+bool leftovers_update(struct leftovers *leftovers, struct child *command, double ran_s,
+                      double after_s) {
     struct os_processes living = {0};
     supervisor_list(command, &living);
     for (size_t i = 0; i < leftovers->count; i++)
@@ -31,6 +31,7 @@ bool leftovers_look(struct leftovers *leftovers, struct child *command, double r
             leftover->is_running = true;
         }
     }
+
     free(living.items);
     return living.count > 0;
 }
@@ -50,6 +51,7 @@ json_t *leftovers_to_json(const struct leftovers *leftovers) {
     for (size_t i = 0; i < leftovers->count; i++) {
         const struct leftover *leftover = &leftovers->items[i];
         json_t *json = json_object();
+
         json_put_text(json, "name", leftover->process.name);
         json_put_number(json, "pid", leftover->process.pid);
         json_put_number(json, "age_s", leftover->age_s);

@@ -8,7 +8,7 @@ struct leftover {
     struct os_process_info process; // as it was last seen
     double age_s;                   // at the command's exit; negative if it started later
     double cpu_before_s, outlived_s;
-    bool is_running;   // at the last look
+    bool is_running;   // at the last check
     bool has_survived; // our attempt to end it
 };
 
@@ -17,8 +17,8 @@ struct leftovers {
 };
 
 // For a command that ran for `ran_s` and exited `after_s` ago. Returns whether any of them lives.
-bool leftovers_look(struct leftovers *leftovers, struct child *command, double ran_s,
-                    double after_s);
+bool leftovers_update(struct leftovers *leftovers, struct child *command, double ran_s,
+                      double after_s);
 // Call after ending them.
 void leftovers_check_ended(struct leftovers *leftovers, struct child *command);
 json_t *leftovers_to_json(const struct leftovers *leftovers);

@@ -75,6 +75,7 @@ static bool judge(struct line_log *log, const char *line, struct line_verdict *v
         rules->judge(rules->context, log->stream, line, verdict);
         return false;
     }
+
     verdict->is_needed = true;
     verdict->is_edge = verdict->is_hidden = verdict->names_phase = mark.verb != MARK_UNKNOWN;
     snprintf(verdict->phase, sizeof verdict->phase, "%.60s",
@@ -114,6 +115,7 @@ static bool on_line(void *context, const struct text *line) {
     } else {
         log->skipped_bytes += line->length + 1;
     }
+
     log->matched_ns = 0;
     return verdict.is_hidden;
 }
@@ -126,6 +128,7 @@ static void init(struct line_log *log, const struct line_sinks *sinks, enum stre
         .budget_bytes = BUDGET_BYTES,
         .can_skim = true};
     strings_add(&log->hidden_prefixes, MARK_PREFIX);
+
     if (stream == STREAM_STDERR)
         strings_add_all(&log->hidden_prefixes, &sinks->rules->hidden_prefixes);
     keywords_add(&log->keywords, &log->hidden_prefixes);
@@ -197,10 +200,12 @@ void line_log_feed(struct line_log *log, int64_t t_ns, bool is_late, const char 
 
     log->budget_bytes =
         fmin(BUDGET_BYTES, log->budget_bytes + seconds_of(t_ns - log->t_ns) * BUDGET_BYTES_PER_S);
+
     // A whole stdio buffer after a silence was filled during that silence.
     log->is_late =
         is_late || (log->stream == STREAM_STDOUT && length >= 4096 && t_ns - log->t_ns > LATE_NS);
     log->t_ns = t_ns;
+
     bool is_flood = log->matcher || log->budget_bytes < (double)length;
     size_t done = is_flood && log->can_skim ? skim(log, bytes, length) : 0;
     filter_feed(&log->filter, bytes + done, length - done);

@@ -54,18 +54,21 @@ static bool start_threads(struct recorder *recorder, struct error *error) {
         error);
     if (!recorder->sampler)
         return false;
+
     const struct line_sinks sinks = {
         plan->line_rules,
         recorder->files.writer,
         recorder->sampler,
         recorder->console,
         {plan->is_only_logged[STREAM_STDOUT], plan->is_only_logged[STREAM_STDERR]}};
+
     for (enum stream_id stream = 0; stream < STREAM_COUNT; stream++) {
         recorder->relays[stream] = relay_start(&sinks, stream, recorder->files.logs[stream],
                                                recorder->files.origin_ns, error);
         if (!recorder->relays[stream])
             return false;
     }
+
     recorder->status =
         status_start(recorder->console, recorder->sampler, plan->discovery, plan->scope);
     return true;
@@ -116,6 +119,7 @@ static void on_resume(struct recorder *recorder) {
 static void step(struct recorder *recorder, int64_t timeout_ns) {
     int64_t until_flush_ns = recorder->flushed_ns + FLUSH_NS - now_ns(recorder);
     struct os_event event = supervisor_wait(max_ns(0, min_ns(timeout_ns, until_flush_ns)));
+
     switch (event.kind) {
     case OS_EVENT_NONE:
     case OS_EVENT_WAKE:
@@ -226,7 +230,7 @@ static void wait_for_exit(struct recorder *recorder) {
 static void watch_leftovers(struct recorder *recorder) {
     double ran_s = seconds_of(recorder->exit_ns - recorder->start_ns);
     for (int64_t after_ns = 0;
-         leftovers_look(&recorder->leftovers, recorder->command, ran_s, seconds_of(after_ns)) &&
+         leftovers_update(&recorder->leftovers, recorder->command, ran_s, seconds_of(after_ns)) &&
          after_ns < LEFTOVER_WATCH_NS && !recorder->must_quit_now;
          after_ns = now_ns(recorder) - recorder->exit_ns)
         step(recorder, POLL_NS);
@@ -241,6 +245,7 @@ static bool drive(struct recorder *recorder, struct error *error) {
                      error);
     if (!recorder->driver)
         return false;
+
     recorder->stage = RUNNING;
     while (!driver_has_returned(recorder->driver)) {
         int64_t left_ns = time_left_ns(recorder);
@@ -248,6 +253,7 @@ static bool drive(struct recorder *recorder, struct error *error) {
             driver_interrupt(recorder->driver, "--timeout was reached");
         step(recorder, left_ns > 0 ? left_ns : FLUSH_NS);
     }
+
     int64_t exit_ns = driver_free(recorder->driver, &recorder->exit.code);
     recorder->driver = NULL;
     note_exit(recorder, exit_ns);
@@ -303,11 +309,13 @@ static bool stop_output(struct recorder *recorder, struct error *error) {
     for (enum stream_id stream = 0; stream < STREAM_COUNT && recorder->relays[stream]; stream++)
         all_finished &= wait_for_relay(recorder, recorder->relays[stream]);
     status_stop(recorder->status);
+
     for (enum stream_id stream = 0; stream < STREAM_COUNT && recorder->relays[stream]; stream++) {
         int status = relay_free(recorder->relays[stream]);
         if (status == UV_ENOSPC || status == UV_EFBIG)
             ok = FAIL(error, "cannot pass on the command's output: %s", os_error_text(status));
     }
+
     if (all_finished)
         console_free(recorder->console);
     return ok;
@@ -369,6 +377,7 @@ bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct
         return FAIL(
             error,
             "cannot watch for signals: too many open files; raise the limit with `ulimit -n`");
+
     bool has_run = false, ok = run_files_open(&recorder.files, plan, error);
     if (ok) {
         has_run = record(&recorder, error);
@@ -381,6 +390,7 @@ bool record_run(const struct run_plan *plan, struct run_outcome *outcome, struct
             outcome->exit_code = 128 + supervisor_end_signal();
         ok = has_run && is_whole;
     }
+
     run_files_free(&recorder.files, plan, !has_run);
     free(recorder.leftovers.items);
     return ok;

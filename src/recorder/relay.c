@@ -51,6 +51,7 @@ static void show(struct relay *relay) {
         int status = console_write(relay->lines.sinks.console, relay->lines.stream, shown->data,
                                    shown->length);
         uv_mutex_lock(&relay->lock);
+
         relay->show_status = status;
         if (has_reader_left(status)) // log what is under way, and then close the command's pipe too
             relay->drain_deadline_ns = os_now_ns();
@@ -73,6 +74,7 @@ static bool carry_once(struct relay *relay) {
     uv_mutex_lock(&relay->lock);
     if (count == OS_STREAM_END || relay->is_cut_off)
         return false;
+
     if (count > 0) {
         bool is_late = relay->was_blocked && now_ns - asked_ns < MS;
         relay->was_blocked = false;
@@ -83,6 +85,7 @@ static bool carry_once(struct relay *relay) {
     } else if (!relay->drain_deadline_ns) {
         filter_release(&relay->lines.filter);
     }
+
     show(relay);
     bool is_drained =
         deadline_ns && now_ns >= deadline_ns && (count < 0 || relay->drained_bytes > PIPE_BYTES);
@@ -95,11 +98,13 @@ static void run_relay(void *argument) {
     uv_mutex_lock(&relay->lock);
     while (carry_once(relay)) {
     }
+
     if (!relay->is_cut_off) {
         line_log_finish(&relay->lines);
         show(relay);
         os_stream_hang_up(relay->stream);
     }
+
     relay->is_finished = true;
     uv_cond_signal(&relay->finished);
     uv_mutex_unlock(&relay->lock);
@@ -122,12 +127,14 @@ struct relay *relay_start(const struct line_sinks *sinks, enum stream_id stream,
                                 &relay->child_fd);
     relay->log = log;
     relay->origin_ns = origin_ns;
+
     if (!line_log_init(&relay->lines, sinks, stream))
         status = UV_EAGAIN;
     uv_mutex_init(&relay->lock);
     uv_cond_init(&relay->finished);
     if (status == 0 && (status = uv_thread_create(&relay->thread, run_relay, relay)) == 0)
         return relay;
+
     error_set(error, "cannot connect to the command's output: %s", uv_strerror(status));
     release(relay);
     return NULL;
@@ -168,6 +175,7 @@ int relay_free(struct relay *relay) {
     bool is_finished = relay->is_finished;
     int status = relay->show_status;
     uv_mutex_unlock(&relay->lock);
+
     if (is_finished) {
         uv_thread_join(&relay->thread);
         release(relay);

@@ -32,6 +32,7 @@ static bool create(struct run_files *files, const struct run_plan *plan, struct 
     files->writer = writer_create(plan->folder, plan->run, error);
     if (!files->writer)
         return false;
+
     size_t count = plan->discovery->probes.count;
     files->tables = alloc_zeroed(count, sizeof(struct table_writer *));
     for (size_t i = 0; i < count; i++) {
@@ -41,6 +42,7 @@ static bool create(struct run_files *files, const struct run_plan *plan, struct 
             writer_add_table(files->writer, probe->name,
                              sampler_period_ns(probe, plan->interval_ns), &probe->channels);
     }
+
     files->logs[STREAM_STDOUT] = writer_add_log(files->writer, "stdout.log");
     files->logs[STREAM_STDERR] = writer_add_log(files->writer, "stderr.log");
     files->origin_ns = os_now_ns();

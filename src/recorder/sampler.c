@@ -88,6 +88,7 @@ static void run_thread(void *argument) {
     struct probe_thread *thread = argument;
     os_thread_wake_promptly();
     uv_mutex_lock(&thread->lock);
+
     int64_t tick_ns = now_ns(thread), rested_ns = 0, previous_cost_ns = 0;
     while (thread->probe->is_stream && !thread->must_stop)
         read_once(thread);
@@ -98,12 +99,14 @@ static void run_thread(void *argument) {
             uv_cond_timedwait(&thread->wake, &thread->lock, (uint64_t)(due_ns - t_ns));
             continue;
         }
+
         thread->late_ticks += t_ns - tick_ns > max_ns(thread->period_ns / 2, 2 * MS);
         // The cheaper of two reads, so that one cold read is not taken for the probe's cost.
         int64_t cost_ns = read_once(thread);
         int64_t rest_ns = min_ns(cost_ns, previous_cost_ns) * thread->probe->rest_factor;
         previous_cost_ns = cost_ns;
         rested_ns = now_ns(thread) + min_ns(rest_ns, LONGEST_REST_NS);
+
         if (tick_ns <= rested_ns)
             tick_ns = (rested_ns / thread->period_ns + 1) * thread->period_ns;
     }
@@ -129,6 +132,7 @@ static struct probe_thread *create_thread(const struct sampler_plan *plan, size_
         .period_ns = sampler_period_ns(probe, plan->interval_ns),
         .values = alloc_zeroed(probe->channels.count, sizeof(double)),
         .latest = alloc_zeroed(probe->channels.count, sizeof *thread->latest)};
+
     for (size_t i = 0; i < probe->channels.count; i++)
         thread->latest[i] = (struct latest_reading){.value = NAN, .changed_after_ns = -1};
     uv_mutex_init(&thread->lock);
@@ -144,6 +148,7 @@ struct sampler *sampler_start(const struct sampler_plan *plan, struct error *err
     for (size_t i = 0; i < plan->discovery->probes.count; i++) {
         if (plan->discovery->probes.items[i]->is_stuck) // in the thread of an earlier sampler
             continue;
+
         struct probe_thread *thread = create_thread(plan, i);
         int status = uv_thread_create_ex(&thread->id, &options, run_thread, thread);
         if (status < 0) {
@@ -237,6 +242,7 @@ static uint64_t finish_thread(struct probe_thread *thread) {
     bool is_stuck = thread->is_abandoned = thread->probe->is_stuck = thread->is_reading;
     uint64_t late_ticks = thread->late_ticks;
     uv_mutex_unlock(&thread->lock);
+
     if (!is_stuck) {
         uv_thread_join(&thread->id);
         free_thread(thread);
@@ -252,12 +258,14 @@ uint64_t sampler_stop(struct sampler *sampler) {
         uv_cond_signal(&thread->wake);
         uv_mutex_unlock(&thread->lock);
     }
+
     uint64_t late_ticks = 0; // one stall makes every thread late, so they are not added up
     for (size_t i = 0; i < sampler->count; i++) {
         uint64_t own_ticks = finish_thread(sampler->items[i]);
         if (own_ticks > late_ticks)
             late_ticks = own_ticks;
     }
+
     free(sampler->items);
     free(sampler);
     return late_ticks;

@@ -36,9 +36,11 @@ static double rail_watts(struct sampler *sampler, struct rail_meter *rail) {
     struct latest_reading now = sampler_latest(sampler, rail->channel);
     if (rail->channel->kind != CHANNEL_COUNTER)
         return now.value;
+
     double gained = now.value - rail->previous.value;
     if (gained == 0)
         return rail->watts;
+
     gained += gained < 0 ? rail->channel->range : 0;
     rail->watts = gained > 0 ? gained * channel_joules_per_unit(rail->channel) /
                                    seconds_of(now.t_ns - rail->previous.t_ns)
@@ -68,6 +70,7 @@ static void add_power(struct status *status, struct text *line) {
             rest_w += watts;
             continue;
         }
+
         cards_w += watts;
         cards++;
         if (holds_subject(status, rail->channel)) {
@@ -134,6 +137,7 @@ struct status *status_start(struct console *console, struct sampler *sampler,
                             const struct discovery *discovery, const struct scope *scope) {
     if (!console_has_status(console))
         return NULL;
+
     struct status *status = alloc_zeroed(1, sizeof *status);
     *status = (struct status){
         .console = console, .sampler = sampler, .discovery = discovery, .since_ns = os_now_ns()};
@@ -141,10 +145,12 @@ struct status *status_start(struct console *console, struct sampler *sampler,
         if (scope->items[i].in_scope)
             ARRAY_PUSH(&status->rails,
                        (struct rail_meter){scope->items[i].channel, {.value = NAN}, NAN});
+
     uv_mutex_init(&status->lock);
     uv_cond_init(&status->wake);
     if (uv_thread_create(&status->thread, run_status, status) == 0)
         return status;
+
     free_status(status);
     return NULL;
 }

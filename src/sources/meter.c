@@ -87,10 +87,12 @@ static void discover(struct discovery *discovery) {
     os_shell_command(discovery->options.meter_command, &arguments);
     os_environment(&environment);
     strings_add(&environment, "PYTHONUNBUFFERED=1"); // most plugs' clients are Python
+
     int status = os_helper_start(&meter->program, &arguments, &environment, false);
     if (status < 0)
         error_set(&discovery->refusal, "--meter: cannot start the shell: %s",
                   os_error_text(status));
+
     strings_free(&arguments);
     strings_free(&environment);
 }

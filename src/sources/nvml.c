@@ -93,6 +93,7 @@ static void describe_mig(struct discovery *discovery, const struct nvml *api, nv
             api->uuid(slice, uuid, sizeof uuid) == NVML_OK)
             text_add_item(&uuids, ",", uuid);
     }
+
     if (uuids.length)
         discovery_describe(discovery, name, "mig_uuids", uuids.data);
     free(uuids.data);
@@ -125,6 +126,7 @@ static void describe_gpu(struct discovery *discovery, struct nvml_session *sessi
         session->api.name(device, model, sizeof model);
     if (device && session->api.driver_version)
         session->api.driver_version(driver, sizeof driver);
+
     discovery_describe(discovery, name, "model", model);
     discovery_describe(discovery, name, "uuid", session->gpus[gpu].uuid);
     discovery_describe(discovery, name, "driver", driver);
@@ -146,6 +148,7 @@ static void add_gpu(struct discovery *discovery, struct nvml_session *session, s
         add_metric(rest, name, NVML_POWER);
     add_metric(rest, name, NVML_AVERAGE_POWER);
     add_module(discovery, energy, rest, name);
+
     // A Jetson lists its GPU here and answers nothing, but its rails have it covered.
     if (!discovery_find_rail(discovery, name))
         discovery_add_absence(

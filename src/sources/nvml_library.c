@@ -59,12 +59,14 @@ bool nvml_load(const char *path, struct nvml *nvml, struct error *error) {
         uv_dlclose(&library);
         return false;
     }
+
     for (size_t i = 0; i < COUNT_OF(SYMBOLS); i++) {
         void *address = NULL;
         for (size_t j = 0; j < 2 && SYMBOLS[i].names[j] && !address; j++)
             uv_dlsym(&library, SYMBOLS[i].names[j], &address);
         memcpy((char *)nvml + SYMBOLS[i].offset, &address, sizeof address);
     }
+
     library.handle = NULL; // so that this frees only libuv's last message
     uv_dlclose(&library);
     return (nvml->init && nvml->count && nvml->by_index) ||

@@ -29,6 +29,7 @@ nvml_device nvml_session_device(struct nvml_session *session, size_t index) {
     struct nvml_gpu *gpu = &session->gpus[index];
     if (nvml_session_is_asleep(session, index))
         return NULL;
+
     uv_mutex_lock(&session->lock);
     if (!gpu->handle && os_now_ns() >= gpu->retry_ns) {
         gpu->retry_ns = os_now_ns() + 250 * MS;
@@ -38,6 +39,7 @@ nvml_device nvml_session_device(struct nvml_session *session, size_t index) {
             gpu->handle = look_up(&session->api, gpu, index);
         }
     }
+
     nvml_device handle = gpu->handle;
     uv_mutex_unlock(&session->lock);
     return handle;
@@ -124,6 +126,7 @@ struct nvml_session *nvml_session_open(struct discovery *discovery) {
 
     char **bus_folders = sysfs_find(discovery, "/sys/bus/pci/drivers/nvidia", "0");
     struct error error;
+
     if (nvml_load(path, &session->api, &error)) {
         int status = start(session, bus_folders);
         if (session->count)

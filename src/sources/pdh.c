@@ -132,7 +132,7 @@ static double if_positive(double value) {
     return value > 0 ? value : NAN;
 }
 
-// As Linux names "RAPL_Package0_PKG" and its kin. NULL for any other instance.
+// Linux's name for an instance such as "RAPL_Package0_PKG". NULL for any other instance.
 static const char *rapl_domain(const char *instance, char socket[static 8]) {
     static const char *const domains[][2] = {{"_pkg", "package"},
                                              {"_dram", "dram"},
@@ -141,6 +141,7 @@ static const char *rapl_domain(const char *instance, char socket[static 8]) {
                                              {"_psys", "psys"}};
     const char *number = string_after(instance, "rapl_package");
     size_t digits = number ? strspn(number, "0123456789") : 0;
+
     for (size_t i = 0; digits > 0 && digits < 8 && i < COUNT_OF(domains); i++) {
         if (!string_equal(number + digits, domains[i][0]))
             continue;
@@ -225,6 +226,7 @@ static void add_clock(struct discovery *discovery, const struct pdh_api *api, do
                   (struct reader){api, PROCESSORS "Actual Frequency", if_positive, 1});
     struct reader *reader = probe->state;
     probe->shortest_period_ns = 100 * MS;
+
     if (!reader->counter && nominal_mhz > 0) {
         reader->path = PROCESSORS "% Processor Performance";
         reader->mhz_per_unit = nominal_mhz / 100;

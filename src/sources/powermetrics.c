@@ -101,6 +101,7 @@ static void open_feed(struct discovery *discovery, const char *path) {
         block_clock_advance(&feed->clock, feed->block.elapsed_ns, feed->block.arrival_ns);
         powermetrics_add_channels(&feed->running.parser, path, &probe->channels, &feed->columns);
     }
+
     for (size_t i = 0; i < probe->channels.count; i++)
         probe->channels.items[i].update_ns = interval_ns;
 }

@@ -36,6 +36,7 @@ bool powermetrics_read(struct powermetrics_process *running, struct powermetrics
         text_add_bytes(&running->unsaved, running->received, count);
         take_errors(running);
     }
+
     return powermetrics_next(&running->parser, &running->unparsed, running->end, block) ||
            (running->program.output_fd < 0 && powermetrics_finish(&running->parser, block));
 }
@@ -81,6 +82,7 @@ static bool attempt(struct powermetrics_process *running, const struct strings *
     else
         error_set(error, "it %s",
                   is_silent ? "gave no sample in time" : "ended at once, and did not say why");
+
     free(complaint);
     return false;
 }

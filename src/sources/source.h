@@ -24,6 +24,7 @@ struct text *snapshots_add(struct snapshots *snapshots, char *name);
 void snapshots_free(struct snapshots *snapshots);
 
 // Channels that are read together, on a thread of their own, into samples/NAME.csv.
+// A rest factor of 100 keeps a probe under 1% of a core.
 struct probe {
     const char *name;
 

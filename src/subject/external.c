@@ -36,6 +36,7 @@ void external_search(struct external *external, const struct client *client, int
     if ((is_same && external->state == EXTERNAL_FOUND) || external->state == EXTERNAL_REMOTE ||
         external->state == EXTERNAL_AMBIGUOUS)
         return;
+
     external->client = *client;
     external->state = client->kind == CLIENT_REMOTE ? EXTERNAL_REMOTE : EXTERNAL_MISSING;
     external->through = client->name;
@@ -57,6 +58,7 @@ static json_t *read_gpu_variables(int pid) {
                                          "ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK", NULL};
     struct strings pairs = {0};
     json_t *variables = os_process_environment(pid, &pairs) ? json_object() : NULL;
+
     for (size_t i = 0; variables && i < pairs.count; i++) {
         char *name = pairs.items[i], *equals = strchr(name, '=');
         if (!equals)
@@ -65,6 +67,7 @@ static json_t *read_gpu_variables(int pid) {
         if (string_ends(name, "_VISIBLE_DEVICES") || string_among(name, others))
             json_put_text(variables, name, equals + 1);
     }
+
     strings_free(&pairs);
     return variables;
 }
@@ -164,6 +167,7 @@ static void scan_for_server(struct external *external, const struct machine_view
     // A proxy between two requests, or a server between two starts, changes nothing.
     bool is_in_own_tree = external->state == EXTERNAL_FOUND && !external->tree &&
                           server_search_saw_proxy(&external->server, external->pid);
+
     if (external->changes > MOST_CHANGES) {
         give_up(external);
     } else if (server.outcome == SERVER_FOUND) {
@@ -240,17 +244,21 @@ static char *explain_missing(const struct external *external, const char **fix) 
     *fix = "measure the server with infermeter soak --url, and name its process with --pid";
     if (external->state == EXTERNAL_AMBIGUOUS)
         return string_copy("Several servers or containers could have done the work");
+
     if (external->client.kind == CLIENT_CONTAINER) {
         *fix = "run infermeter inside the container";
         return string_format("The container that %s works in was not found", external->client.name);
     }
+
     if (!external->port)
         return string_format(
             "The command, %s, is only a client, and the server that does its work was not found",
             external->client.name);
+
     if (external->why_missing == SERVER_FORWARDED)
         return string_format("Port %d is forwarded by %s to a server that cannot be seen",
                              external->port, external->through);
+
     if (external->why_missing == SERVER_HIDDEN) {
         *fix = "give its process id to infermeter soak with --pid, or use sudo with --as-root";
         return string_format("The server on port %d belongs to another user", external->port);

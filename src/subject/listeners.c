@@ -88,10 +88,12 @@ const struct os_socket *view_find_published(const struct machine_view *view) {
         if (socket->is_listening || socket->network == OS_OUR_NETWORK ||
             has_socket_at(view, &socket->peer))
             continue;
+
         const struct os_socket *listening =
             view_find_listening(view, socket->network, &socket->local);
         if (listening && found && listening != found)
             return NULL;
+
         if (listening)
             found = listening;
     }
@@ -187,6 +189,7 @@ static void add_holders(const struct machine_view *view, const struct os_socket 
         else
             pids_add_once(pids, first_of_fork(view, held->pid));
     }
+
     if (opener && pids->count == 0)
         ARRAY_PUSH(pids, opener);
 }
@@ -222,6 +225,7 @@ static void add_engine_of_user(const struct machine_view *view, const struct os_
         if (is_all || has_port_argument(pid, socket->local.port))
             ARRAY_PUSH(pids, pid);
     }
+
     if (pids->count > 1)
         pids->count = 0;
     free(owned.items);
@@ -267,10 +271,12 @@ struct listeners listeners_find(const struct machine_view *view, const struct os
     add_holders(view, socket, &listeners.pids);
     if (listeners.pids.count == 0)
         add_engine_of_user(view, socket, &listeners.pids);
+
     if (listeners.pids.count == 0) {
         add_container(view, socket->network, &listeners.pids);
         listeners.hidden_network = socket->network;
     }
+
     describe(view, &listeners);
     return listeners;
 }

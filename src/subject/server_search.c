@@ -98,6 +98,7 @@ static struct upstream follow(struct scan *scan, const struct listeners *front, 
                                  : resolve(scan, socket->network, socket->peer, hops + 1);
         add_upstream(scan, front, back, &upstream);
     }
+
     free(followed.items);
     return upstream;
 }
@@ -121,11 +122,13 @@ static struct server find_upstream(struct scan *scan, const struct listeners *fr
     free(server.pids.items);
     if (may_forward && upstream.has_remote && !upstream.has_several)
         return (struct server){SERVER_REMOTE};
+
     if (front->known.role == LISTENER_PUBLISHER && !upstream.has_unseen) {
         const struct os_socket *inner = view_find_published(scan->view);
         if (inner)
             return resolve(scan, inner->network, inner->local, hops + 1);
     }
+
     if (is_proxy(scan, front) || upstream.has_several || (may_forward && upstream.has_unseen))
         return (struct server){SERVER_FORWARDED};
     return server_of(front);
@@ -163,6 +166,7 @@ static struct server judge(struct scan *scan, struct listeners front, int hops) 
         server = judge_role(scan, &front, hops);
         scan->path.count--;
     }
+
     listeners_free(&front);
     return server;
 }
@@ -213,6 +217,7 @@ struct server server_search_scan(struct server_search *search, const struct mach
         if (next.outcome == SERVER_FOUND || next.outcome == SERVER_HIDDEN)
             break;
     }
+
     free(scan.path.items);
     return server;
 }

@@ -38,6 +38,10 @@ struct subject {
 
 enum omission { OMITS_NOTHING, OMITS_READS, OMITS_TOTALS, OMITS_MEMORY };
 
+// Where shared pages are hidden, memory is withheld if the true peak could be higher by more than a
+// tenth and this much. A script and its interpreter always leave a few MiB in doubt.
+static const double SMALL_DOUBT_BYTES = 32 * MIB;
+
 struct subject *subject_create(struct os_tree *own) {
     struct subject *subject = alloc_zeroed(1, sizeof *subject);
     uv_mutex_init(&subject->lock);
@@ -125,16 +129,21 @@ static bool is_taken_for_own(const struct subject *subject) {
             (external->why_missing == SERVER_HIDDEN && subject->own_is_foreign));
 }
 
+// Missing half a second, or a twentieth of the run, makes little difference to the totals.
+static bool was_found_late(const struct subject *subject) {
+    return subject->external.missed_ns > max_ns(SECOND / 2, (os_now_ns() - subject->start_ns) / 20);
+}
+
+// The gravest one.
 static enum omission find_omission(const struct subject *subject) {
-    int64_t slight_ns = max_ns(SECOND / 2, (os_now_ns() - subject->start_ns) / 20);
-    if (subject->highest_possible_bytes > 1.1 * subject->peak_bytes + 32 * MIB)
+    if (subject->highest_possible_bytes > 1.1 * subject->peak_bytes + SMALL_DOUBT_BYTES)
         return OMITS_MEMORY;
-    if (subject->external.missed_ns > slight_ns)
+    if (was_found_late(subject))
         return OMITS_TOTALS;
     return subject->lacks_reads ? OMITS_READS : OMITS_NOTHING;
 }
 
-static void describe_omission(enum omission omission, json_t *json) {
+static void describe_omission(const struct subject *subject, enum omission omission, json_t *json) {
     static const char *const texts[][2] = {
         [OMITS_READS] = {"The server belongs to another user, whose reads are hidden",
                          "run infermeter as an administrator; under sudo, add --as-root"},
@@ -144,8 +153,9 @@ static void describe_omission(enum omission omission, json_t *json) {
                           "how much of it they share",
                           "on Linux, use sudo with --as-root; or give the id of one of them to "
                           "infermeter soak with --pid"}};
+
     json_put(json, "lacks_memory", json_boolean(omission == OMITS_MEMORY));
-    json_put(json, "lacks_totals", json_boolean(omission == OMITS_TOTALS));
+    json_put(json, "lacks_totals", json_boolean(was_found_late(subject)));
     json_put_text(json, "reason", texts[omission][0]);
     json_put_text(json, "fix", texts[omission][1]);
 }
@@ -156,7 +166,7 @@ static json_t *describe(const struct subject *subject) {
     json_put_text(json, "kind", "tree");
     json_put_text(json, "found_by", subject->found_by);
     if (find_omission(subject) != OMITS_NOTHING)
-        describe_omission(find_omission(subject), json);
+        describe_omission(subject, find_omission(subject), json);
     if (external->state != EXTERNAL_NOT_NEEDED && !is_taken_for_own(subject))
         external_describe(external, json);
     if (subject->idle_cpus > 0)
@@ -192,6 +202,7 @@ void subject_start(struct subject *subject, struct writer *writer, int64_t origi
     uv_mutex_lock(&subject->lock);
     if (external->tree && os_tree_read(external->tree, &idle))
         subject->idle_cpus = idle.cpu_s / seconds_of(os_now_ns() - subject->prepared_ns);
+
     external_restart(external);
     subject->writer = writer;
     subject->origin_ns = origin_ns;
@@ -222,6 +233,7 @@ static bool replace_clients(struct subject *subject, struct os_tree *tree) {
     for (size_t i = 0; i < subject->changed.count; i++) {
         int pid = subject->changed.items[i];
         struct strings arguments = os_process_arguments(pid);
+
         bool is_client = client_of_process(&arguments, &(struct strings){0}).kind != CLIENT_NONE;
         if (is_client)
             os_tree_leave_out(tree, pid);
@@ -287,6 +299,7 @@ bool subject_read(struct subject *subject, struct os_tree_usage *usage) {
         subject->highest_possible_bytes =
             fmax(subject->highest_possible_bytes, usage->rss_bytes + usage->rss_doubt_bytes);
     }
+
     if (subject->writer)
         report_changes(subject);
     uv_mutex_unlock(&subject->lock);

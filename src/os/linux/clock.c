@@ -38,8 +38,10 @@ void os_thread_wake_promptly(void) {
         uint32_t priority;
         uint64_t slice_ns, deadline_ns, period_ns;
     } request = {.size = sizeof request, .policy = SCHED_OTHER, .slice_ns = 100 * US};
+
     errno = 0;
     request.nice = getpriority(PRIO_PROCESS, 0);
+
     // SCHED_FLAG_RESET_ON_FORK spares the thread's children, but would also cost them a raised
     // priority.
     request.flags = request.nice >= 0;

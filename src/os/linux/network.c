@@ -87,6 +87,7 @@ static void add_unix_connection(const char *message, size_t size, struct os_sock
     char path[128] = "";
     uint32_t caller = 0;
     memcpy(&accepted, message, sizeof accepted);
+
     for (size_t at = sizeof accepted; at + sizeof field <= size; at += RTA_ALIGN(field.rta_len)) {
         memcpy(&field, message + at, sizeof field);
         if (field.rta_len <= sizeof field || at + field.rta_len > size)
@@ -118,6 +119,7 @@ static void list_unix_connections(struct os_sockets *sockets) {
     bool has_more = fd >= 0 && send(fd, &request, sizeof request, 0) > 0;
 
     char reply[32768];
+
     for (ssize_t size; has_more && (size = recv(fd, reply, sizeof reply, MSG_DONTWAIT)) > 0;) {
         struct nlmsghdr header;
         for (size_t at = 0; has_more && at + sizeof header <= (size_t)size;
@@ -159,6 +161,7 @@ static void claim_sockets(int pid, size_t listed, struct os_sockets *sockets) {
             ARRAY_PUSH(sockets, held);
         }
     }
+
     if (folder)
         closedir(folder);
     else
@@ -180,11 +183,13 @@ bool os_network_has_address(int network, const struct os_address *address) {
     char *leaf = string_format("|-- %d.%d.%d.%d", ipv4[0], ipv4[1], ipv4[2], ipv4[3]);
     bool is_in_leaf = false, is_local = false;
     struct line_reader reader;
+
     for (lines_open(&reader, net_file(network, "net/fib_trie").text); lines_next(&reader);) {
         if (strstr(reader.line, "-- "))
             is_in_leaf = string_ends(reader.line, leaf);
         is_local |= is_in_leaf && string_ends(reader.line, "/32 host LOCAL");
     }
+
     lines_close(&reader);
     free(leaf);
     return is_local && os_address_is_ipv4(address);

@@ -91,9 +91,11 @@ static void read_memory(struct table_entry *process, const double stat[STAT_FIEL
     if (faults == process->faults && stat[STAT_RESIDENT] == process->resident_pages &&
         now_ns < process->memory_stale_ns)
         return;
+
     process->faults = faults;
     process->resident_pages = stat[STAT_RESIDENT];
     process->memory_stale_ns = now_ns + SECOND;
+
     char status[8192];
     read_file(process->status_fd, process->pid, "status", status, sizeof status);
     usage->rss_anon_bytes = field_number(status, "RssAnon:") * KIB;
@@ -107,17 +109,20 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     struct proc_stat line;
     const double *stat = line.fields;
     char io[512];
+
     // stat comes second: if it answers, io was read from a process that still existed.
     read_file(process->io_fd, process->pid, "io", io, sizeof io);
     if (!read_stat(process->stat_fd, process->pid, &line) ||
         (process->started_ticks > 0 && process->started_ticks != stat[STAT_STARTED]))
         return false;
+
     process->started_ticks = stat[STAT_STARTED];
     reading->parent = (int)stat[STAT_PARENT];
     reading->ignores_children = (uint64_t)stat[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1;
     reading->is_fork = (uint64_t)stat[STAT_FLAGS] & FORKED_WITHOUT_EXEC;
     reading->faults = stat[STAT_MINOR_FAULTS];
     memcpy(reading->name, line.name, sizeof reading->name);
+
     reading->usage.cpu_s = cpu_seconds(process, stat);
     reading->usage.major_faults = stat[STAT_MAJOR_FAULTS] + stat[STAT_CHILD_MAJOR_FAULTS];
     reading->usage.read_bytes = field_number(io, "read_bytes:");

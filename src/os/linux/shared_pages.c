@@ -70,6 +70,7 @@ static int add_mappings(int pid, struct mappings *mappings) {
                        (struct mapping){pid, line.device, line.inode, line.start / page,
                                         line.offset / page, (line.end - line.start) / page,
                                         string_copy(line.path)});
+
     int status = reader.status;
     lines_close(&reader);
     return status;
@@ -88,6 +89,7 @@ static double mark_pages(const struct mapping *mapping, uint8_t *seen) {
     uint64_t entries[BATCH];
     double repeated = 0;
     int fd = os_open_read(proc_path(mapping->pid, "pagemap").text);
+
     for (uint64_t done = 0; done < mapping->pages; done += BATCH) {
         size_t count = (size_t)(mapping->pages - done < BATCH ? mapping->pages - done : BATCH);
         int size = os_read_at(fd, (char *)entries, count * sizeof *entries,
@@ -105,6 +107,7 @@ static double mark_pages(const struct mapping *mapping, uint8_t *seen) {
             seen[page / 8] |= (uint8_t)(1 << page % 8);
         }
     }
+
     os_close(fd);
     return repeated;
 }
@@ -120,6 +123,7 @@ static void count_file(const struct mapping *mappings, size_t count,
         if (end > pages)
             pages = end;
     }
+
     if (!is_shared)
         return;
 

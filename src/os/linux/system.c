@@ -23,10 +23,12 @@ static void read_cpu(struct os_system_load *load) {
     char text[256];
     if (!os_read_text(stat_fd, text, sizeof text) || !string_starts(text, "cpu "))
         return;
+
     double seconds[FIELDS], ticks_per_s = (double)sysconf(_SC_CLK_TCK);
     char *at = text + strlen("cpu ");
     for (int i = 0; i < FIELDS; i++)
         seconds[i] = (double)strtoll(at, &at, 10) / ticks_per_s;
+
     load->cpu_busy_s =
         seconds[USER] + seconds[NICE] + seconds[SYSTEM] + seconds[IRQ] + seconds[SOFT_IRQ];
     load->cpu_idle_s = seconds[IDLE] + seconds[IO_WAIT];

@@ -1,3 +1,4 @@
+// Waiting for a descriptor, with poll.
 #include <errno.h>
 #include <poll.h>
 

@@ -21,6 +21,7 @@ static void add_socket(const struct os_process_info *holder, int fd, struct os_s
                                os_address_of_ipv6(&ip->insi_faddr.ina_6, peer_port),
                                tcp->tcpsi_state == TSI_S_LISTEN, .user = holder->user,
                                .pid = holder->pid};
+
     if (!(ip->insi_vflag & INI_IPV6)) {
         socket.local = os_address_of_ipv4(&ip->insi_laddr.ina_46.i46a_addr4, local_port);
         socket.peer = os_address_of_ipv4(&ip->insi_faddr.ina_46.i46a_addr4, peer_port);

@@ -57,6 +57,7 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     int parent = process_table_parent(process->pid);
     if (parent < 0)
         return false;
+
     // Another user's process, as under sudo, is still a member.
     bool is_open = proc_pid_rusage(process->pid, RUSAGE_INFO_V2, (rusage_info_t *)&used) == 0;
     if (!is_open && errno == ESRCH)
@@ -64,9 +65,11 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     if (is_open && process->started_ticks > 0 &&
         process->started_ticks != (double)used.ri_proc_start_abstime)
         return false;
+
     bool lives = is_open && used.ri_proc_exit_abstime == 0;
     struct os_tree_usage *usage = &reading->usage;
     reading->parent = parent;
+
     char name[64] = {0};
     proc_name(process->pid, name, sizeof name);
     memcpy(reading->name, name, sizeof reading->name - 1);
@@ -75,11 +78,13 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
         usage->rss_high_water_bytes = NAN;
     usage->rss_bytes = lives ? (double)used.ri_resident_size : NAN;
     usage->rss_anon_bytes = lives ? (double)used.ri_phys_footprint : NAN;
+
     if (!is_open) {
         if (process->started_ticks == 0) // otherwise our last reading stands
             usage->cpu_s = usage->major_faults = usage->read_bytes = NAN;
         return true;
     }
+
     process->started_ticks = (double)used.ri_proc_start_abstime;
     usage->cpu_s = seconds_of_ticks(used.ri_user_time + used.ri_system_time +
                                     used.ri_child_user_time + used.ri_child_system_time);

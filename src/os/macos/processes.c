@@ -50,6 +50,7 @@ static bool read_strings(int pid, struct strings *arguments, struct strings *env
             strings_add(list, bytes + at);
         at += strlen(bytes + at) + 1;
     }
+
     free(bytes);
     return was_read;
 }

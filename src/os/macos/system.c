@@ -29,6 +29,7 @@ static void read_cpu(struct os_system_load *load) {
     if (host_processor_info(machine.host, PROCESSOR_CPU_LOAD_INFO, &cpus, &info, &length) !=
         KERN_SUCCESS)
         return;
+
     for (unsigned state = 0; state < CPU_STATE_MAX; state++) {
         uint32_t ticks = 0;
         for (natural_t cpu = 0; cpu < cpus; cpu++)
@@ -36,6 +37,7 @@ static void read_cpu(struct os_system_load *load) {
         machine.ticks[state] += ticks - machine.last_ticks[state];
         machine.last_ticks[state] = ticks;
     }
+
     vm_deallocate(mach_task_self(), (vm_address_t)info, length * sizeof *info);
     const double *ticks = machine.ticks, ticks_per_s = (double)sysconf(_SC_CLK_TCK);
     load->cpu_busy_s =
@@ -51,6 +53,7 @@ void os_system_read(struct os_system_load *load) {
     bool has_pages = host_statistics64(machine.host, HOST_VM_INFO64, (host_info64_t)&pages,
                                        &length) == KERN_SUCCESS;
     double page_bytes = has_pages ? (double)vm_kernel_page_size : NAN;
+
     load->cached_bytes = pages.external_page_count * page_bytes;
     // Pages that were read ahead count both as free and as a file's.
     load->available_bytes = ((double)pages.free_count - pages.speculative_count +

@@ -10,6 +10,7 @@ bool os_wait_readable(int fd, int wake_fd, int64_t timeout_ns) {
     struct timespec timeout = {timeout_ns / SECOND, timeout_ns % SECOND};
     fd_set readable;
     int count;
+
     do {
         FD_ZERO(&readable);
         for (int i = 0; i < 2; i++)

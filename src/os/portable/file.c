@@ -84,8 +84,10 @@ int os_write_all(int fd, const char *bytes, size_t size) {
             uv_sleep(1);
             continue;
         }
+
         if (written <= 0)
             return written ? written : UV_EIO;
+
         bytes += written;
         size -= (size_t)written;
     }
@@ -96,6 +98,7 @@ int os_file_info(const char *path, struct os_file_info *info) {
     uv_fs_t request;
     int status = uv_fs_stat(NULL, &request, path, NULL);
     *info = (struct os_file_info){0};
+
     if (status == 0) {
         const uv_stat_t *found = &request.statbuf;
         *info = (struct os_file_info){.is_regular = (found->st_mode & S_IFMT) == S_IFREG,
@@ -155,6 +158,7 @@ int os_make_folders(const char *path) {
             status = os_make_folder(parent);
         free(parent);
     }
+
     struct os_file_info info;
     if (os_file_info(path, &info) == 0 && info.is_folder)
         return 0;

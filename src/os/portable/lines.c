@@ -19,15 +19,18 @@ static bool refill(struct line_reader *reader) {
     buffer->length -= reader->next;
     memmove(buffer->data, buffer->data + reader->next, buffer->length);
     reader->next = 0;
+
     size_t room = buffer->length > CHUNK_BYTES ? buffer->length : CHUNK_BYTES;
     buffer->data = alloc_reserve(buffer->data, buffer->length + room + 1, &buffer->capacity, 1);
     int count = buffer->length >= LONGEST_LINE_BYTES
                     ? OS_LINE_TOO_LONG
                     : os_read_at(reader->fd, buffer->data + buffer->length, room, -1);
+
     if (count <= 0) {
         reader->status = count;
         return false;
     }
+
     buffer->length += (size_t)count;
     return true;
 }
@@ -40,13 +43,16 @@ bool lines_next(struct line_reader *reader) {
                           buffer->length - reader->next)) &&
            refill(reader)) {
     }
+
     if (reader->status < 0 || reader->next == buffer->length)
         return false;
+
     if (!end && reader->number == 0 && (end = memchr(buffer->data, '\r', buffer->length)))
         reader->line_end = '\r';
     reader->is_torn = !end;
     reader->line = buffer->data + reader->next;
     reader->next = end ? (size_t)(end + 1 - buffer->data) : buffer->length;
+
     if (!end)
         end = buffer->data + buffer->length;
     reader->has_nul = memchr(reader->line, '\0', (size_t)(end - reader->line));

@@ -39,6 +39,7 @@ void os_address_resolve(const char *host, int port, struct os_addresses *address
     uv_getaddrinfo_t request;
     if (uv_loop_init(&loop) != 0)
         return;
+
     if (uv_getaddrinfo(&loop, &request, NULL, host, NULL,
                        &(struct addrinfo){.ai_socktype = SOCK_STREAM}) == 0) {
         for (const struct addrinfo *info = request.addrinfo; info; info = info->ai_next)

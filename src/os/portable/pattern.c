@@ -31,6 +31,7 @@ struct pattern {
 static char *spell_out_digits(const char *expression) {
     struct text out = {0};
     bool in_brackets = false;
+
     for (const char *at = expression; *at; at++) {
         if (at[0] == '\\' && at[1] == 'd') {
             text_add(&out, in_brackets ? "0-9" : "[0-9]");
@@ -74,6 +75,7 @@ struct pattern *pattern_compile(const char *expression, struct error *error) {
                             compile_one_pass(&pattern->anywhere, "*", posix);
     pattern->has_nearby = pattern->has_anywhere && !shape.looks_behind &&
                           compile_one_pass(&pattern->nearby, short_lead, posix);
+
     free(short_lead);
     free(posix);
     return pattern;

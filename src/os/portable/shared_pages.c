@@ -10,6 +10,9 @@
 enum { BUDGET_FACTOR = 100, SMALLEST_PAGE_BYTES = 4096 };
 static const int64_t ADVANCE_NS = 100 * MS * BUDGET_FACTOR;
 
+// A doubt below both of these is not worth a count.
+static const double SMALL_DOUBT_BYTES = 2 * MIB, SMALL_DOUBT_FRACTION = 0.005;
+
 void sharing_add(struct sharing *sharing, struct sharer sharer, const struct os_tree_usage *own,
                  struct os_tree_usage *sum) {
     os_tree_add_memory(sum, own);
@@ -47,6 +50,7 @@ static void note_changes(const struct sharing *sharing, enum memory_part part,
         const struct sharer *now = &sharing->now.items[i];
         const struct sharer *then = find_sharer(&sharing->before, now);
         double growth = now->bytes[part] - (then ? then->bytes[part] : 0);
+
         // Only a fork makes anonymous pages shared, and a write makes one private without growth.
         if (part != PART_ANON || (!then && now->is_fork))
             repeated->rise_bytes += fmax(0, growth);
@@ -95,7 +99,7 @@ void sharing_subtract(struct sharing *sharing, struct os_tree_usage *sum) {
 
     double repeated_bytes[PART_COUNT];
     double doubt_bytes = estimate(sharing, repeated_bytes);
-    if (doubt_bytes > fmax(2 * MIB, sum->rss_bytes / 200)) {
+    if (doubt_bytes > fmax(SMALL_DOUBT_BYTES, SMALL_DOUBT_FRACTION * sum->rss_bytes)) {
         count_if_affordable(sharing);
         doubt_bytes = estimate(sharing, repeated_bytes);
     }

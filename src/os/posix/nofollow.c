@@ -27,6 +27,7 @@ int os_open_folder_nofollow(const char *root, const char *relative) {
                                     O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
         close(parent);
     }
+
     strings_free(&names);
     return fd;
 }
@@ -115,10 +116,12 @@ int os_lock_in(int folder_fd, const char *name, const char *note) {
     int fd = open_plain(folder_fd, name, O_RDWR | O_CREAT);
     if (fd < 0)
         return fd;
+
     if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0) {
         close(fd);
         return UV_EBUSY;
     }
+
     fchmod(fd, 0644);
     overwrite(fd, note);
     return fd;

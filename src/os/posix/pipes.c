@@ -15,10 +15,12 @@ bool os_pipes_exchange(struct os_pipes *pipes, const struct text *outgoing, size
         if (count < 0 && errno != EAGAIN && errno != EINTR)
             os_pipes_end_input(pipes);
     }
+
     struct pollfd fds[] = {{pipes->from_child, POLLIN},
                            {*sent < outgoing->length ? pipes->to_child : -1, POLLOUT}};
     if (poll(fds, 2, (int)((timeout_ns + MS - 1) / MS)) <= 0 || !fds[0].revents)
         return true;
+
     char buffer[1 << 16];
     ssize_t count = read(pipes->from_child, buffer, sizeof buffer);
     if (count > 0)

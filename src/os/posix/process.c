@@ -66,10 +66,12 @@ int os_find_program(const char *name, const struct strings *environment, char **
         int found = check_runnable(candidate);
         if (found == UV_EACCES && os_exists(candidate))
             status = found;
+
         if (found == 0)
             *path = candidate;
         else
             free(candidate);
+
         folders += length;
         more = *folders;
     }

@@ -1,3 +1,4 @@
+// The process that ends our jobs if we are killed.
 #include "os/job.h"
 
 #include <sys/socket.h>

@@ -38,9 +38,11 @@ static void enqueue(int signal, siginfo_t *info, void *context) {
     bool is_key = signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP;
     struct os_event event = {.signal = signal,
                              .from_keyboard = is_key && process_signal_was_typed(info)};
+
     for (size_t i = 0; i < COUNT_OF(WATCHED); i++)
         if (WATCHED[i].signal == signal)
             event.kind = WATCHED[i].kind;
+
     if (event.kind != OS_EVENT_NONE)
         post(event);
     errno = saved_errno;

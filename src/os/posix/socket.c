@@ -1,3 +1,4 @@
+// A client of a Unix socket that speaks in lines.
 #include "os/stream.h"
 
 #include <errno.h>
@@ -17,11 +18,13 @@ int os_socket_connect(const char *path) {
     if ((size_t)snprintf(address.sun_path, sizeof address.sun_path, "%s", path) >=
         sizeof address.sun_path)
         return UV_ENAMETOOLONG;
+
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);
     // Non-blocking, or a daemon that accepts nothing would hold us for ever.
     if (fd >= 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 && fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
         connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
         return fd;
+
     int status = uv_translate_sys_error(errno);
     os_close(fd);
     return status;
@@ -36,9 +39,11 @@ int os_socket_ask(int fd, const char *request, int64_t timeout_ns, struct text *
         if (os_now_ns() >= deadline_ns ||
             !os_wait_readable(fd, -1, max_ns(0, deadline_ns - os_now_ns())))
             return UV_ETIMEDOUT;
+
         int count = os_read_at(fd, buffer, sizeof buffer, -1);
         if (count <= 0)
             return count ? count : UV_ECONNRESET;
+
         const char *end = memchr(buffer, '\n', (size_t)count);
         text_add_bytes(reply, buffer, end ? (size_t)(end - buffer) : (size_t)count);
         if (end)

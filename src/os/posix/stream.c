@@ -86,9 +86,11 @@ int os_stream_read(struct os_stream *stream, char *buffer, size_t size, int64_t 
             pass_on_modes(stream);
         return OS_STREAM_QUIET;
     }
+
     ssize_t count = read(stream->read_fd, buffer, size);
     if (count < 0) // a pseudo-terminal ends with EIO
         return errno == EINTR || errno == EAGAIN ? OS_STREAM_QUIET : OS_STREAM_END;
+
     if (stream->is_terminal)
         pass_on_modes(stream);
     return (int)count;

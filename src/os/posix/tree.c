@@ -100,6 +100,7 @@ static void scan(struct os_tree *tree) {
     outsiders->count = 0;
     for (size_t i = 0; i < tree->listed.count; i++) {
         int pid = tree->listed.items[i];
+
         if (pids_contain(&tree->outsiders, pid)) {
             ARRAY_PUSH(outsiders, pid);
         } else if (!find_member(tree, pid)) {
@@ -113,6 +114,7 @@ static void scan(struct os_tree *tree) {
                 ARRAY_PUSH(outsiders, pid);
         }
     }
+
     struct pids previous = tree->outsiders;
     tree->outsiders = *outsiders;
     tree->spare = previous;
@@ -188,6 +190,7 @@ static void take_reading(struct os_tree *tree, struct os_tree_usage *usage) {
         keep_what_is_lost(tree, &member->last);
         remove_member(tree, member);
     }
+
     os_tree_add_totals(usage, &tree->departed);
     sharing_subtract(&tree->sharing, usage);
     keep_rising(&tree->latest.cpu_s, &usage->cpu_s);
@@ -255,6 +258,7 @@ bool os_tree_read(struct os_tree *tree, struct os_tree_usage *usage) {
         *usage = tree->latest;
         tree->state = END_WAS_READ;
     }
+
     uv_mutex_unlock(&tree->lock);
     return has_reading;
 }
@@ -333,6 +337,7 @@ bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
     bool ended = false;
     if (tree->state == RUNNING)
         scan(tree);
+
     for (size_t i = 0; tree->state == RUNNING && i < tree->members.count;) {
         struct member *member = &tree->members.items[i];
         bool is_command = member->process.pid == tree->command.pid;
@@ -357,6 +362,7 @@ bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
 void os_tree_free(struct os_tree *tree) {
     if (!tree)
         return;
+
     for (size_t i = 0; i < tree->members.count; i++)
         table_entry_close(&tree->members.items[i].process);
     process_table_close(&tree->table);

@@ -53,9 +53,11 @@ static void adopt_environment(uid_t uid) {
                                         "SUDO_COMMAND", "SUDO_HOME", "MAIL"};
     for (size_t i = 0; i < COUNT_OF(roots); i++)
         unsetenv(roots[i]);
+
     const struct passwd *account = getpwuid(uid);
     if (!account)
         return;
+
     setenv("HOME", account->pw_dir, 1);
     setenv("USER", account->pw_name, 1);
     setenv("LOGNAME", account->pw_name, 1);
@@ -78,6 +80,7 @@ bool os_user_borrow(struct error *error) {
     gid_t gid;
     if (!find_invoker(&uid, &gid))
         return true;
+
     int count = getgroups(0, NULL);
     borrowed.groups = alloc_zeroed(count > 0 ? (size_t)count : 0, sizeof(gid_t));
     borrowed.group_count = getgroups(count, borrowed.groups);

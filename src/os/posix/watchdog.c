@@ -30,9 +30,11 @@ int os_watchdog_start(const char *name, void (*serve)(void *context, int fd), vo
     int status = uv_socketpair(SOCK_STREAM, 0, ends, 0, 0);
     if (status < 0)
         return status;
+
     sigset_t all, mask;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &mask);
+
     int pid = fork();
     if (pid == 0) { // and keeps them all blocked
         setsid();
@@ -45,6 +47,7 @@ int os_watchdog_start(const char *name, void (*serve)(void *context, int fd), vo
         serve(context, ends[1]);
         _exit(0);
     }
+
     status = pid < 0 ? uv_translate_sys_error(errno) : 0;
     sigprocmask(SIG_SETMASK, &mask, NULL);
     close(ends[1]);

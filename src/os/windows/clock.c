@@ -18,8 +18,8 @@ int64_t os_wall_ns(void) {
     return now.tv_sec * SECOND + now.tv_usec * US;
 }
 
-// A thread's time moves in ticks of 16 ms, which would make a cheap read look slow. This only paces
-// the probes, so cycles at a usual clock will do.
+// A thread's time moves in ticks of 16 ms, which would make a cheap read seem costly. This only
+// paces the probes, so cycles at a usual clock will do.
 int64_t os_thread_cpu_ns(void) {
     enum { CYCLES_PER_NS = 3 };
     ULONG64 cycles = 0;

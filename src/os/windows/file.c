@@ -69,10 +69,12 @@ int os_make_private_folder(const char *path) {
     char *access = status == 0 ? describe_access() : NULL;
     wchar_t *wide = native_wide(path);
     PSECURITY_DESCRIPTOR descriptor = NULL;
+
     // FAT and some network shares have no permissions, which is no reason to refuse a run.
     if (access && ConvertStringSecurityDescriptorToSecurityDescriptorA(access, SDDL_REVISION_1,
                                                                        &descriptor, NULL))
         SetFileSecurityW(wide, DACL_SECURITY_INFORMATION, descriptor);
+
     LocalFree(descriptor);
     free(wide);
     free(access);

@@ -22,13 +22,16 @@ static wchar_t *make_environment_block(const struct strings *environment) {
     strings_add_all(&sorted, environment);
     if (sorted.count)
         qsort(sorted.items, sorted.count, sizeof *sorted.items, compare_names);
+
     size_t room = 2, length = 0;
     for (size_t i = 0; i < sorted.count; i++)
         room += strlen(sorted.items[i]) + 1;
     wchar_t *block = alloc_zeroed(room, sizeof *block);
+
     for (size_t i = 0; i < sorted.count; i++)
         length += (size_t)MultiByteToWideChar(CP_UTF8, 0, sorted.items[i], -1, block + length,
                                               (int)(room - length));
+
     strings_free(&sorted);
     return block;
 }
@@ -52,6 +55,7 @@ static int create_suspended(const struct os_launch *launch, const char *path, co
                         lend(launch->stderr_fd)};
     SIZE_T size = 0;
     InitializeProcThreadAttributeList(NULL, 1, 0, &size);
+
     STARTUPINFOEXW startup = {{.cb = sizeof startup,
                                .dwFlags = STARTF_USESTDHANDLES,
                                .hStdInput = streams[0],
@@ -60,6 +64,7 @@ static int create_suspended(const struct os_launch *launch, const char *path, co
                               alloc_zeroed(1, size)};
     wchar_t *wide_path = native_wide(path), *wide_line = native_wide(line),
             *environment = make_environment_block(launch->environment);
+
     flags |= CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
     bool ok =
         InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size) &&
@@ -68,6 +73,7 @@ static int create_suspended(const struct os_launch *launch, const char *path, co
         CreateProcessW(wide_path, wide_line, NULL, NULL, TRUE, flags, environment, NULL,
                        &startup.StartupInfo, created);
     int status = ok ? 0 : native_status();
+
     DeleteProcThreadAttributeList(startup.lpAttributeList);
     for (size_t i = 0; i < COUNT_OF(streams); i++)
         CloseHandle(streams[i]);
@@ -89,6 +95,7 @@ static int run_in_job(const PROCESS_INFORMATION *created, bool leads_group,
         AssignProcessToJobObject(job, created->hProcess) &&
         ResumeThread(created->hThread) != (DWORD)-1;
     int status = ok ? 0 : native_status();
+
     CloseHandle(created->hThread);
     if (ok) {
         *process =
@@ -112,6 +119,7 @@ int os_job_start(const struct os_launch *launch, struct os_job *job) {
     char *line = command_line_make(launch->path, launch->arguments);
     if (!line)
         return OS_UNSAFE_ARGUMENT;
+
     struct strings shell = {0};
     os_shell_command("", &shell);
     const char *path = command_line_is_batch_file(launch->path) ? shell.items[0] : launch->path;
@@ -119,10 +127,12 @@ int os_job_start(const struct os_launch *launch, struct os_job *job) {
     PROCESS_INFORMATION created = {0};
     int status =
         create_suspended(launch, path, line, is_ours ? CREATE_NEW_PROCESS_GROUP : 0, &created);
+
     strings_free(&shell);
     free(line);
     if (status == 0)
         status = run_in_job(&created, is_ours, &job->first);
+
     if (status < 0)
         return status;
 

@@ -15,8 +15,10 @@ static void *read_table(ULONG family) {
         table = alloc_resize(table, size, 1);
         status = GetExtendedTcpTable(table, &size, FALSE, family, TCP_TABLE_OWNER_PID_ALL, 0);
     }
+
     if (status == NO_ERROR)
         return table;
+
     free(table);
     return NULL;
 }

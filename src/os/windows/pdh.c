@@ -28,11 +28,13 @@ static struct pdh_counter *open_counter(const char *path, bool is_rate) {
     struct pdh_counter *counter = alloc_zeroed(1, sizeof *counter);
     wchar_t *wide = native_wide(path);
     counter->is_rate = is_rate;
+
     bool ok = PdhOpenQueryW(NULL, 0, &counter->query) == ERROR_SUCCESS &&
               PdhAddEnglishCounterW(counter->query, wide, 0, &counter->handle) == ERROR_SUCCESS;
     free(wide);
     if (ok)
         return counter;
+
     close_counter(counter);
     return NULL;
 }

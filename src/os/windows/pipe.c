@@ -16,11 +16,13 @@ static bool can_be_read(int fd) {
 bool pipes_wait(const int pipes[2], HANDLE other, int64_t timeout_ns) {
     if (timeout_ns == 0 || can_be_read(pipes[0]))
         return can_be_read(pipes[0]);
+
     OVERLAPPED reads[2] = {0};
     HANDLE events[3] = {other};
     DWORD count = other ? 1 : 0, timeout_ms = native_timeout_ms(timeout_ns), bytes;
     bool is_pending[2] = {false, false};
     char nothing;
+
     for (size_t i = 0; i < 2; i++) {
         if (pipes[i] < 0)
             continue;
@@ -30,10 +32,12 @@ bool pipes_wait(const int pipes[2], HANDLE other, int64_t timeout_ns) {
         if (!is_pending[i])
             timeout_ms = 0;
     }
+
     if (count)
         WaitForMultipleObjects(count, events, FALSE, timeout_ms);
     else
         Sleep(timeout_ms);
+
     for (size_t i = 0; i < 2; i++) {
         if (is_pending[i]) {
             CancelIoEx(uv_get_osfhandle(pipes[i]), &reads[i]);

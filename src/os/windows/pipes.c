@@ -33,13 +33,16 @@ bool os_pipes_exchange(struct os_pipes *pipes, const struct text *outgoing, size
                        struct text *incoming, int64_t timeout_ns) {
     if (pipes->writing && WaitForSingleObject(pipes->writing->progress.hEvent, 0) == 0)
         free_write(pipes);
+
     if (!pipes->writing && *sent < outgoing->length && pipes->to_child >= 0) {
         start_write(pipes, outgoing->data + *sent, outgoing->length - *sent);
         *sent = outgoing->length;
     }
+
     if (!pipes_wait((int[]){pipes->from_child, -1},
                     pipes->writing ? pipes->writing->progress.hEvent : NULL, timeout_ns))
         return true;
+
     char buffer[1 << 16];
     int count = pipe_read(pipes->from_child, buffer, sizeof buffer);
     if (count > 0)

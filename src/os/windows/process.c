@@ -36,6 +36,7 @@ static int find_with_ending(const char *name, char **path) {
         // cmd.exe would take a forward slash for an option.
         for (char *slash = *path; (slash = strchr(slash, '/'));)
             *slash = '\\';
+
         // Not os_file_info, which cannot follow the aliases of the Microsoft Store's programs.
         wchar_t *wide = native_wide(*path);
         DWORD attributes = GetFileAttributesW(wide);
@@ -44,6 +45,7 @@ static int find_with_ending(const char *name, char **path) {
             return 0;
         free(*path);
     }
+
     *path = NULL;
     if (os_file_info(name, &info) < 0)
         return UV_ENOENT;
@@ -55,17 +57,20 @@ int os_find_program(const char *name, const struct strings *environment, char **
     *path = NULL;
     if (strpbrk(name, "/\\:"))
         return find_with_ending(name, path);
+
     struct strings folders = {0};
     if (!environment && getenv("PATH"))
         strings_add_split(&folders, getenv("PATH"), ";\"");
     for (size_t i = 0; environment && *name && i < environment->count; i++)
         if (os_is_same_variable(environment->items[i], "PATH=", strlen("PATH=")))
             strings_add_split(&folders, environment->items[i] + strlen("PATH="), ";\"");
+
     for (size_t i = 0; i < folders.count && !*path; i++) {
         char *candidate = string_format("%s\\%s", folders.items[i], name);
         find_with_ending(candidate, path);
         free(candidate);
     }
+
     strings_free(&folders);
     return *path ? 0 : UV_ENOENT;
 }

@@ -59,6 +59,7 @@ void os_prepare_process(void) {
             SetConsoleMode(uv_get_osfhandle(fd),
                            found.modes[fd] | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
     }
+
     setvbuf(stderr, NULL, _IONBF, 0); // Microsoft's library buffers it when it is redirected
     atexit(restore_console);
     SetConsoleCtrlHandler(on_console_event, TRUE);

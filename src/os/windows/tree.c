@@ -115,6 +115,7 @@ static struct os_tree_usage read_member(const struct member *member) {
         .rss_anon_bytes = known_bytes(memory.private_resident_bytes),
         .rss_high_water_bytes = known_bytes(memory.basic.PeakWorkingSetSize),
         .count = 1};
+
     if (usage.rss_high_water_bytes <= member->old_high_water_bytes)
         usage.rss_high_water_bytes = usage.rss_bytes;
     return usage;
@@ -211,10 +212,12 @@ bool os_tree_read(struct os_tree *tree, struct os_tree_usage *usage) {
     bool is_running = tree->state == RUNNING, has_just_ended = tree->state == ENDED;
     if (is_running)
         take_reading(tree, usage);
+
     if (has_just_ended) {
         *usage = tree->final;
         tree->state = END_WAS_READ;
     }
+
     uv_mutex_unlock(&tree->lock);
     return is_running || has_just_ended;
 }
@@ -242,6 +245,7 @@ bool os_tree_reap(struct os_tree *tree, struct os_exit *exit) {
         take_reading(tree, &tree->final);
         tree->state = ENDED;
     }
+
     uv_mutex_unlock(&tree->lock);
     return has_ended;
 }

@@ -20,24 +20,29 @@ static double watts_of(const int fds[FILES]) {
     return fabs(sysfs_read_number(fds[CURRENT]) * sysfs_read_number(fds[VOLTAGE])) / 1e12;
 }
 
-// A weak charger lets the battery discharge too, but then that is not all of the draw.
-static bool runs_on_battery(const struct probe *probe) {
-    bool any_discharges = false;
-    for (size_t i = 0; i < probe->fds.count; i += FILES) {
+// A weak charger lets the battery discharge too, but then that is not all of the draw. Returns
+// whether the machine runs on its batteries alone, and adds their power to `watts` unless that is
+// NULL.
+static bool runs_on_battery(const struct probe *probe, double *watts) {
+    for (size_t i = 0; i < probe->fds.count; i += FILES)
         if (sysfs_read_number(probe->fds.items[i + ONLINE]) > 0)
             return false;
-        any_discharges |= is_discharging(&probe->fds.items[i]);
+
+    bool any_discharges = false;
+    for (size_t i = 0; i < probe->fds.count; i += FILES) {
+        if (!is_discharging(&probe->fds.items[i]))
+            continue;
+        any_discharges = true;
+        if (watts)
+            *watts += watts_of(&probe->fds.items[i]);
     }
     return any_discharges;
 }
 
 static bool read_batteries(struct probe *probe, double *values) {
-    if (!runs_on_battery(probe))
-        return true;
-
-    for (size_t i = 0, count = 0; i < probe->fds.count; i += FILES)
-        if (is_discharging(&probe->fds.items[i]))
-            values[0] = (count++ ? values[0] : 0) + watts_of(&probe->fds.items[i]);
+    double watts = 0;
+    if (runs_on_battery(probe, &watts))
+        values[0] = watts;
     return true;
 }
 
@@ -63,7 +68,7 @@ static void discover(struct discovery *discovery) {
         if (!string_equal(sysfs_read(*supply, "scope"), "Device")) // a mouse has a battery too
             has_battery |= open_supply(probe, *supply);
 
-    if (runs_on_battery(probe))
+    if (runs_on_battery(probe, NULL))
         channel_make_rail(probe_add_channel(probe, "battery", "power_w", COMPONENT_SYSTEM, class));
     else if (has_battery)
         discovery_add_absence(discovery, COMPONENT_SYSTEM, "battery draw",

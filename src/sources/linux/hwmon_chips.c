@@ -40,6 +40,7 @@ struct hwmon_chip *hwmon_list_chips(const struct discovery *discovery) {
         bool is_old =
             !os_exists(sysfs_path(*home, "name")) && os_exists(sysfs_path(*home, "device/name"));
         const char *folder = is_old ? sysfs_path(*home, "device") : *home;
+
         const char *driver = sysfs_read(folder, "name");
         const char *real_path = scratch_keep(os_real_path(*home));
         if (real_path && !strings_contain(&discovery->claimed, real_path))

@@ -62,6 +62,7 @@ static json_t *ask(const struct daemon *daemon, struct link *link, const char *r
         error_set(error, "%s: %s", daemon->socket, said ? said : "the reply is not understood");
         os_close_and_clear(&link->fd);
     }
+
     json_decref(reply);
     return result;
 }
@@ -81,6 +82,7 @@ static bool read_telemetry(struct probe *probe, double *values) {
     json_t *result = ask(daemon, &daemon->link, TELEMETRY, &error);
     if (!result)
         return true;
+
     values[REQUEST] = (double)(os_now_ns() - began_ns) / 1e6;
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
         values[i] = json_number_at(
@@ -123,6 +125,7 @@ static void close_daemon(struct probe *probe) {
 static bool load_profile(struct daemon *daemon, const char *id, struct error *error) {
     if (!id || !*id || strchr(id, '/'))
         return FAIL(error, "no profile is active");
+
     const char *home = getenv("HOME");
     const char *path = scratch_format(
         "%s/.config/PenguinBurner/auto-uv-profiles/auto-uv-profile-%s.json", home ? home : "", id);
@@ -142,10 +145,12 @@ static bool describe_profile(struct discovery *discovery, struct daemon *daemon,
     discovery_describe(discovery, "penguinburner", "profile", id);
     if (!load_profile(daemon, id, error))
         return false;
+
     json_t *profile = json_loads(unicode_skip_bom(daemon->profile.data), 0, NULL);
     const char *tier = json_text_at(profile, "generated_profile_tier"),
                *required = discovery->options.required_tier;
     discovery_describe(discovery, "penguinburner", "tier", tier);
+
     bool ok = !required || string_equal(tier, required) ||
               FAIL(error, "the active profile, %s, has %s%s", id,
                    tier ? "the tier " : "no tier that can be read", tier ? tier : "");

@@ -135,6 +135,7 @@ static void discover(struct discovery *discovery) {
         ARRAY_OF(struct zone);
     } refused = {0};
     bool has_package = false;
+
     for (char **folder = folders; *folder; folder++) {
         struct zone zone = name_zone(discovery, *folder);
         zone.status = add_zone(discovery, &zone, folder == folders);

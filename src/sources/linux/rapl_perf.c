@@ -46,6 +46,7 @@ static void add_socket(struct probe *probe, const char *pmu, int cpu, const char
                                             {"gpu", "uncore"},
                                             {"ram", "dram"},
                                             {"psys", "psys"}};
+
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         const char *event = scratch_format("events/energy-%s", events[i][0]),
                    *domain = events[i][1];

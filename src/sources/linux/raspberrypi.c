@@ -100,6 +100,7 @@ static void add_rails(struct discovery *discovery, const char *path) {
                                   .state = rails, .read = read_rails, .close = close_rails});
     probe_open(probe, path);
     list_rails(probe, rails);
+
     if (rails->count == 0) {
         discovery_add_absence(discovery, COMPONENT_BOARD, "board power",
                               "only a Raspberry Pi 5 has power sensors",

@@ -6,7 +6,6 @@
 
 enum os_event_kind {
     OS_EVENT_NONE,
-    OS_EVENT_WAKE,  // by os_events_wake
     OS_EVENT_CHILD, // some child may have ended
     OS_EVENT_END,   // INT, TERM, HUP or QUIT
     OS_EVENT_USER,  // USR1 or USR2
@@ -27,6 +26,7 @@ void os_prepare_process(void);
 // Signals that we were started ignoring, as under nohup, stay ignored here and in children.
 bool os_events_open(void);
 struct os_event os_events_wait(int64_t timeout_ns);
+bool os_events_are_pending(void);
 // From any thread: makes the current or next wait return.
 void os_events_wake(void);
 extern const int OS_RESIZE_SIGNAL, OS_RESUME_SIGNAL;

@@ -122,7 +122,6 @@ static void step(struct recorder *recorder, int64_t timeout_ns) {
 
     switch (event.kind) {
     case OS_EVENT_NONE:
-    case OS_EVENT_WAKE:
     case OS_EVENT_USER:
         break;
     case OS_EVENT_CHILD:

@@ -324,6 +324,29 @@ def test_another_users_server(board, home, start, port, other_port):
     assert_is_the_holder(soak(board, "127.0.0.1", other_port, **board.as_user()))
 
 
+@needs_root
+def test_a_server_that_is_found_late_and_hides_its_pages_has_neither_figure(
+    board, home, start, port
+):
+    """It listens only when the client has run for a while, and its workers share their memory."""
+    (home / "bin").mkdir()
+    (home / "bin/ollama").symlink_to(os.path.realpath(shutil.which("python3", path=os.defpath)))
+    os.mkfifo(home / "go")
+    os.chmod(home / "go", 0o666)
+    shutil.copy(HOLDER, home)
+    late = "print('ready', flush=True); open('go').read(); exec(open('holder.py').read())"
+    command = [home / "bin/ollama", "-Sc", late, "127.0.0.1", port, "workers"]
+    start(*command, user=NOBODY - 1001 - os.getpid() % 1000, cwd=home)
+
+    seen = f"grep -qs 'lacks_memory\": *true' {home}/*/events.jsonl"
+    ollama = write_script(
+        home / "ollama", f"sleep 0.6; : >{home}/go; until {seen}; do sleep 0.05; done"
+    )
+    options = ("--timeout", "20s", "--env", f"OLLAMA_HOST=127.0.0.1:{port}")
+    total = board.measure(*options, "--", ollama, "run", "m", **board.as_user())["total"]
+    assert (total["peak_rss_bytes"], total["cpu_s"]) == (None, None)
+
+
 @pytest.mark.parametrize(
     ("command", "is_known"),
     [

@@ -45,8 +45,8 @@ bool supervisor_open(bool keeps_root, struct error *error) {
 }
 
 int supervisor_close(int exit_code) {
-    while (supervisor_wait(0).kind != OS_EVENT_NONE) {
-    }
+    while (os_events_are_pending())
+        supervisor_wait(0);
     os_reaper_finish();
 
     // Only INT has to kill us for a shell's loop to stop. After the rest, our own codes stand.

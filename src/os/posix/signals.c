@@ -92,7 +92,11 @@ struct os_event os_events_wait(int64_t timeout_ns) {
 }
 
 void os_events_wake(void) {
-    post((struct os_event){OS_EVENT_WAKE});
+    post((struct os_event){OS_EVENT_NONE});
+}
+
+bool os_events_are_pending(void) {
+    return queue[0] >= 0 && os_wait_readable(queue[0], -1, 0);
 }
 
 void os_die_of(int number) {

@@ -16,6 +16,7 @@ int _dowildcard = 0; // NOLINT(bugprone-reserved-identifier)
 // Never closed: a handler may still be running on another thread.
 static HANDLE queue;
 static atomic_bool is_watching;
+static atomic_int queued;
 
 // The console outlives us, and is left as it was.
 static struct {
@@ -31,8 +32,8 @@ static void restore_console(void) {
 }
 
 static void post(enum os_event_kind kind, int signal) {
-    if (queue)
-        PostQueuedCompletionStatus(queue, (DWORD)signal, kind, NULL);
+    if (queue && PostQueuedCompletionStatus(queue, (DWORD)signal, kind, NULL))
+        queued++;
 }
 
 static BOOL WINAPI on_console_event(DWORD event) {
@@ -82,7 +83,12 @@ struct os_event os_events_wait(int64_t timeout_ns) {
     OVERLAPPED *unused;
     if (!GetQueuedCompletionStatus(queue, &signal, &kind, &unused, native_timeout_ms(timeout_ns)))
         return (struct os_event){OS_EVENT_NONE};
+    queued--;
     return (struct os_event){(enum os_event_kind)kind, (int)signal, kind == OS_EVENT_END};
+}
+
+bool os_events_are_pending(void) {
+    return queued > 0;
 }
 
 // A batch file asks whether to go on after Ctrl-C, whatever the exit code.
@@ -91,7 +97,7 @@ void os_die_of(int number) {
 }
 
 void os_events_wake(void) {
-    post(OS_EVENT_WAKE, 0);
+    post(OS_EVENT_NONE, 0);
 }
 
 void native_post_child_event(void) {

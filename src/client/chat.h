@@ -1,27 +1,47 @@
-// One request to a server and its reply, in the server's dialect.
+// Chat requests to a server, in its dialect. Any number can be open at once.
 #pragma once
 
 #include "client/endpoint.h"
 #include "client/reply.h"
 
+// One request and its reply.
 struct chat {
+    struct chats *chats;
+    struct request *request;
+    json_t *body; // in OpenAI's form
+    char *url, *sent_body;
+    struct http_call call;
+    struct reply reply;
+    struct gaps *gaps;
+    int64_t timeout_ns, deadline_ns; // the second is 0 once it has ended
+    struct chat *next_ended;
+};
+
+// All that are sent to one server.
+struct chats {
     struct endpoint *endpoint; // with its driver and dialect
     json_t *body;              // in OpenAI's form, less the model and the prompt
     bool sends_salt;           // a new cache_salt with each request
+    bool refuses_length_flag;  // the dialect's flag_against_stopping
 
-    int64_t origin_ns, timeout_ns;
-    long status; // of the last reply
-    struct reply reply;
-    struct error failure;
+    struct chat *lanes, probe;
+    size_t used_lanes, open;
+    struct chat *first_ended, *last_ended;
+    int64_t origin_ns, next_deadline_ns;
 };
 
-struct question {
-    const char *text; // NULL for no message at all
-    const char *tag;  // to start the first message, or NULL
-    bool is_probe;    // ours: without the system prompt, and for one token
+// What the client adds to a question.
+struct chat_options {
     int64_t timeout_ns;
+    const char *tag; // to start the first message, or NULL
+    bool omits_system;
 };
 
-// Fills in the request, whose texts last until the next call.
-void chat_ask(struct chat *chat, struct question question, struct request *request);
-void chat_free(struct chat *chat);
+void chats_send(struct chats *chats, const struct question *question, struct chat_options options,
+                struct request *request);
+// As a transport's `collect` and `cancel`.
+struct chat *chats_collect(struct chats *chats, int64_t timeout_ns);
+void chats_cancel(struct chats *chats);
+// A request of our own, for one token, which is awaited. Its texts last until the next one.
+struct request chats_probe(struct chats *chats, const char *text, struct chat_options options);
+void chats_free(struct chats *chats);

@@ -1,3 +1,4 @@
+// Parses a server's address, asks it short questions, and finds out whether it is ready.
 #include "client/endpoint.h"
 
 #include <stdlib.h>
@@ -35,7 +36,9 @@ bool endpoint_parse(const char *url, struct endpoint *endpoint, struct error *er
     cut_suffix(base, "/api/chat");
 
     const char *authority = string_after(base, "http://");
-    authority = authority ? authority : string_after(base, "https://");
+    if (!authority)
+        authority = string_after(base, "https://");
+
     bool ok = authority && *authority && !strchr(":/", *authority) && !strpbrk(url, " \t\r\n");
     if (ok) {
         endpoint->is_local = is_loopback(authority, strcspn(authority, "/"));
@@ -57,75 +60,65 @@ static char *join_url(const struct endpoint *endpoint, const char *start, const 
     return string_format("%s%s%s", start, path, endpoint->query);
 }
 
+char *endpoint_url(const struct endpoint *endpoint, const char *path) {
+    return join_url(endpoint, endpoint->root, path);
+}
+
 char *endpoint_chat_url(const struct endpoint *endpoint) {
     const struct native_api *native = endpoint->dialect->native;
-    return native ? join_url(endpoint, endpoint->root, native->chat_path)
+    return native ? endpoint_url(endpoint, native->chat_path)
                   : join_url(endpoint, endpoint->base, "/chat/completions");
 }
 
-void endpoint_describe_refusal(const struct http_result *result, struct error *words) {
-    json_t *body = json_parse_leniently(result->body.data, result->body.length);
-    const char *text = result->body.data + strspn(result->body.data, " \t\r\n");
-    bool has_words = body || (*text && *text != '<'); // a web page says no more than its status
-    body = body ? body : json_of_text(text);
+void endpoint_describe_refusal(const struct http_call *call, struct fault *fault) {
+    const char *text = call->reply.data + strspn(call->reply.data, " \t\r\n");
+    json_t *body = json_parse_leniently(call->reply.data, call->reply.length);
+    if (!body && *text && *text != '<') // a web page says no more than its status
+        body = json_of_text(text);
+
+    struct error words;
     json_t *masked = keys_mask_json(body); // before the words are cut short
-    json_describe_error(masked, words);
+    json_describe_error(masked, &words);
+    fault_set(fault, body ? string_trim(words.message) : NULL, "HTTP %ld", call->status);
     json_decref(masked);
-    error_set(words, "HTTP %ld%s%s", result->status, has_words ? ": " : "",
-              has_words ? string_trim(words->message) : "");
     json_decref(body);
 }
 
-struct deadline {
-    struct driver *driver;
-    int64_t until_ns;
-};
-
-static int64_t time_left_ns(void *context) {
-    const struct deadline *deadline = context;
-    if (deadline->driver && driver_stop_reason(deadline->driver))
-        return 0;
-    return min_ns(TRANSPORT_POLL_NS, deadline->until_ns - os_now_ns());
+void endpoint_await(struct endpoint *endpoint, struct http_call *call, int64_t timeout_ns) {
+    int64_t until_ns = os_now_ns() + timeout_ns;
+    while (call->state == HTTP_OPEN && os_now_ns() < until_ns &&
+           !(endpoint->driver && driver_stop_reason(endpoint->driver)))
+        http_wait(endpoint->http, TRANSPORT_POLL_NS);
+    http_cancel(call);
 }
 
-static struct http_result call(struct endpoint *endpoint, const char *start, const char *path,
-                               const char *body, int64_t timeout_ns) {
+// The caller frees the reply.
+static struct http_call perform(struct endpoint *endpoint, const char *start, const char *path,
+                                const char *body, int64_t timeout_ns) {
     char *url = join_url(endpoint, start, path);
-    struct deadline deadline = {endpoint->driver, os_now_ns() + timeout_ns};
-    struct http_result result =
-        http_perform(endpoint->http, &(struct http_call){url, body, NULL, time_left_ns, &deadline});
+    struct http_call call = {url, body};
+    http_start(endpoint->http, &call);
+    endpoint_await(endpoint, &call, timeout_ns);
+
+    call.url = NULL;
     free(url);
-    return result;
-}
-
-// These two take over what they are given.
-static char *text_of_success(struct http_result result) {
-    if (result.end == HTTP_COMPLETE && http_is_success(result.status))
-        return result.body.data;
-    free(result.body.data);
-    return NULL;
-}
-
-static json_t *parse_reply(char *text) {
-    json_t *json = text ? json_parse_leniently(text, strlen(text)) : NULL;
-    free(text);
-    return json;
-}
-
-char *endpoint_get_text(struct endpoint *endpoint, const char *path) {
-    return text_of_success(call(endpoint, endpoint->root, path, NULL, ENDPOINT_TIMEOUT_NS));
-}
-
-json_t *endpoint_get(struct endpoint *endpoint, const char *path) {
-    return parse_reply(endpoint_get_text(endpoint, path));
+    return call;
 }
 
 json_t *endpoint_post(struct endpoint *endpoint, const char *path, const json_t *body,
                       int64_t timeout_ns) {
     char *text = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    struct http_result result = call(endpoint, endpoint->root, path, text, timeout_ns);
+    struct http_call call = perform(endpoint, endpoint->root, path, text, timeout_ns);
+    bool is_success = call.state == HTTP_COMPLETE && http_is_success(call.status);
+    json_t *reply = is_success ? json_parse_leniently(call.reply.data, call.reply.length) : NULL;
+
+    free(call.reply.data);
     free(text);
-    return parse_reply(text_of_success(result));
+    return reply;
+}
+
+json_t *endpoint_get(struct endpoint *endpoint, const char *path) {
+    return endpoint_post(endpoint, path, NULL, ENDPOINT_TIMEOUT_NS);
 }
 
 void endpoint_learn(struct endpoint *endpoint, const char *name, const json_t *object,
@@ -159,54 +152,57 @@ static bool choose_model(struct endpoint *endpoint, struct error *error) {
     return endpoint->model;
 }
 
-static enum readiness read_models(struct endpoint *endpoint, const struct http_result *result,
+static enum readiness read_models(struct endpoint *endpoint, const struct http_call *call,
                                   struct error *error) {
-    if (!http_is_success(result->status) && !endpoint->model) {
-        bool wants_key = result->status == 401 || result->status == 403;
-        endpoint_describe_refusal(result, error);
-        error_set(error, "the server's /models gave %s; %s", error->message,
+    if (!http_is_success(call->status) && !endpoint->model) {
+        bool wants_key = call->status == 401 || call->status == 403;
+        struct fault refusal = {0};
+        endpoint_describe_refusal(call, &refusal);
+        error_set(error, "the server's /models gave %s; %s", refusal.text,
                   wants_key ? "put its key into OPENAI_API_KEY, or see --api-key-env"
                             : "check --url, or name the model with --served-model");
+        fault_clear(&refusal);
         return SERVER_UNUSABLE;
     }
 
-    json_t *list = json_parse_leniently(result->body.data, result->body.length);
+    json_t *list = json_parse_leniently(call->reply.data, call->reply.length);
     json_decref(endpoint->models);
     endpoint->models = json_incref(json_object_get(list, "data"));
     json_decref(list);
-    endpoint->dialect = dialect_recognise(endpoint, endpoint->models);
+
+    endpoint->dialect = dialect_recognise(endpoint);
     return choose_model(endpoint, error) ? SERVER_READY : SERVER_UNUSABLE;
 }
 
-static enum readiness judge_reply(const struct http_result *result, struct error *error) {
-    if (result->end == HTTP_BROKEN && !result->status) {
-        error_set(error, "%s", result->reason);
+static enum readiness judge_reply(const struct http_call *call, struct error *error) {
+    if (call->state == HTTP_BROKEN && !call->status) {
+        error_set(error, "%s", call->reason);
         return SERVER_ABSENT;
     }
-    if (result->end == HTTP_GIVEN_UP || result->status == 502 || result->status == 503) {
+    if (call->state == HTTP_CANCELLED || call->status == 502 || call->status == 503) {
         error_set(error, "%s",
-                  result->status ? "it says that it is unavailable" : "it does not reply");
+                  call->status ? "it says that it is unavailable" : "it does not reply");
         return SERVER_LOADING;
     }
     return SERVER_READY;
 }
 
 // Old llama-servers list their model while they load it, and most other servers have no /health.
-enum readiness endpoint_look(struct endpoint *endpoint, bool asks_health, struct error *error) {
+enum readiness endpoint_check(struct endpoint *endpoint, bool asks_health, struct error *error) {
     if (asks_health) {
-        struct http_result health =
-            call(endpoint, endpoint->root, "/health", NULL, ENDPOINT_TIMEOUT_NS);
+        struct http_call health =
+            perform(endpoint, endpoint->root, "/health", NULL, ENDPOINT_TIMEOUT_NS);
         enum readiness readiness = judge_reply(&health, error);
-        free(health.body.data);
+        free(health.reply.data);
         if (readiness != SERVER_READY)
             return readiness;
     }
 
-    struct http_result list = call(endpoint, endpoint->base, "/models", NULL, ENDPOINT_TIMEOUT_NS);
+    struct http_call list = perform(endpoint, endpoint->base, "/models", NULL, ENDPOINT_TIMEOUT_NS);
     enum readiness readiness = judge_reply(&list, error);
     if (readiness == SERVER_READY)
         readiness = read_models(endpoint, &list, error);
-    free(list.body.data);
+    free(list.reply.data);
     return readiness;
 }
 

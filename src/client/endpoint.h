@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "client/dialects/dialect.h"
+#include "client/fault.h"
 #include "client/http.h"
 
 // For a question that needs no work of the model.
@@ -28,21 +29,23 @@ struct endpoint {
 // Takes a base as people write it: without its scheme or /v1, or with /chat/completions. Free the
 // endpoint whatever this returns.
 bool endpoint_parse(const char *url, struct endpoint *endpoint, struct error *error);
-// The caller frees it.
+// The caller frees these. A path starts at the root.
+char *endpoint_url(const struct endpoint *endpoint, const char *path);
 char *endpoint_chat_url(const struct endpoint *endpoint);
 
 enum readiness { SERVER_ABSENT, SERVER_LOADING, SERVER_UNUSABLE, SERVER_READY };
 
 // Learns the dialect, and the model if that is not known. Says why for any answer but READY.
-enum readiness endpoint_look(struct endpoint *endpoint, bool asks_health, struct error *error);
+enum readiness endpoint_check(struct endpoint *endpoint, bool asks_health, struct error *error);
 // Runs the dialect's `inspect`, if it has one.
 enum model_state endpoint_inspect(struct endpoint *endpoint);
 // "HTTP 404: model not found", without the key.
-void endpoint_describe_refusal(const struct http_result *result, struct error *words);
+void endpoint_describe_refusal(const struct http_call *call, struct fault *fault);
+// Serves all open calls until this one has ended, and cancels it at the timeout or a stop.
+void endpoint_await(struct endpoint *endpoint, struct http_call *call, int64_t timeout_ns);
 void endpoint_free(struct endpoint *endpoint);
 
 // For the dialects. Paths start at the root. NULL unless the reply is a success.
-char *endpoint_get_text(struct endpoint *endpoint, const char *path);
 json_t *endpoint_get(struct endpoint *endpoint, const char *path);
 json_t *endpoint_post(struct endpoint *endpoint, const char *path, const json_t *body,
                       int64_t timeout_ns);

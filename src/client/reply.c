@@ -1,3 +1,4 @@
+// Reads the chunks of a chat completion, in all the forms that servers give them.
 #include "client/reply.h"
 
 #include <math.h>
@@ -12,14 +13,14 @@
 #define OPEN_THOUGHTS "<think>"
 #define CLOSE_THOUGHTS "</think>"
 
-static void fail(struct reply *reply, const char *reason, json_t *detail) {
-    struct error words = {""};
-    json_t *masked = keys_mask_json(detail); // before the words are cut short
-    if (masked)
-        json_describe_error(masked, &words);
+static void fail(struct reply *reply, const char *cause, json_t *quote) {
+    struct error words;
+    json_t *masked = keys_mask_json(quote); // before the words are cut short
+    json_describe_error(masked, &words);
     json_decref(masked);
-    error_set(&reply->failure, "%s%s%s", reason, detail ? ": " : "", words.message);
-    reply->has_failed = reply->is_over = true;
+
+    fault_set(&reply->fault, quote ? words.message : NULL, "%s", cause);
+    reply->is_over = true;
 }
 
 // A server without a parser for the model's reasoning leaves it in the content. Some templates end
@@ -63,8 +64,8 @@ static void add_tool_call(struct reply *reply, const json_t *call) {
     bool continues = reply->has_call && piece && *piece && *piece != '{';
     if (name && *name && !continues) {
         reply->has_call = true;
-        if (!reply->content
-                 .data[reply->answer_at + strspn(reply->content.data + reply->answer_at, BLANKS)])
+        const char *answer = reply->content.data + reply->answer_at;
+        if (!answer[strspn(answer, BLANKS)])
             reply->answer_at = reply->content.length;
         text_addf(&reply->content, "%s%s ", reply->content.length > reply->answer_at ? "\n" : "",
                   name);
@@ -121,8 +122,28 @@ static size_t add_parts(struct reply *reply, const json_t *parts) {
     return reasoning_bytes;
 }
 
-static void take_text(struct reply *reply, const json_t *choice) {
+// `bytes` of text have come, as reasoning or at the end of the content.
+static void count_chunk(struct reply *reply, size_t bytes) {
     struct request *request = reply->request;
+    find_answer(reply);
+
+    if (request->first_token_ns) {
+        int64_t gap_ns = reply->t_ns - request->last_token_ns;
+        request->longest_pause_s = fmax(request->longest_pause_s, seconds_of(gap_ns));
+        if (reply->gaps)
+            gaps_add(reply->gaps, gap_ns);
+    } else {
+        request->first_token_ns = reply->t_ns;
+        if (prompt_count_words(reply->content.data) > 1)
+            request->first_chunk_bytes = (double)bytes;
+    }
+
+    request->last_token_ns = reply->t_ns;
+    request->chunks++;
+    request->text_bytes += (double)bytes;
+}
+
+static void take_text(struct reply *reply, const json_t *choice) {
     const json_t *delta = json_object_get(choice, reply->form == REPLY_WHOLE ? "message" : "delta");
     size_t before = reply->content.length;
     size_t reasoning =
@@ -130,17 +151,11 @@ static void take_text(struct reply *reply, const json_t *choice) {
     add_content(reply, delta ? json_text_at(delta, "content") : json_text_at(choice, "text"));
     add_content(reply, json_text_at(delta, "refusal"));
     add_tool_calls(reply, delta);
+
     size_t bytes = reasoning + reply->content.length - before;
-    if (bytes == 0)
-        return;
-    find_answer(reply);
-    request->has_reasoning |= reasoning > 0;
-    if (!request->first_token_ns && prompt_count_words(reply->content.data) > 1)
-        request->first_chunk_bytes = (double)bytes;
-    request->first_token_ns = request->first_token_ns ? request->first_token_ns : reply->t_ns;
-    request->last_token_ns = reply->t_ns;
-    request->chunks++;
-    request->text_bytes += (double)bytes;
+    if (bytes > 0)
+        count_chunk(reply, bytes);
+    reply->request->has_reasoning |= reasoning > 0;
 }
 
 static void take_choice(struct reply *reply, const json_t *choice) {
@@ -268,40 +283,50 @@ void reply_feed(struct reply *reply, int64_t t_ns, const char *bytes, size_t len
 static void take_whole(struct reply *reply) {
     struct request *request = reply->request;
     take_chunk(reply, &reply->pending, false);
-    if (!reply->has_failed && !request->finish_ns && request->chunks == 0)
+    if (!reply->fault.text && !request->finish_ns && request->chunks == 0)
         fail(reply, "the reply is JSON, but no chat completion", NULL);
+
     request->first_token_ns = request->first_answer_ns = request->last_token_ns = 0;
-    request->chunks = NAN;
+    request->chunks = request->longest_pause_s = NAN;
     reply->is_over = true;
 }
 
-void reply_finish(struct reply *reply, const char *cut) {
-    struct request *request = reply->request;
-    if (!reply->is_over && cut)
-        fail(reply, cut, NULL);
-    if (!reply->is_over && reply->form == REPLY_LINES && request->chunks > 0)
+// The bytes have ended, but the stream has not said so.
+static void take_rest(struct reply *reply) {
+    const struct request *request = reply->request;
+    if (reply->form == REPLY_LINES && request->chunks > 0)
         feed_lines(reply, "\n", 1);
-    else if (!reply->is_over && reply->pending.length > 0) // one object, and no line end
+    else if (reply->pending.length > 0) // one object, and no line end
         take_whole(reply);
-    if (!reply->is_over && !request->finish_ns) // llama-box gives only the finish reason
-        fail(reply,
-             request->chunks > 0 ? "the stream ended in the middle of the answer"
-                                 : "the reply ended without an answer",
-             NULL);
+
+    if (reply->is_over || request->finish_ns) // llama-box gives only the finish reason
+        return;
+    if (request->chunks > 0)
+        fail(reply, "the stream ended in the middle of the answer", NULL);
+    else
+        fail(reply, "the reply ended without an answer", NULL);
+}
+
+void reply_finish(struct reply *reply) {
+    struct request *request = reply->request;
+    if (!reply->is_over && !reply->fault.text)
+        take_rest(reply);
+
     // Some servers fill in 0 for what they do not count.
     if (request->tokens == 0 && request->text_bytes > 0)
         request->tokens = NAN;
-    request->has_long_chunks = isnan(request->tokens) &&
-                               prompt_count_words(reply->content.data) > 1.1 * request->chunks + 1;
     if (request->prompt_tokens == 0 && !(request->cached_tokens > 0))
         request->prompt_tokens = NAN;
+    request->has_long_chunks = isnan(request->tokens) &&
+                               prompt_count_words(reply->content.data) > 1.1 * request->chunks + 1;
+
     // Reasoning that was not sent leaves its blank lines behind too.
     if (request->reasoning_tokens > 0)
         reply->answer_at += strspn(reply->content.data + reply->answer_at, BLANKS);
 
-    if (reply->has_failed)
-        request->error = reply->failure.message;
-    else
+    request->error = reply->fault.text;
+    request->cause = reply->fault.cause;
+    if (!request->error)
         request->output = reply->content.data + reply->answer_at;
 }
 
@@ -309,4 +334,5 @@ void reply_free(struct reply *reply) {
     sse_free(&reply->events);
     free(reply->pending.data);
     free(reply->content.data);
+    fault_clear(&reply->fault);
 }

@@ -20,6 +20,10 @@ struct driver {
     struct child *command; // or NULL
 };
 
+int64_t driver_origin_ns(const struct driver *driver) {
+    return driver->parts.origin_ns;
+}
+
 int64_t driver_now_ns(const struct driver *driver) {
     return os_now_ns() - driver->parts.origin_ns;
 }

@@ -9,6 +9,8 @@
 
 // For `drive`. Times count from the recording's t = 0.
 
+// That moment on os_now_ns's clock.
+int64_t driver_origin_ns(const struct driver *driver);
 int64_t driver_now_ns(const struct driver *driver);
 // Why it must return as soon as it can, or NULL.
 const char *driver_stop_reason(struct driver *driver);

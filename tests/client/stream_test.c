@@ -33,7 +33,7 @@ static void send_delta(struct reply *reply, int64_t t_ns, const char *delta) {
 
 static void send_done(struct reply *reply) {
     reply_feed(reply, 9000, "data: [DONE]\n\n", 14);
-    reply_finish(reply, NULL);
+    reply_finish(reply);
 }
 
 TEST(a_role_is_no_token_and_reasoning_is_no_answer) {

@@ -14,7 +14,9 @@ void fuzz(const char *bytes, size_t size) {
         reply_expect(&reply, dialect_ollama.native, size % 5);
     for (const char *at = bytes, *end = bytes + size; at < end; at += fuzz_piece(at, end))
         reply_feed(&reply, (at - bytes + 1) * MS, at, fuzz_piece(at, end));
-    reply_finish(&reply, size % 8 ? NULL : "the connection was closed");
+    if (size % 8 == 0 && !reply.is_over)
+        fault_set(&reply.fault, NULL, "the connection was closed");
+    reply_finish(&reply);
     REQUIRE(!request.output != !request.error);
 
     json_t *event = request_to_json(&request);

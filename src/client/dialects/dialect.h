@@ -1,4 +1,4 @@
-// What differs between servers. Each has a file, and dialects.c lists them.
+// What differs between servers. Each has a file, and list.c lists them.
 #pragma once
 
 #include <stdint.h>
@@ -30,8 +30,10 @@ struct native_api {
 // A hook that is not required may be NULL.
 struct server_dialect {
     const char *name; // NULL for the unknown server
-    // Required. `models` is the list from /v1/models, or NULL. It may ask more, but only with GET.
-    bool (*recognise)(struct endpoint *endpoint, const json_t *models);
+    // One of these two is required. The first is what its /v1/models gives as `owned_by`. The
+    // second may ask the server more, but only with GET.
+    const char *models_owner;
+    bool (*recognise)(struct endpoint *endpoint);
     // To ask for, when the user named no model and the server does not list exactly one.
     const char *default_model;
     const struct native_api *native;
@@ -48,8 +50,15 @@ struct server_dialect {
     // Words in its refusal of a prompt that is longer than the context.
     const char *overflow_words;
 
-    // The requests that it holds between two of ours. NaN where it does not say.
-    double (*count_requests)(struct endpoint *endpoint);
+    // The tokens of a text, or NaN. Without it, prompts are measured by the usage of requests.
+    double (*count_tokens)(struct endpoint *endpoint, const char *text);
+    // Set in a request, so that the answer goes on until its limit. Without it, that is only a cap.
+    const char *flag_against_stopping;
+
+    // A page that shows the requests that it holds, and their count in that page or NaN. The caller
+    // frees the path.
+    char *(*activity_path)(const struct endpoint *endpoint);
+    double (*count_requests)(const char *page);
     // Failing that, the gauges in /metrics of running and waiting requests.
     const char *request_gauges[2];
     bool gauges_lag; // they may still count our last request
@@ -58,12 +67,10 @@ struct server_dialect {
 extern const struct server_dialect dialect_unknown;
 
 // Never NULL.
-const struct server_dialect *dialect_recognise(struct endpoint *endpoint, const json_t *models);
+const struct server_dialect *dialect_recognise(struct endpoint *endpoint);
 // These two try every dialect's words and gauges, since a proxy may hide which server it is.
 bool dialect_is_overflow(const char *refusal);
-double dialect_count_requests(struct endpoint *endpoint);
+double dialect_count_in_metrics(const char *metrics);
 
-// For the dialects.
-bool models_are_owned_by(const json_t *models, const char *owner);
-// The entry whose `key` is `name`, or NULL.
+// For the dialects: the entry whose `key` is `name`, or NULL.
 const json_t *models_find(const json_t *models, const char *key, const char *name);

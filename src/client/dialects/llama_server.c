@@ -3,25 +3,21 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/parse/json_text.h"
 #include "client/endpoint.h"
 
-static bool recognise(struct endpoint *endpoint, const json_t *models) {
-    (void)endpoint;
-    return models_are_owned_by(models, "llamacpp");
-}
-
 // A router passes the question on to that model's own server, and loads it if need be.
-static json_t *get_for_model(struct endpoint *endpoint, const char *path) {
+static char *path_for_model(const struct endpoint *endpoint, const char *path) {
+    if (!json_object_get(json_array_get(endpoint->models, 0), "status"))
+        return string_copy(path);
+
     struct text url = {0};
     text_addf(&url, "%s?model=", path);
     for (const unsigned char *at = (const unsigned char *)endpoint->model; *at; at++)
         text_addf(&url, *at < 128 && isalnum(*at) ? "%c" : "%%%02X", *at);
-
-    bool is_router = json_object_get(json_array_get(endpoint->models, 0), "status");
-    json_t *reply = endpoint_get(endpoint, is_router ? url.data : path);
-    free(url.data);
-    return reply;
+    return text_take(&url);
 }
 
 // The state of a router's model, or LOADED for a plain server.
@@ -45,7 +41,10 @@ static enum model_state inspect(struct endpoint *endpoint) {
     if (state != MODEL_LOADED)
         return state;
 
-    json_t *props = get_for_model(endpoint, "/props");
+    char *path = path_for_model(endpoint, "/props");
+    json_t *props = endpoint_get(endpoint, path);
+    free(path);
+
     endpoint_learn(endpoint, "version", props, "build_info");
     endpoint_learn(endpoint, "model_file", props, "model_path");
     endpoint_learn(endpoint, "context", json_object_get(props, "default_generation_settings"),
@@ -55,22 +54,42 @@ static enum model_state inspect(struct endpoint *endpoint) {
     return state;
 }
 
-static double count_requests(struct endpoint *endpoint) {
-    json_t *slots = get_for_model(endpoint, "/slots"), *slot;
+static double count_tokens(struct endpoint *endpoint, const char *text) {
+    json_t *question =
+               json_pack("{s:o,s:s}", "model", json_of_text(endpoint->model), "content", text),
+           *reply = endpoint_post(endpoint, "/tokenize", question, ENDPOINT_TIMEOUT_NS);
+    const json_t *tokens = json_object_get(reply, "tokens");
+    double count = json_is_array(tokens) ? (double)json_array_size(tokens) : NAN;
+
+    json_decref(reply);
+    json_decref(question);
+    return count;
+}
+
+static char *activity_path(const struct endpoint *endpoint) {
+    return path_for_model(endpoint, "/slots");
+}
+
+static double count_requests(const char *page) {
+    json_t *slots = json_parse_leniently(page, strlen(page)), *slot;
     double count = json_is_array(slots) ? 0 : NAN;
     size_t index;
     json_array_foreach (slots, index, slot)
         count += json_true_at(slot, "is_processing");
+
     json_decref(slots);
     return count;
 }
 
 const struct server_dialect dialect_llama_server = {
     .name = "llama-server",
-    .recognise = recognise,
+    .models_owner = "llamacpp",
     .inspect = inspect,
     .cache_remedy = CACHE_FLAG,
     .overflow_words = "exceeds the available context size",
+    .count_tokens = count_tokens,
+    .flag_against_stopping = "ignore_eos",
+    .activity_path = activity_path,
     .count_requests = count_requests,
     .request_gauges = {"llamacpp:requests_processing", "llamacpp:requests_deferred"},
 };

@@ -2,11 +2,6 @@
 // switch and it does not show its load. It refuses a long prompt or cuts it, as its user chose.
 #include "client/endpoint.h"
 
-static bool recognise(struct endpoint *endpoint, const json_t *models) {
-    (void)endpoint;
-    return models_are_owned_by(models, "organization_owner");
-}
-
 static enum model_state inspect(struct endpoint *endpoint) {
     json_t *list = endpoint_get(endpoint, "/api/v0/models");
     const json_t *model = models_find(json_object_get(list, "data"), "id", endpoint->model);
@@ -23,7 +18,7 @@ static enum model_state inspect(struct endpoint *endpoint) {
 
 const struct server_dialect dialect_lm_studio = {
     .name = "lm-studio",
-    .recognise = recognise,
+    .models_owner = "organization_owner",
     .inspect = inspect,
     .cache_remedy = CACHE_TAG,
     .overflow_words = "the context overflows",

@@ -4,8 +4,8 @@
 #include "client/endpoint.h"
 
 // Its models have a date but no owner, and asking for one of them gives a list.
-static bool recognise(struct endpoint *endpoint, const json_t *models) {
-    const json_t *first = json_array_get(models, 0);
+static bool recognise(struct endpoint *endpoint) {
+    const json_t *models = endpoint->models, *first = json_array_get(models, 0);
     if (!json_is_array(models) || json_object_get(first, "owned_by") ||
         (first && !json_object_get(first, "created")))
         return false;

@@ -7,8 +7,7 @@
 
 #include "client/endpoint.h"
 
-static bool recognise(struct endpoint *endpoint, const json_t *models) {
-    (void)models;
+static bool recognise(struct endpoint *endpoint) {
     json_t *reply = endpoint_get(endpoint, "/api/version");
     bool has_version = json_text_at(reply, "version");
     endpoint_learn(endpoint, "version", reply, "version");
@@ -45,7 +44,8 @@ static enum model_state inspect(struct endpoint *endpoint) {
     const json_t *models = json_object_get(running, "models"),
                  *model = models_find(models, "name", endpoint->model);
     char *with_tag = string_format("%s:latest", endpoint->model);
-    model = model ? model : models_find(models, "name", with_tag);
+    if (!model)
+        model = models_find(models, "name", with_tag);
     endpoint_learn(endpoint, "context", model, "context_length");
 
     enum model_state state = MODEL_UNSURE;
@@ -63,20 +63,22 @@ static void copy_field(json_t *to, const char *name, const json_t *from, const c
 
 // The user's own `options` win.
 static json_t *translate_options(const json_t *body) {
-    static const char *const same[] = {"temperature",
-                                       "top_p",
-                                       "top_k",
-                                       "min_p",
-                                       "typical_p",
-                                       "seed",
-                                       "stop",
-                                       "num_ctx",
-                                       "num_gpu",
-                                       "frequency_penalty",
-                                       "presence_penalty",
-                                       "repeat_penalty",
-                                       "repeat_last_n",
-                                       "num_thread"};
+    static const char *const same[] = {
+        "temperature",
+        "top_p",
+        "top_k",
+        "min_p",
+        "typical_p",
+        "seed",
+        "stop",
+        "num_ctx",
+        "num_gpu",
+        "frequency_penalty",
+        "presence_penalty",
+        "repeat_penalty",
+        "repeat_last_n",
+        "num_thread",
+    };
     json_t *options = json_pack("{s:i,s:i}", "temperature", 1, "top_p", 1); // as on its /v1
     for (size_t i = 0; i < COUNT_OF(same); i++)
         copy_field(options, same[i], body, same[i]);

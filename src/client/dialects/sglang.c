@@ -2,11 +2,6 @@
 // /flush_cache is not used, since it would also drop other users' prompts.
 #include "client/endpoint.h"
 
-static bool recognise(struct endpoint *endpoint, const json_t *models) {
-    (void)endpoint;
-    return models_are_owned_by(models, "sglang");
-}
-
 static enum model_state inspect(struct endpoint *endpoint) {
     json_t *server = endpoint_get(endpoint, "/get_server_info");
     endpoint_learn(endpoint, "version", server, "version");
@@ -20,11 +15,12 @@ static enum model_state inspect(struct endpoint *endpoint) {
 
 const struct server_dialect dialect_sglang = {
     .name = "sglang",
-    .recognise = recognise,
+    .models_owner = "sglang",
     .inspect = inspect,
     .cache_remedy = CACHE_SALT,
     .remedy_since_version = "0.5.4",
     .overflow_words = "model's context length",
+    .flag_against_stopping = "ignore_eos",
     .request_gauges = {"sglang:num_running_reqs", "sglang:num_queue_reqs"},
     .gauges_lag = true, // they are set every few dozen steps
 };

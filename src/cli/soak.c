@@ -1,275 +1,302 @@
+// The options of `soak`, and the plan that they make.
+#include "soak/soak.h"
+
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parse/parse.h"
 #include "base/privacy/secrets.h"
-#include "base/unicode.h"
-#include "cli/soak_options.h"
-#include "client/dialects/ollama_store.h"
-#include "client/prompt_cache.h"
-#include "client/server.h"
-#include "client/sets/sets.h"
-#include "client/worker.h"
-#include "control/model_files.h"
-#include "os/file.h"
-#include "os/lines.h"
-#include "os/tree.h"
-#include "os/user.h"
-#include "session/workload.h"
-#include "soak/loop.h"
+#include "cli/groups.h"
+#include "cli/options.h"
+#include "client/endpoint.h"
 
-enum { SHOWN_LOG_LINES = 8, USUAL_MOST_FAILURES = 10 };
+enum { LONGEST_LENGTH_TOKENS = 1 << 21, USUAL_TURN_TOKENS = 128, HIGHEST_RATE_PER_S = 10000 };
 
-struct soak_job {
-    const struct soak_arguments *arguments;
-    struct workload *workload;
-    struct soak_loop loop;
-    struct endpoint endpoint;
-    json_t *body;
-    char *key;
+struct soak_options {
+    struct soak_plan plan;
+    const char *prompt_tokens, *output_tokens, *slo, *temperature, *system, *body;
+    double pid, max_tokens;
 };
 
-static bool read_prompts(const struct soak_arguments *arguments, struct prompts *prompts,
-                         struct error *error) {
-    if (arguments->soak.data.count == 0) {
-        sets_add_built_in(prompts);
+static const struct soak_options DEFAULTS = {
+    {{SESSION_DEFAULTS},
+     .timeouts = {.load_ns = 600 * SECOND, .request_ns = 300 * SECOND},
+     .duration_ns = 600 * SECOND,
+     .window_ns = 60 * SECOND,
+     .warmup_requests = 20},
+    .max_tokens = 256};
+
+#define AT(field) offsetof(struct soak_options, field)
+
+static const struct option_spec SOAK_ROWS[] = {
+    {"duration", 0, OPTION_DURATION, AT(plan.duration_ns), "TIME",
+     "send requests for this long, and each prompt at least once (default 10m)"},
+    {"requests", 0, OPTION_COUNT, AT(plan.requests), "N", "send exactly this many instead"},
+    {"window", 0, OPTION_DURATION, AT(plan.window_ns), "TIME",
+     "the time that one row of the table covers (default 60s)"},
+    {"warmup", 0, OPTION_WHOLE, AT(plan.warmup_requests), "N",
+     "requests that come first and are not counted (default 20)"},
+    {"seed", 0, OPTION_WHOLE, AT(plan.seed), "N",
+     "for the order of the prompts, and for random lengths and arrivals (default 0)"},
+    {"request-timeout", 0, OPTION_DURATION, AT(plan.timeouts.request_ns), "TIME",
+     "a request that takes longer has failed (default 5m)"},
+    {"load-timeout", 0, OPTION_DURATION, AT(plan.timeouts.load_ns), "TIME",
+     "how long a worker or server may take to get ready (default 10m)"},
+    {"max-failures", 0, OPTION_COUNT, AT(plan.most_failures), "N",
+     "this many failures in a row end the soak (default: 10, but an outage may last as long as "
+     "--load-timeout)"},
+    {0}};
+
+static const struct option_spec LOAD_ROWS[] = {
+    {"concurrency", 0, OPTION_COUNT, AT(plan.traffic.concurrency), "N",
+     "keep this many requests open, as so many users would (default 1, at most 4096)"},
+    {"rate", 0, OPTION_NUMBER, AT(plan.traffic.rate_per_s), "PER_SECOND",
+     "instead, send requests at random times, without waiting for answers"},
+    {"prompt-tokens", 0, OPTION_TEXT, AT(prompt_tokens), "N",
+     "generate prompts of this length, or of a range such as 100-400", .privacy = PRIVACY_PUBLIC},
+    {"output-tokens", 0, OPTION_TEXT, AT(output_tokens), "N",
+     "make answers of this length, or of a range such as 100-400", .privacy = PRIVACY_PUBLIC},
+    {"turns", 0, OPTION_COUNT, AT(plan.traffic.turns), "N",
+     "hold conversations of this many turns, with the prompt cache on"},
+    {"slo", 0, OPTION_TEXT, AT(slo), "LIMITS",
+     "count the requests that meet limits such as ttft=500ms,itl=50ms,latency=10s",
+     .privacy = PRIVACY_PUBLIC},
+    {0}};
+
+static const struct option_spec SET_ROWS[] = {
+    {"data", 0, OPTION_LIST, AT(plan.sets.paths), "PATH",
+     "an eval set in JSON Lines or CSV, or a folder of them; repeatable (default: built-in "
+     "prompts, not scored)",
+     .privacy = PRIVACY_MODEL},
+    {"text-field", 0, OPTION_TEXT, AT(plan.sets.fields[FIELD_TEXT]), "NAME",
+     "the field that holds the prompt (default text)"},
+    {"target-field", 0, OPTION_TEXT, AT(plan.sets.fields[FIELD_TARGET]), "NAME",
+     "the field that holds the exact answer (default target)"},
+    {"action-field", 0, OPTION_TEXT, AT(plan.sets.fields[FIELD_ACTION]), "NAME",
+     "the field that holds the answer's first word (default action)"},
+    {0}};
+
+static const struct option_spec SERVER_ROWS[] = {
+    {"url", 0, OPTION_TEXT, AT(plan.session.server_url), "URL",
+     "its address, such as http://127.0.0.1:8080/v1", .privacy = PRIVACY_URL},
+    {"served-model", 0, OPTION_TEXT, AT(plan.served_model), "NAME",
+     "the model to ask for (default: the only one that it lists)", .privacy = PRIVACY_MODEL},
+    {"pid", 0, OPTION_COUNT, AT(pid), "PID",
+     "measure this process tree, for a server that is already running"},
+    {"max-tokens", 0, OPTION_COUNT, AT(max_tokens), "N", "the limit for each answer (default 256)"},
+    {"temperature", 0, OPTION_TEXT, AT(temperature), "T", "for sampling (default 0)",
+     .privacy = PRIVACY_PUBLIC},
+    {"system", 0, OPTION_TEXT, AT(system), "TEXT", "a system prompt"},
+    {"body", 0, OPTION_TEXT, AT(body), "JSON",
+     "an object of more fields for each request; null removes one"},
+    {"prompt-cache", 0, OPTION_FLAG, AT(plan.allows_prompt_cache), NULL,
+     "let the server reuse its work on earlier prompts"},
+    {"api-key-env", 0, OPTION_TEXT, AT(plan.session.key_variable), "NAME",
+     "the variable that holds the key (default OPENAI_API_KEY)", .privacy = PRIVACY_VARIABLE_NAME},
+    {0}};
+
+static const struct option_group SOAK_OPTIONS = {"The soak:", SOAK_ROWS},
+                                 LOAD_OPTIONS = {"Many users, and the lengths of requests:",
+                                                 LOAD_ROWS},
+                                 SET_OPTIONS = {"Prompts and answers:", SET_ROWS},
+                                 SERVER_OPTIONS = {"An OpenAI-compatible server:", SERVER_ROWS};
+
+static bool parse_range(const char *option, const char *text, struct token_range *range,
+                        struct error *error) {
+    if (!text)
         return true;
+
+    size_t length = strcspn(text, "-");
+    char *low = string_slice(text, length);
+    bool ok = parse_count(low, &range->min) &&
+              parse_count(text[length] ? text + length + 1 : low, &range->max);
+    free(low);
+
+    return (ok && range->min >= 1 && range->min <= range->max &&
+            range->max <= LONGEST_LENGTH_TOKENS) ||
+           FAIL(error, "%s takes a number from 1 to %d, or a range such as 100-400, not '%s'",
+                option, LONGEST_LENGTH_TOKENS, text);
+}
+
+static bool parse_limit(const char *text, const char *prefix, int64_t *limit_ns) {
+    const char *value = string_after(text, prefix);
+    return value && !*limit_ns && parse_duration(value, limit_ns) && *limit_ns > 0;
+}
+
+static bool parse_slo(const char *text, struct slo *slo, struct error *error) {
+    if (!text)
+        return true;
+
+    struct strings limits = {0};
+    strings_add_split(&limits, text, ", ");
+    bool ok = limits.count > 0;
+    for (size_t i = 0; ok && i < limits.count; i++)
+        ok = parse_limit(limits.items[i], "ttft=", &slo->ttft_ns) ||
+             parse_limit(limits.items[i], "itl=", &slo->itl_ns) ||
+             parse_limit(limits.items[i], "latency=", &slo->latency_ns);
+    strings_free(&limits);
+
+    return ok ||
+           FAIL(error,
+                "--slo takes ttft, itl and latency, each at most once and with a time, such as "
+                "ttft=500ms,itl=50ms, not '%s'",
+                text);
+}
+
+static bool read_traffic(struct soak_options *options, struct error *error) {
+    struct traffic *traffic = &options->plan.traffic;
+    if (!parse_range("--prompt-tokens", options->prompt_tokens, &traffic->prompt_tokens, error) ||
+        !parse_range("--output-tokens", options->output_tokens, &traffic->output_tokens, error) ||
+        !parse_slo(options->slo, &traffic->slo, error))
+        return false;
+
+    if (traffic->concurrency > 0 && traffic->rate_per_s > 0)
+        return FAIL(error, "give --concurrency or --rate, not both: the first waits for answers, "
+                           "and the second does not");
+    if (traffic->concurrency > MOST_LANES)
+        return FAIL(
+            error,
+            "--concurrency can be at most %d, the limit of streams that infermeter keeps open",
+            MOST_LANES);
+    if (traffic->rate_per_s > HIGHEST_RATE_PER_S)
+        return FAIL(error, "--rate can be at most %d requests a second", HIGHEST_RATE_PER_S);
+
+    if (traffic->turns > 0 && !options->prompt_tokens)
+        traffic->prompt_tokens = (struct token_range){USUAL_TURN_TOKENS, USUAL_TURN_TOKENS};
+    return traffic->prompt_tokens.max == 0 || options->plan.sets.paths.count == 0 ||
+           FAIL(error, "--prompt-tokens and --turns generate their own prompts, so they cannot be "
+                       "used with --data");
+}
+
+static bool add_extra_fields(const char *text, json_t *body, struct error *error) {
+    json_error_t problem;
+    json_t *extra = json_loads(text, JSON_DECODE_ANY, &problem), *value;
+    bool ok = json_is_object(extra) ||
+              FAIL(error, "--body takes a JSON object, such as '{\"top_k\": 1}'%s%s",
+                   extra ? "" : ": ", extra ? "" : problem.text);
+
+    const char *key;
+    json_object_foreach (extra, key, value) {
+        if (string_equal(key, "messages") || string_equal(key, "model"))
+            ok =
+                FAIL(error, "--body cannot set '%s'; see --data, --system and --served-model", key);
+        if (json_is_null(value))
+            json_object_del(body, key);
+        else
+            json_object_set(body, key, value);
     }
-    const struct sets_plan plan = {
-        &arguments->soak.data,
-        {arguments->soak.text_field, arguments->soak.target_field, arguments->soak.action_field}};
-    struct strings skipped = {0};
-    bool ok = sets_read(&plan, prompts, &skipped, error);
-    for (size_t i = 0; ok && i < skipped.count; i++)
-        complain(0, "%s", skipped.items[i]);
-    strings_free(&skipped);
+
+    if (!json_true_at(body, "stream") && !json_object_get(extra, "stream_options"))
+        json_object_del(body, "stream_options"); // servers refuse it without a stream
+    json_decref(extra);
     return ok;
 }
 
-// As the command gets it. NULL if it is not set, or empty.
-static const char *variable(const struct soak_job *job, const char *name) {
-    const struct strings *environment = &job->workload->environment;
-    for (size_t i = 0; i < environment->count; i++) {
-        const char *rest = string_after(environment->items[i], name);
-        if (rest && *rest == '=' && rest[1])
-            return rest + 1;
-    }
+// NULL for a bad option.
+static json_t *make_body(const struct soak_options *options, struct error *error) {
+    const struct traffic *traffic = &options->plan.traffic;
+    const char *typed = options->temperature ? options->temperature : "0";
+    char *end;
+    double temperature = strtod(typed, &end);
+
+    json_t *body = json_pack("{s:[],s:b,s:{s:b}}", "messages", "stream", true, "stream_options",
+                             "include_usage", true);
+    if (options->system)
+        json_array_append_new(
+            json_object_get(body, "messages"),
+            json_pack("{s:s,s:o}", "role", "system", "content", json_of_text(options->system)));
+    json_put_number(body, "max_tokens",
+                    options->output_tokens ? traffic->output_tokens.max : options->max_tokens);
+    json_put_number(body, "temperature", temperature);
+    if (!options->plan.allows_prompt_cache && traffic->turns == 0)
+        json_put(body, "cache_prompt", json_false());
+
+    if (*end || !isfinite(temperature) || temperature < 0)
+        error_set(error, "--temperature takes a number from 0 up, such as 0.7, not '%s'", typed);
+    else if (!options->body || add_extra_fields(options->body, body, error))
+        return body;
+    json_decref(body);
     return NULL;
 }
 
-static bool find_key(struct soak_job *job, struct error *error) {
-    const char *given = job->arguments->soak.key_variable, *name = given ? given : "OPENAI_API_KEY";
-    char *value = string_copy(variable(job, name));
-    job->key = value && *string_trim(value) ? string_copy(string_trim(value)) : NULL;
-    free(value);
+static bool check_server(const struct soak_options *options, struct error *error) {
+    if (options->pid > 0 && options->plan.session.command.count)
+        return FAIL(error,
+                    "--pid is for a server that is already running; leave out it or the command");
+    if (options->output_tokens && options->max_tokens != DEFAULTS.max_tokens)
+        return FAIL(error, "give --output-tokens or --max-tokens, not both: the first sets the "
+                           "length of each answer, and the second only limits it");
 
-    if (job->key && strpbrk(job->key, "\r\n"))
-        return FAIL(error, "the key in %s has more than one line", name);
-    // The name is not repeated, in case the key itself was given.
-    return job->key || !given ||
-           FAIL(error, "--api-key-env takes the name of a variable, and that one is not set");
+    struct endpoint endpoint = {0};
+    json_t *body = make_body(options, error);
+    bool ok = body && endpoint_parse(options->plan.session.server_url, &endpoint, error);
+    endpoint_free(&endpoint);
+    json_decref(body);
+    return ok;
 }
 
-static char *find_ollamas_weights(const struct soak_job *job) {
-    const struct strings *command = &job->arguments->session.command;
-    if (command->count != 2 || !string_equal(program_name(command->items[0]).text, "ollama"))
-        return NULL;
-    if (variable(job, "OLLAMA_MODELS"))
-        return ollama_store_find(variable(job, "OLLAMA_MODELS"), job->endpoint.model);
-
-    const char *home = variable(job, "HOME") ? variable(job, "HOME") : variable(job, "USERPROFILE");
-    char *folder = string_format("%s/.ollama/models", home ? home : ""),
-         *path = ollama_store_find(folder, job->endpoint.model);
-    free(folder);
-    return path;
+static bool refuse_any(const struct option_group *group, const struct soak_options *options,
+                       const char *missing, struct error *error) {
+    struct strings words = {0};
+    options_spell(group, options, &DEFAULTS, &words);
+    bool ok = words.count == 0 || FAIL(error, "%s needs %s", words.items[0], missing);
+    strings_free(&words);
+    return ok;
 }
 
-// A relative path starts in the server's folder, and not in ours.
-static char *find_served_weights(const struct soak_job *job) {
-    const char *path = json_text_at(job->endpoint.info, "model_file");
-    if (!path)
-        return find_ollamas_weights(job);
-    return job->endpoint.is_local && (path[0] == '/' || path[1] == ':') ? string_copy(path) : NULL;
+static bool check_worker(const struct soak_options *options, struct error *error) {
+    const struct traffic *traffic = &options->plan.traffic;
+    if (traffic_overlaps(traffic))
+        return FAIL(error, "a worker takes one request at a time, so --concurrency and --rate need "
+                           "a server at --url");
+    if (traffic->prompt_tokens.max > 0 || traffic->output_tokens.max > 0)
+        return FAIL(error, "a worker cannot be told a length or a conversation, so "
+                           "--prompt-tokens, --output-tokens and --turns need a server at --url");
+    if (traffic->slo.ttft_ns || traffic->slo.itl_ns)
+        return FAIL(error,
+                    "a worker does not stream its tokens, so its --slo can limit only the latency");
+    return refuse_any(&SERVER_OPTIONS, options, "--url", error);
 }
 
-// The file may be in a container, or another user's. It is then not watched.
-static void watch_served_model(struct soak_job *job) {
-    struct strings *paths = &job->workload->model_paths;
-    char *path = paths->count == 0 ? find_served_weights(job) : NULL;
-    struct os_file_info info;
-    struct error unshown;
-    int fd = path && os_file_info(path, &info) == 0 && info.is_regular ? os_open_read(path) : -1;
-    if (fd >= 0)
-        model_files_add(paths, path, &unshown);
-    os_close(fd);
-    free(path);
-}
+static bool check(struct invocation *call, struct error *error) {
+    struct soak_options *options = call->options;
+    struct soak_plan *plan = &options->plan;
+    plan->session.command = call->operands;
+    if (!plan->session.server_url && !call->operands.count && !plan->session.is_dry_run)
+        return FAIL(error, "soak needs a server or a worker, as in: infermeter soak --url "
+                           "http://127.0.0.1:8080/v1");
+    if (plan->window_ns < MS || !plan->timeouts.request_ns || !plan->timeouts.load_ns)
+        return FAIL(error, "--window, --request-timeout and --load-timeout must be at least 1ms");
 
-static bool connect_server(struct soak_job *job, struct patience patience, struct error *error) {
-    const struct soak_arguments *arguments = job->arguments;
-    if (arguments->soak.pid > 0 &&
-        (arguments->soak.pid > INT_MAX || !os_process_exists((int)arguments->soak.pid)))
-        return FAIL(error, "--pid: there is no process %.0f", arguments->soak.pid);
-    job->body = soak_request_body(arguments, error);
-    job->endpoint.model = string_copy(arguments->soak.served_model);
-    if (!find_key(job, error) || !endpoint_parse(arguments->soak.url, &job->endpoint, error))
+    if (!read_traffic(options, error))
         return false;
-    job->endpoint.key = job->key;
-    prompt_cache_find_overlaps(&job->loop.prompts);
-
-    const struct server_plan plan = {&job->endpoint, job->body,
-                                     arguments->session.command.count > 0,
-                                     arguments->soak.allows_prompt_cache, patience};
-    if (!server_create(&plan, &job->loop.transport, error))
+    if (!plan->sets.paths.count && !refuse_any(&SET_OPTIONS, options, "--data", error))
         return false;
-    watch_served_model(job);
-    return true;
+    return plan->session.server_url ? check_server(options, error) : check_worker(options, error);
 }
 
-static bool prepare_loop(struct soak_job *job, struct error *error) {
-    const struct soak_arguments *arguments = job->arguments;
-    const struct patience patience = {arguments->soak.load_timeout_ns,
-                                      arguments->soak.request_timeout_ns};
-    job->loop = (struct soak_loop){.seed = (uint64_t)arguments->soak.seed,
-                                   .duration_ns = arguments->soak.duration_ns,
-                                   .window_ns = arguments->soak.window_ns,
-                                   .warmup_requests = (size_t)arguments->soak.warmup,
-                                   .most_failures = (size_t)arguments->soak.most_failures,
-                                   .requests = (size_t)arguments->soak.requests};
-    job->loop.longest_outage_ns = patience.load_ns;
-    job->loop.is_failure_limit_strict = job->loop.most_failures > 0;
-    if (!job->loop.is_failure_limit_strict)
-        job->loop.most_failures = USUAL_MOST_FAILURES;
+static int run(struct invocation *call) {
+    const struct soak_options *options = call->options;
+    struct soak_plan plan = options->plan;
+    struct error checked;
+    plan.body = plan.session.server_url ? make_body(options, &checked) : NULL;
+    plan.allows_prompt_cache |= plan.traffic.turns > 0;
+    plan.session.server_pid = (int)fmin(options->pid, INT_MAX);
 
-    if (!read_prompts(arguments, &job->loop.prompts, error))
-        return false;
-    if (arguments->soak.url)
-        return connect_server(job, patience, error);
-    job->loop.transport = worker_create(patience);
-    return true;
-}
+    const struct option_group *const groups[] = {&SERVER_OPTIONS, &SET_OPTIONS, &LOAD_OPTIONS,
+                                                 &SOAK_OPTIONS};
+    struct strings words = {0};
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        options_spell(groups[i], options, &DEFAULTS, &words);
+    secrets_mask_command(&words, NULL, &plan.options);
+    strings_free(&words);
 
-static json_t *count_by_set(const struct prompts *prompts) {
-    json_t *sets = json_object();
-    for (size_t i = 0; i < prompts->count; i++)
-        json_put_number(sets, prompts->items[i].set,
-                        1 + fmax(0, json_number_at(sets, prompts->items[i].set)));
-    return sets;
-}
-
-static void describe_request(const struct soak_job *job, json_t *plan) {
-    const struct soak_arguments *arguments = job->arguments;
-    const char *system = arguments->soak.system ? arguments->soak.system : "";
-    json_put(plan, "prompt_cache",
-             json_boolean(arguments->soak.allows_prompt_cache ||
-                          json_true_at(job->body, "cache_prompt")));
-    json_put_number(plan, "system_bytes", (double)strlen(system));
-    json_put_number(plan, "system_words", prompt_count_words(system));
-}
-
-static void describe_plan(const struct soak_job *job, json_t *run) {
-    const struct soak_arguments *arguments = job->arguments;
-    struct strings options = {0}, masked = {0};
-    soak_spell_options(arguments, &options);
-    secrets_mask_command(&options, NULL, &masked);
-    char *url = job->endpoint.base ? secrets_mask_text(job->endpoint.base, NULL) : NULL;
-    json_t *plan = json_object();
-    json_put_text(plan, "kind", url ? "server" : "worker");
-    json_put_text(plan, "url", url);
-    json_put(plan, "is_remote",
-             json_boolean(url && !job->endpoint.is_local && arguments->soak.pid == 0 &&
-                          !arguments->session.command.count));
-    json_put_number(plan, "duration_s",
-                    arguments->soak.requests > 0 ? NAN : seconds_of(arguments->soak.duration_ns));
-    json_put_number(plan, "requests",
-                    arguments->soak.requests > 0 ? arguments->soak.requests : NAN);
-    json_put_number(plan, "window_s", seconds_of(arguments->soak.window_ns));
-    json_put_number(plan, "warmup", arguments->soak.warmup);
-    json_put_number(plan, "seed", arguments->soak.seed);
-    json_put_number(plan, "max_tokens", json_number_at(job->body, "max_tokens"));
-    json_put_number(plan, "temperature", json_number_at(job->body, "temperature"));
-    if (url)
-        describe_request(job, plan);
-    json_put_number(plan, "prompts", (double)job->loop.prompts.count);
-    json_put(plan, "sets", count_by_set(&job->loop.prompts));
-    json_put(plan, "options", json_of_strings(&masked));
-    json_put(run, "soak", plan);
-    strings_free(&options);
-    strings_free(&masked);
-    free(url);
-}
-
-// A server's output is only logged, and its last lines say why it did not start.
-static void show_log_tail(const char *folder) {
-    struct line_reader reader;
-    struct error unshown;
-    char *path = string_format("%s/stderr.log", folder), *last[SHOWN_LOG_LINES] = {0};
-    size_t count = 0;
-    if (os_user_borrow(&unshown)) {
-        for (lines_open(&reader, path); lines_next(&reader); count++) {
-            ansi_strip(reader.line);
-            free(last[count % SHOWN_LOG_LINES]);
-            last[count % SHOWN_LOG_LINES] = string_copy(reader.line);
-        }
-        lines_close(&reader);
-    }
-    os_user_return();
-    struct text tail = {0};
-    for (size_t i = count > SHOWN_LOG_LINES ? count - SHOWN_LOG_LINES : 0; i < count; i++) {
-        text_addf(&tail, "\n%.300s", last[i % SHOWN_LOG_LINES]);
-        free(last[i % SHOWN_LOG_LINES]);
-    }
-    if (count)
-        complain(0, "%s ends with:%s", path, tail.data);
-    free(tail.data);
-    free(path);
-}
-
-static bool prepare(void *context, struct workload *workload, json_t *run, struct error *error) {
-    struct soak_job *job = context;
-    job->workload = workload;
-    if (!prepare_loop(job, error))
-        return false;
-    describe_plan(job, run);
-    return true;
-}
-
-static int drive(void *context, struct driver *driver) {
-    struct soak_job *job = context;
-    return soak_drive(&job->loop, driver);
-}
-
-static int conclude(void *context, const char *folder, int exit_code) {
-    const struct soak_job *job = context;
-    bool is_server = job->arguments->soak.url;
-    char *reason = unicode_printable(job->loop.reason.message); // it may quote the engine
-    if (job->loop.has_failed)
-        complain(EXIT_FAILED, "the soak ended early: %s", reason);
-    free(reason);
-    if (job->loop.has_failed && is_server && !job->loop.has_answer)
-        show_log_tail(folder);
-    return exit_code ? EXIT_FAILED : 0;
-}
-
-static int soak_main(struct invocation *call) {
-    struct soak_arguments *arguments = call->options;
-    struct soak_job job = {arguments};
-    const struct session_driver driver = {
-        prepare, drive, conclude, &job, {true, arguments->soak.url != NULL}};
-    arguments->session.driver = &driver;
-    arguments->session.server_url = arguments->soak.url;
-    arguments->session.server_pid = (int)fmin(arguments->soak.pid, INT_MAX);
-    arguments->session.key_variable = arguments->soak.key_variable;
-
-    int exit_code = run_session(call, &arguments->session);
-    if (job.loop.transport.free)
-        job.loop.transport.free(job.loop.transport.state);
-    prompts_free(&job.loop.prompts);
-    endpoint_free(&job.endpoint);
-    json_decref(job.body);
-    free(job.key);
+    struct soak_job *job = soak_attach(&plan);
+    int exit_code = run_session(call, &plan.session);
+    soak_job_free(job);
+    strings_free(&plan.options);
+    json_decref(plan.body);
     return exit_code;
 }
 
@@ -279,19 +306,20 @@ const struct command command_soak = {
     .usage = "[OPTIONS] (--url URL [-- SERVER...] | -- WORKER...)",
     .examples = "  infermeter soak --url http://127.0.0.1:8080/v1 -- llama-server -m model.gguf\n"
                 "  infermeter soak --url http://127.0.0.1:11434/v1 --served-model qwen3\n"
+                "  infermeter soak --url http://127.0.0.1:8080/v1 --concurrency 8 --slo ttft=2s\n"
                 "  infermeter soak --data sets/ -- python worker.py my_model:predict\n"
                 "\nA worker answers each line on its stdin with one on its stdout:\n"
                 "  {\"text\": \"Turn on the fan.\"}\n"
                 "  {\"output\": \"start fan\", \"tokens\": 3}\n",
-    .groups =
-        (const struct option_place[]){{&LOOP_OPTIONS},
-                                      {&SET_OPTIONS},
-                                      {&SERVER_OPTIONS},
-                                      SESSION_OPTIONS(offsetof(struct soak_arguments, session)),
-                                      {0}},
+    .groups = (const struct option_place[]){{&SOAK_OPTIONS},
+                                            {&LOAD_OPTIONS},
+                                            {&SET_OPTIONS},
+                                            {&SERVER_OPTIONS},
+                                            SESSION_OPTIONS(AT(plan.session)),
+                                            {0}},
     .wraps_command = true,
-    .options_size = sizeof SOAK_DEFAULTS,
-    .defaults = &SOAK_DEFAULTS,
-    .check = soak_check_usage,
-    .run = soak_main,
+    .options_size = sizeof DEFAULTS,
+    .defaults = &DEFAULTS,
+    .check = check,
+    .run = run,
 };

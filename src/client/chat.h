@@ -3,6 +3,7 @@
 
 #include "client/endpoint.h"
 #include "client/reply.h"
+#include "client/transport.h"
 
 // One request and its reply.
 struct chat {

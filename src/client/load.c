@@ -221,6 +221,15 @@ static char *generate_prompt(struct run *run, struct lane *lane) {
     return prose_write(&client->prose, &run->text_random, tokens);
 }
 
+static void record_prompt(struct client *client, const struct prompt *prompt) {
+    json_t *event = prompt_to_json(prompt);
+    if (prompt->shared_bytes > 0)
+        json_put_number(event, "shared_bytes", prompt->shared_bytes);
+
+    driver_add_event(client->driver, driver_now_ns(client->driver), "prompt", event);
+    client->recorded_prompts++;
+}
+
 static const struct prompt *choose_prompt(struct run *run, struct request *request) {
     struct client *client = run->client;
     bool is_generated = run->plan->traffic.prompt_tokens.max > 0;
@@ -229,11 +238,8 @@ static const struct prompt *choose_prompt(struct run *run, struct request *reque
         request->pass = is_generated ? 1 : 1 + run->sent / client->prompts.count;
 
     const struct prompt *prompt = &client->prompts.items[client->order[request->prompt]];
-    if (request->prompt == client->recorded_prompts) {
-        driver_add_event(client->driver, driver_now_ns(client->driver), "prompt",
-                         prompt_to_json(prompt));
-        client->recorded_prompts++;
-    }
+    if (request->prompt == client->recorded_prompts)
+        record_prompt(client, prompt);
     return prompt;
 }
 

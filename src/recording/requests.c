@@ -178,8 +178,6 @@ json_t *prompt_to_json(const struct prompt *prompt) {
     json_put_text(json, "text", prompt->text);
     json_put_text(json, "target", prompt->target);
     json_put_text(json, "action", prompt->action);
-    if (prompt->shared_bytes > 0)
-        json_put_number(json, "shared_bytes", prompt->shared_bytes);
     return json;
 }
 

@@ -6,7 +6,7 @@
 enum set_field { FIELD_TEXT, FIELD_TARGET, FIELD_ACTION, FIELD_COUNT };
 
 struct sets_plan {
-    const struct strings *paths;     // files, and folders of them
+    struct strings paths;            // files, and folders of them
     const char *fields[FIELD_COUNT]; // NULL for the usual name
 };
 
@@ -16,3 +16,5 @@ bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct str
                struct error *error);
 // Nothing in them is scored.
 void sets_add_built_in(struct prompts *prompts);
+// The one prompt that stands for all generated ones in a recording.
+void sets_add_generated(struct prompts *prompts);

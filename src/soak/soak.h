@@ -1,0 +1,31 @@
+// A soak: one session in which a worker or a server is warmed up, and then kept under a load.
+#pragma once
+
+#include "client/sets/sets.h"
+#include "client/transport.h"
+#include "session/plan.h"
+
+// It only borrows what it points to.
+struct soak_plan {
+    struct session_plan session; // without a server_url, its command is a worker
+    struct traffic traffic;
+    struct timeouts timeouts;
+    int64_t duration_ns, window_ns;
+    double requests; // in place of the duration, unless 0
+    double warmup_requests, seed;
+    double most_failures; // in a row; 0 lets an outage last as long as the timeout for loading
+    struct sets_plan sets;
+
+    // For a server.
+    const char *served_model; // or NULL
+    json_t *body;             // of every request, less its model and the prompt
+    bool allows_prompt_cache;
+
+    struct strings options; // as they would be typed, with secrets masked
+};
+
+struct soak_job;
+
+// Sets the driver of the plan's session. Run that session, and then free the job.
+struct soak_job *soak_attach(struct soak_plan *plan);
+void soak_job_free(struct soak_job *job);

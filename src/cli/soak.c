@@ -65,15 +65,15 @@ static const struct option_spec LOAD_ROWS[] = {
     {0}};
 
 static const struct option_spec SET_ROWS[] = {
-    {"data", 0, OPTION_LIST, AT(plan.sets.paths), "PATH",
+    {"data", 0, OPTION_LIST, AT(plan.set_paths), "PATH",
      "an eval set in JSON Lines or CSV, or a folder of them; repeatable (default: built-in "
      "prompts, not scored)",
      .privacy = PRIVACY_MODEL},
-    {"text-field", 0, OPTION_TEXT, AT(plan.sets.fields[FIELD_TEXT]), "NAME",
+    {"text-field", 0, OPTION_TEXT, AT(plan.set_fields[FIELD_TEXT]), "NAME",
      "the field that holds the prompt (default text)"},
-    {"target-field", 0, OPTION_TEXT, AT(plan.sets.fields[FIELD_TARGET]), "NAME",
+    {"target-field", 0, OPTION_TEXT, AT(plan.set_fields[FIELD_TARGET]), "NAME",
      "the field that holds the exact answer (default target)"},
-    {"action-field", 0, OPTION_TEXT, AT(plan.sets.fields[FIELD_ACTION]), "NAME",
+    {"action-field", 0, OPTION_TEXT, AT(plan.set_fields[FIELD_ACTION]), "NAME",
      "the field that holds the answer's first word (default action)"},
     {0}};
 
@@ -164,7 +164,7 @@ static bool read_traffic(struct soak_options *options, struct error *error) {
 
     if (traffic->turns > 0 && !options->prompt_tokens)
         traffic->prompt_tokens = (struct token_range){USUAL_TURN_TOKENS, USUAL_TURN_TOKENS};
-    return traffic->prompt_tokens.max == 0 || options->plan.sets.paths.count == 0 ||
+    return traffic->prompt_tokens.max == 0 || options->plan.set_paths.count == 0 ||
            FAIL(error, "--prompt-tokens and --turns generate their own prompts, so they cannot be "
                        "used with --data");
 }
@@ -271,7 +271,7 @@ static bool check(struct invocation *call, struct error *error) {
 
     if (!read_traffic(options, error))
         return false;
-    if (!plan->sets.paths.count && !refuse_any(&SET_OPTIONS, options, "--data", error))
+    if (!plan->set_paths.count && !refuse_any(&SET_OPTIONS, options, "--data", error))
         return false;
     return plan->session.server_url ? check_server(options, error) : check_worker(options, error);
 }

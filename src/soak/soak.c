@@ -46,13 +46,15 @@ static bool read_prompts(const struct soak_plan *plan, struct prompts *prompts,
         sets_add_generated(prompts);
         return true;
     }
-    if (plan->sets.paths.count == 0) {
+    if (plan->set_paths.count == 0) {
         sets_add_built_in(prompts);
         return true;
     }
 
+    struct sets_plan sets = {&plan->set_paths};
+    memcpy((void *)sets.fields, (const void *)plan->set_fields, sizeof sets.fields);
     struct strings notes = {0};
-    bool ok = sets_read(&plan->sets, prompts, &notes, error) && check_lengths(plan, prompts, error);
+    bool ok = sets_read(&sets, prompts, &notes, error) && check_lengths(plan, prompts, error);
     for (size_t i = 0; ok && i < notes.count; i++)
         complain(0, "%s", notes.items[i]);
     strings_free(&notes);

@@ -14,7 +14,8 @@ struct soak_plan {
     double requests; // in place of the duration, unless 0
     double warmup_requests, seed;
     double most_failures; // in a row; 0 lets an outage last as long as the timeout for loading
-    struct sets_plan sets;
+    struct strings set_paths;
+    const char *set_fields[FIELD_COUNT]; // NULL for the usual name
 
     // For a server.
     const char *served_model; // or NULL

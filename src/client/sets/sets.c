@@ -135,8 +135,8 @@ bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct str
                struct error *error) {
     struct strings files = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < plan->paths.count; i++)
-        ok = find_sets(plan->paths.items[i], &files, notes, error);
+    for (size_t i = 0; ok && i < plan->paths->count; i++)
+        ok = find_sets(plan->paths->items[i], &files, notes, error);
     if (ok && files.count)
         qsort(files.items, files.count, sizeof(char *), compare_names);
 

@@ -6,7 +6,7 @@
 enum set_field { FIELD_TEXT, FIELD_TARGET, FIELD_ACTION, FIELD_COUNT };
 
 struct sets_plan {
-    struct strings paths;            // files, and folders of them
+    const struct strings *paths;     // files, and folders of them
     const char *fields[FIELD_COUNT]; // NULL for the usual name
 };
 

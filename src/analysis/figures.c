@@ -188,6 +188,7 @@ void figures_measure(struct summary *summary, struct phase *phase) {
             counted.tokens += span->tokens;
         }
     }
+
     measure_per_token(summary, phase, &counted);
     figures_withhold_paused(summary, phase);
     phase->figures.cost_per_million_tokens =

@@ -55,6 +55,7 @@ static void list_cards(const struct summary *summary, struct cards *cards) {
         else if (known->rail->state != RAIL_SOUND)
             known->rail = rail;
     }
+
     for (size_t i = 0; i < cards->count; i++)
         cards->items[i].signs = work_signs_of(summary, cards->items[i].rail);
 }
@@ -138,6 +139,7 @@ static enum gpu_activity activity_of(const struct summary *summary, const struct
         return ACTIVITY_STARTED;
     if (!isnan(signs->load_pct))
         return ACTIVITY_IDLE;
+
     // Power alone is a weak sign, and does not outweigh the user's choice of this card.
     return signs->has_power_stayed && !visible_to(summary, card)->is_limited ? ACTIVITY_IDLE
                                                                              : ACTIVITY_UNKNOWN;
@@ -263,11 +265,13 @@ void gpu_use_judge(struct summary *summary) {
     find_activity(summary, &cards);
     find_use(summary, &cards);
     mark_rails(&cards, &summary->rails);
+
     bool is_clear = true;
     for (size_t i = 0; i < cards.count; i++) {
         is_clear &= cards.items[i].use != USE_UNCLEAR;
         free(cards.items[i].device);
     }
+
     free(cards.items);
     if (summary->recording->settings.scope.count)
         return;

@@ -29,6 +29,7 @@ static enum model_reading classify(const struct summary *summary, double size_by
 
     // Reads that filled the cache with something else were the program's own libraries and data.
     double bypassed_bytes = total->read_bytes - fmax(entered_bytes, total->peak_cached_delta_bytes);
+
     // With memory full, pages come and go between our readings; the faults still show them.
     bool is_paging =
         cached_bytes < size_bytes - slight_bytes &&
@@ -38,10 +39,12 @@ static enum model_reading classify(const struct summary *summary, double size_by
         return MODEL_BUFFERED;
     if (bypassed_bytes > fmax(slight_bytes, cached_bytes / 2))
         return is_paging ? MODEL_BUFFERED : MODEL_DIRECT;
+
     // A mapping that came and went between two readings shows only in the high-water mark.
     double touched_bytes = fmax(total->rchar_bytes, total->peak_rss_file_bytes);
     if (!summary->recording->subject.is_outside) // a server may have loaded it long ago
         touched_bytes = fmax(touched_bytes, total->rss_high_water_bytes);
+
     if (cached_bytes > slight_bytes)
         return touched_bytes > fmin(cached_bytes / 4, 64 * MIB) ? MODEL_FROM_CACHE : MODEL_UNREAD;
     if (total->read_bytes > slight_bytes && entered_bytes == 0 &&

@@ -42,6 +42,7 @@ void figures_withhold_paused(struct summary *summary, struct phase *phase) {
         if (within_ns && !has_worked_through(summary, window))
             stopped_ns += within_ns;
     }
+
     if (seconds_of(stopped_ns) <= HARMLESS_SHARE * figures->duration_s || !stopped_ns)
         return;
 

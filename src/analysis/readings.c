@@ -29,17 +29,21 @@ static double counter_at(const struct summary *summary, const struct series *ser
     int64_t start_ns = summary->window.from_ns;
     if (t_ns <= start_ns)
         return 0;
+
     size_t after = series_seek(series, t_ns), before = after;
     if (is_at_exit(summary, t_ns) && after < series->count)
         return series_at(series, series->count - 1);
+
     while (after < series->count && isnan(series_at(series, after)))
         after++;
     while (before > 0 && isnan(series_at(series, before - 1)))
         before--;
+
     int64_t from_ns = before ? series->t_ns[before - 1] : start_ns;
     double from = before ? series_at(series, before - 1) : 0;
     if (after == series->count)
         return before && t_ns - from_ns <= reach_ns(series) ? from : NAN;
+
     int64_t to_ns = series->t_ns[after];
     if (is_at_exit(summary, to_ns))
         to_ns = max_ns(t_ns, summary->recording->exit_ns);
@@ -144,6 +148,7 @@ struct range readings_range(const struct series *series, const struct windows *w
         samples_copy(&series->samples, first, end - first, values.items + values.count);
         values.count += end - first;
     }
+
     struct range range = numbers_range(&values);
     free(values.items);
     return range;

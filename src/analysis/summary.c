@@ -66,6 +66,7 @@ static double idle_power_w(const struct summary *summary) {
         idle.from_ns = max_ns(idle.from_ns, curve_extent(curve).from_ns);
         idle.to_ns = min_ns(idle.to_ns, summary->window.from_ns - curve_resolution_ns(curve));
     }
+
     const json_t *settings = json_object_get(summary->recording->run, "settings");
     if (json_number_at(settings, "idle_s") == 0 || idle.to_ns - idle.from_ns < 50 * MS)
         return NAN;
@@ -79,6 +80,7 @@ static void derive_power(const struct rail *rail, struct recording *derived) {
     const struct curve *curve = &rail->curve;
     struct table *table =
         recording_add_table(derived, rail->name, 0, &(struct channels){&channel, 1, 1});
+
     for (size_t from = 0, to = 1; to < curve->knots.count; to++) {
         const struct knot *first = &curve->knots.items[from], *last = &curve->knots.items[to];
         struct window window = {first->t_ns, last->t_ns};
@@ -108,9 +110,11 @@ static bool analyse(struct summary *summary, bool has_rails, struct error *error
         (struct timeline){.command = command_window(recording), .warnings = &summary->warnings};
     if (!engines_read(recording, &summary->timeline, error))
         return false;
+
     list_edges(&summary->timeline, &summary->edges);
     if (!has_rails && !rails_find(recording, &summary->edges, &summary->rails, error))
         return false;
+
     if (!has_rails)
         summary->window = measured_window(summary);
 
@@ -118,6 +122,7 @@ static bool analyse(struct summary *summary, bool has_rails, struct error *error
     check_background_spans(summary);
     for (size_t i = 0; i < summary->phases.count; i++)
         figures_count(summary, &summary->phases.items[i]);
+
     figures_count(summary, &summary->total);
     if (!has_rails)
         measure_rails(summary);
@@ -188,6 +193,7 @@ void summary_free(struct summary *summary) {
     soak_free(summary->soak);
     free(summary->edges.items);
     free(summary->pieces.items);
+
     for (size_t i = 0; i < summary->joints.count; i++)
         free(summary->joints.items[i].items);
     free(summary->joints.items);

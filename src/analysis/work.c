@@ -184,6 +184,7 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
     struct series our_load = series_of(summary, "process.", card, "_share_pct");
     double watts = working_watts(summary, card), idle_w = idle_watts(summary, card);
     bool is_near_limit = card->limit_w > 0 && watts > card->limit_w / 2;
+
     // At its lowest clock a card can seem busy with next to nothing.
     double others_pct = background_pct(summary, &load);
     if (others_pct >= WORK_BUSY_PCT && watts > 3 * idle_w && work_shows_in_load(summary, &load))
@@ -215,12 +216,14 @@ bool work_paused_in(const struct summary *summary, const struct rail *accelerato
         if (stretch.to_ns - stretch.from_ns >= 2 * LOAD_LAG_NS)
             ARRAY_PUSH(&settled, (struct window){stretch.from_ns + LOAD_LAG_NS, stretch.to_ns});
     }
+
     struct series load = load_of(summary, accelerator);
     // One card of many may never be very busy.
     double least_pct = least_busy_pct(summary, &load);
     if (accelerator->use == USE_WORKED)
         least_pct =
             fmin(least_pct, fmax(0, background_pct(summary, &load)) + peak_of(summary, &load) / 4);
+
     bool has_paused = quantile_in(&load, &settled, 0.75) < least_pct;
     free(settled.items);
     return has_paused;

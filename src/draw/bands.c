@@ -62,6 +62,7 @@ static void place_by_slice(const struct summary *summary, struct window view, st
     int64_t slice_ns = (view.to_ns - view.from_ns) / SLICES + 1;
     for (size_t i = 0; i < summary->phases.count; i++)
         share_out(&summary->phases.items[i].windows, i, view, slice_ns, slices);
+
     for (int64_t i = 0; i < SLICES && bands->phases.count; i++) {
         struct windows *windows = &bands->phases.items[slices[i].phase].windows;
         struct window window = {view.from_ns + i * slice_ns, view.from_ns + (i + 1) * slice_ns};
@@ -90,6 +91,7 @@ static void place_labels(struct bands *bands) {
                        (struct band_label){band->name, band->windows.items[j], width_px});
         free(printable);
     }
+
     struct band_label *labels = bands->labels.items;
     if (!labels)
         return;
@@ -129,12 +131,14 @@ void bands_make(const struct summary *summary, struct window view, struct bands 
     size_t spans = 0;
     for (size_t i = 0; i < summary->phases.count; i++)
         spans += summary->phases.items[i].windows.count;
+
     bands->is_sliced = spans > MOST_SPANS;
     if (bands->is_sliced)
         place_by_slice(summary, view, bands);
     for (size_t i = 0; !bands->is_sliced && i < summary->phases.count; i++)
         for (size_t j = 0; j < summary->phases.items[i].windows.count; j++)
             ARRAY_PUSH(&bands->phases.items[i].windows, summary->phases.items[i].windows.items[j]);
+
     place_labels(bands);
     find_limits(summary, view, true, bands);
     find_limits(summary, view, false, bands);

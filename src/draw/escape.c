@@ -41,6 +41,7 @@ void markup_addf(struct text *out, const char *format, ...) {
             text_add(out, "%");
         format = letter + 1;
     }
+
     text_add(out, format);
     va_end(arguments);
 }
@@ -101,10 +102,12 @@ void csv_add_text(struct text *out, const char *string) {
         text_add(&cell, (at == printable || at[-1] == ';') && starts_formula(at) ? "'" : "");
         text_add_bytes(&cell, at, 1);
     }
+
     if (strpbrk(cell.data, ",;\""))
         add_quoted(out, cell.data, "\"", '"');
     else
         text_add(out, cell.data);
+
     free(cell.data);
     free(printable);
 }

@@ -62,11 +62,13 @@ static char *short_name(const char *channel) {
     size_t device_length = strcspn(channel, ".");
     struct strings words = {0};
     struct text name = {0};
+
     strings_add_split(&words, channel + device_length, "._");
     text_add_bytes(&name, channel, device_length);
     for (size_t i = 0; i + 1 < words.count; i++)
         if (!string_among(words.items[i], implied))
             text_add_item(&name, " ", words.items[i]);
+
     strings_free(&words);
     return name.data;
 }
@@ -106,6 +108,7 @@ static void add_trace(struct panels *panels, enum quantity quantity, struct trac
     samples_widen(&series->samples, series_seek(series, panels->view.from_ns), end, &extremes);
     trace.low = extremes.low;
     trace.high = extremes.high;
+
     for (size_t i = 0; i < panels->count; i++)
         same += panels->items[i].quantity == quantity;
     bool is_blank = !isfinite(trace.high - trace.low) || (!may_be_zero && trace.high <= 0);
@@ -115,6 +118,7 @@ static void add_trace(struct panels *panels, enum quantity quantity, struct trac
         free_trace(&trace);
         return;
     }
+
     if (!has_room)
         ARRAY_PUSH(panels, KINDS[quantity]);
     struct panel *panel = ARRAY_LAST(panels);
@@ -144,12 +148,14 @@ static void add_rail(const struct summary *summary, const struct rail *rail,
     free(derived);
     if (rail->state != RAIL_SOUND || watts.count == 0)
         return;
+
     struct trace trace =
         trace_of(string_format("%s%s", rail->name, rail->in_scope ? "" : " (not summed)"), &watts);
     trace.rail = rail;
     trace.is_mean = is_counter;
     if (is_counter)
         trace.gap_ns = LONGEST_NS;
+
     trace.first_from_ns = curve_extent(&rail->curve).from_ns;
     blank_holes(&rail->curve, &trace);
     add_trace(panels, QUANTITY_POWER, trace, true);
@@ -179,13 +185,16 @@ static bool fold_siblings(struct trace *trace) {
         if (count > MOST_SIBLINGS && earlier)
             return false;
     }
+
     if (count <= MOST_SIBLINGS)
         return true;
+
     double *values = own_values(trace);
     for (size_t i = 0; i < table->channels.count; i++)
         if (differ_only_in_digits(table->channels.items[i].name, own->name))
             for (size_t row = 0; row < table->rows; row++)
                 values[row] = fmax(values[row], samples_at(&table->columns[i], row));
+
     char *first_name = trace->name, *last_name = short_name(last->name);
     trace->name = string_format("highest of %s to %s", first_name, last_name);
     free(first_name);
@@ -201,8 +210,10 @@ static void add_gauges(const struct summary *summary, const struct rule *rule, b
         if (rule_for(series.channel) != rule ||
             of_processors != (series.channel->component != COMPONENT_NONE))
             continue;
+
         struct trace trace = trace_of(
             rule->name ? string_copy(rule->name) : short_name(series.channel->name), &series);
+
         // A mapped model is most of the command's memory, so a thin line would be hidden.
         trace.is_guide = string_equal(rule->ending, CHANNEL_MODEL_RESIDENT);
         if (fold_siblings(&trace))
@@ -225,6 +236,7 @@ static void add_reads(const struct summary *summary, struct panels *panels) {
     int64_t from_ns = trace.first_from_ns, gap_ns = gap_of(&bytes);
     double from_bytes = 0;
     size_t count = 0;
+
     for (size_t row = 0; row < bytes.count; row++) {
         int64_t length_ns = bytes.t_ns[row] - from_ns;
         if (isnan(series_at(&bytes, row)) || length_ns <= bytes.period_ns / 2)
@@ -235,6 +247,7 @@ static void add_reads(const struct summary *summary, struct panels *panels) {
         from_ns = bytes.t_ns[row];
         from_bytes = series_at(&bytes, row);
     }
+
     trace.series =
         (struct series){bytes.channel, trace.own_t_ns, {.rest = trace.own_values}, count};
     add_trace(panels, QUANTITY_READS, trace, false);
@@ -251,6 +264,7 @@ static struct window view_of(const struct summary *summary) {
         view.to_ns =
             max_ns(view.to_ns, min_ns(series->t_ns[series->count - 1], command.to_ns + margin_ns));
     }
+
     view.to_ns = max_ns(view.to_ns, view.from_ns + US);
     return view;
 }
@@ -266,10 +280,12 @@ void panels_make(const struct summary *summary, struct panels *panels) {
     *panels = (struct panels){.view = view_of(summary)};
     if (summary->soak)
         add_speed(summary, panels);
+
     for (int in_scope = 1; in_scope >= 0; in_scope--)
         for (size_t i = 0; i < summary->rails.count; i++)
             if (summary->rails.items[i].in_scope == in_scope)
                 add_rail(summary, &summary->rails.items[i], panels);
+
     for (const struct rule *rule = RULES; rule < RULES + COUNT_OF(RULES); rule++) {
         if (rule->quantity == QUANTITY_COUNT)
             continue;

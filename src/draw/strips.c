@@ -27,10 +27,12 @@ void strips_make(const struct summary *summary, double width, double grain, size
     bands_make(summary, view, &strips->bands);
     strips->time = axis_of_time(seconds_of(view.from_ns - summary->window.from_ns),
                                 seconds_of(view.to_ns - summary->window.from_ns), 6);
+
     for (size_t i = 0; i < strips->panels.count; i++)
         for (size_t j = 0; j < strips->panels.items[i].traces.count; j++)
             ARRAY_PUSH(&strips->lines,
                        (struct strip_line){&strips->panels.items[i].traces.items[j]});
+
     if (strips->lines.count * most_slices > SLICES_OF_ALL_TRACES)
         strips->slices = SLICES_OF_ALL_TRACES / strips->lines.count;
     parallel_for(strips->lines.count, recording_readings(summary->recording), thin_line, strips);
@@ -130,10 +132,12 @@ void strips_describe(const struct strips *strips, struct text *line) {
     if (strips->bands.is_sliced)
         text_add(line, "The spans are too many to draw, so each moment shows the phase that took "
                        "most of it. ");
+
     if (is_thinned)
         text_addf(
             line, "Lines keep the lowest and highest reading of every %s. ",
             show_seconds((strips->time.high - strips->time.low) / (double)strips->slices).text);
+
     if (strips->panels.left_out)
         text_addf(line, "%zu more channels did not fit; the recording has them.",
                   strips->panels.left_out);

@@ -42,6 +42,7 @@ static void write_penguinburner(const struct summary *summary, struct style styl
         text_addf(out, "%.9f,", seconds_of(table->t_ns[row]));
         if (!isnan(value_at(&unix_s, row)))
             text_addf(out, "%.0f%09.0f", value_at(&unix_s, row), value_at(&nanos, row));
+
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
             double value = value_at(&columns[i].series, row);
             text_add(out, ",");

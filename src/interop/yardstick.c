@@ -63,6 +63,7 @@ static json_t *describe_metrics(const struct summary *summary) {
     struct error error;
     if (yardstick_find_windows(summary, &own, &error) && own.load.to_ns > own.load.from_ns)
         json_put_number(metrics, "loadTimeSeconds", seconds_of(own.load.to_ns - own.load.from_ns));
+
     json_put_number(metrics, "generatedTokenCount", own.tokens);
     json_put_number(metrics, "totalGenerationTimeSeconds",
                     round(seconds_of(own.generation.to_ns - own.generation.from_ns) * 1e3) / 1e3);
@@ -77,6 +78,7 @@ static void write_yardstick(const struct summary *summary, struct style style, s
     const char *program = command->count ? path_basename(command->items[0]) : NULL;
     char *line = strings_join(command, " ");
     json_t *record = json_object();
+
     json_put_number(record, "schemaVersion", 1);
     json_put(record, "timestamp", describe_time(summary));
     put_label(record, "runtime", summary, "runtime",
@@ -87,6 +89,7 @@ static void write_yardstick(const struct summary *summary, struct style style, s
     json_put(record, "model", describe_model(summary));
     json_put(record, "metrics", describe_metrics(summary));
     json_put(record, "parameters", json_pack("{s:o}", "wrappedCommand", json_of_text(line)));
+
     char *text = json_dumps(record, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     text_addf(out, "%s\n", text);
     free(text);

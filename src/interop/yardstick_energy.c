@@ -77,6 +77,7 @@ static struct window own_generation(const struct summary *summary) {
     const struct requests *requests = &summary->recording->requests;
     if (requests->count)
         return (struct window){requests->items[0].sent_ns, ARRAY_LAST(requests)->done_ns};
+
     struct window window = {LONGEST_NS, -LONGEST_NS};
     for (size_t i = 0; i < summary->timeline.spans.count; i++) {
         const struct span *span = &summary->timeline.spans.items[i];
@@ -106,6 +107,7 @@ bool yardstick_find_windows(const struct summary *summary, struct yardstick_wind
 static bool check_window(const struct summary *summary, struct window window, struct error *error) {
     if (!rails_have_scope(&summary->rails))
         return FAIL(error, "no energy was measured");
+
     size_t samples = count_samples(&summary->rails, window);
     if (samples < FEWEST_SAMPLES)
         return FAIL(error,
@@ -113,6 +115,7 @@ static bool check_window(const struct summary *summary, struct window window, st
                     "more tokens, or shorten --interval",
                     show_seconds(length_s(window)).text, samples, samples == 1 ? "" : "s",
                     FEWEST_SAMPLES);
+
     return rails_energy_j(&summary->rails, &window, 1) > 0 ||
            FAIL(error, "the power readings do not cover its window");
 }
@@ -131,9 +134,11 @@ bool yardstick_add_energy(const struct summary *summary, json_t *metrics, struct
     struct yardstick_windows windows;
     if (!yardstick_find_windows(summary, &windows, error))
         return false;
+
     struct window whole = {windows.load.from_ns, windows.generation.to_ns};
     if (!check_window(summary, whole, error))
         return false;
+
     double joules = rails_energy_j(rails, &whole, 1);
     double tokens = tokens_in_scope(summary, windows.tokens);
     put_rounded(metrics, "energyJoules", joules, 1e4);
@@ -153,6 +158,7 @@ bool yardstick_add_energy(const struct summary *summary, json_t *metrics, struct
         put_rounded(metrics, "energyJoulesDecode", joules, 1e4);
         put_rounded(metrics, "energyJoulesPerTokenDecode", joules / tokens, 1e6);
     }
+
     put_provenance(summary, metrics);
     return true;
 }

@@ -45,6 +45,7 @@ bool yardstick_file_read(const char *path, struct yardstick_file *file, struct e
         return FAIL(error, "%s is not a file", path);
     if (os_load_file(path, LARGEST_FILE_MIB, &file->content, error) < 0)
         return false;
+
     if (strlen(file->content.data) < file->content.length)
         return FAIL(error, "%s, line %zu: it holds a NUL byte; save the file as UTF-8 text", path,
                     line_at(file, strchr(file->content.data, '\0')));
@@ -79,6 +80,7 @@ static int replace_if_unchanged(const struct yardstick_file *file, const struct 
         status = string_equal(now.data, file->content.data)
                      ? os_rewrite_file(real_path, patched->data, patched->length)
                      : UV_EBUSY;
+
     free(real_path);
     free(now.data);
     return status;
@@ -89,10 +91,12 @@ bool yardstick_file_patch(const struct yardstick_file *file, const char *const *
     struct json_slice metrics = json_find_member(ARRAY_LAST(&file->records)->text, "metrics");
     if (!metrics.from || *metrics.from != '{')
         return FAIL(error, "%s: its last record has no metrics", file->path);
+
     struct text patched = {0};
     text_add_bytes(&patched, file->content.data, (size_t)(metrics.from - file->content.data));
     json_splice_members(metrics, keys, added, &patched);
     text_add(&patched, metrics.to);
+
     int status = replace_if_unchanged(file, &patched);
     free(patched.data);
     return status == 0 ||

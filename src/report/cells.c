@@ -7,11 +7,16 @@
 
 #include "draw/grid.h"
 
+bool caveat_marks(const struct summary *summary, const struct phase *phase,
+                  enum warning_kind caveat, bool is_energy) {
+    return (is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat);
+}
+
 struct shown caveats_of(const struct summary *summary, const struct phase *phase, bool is_energy) {
     struct shown codes = {""};
     for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
         size_t used = strlen(codes.text);
-        if ((is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat))
+        if (caveat_marks(summary, phase, caveat, is_energy))
             snprintf(codes.text + used, sizeof codes.text - used, "%s%s", used ? " " : "",
                      WARNINGS[caveat].code);
     }
@@ -30,7 +35,7 @@ const struct phase *table_row(const struct summary *summary, size_t row, struct 
     return row < count ? &summary->phases.items[row] : NULL;
 }
 
-// A cell has room for one mark. Those of time go on the speed, or on the time if there is no speed.
+// A cell has room for one mark. Where a phase lacks its time or its speed, the other gets its mark.
 static const char *mark_of(const struct summary *summary, const struct phase *phase,
                            const struct figure *figure) {
     for (enum warning_kind caveat = 0; figure->is_energy && caveat < CAVEAT_COUNT; caveat++)
@@ -39,14 +44,12 @@ static const char *mark_of(const struct summary *summary, const struct phase *ph
 
     bool is_time = string_equal(figure->key, "duration_s");
     bool is_speed = string_equal(figure->key, "tokens_per_s");
-    if (is_speed && isnan(phase->figures.duration_s))
-        return caveat_applies(summary, phase, WARNING_INFERRED) ? WARNINGS[WARNING_INFERRED].mark
-                                                                : "";
-    if (is_time && caveat_applies(summary, phase, WARNING_INFERRED))
-        return WARNINGS[WARNING_INFERRED].mark;
+    bool stands_for_time = is_time || (is_speed && isnan(phase->figures.duration_s));
+    bool stands_for_speed = is_speed || (is_time && isnan(phase->figures.tokens_per_s));
 
-    bool shows_pace = is_speed || (is_time && isnan(phase->figures.tokens_per_s));
-    if (shows_pace && caveat_applies(summary, phase, WARNING_THROTTLED))
+    if (stands_for_time && caveat_applies(summary, phase, WARNING_INFERRED))
+        return WARNINGS[WARNING_INFERRED].mark;
+    if (stands_for_speed && caveat_applies(summary, phase, WARNING_THROTTLED))
         return WARNINGS[WARNING_THROTTLED].mark;
     return "";
 }

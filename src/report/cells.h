@@ -8,7 +8,10 @@
 // A page cuts a longer table or list, and says so.
 enum { HTML_MOST_ROWS = 100 };
 
-// The codes of the caveats that apply, with spaces between them.
+// Whether it puts a figure of the phase in doubt. Some do that only to figures of energy.
+bool caveat_marks(const struct summary *summary, const struct phase *phase,
+                  enum warning_kind caveat, bool is_energy);
+// The codes of all that do, with spaces between them.
 struct shown caveats_of(const struct summary *summary, const struct phase *phase, bool is_energy);
 
 // The phases, then the total, then NULL.

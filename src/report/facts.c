@@ -53,6 +53,7 @@ static void describe_joints(const struct summary *summary, struct text *line) {
                        show_joules(joint->energy_error_j).text);
         free(name);
     }
+
     if (summary->joints.count > MOST_SHOWN)
         text_add(line, "; summary.json has more");
 }
@@ -71,6 +72,7 @@ static void describe_lock(const struct summary *summary, struct text *line) {
     double previous_mhz = NAN;
     size_t index;
     json_t *setting;
+
     json_array_foreach (json_object_get(clocks, "settings"), index, setting) {
         const char *device = json_text_at(setting, "device");
         double mhz = json_number_at(setting, "locked_mhz");
@@ -89,10 +91,12 @@ static void describe_process(const struct summary *summary, struct text *line) {
     const struct figures *total = &summary->total.figures;
     if (!isnan(total->cpu_s))
         text_addf(line, "%s of CPU", show_seconds(total->cpu_s).text);
+
     if (!isnan(total->peak_rss_anon_bytes + total->peak_rss_file_bytes))
         text_add_itemf(line, "; ", "highest readings %s anonymous, %s file-backed",
                        show_bytes(total->peak_rss_anon_bytes).text,
                        show_bytes(total->peak_rss_file_bytes).text);
+
     const struct recorded_subject *subject = &summary->recording->subject;
     if (subject->is_outside && line->length)
         text_add(line, subject->is_container ? " (the container's)" : " (the server's)");
@@ -109,6 +113,7 @@ static void describe_model(const struct summary *summary, struct text *line) {
     if (files == 1 && json_text_at(first, "name") && json_text_at(first, "quantization"))
         text_addf(line, "%s (%s), ", json_text_at(first, "name"),
                   json_text_at(first, "quantization"));
+
     text_add(line, show_bytes(size_bytes).text);
     if (files > 1)
         text_addf(line, " in %zu files", files);
@@ -198,10 +203,12 @@ const struct warning *warnings_next(const struct warnings *warnings, size_t *ind
                                     struct text *body) {
     if (*index >= warnings->count)
         return NULL;
+
     const struct warning *first = &warnings->items[*index];
     text_clear(body);
     for (; *index < warnings->count && say_the_same(first, &warnings->items[*index]); ++*index)
         text_add_item(body, ", ", warnings->items[*index].subject);
+
     if (string_equal(body->data, "total") && !*WARNINGS[first->kind].mark)
         text_clear(body);
     text_add_item(body, ": ", first->message);

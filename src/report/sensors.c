@@ -100,6 +100,7 @@ void sensors_text(const struct survey *survey, struct style style, struct text *
 
     if (survey->absences->count)
         style_section(out, style, "Missing");
+
     for (size_t i = 0; i < survey->absences->count; i++) {
         const struct absence *absence = &survey->absences->items[i];
         char *heading = string_format("%s (%s)", absence->subject, absence->source);

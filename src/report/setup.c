@@ -116,9 +116,11 @@ static void describe_sampling(const struct summary *summary, struct text *line) 
         text_addf(line, "every %s", show_seconds(interval_s).text);
     size_t index;
     json_t *import;
+
     json_array_foreach (part_of(summary, "imports"), index, import)
         if (json_text_at(import, "kind"))
             text_add_itemf(line, "; ", "imported from a %s log", json_text_at(import, "kind"));
+
     for (size_t i = 0; i < summary->rails.count; i++) {
         const struct rail *rail = &summary->rails.items[i];
         if (rail->in_scope && rail->curve.cadence.is_known)
@@ -145,11 +147,13 @@ char *setup_model_name(const struct summary *summary) {
     const json_t *file = json_array_get(part_of(summary, "models"), 0);
     struct engine_command found;
     engine_command_inspect(&summary->recording->command, summary->timeline.engine, &found);
+
     const char *path = found.models.count ? found.models.items[0] : json_text_at(file, "path");
     char *name = NULL;
     if (path && *path_basename(path))
         name = string_format("%s%s", path_basename(path),
                              found.models.count > 1 || strchr(path, ',') ? " and others" : "");
+
     engine_command_free(&found);
     const char *served = json_text_at(summary->recording->requests.info, "model");
     return name || !served ? name : string_copy(path_basename(served));
@@ -173,11 +177,13 @@ char *setup_title(const struct summary *summary) {
     add_known(&title, " · ",
               engine && !string_equal(engine, "marks") ? engine : setup_program_name(summary));
     add_known(&title, " · ", summary->soak ? "soak" : NULL);
+
     const json_t *import = json_array_get(part_of(summary, "imports"), 0);
     if (title.length == 0 && !recording_is_redacted(summary->recording))
         add_known(&title, "", json_text_at(import, "file"));
     if (title.length == 0 && json_text_at(import, "kind"))
         text_addf(&title, "An imported %s log", json_text_at(import, "kind"));
+
     text_add(&title, title.length ? "" : "A recording");
     free(model);
     return title.data;
@@ -189,6 +195,7 @@ char *setup_subtitle(const struct summary *summary) {
     json_t *device;
     json_object_foreach (part_of(summary, "devices"), name, device)
         add_known(&line, " · ", json_text_at(device, "model"));
+
     add_known(&line, "", line.length ? NULL : summary->timeline.gpu_name);
     add_known(&line, " · ", text_of(summary, "machine", "board"));
     add_known(&line, " · ", cpu_name(summary));

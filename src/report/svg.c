@@ -40,11 +40,13 @@ static void write_words(struct pen *pen, const char *look, const char *swatch, c
     double swatch_px = swatch ? 14 : 0, width_px = text_size_width_px(shown, font_px);
     if (pen->x_px + swatch_px + width_px > WIDTH_PX - EDGE_PX)
         new_line(pen, 0);
+
     if (swatch)
         markup_addf(
             pen->out,
             "<rect class=\"solid %s\" x=\"%.0f\" y=\"%d\" width=\"10\" height=\"10\" rx=\"2\"/>",
             swatch, pen->x_px, pen->y_px - 9);
+
     markup_addf(pen->out, "<text class=\"%s\" x=\"%.0f\" y=\"%d\">%s</text>\n", look,
                 pen->x_px + swatch_px, pen->y_px, shown);
     pen->x_px += swatch_px + width_px + 12;
@@ -87,6 +89,7 @@ static void describe_phase(const struct summary *summary, const struct band *ban
     text_add(key, band->name);
     if (isnan(figures->tokens_per_s))
         return;
+
     struct shown spread = table_cell(summary, phase, "tokens_per_s_stddev");
     text_addf(key, ": %s tokens/s%s%s", show_number(figures->tokens_per_s).text,
               *spread.text ? " " : "", spread.text);
@@ -110,10 +113,12 @@ static void write_lane(const struct summary *summary, const struct strips *strip
             write_words(pen, "", swatch, key.data);
         free(swatch);
     }
+
     begin_strip(pen, LANE_PX);
     strips_define_phases(strips, PANEL_PX, pen->out);
     markup_addf(pen->out, "<use class=\"lane\" href=\"#phases\" transform=\"scale(1 %g)\"/>",
                 (double)LANE_PX / PANEL_PX);
+
     for (size_t i = 0; i < bands->labels.count; i++) {
         const struct band_label *label = &bands->labels.items[i];
         double from = strips_x(strips, label->window.from_ns),
@@ -122,6 +127,7 @@ static void write_lane(const struct summary *summary, const struct strips *strip
             markup_addf(pen->out, "<text class=\"label fits\" x=\"%.0f\" y=\"14\">%s</text>",
                         (from + to) / 2, label->name);
     }
+
     text_add(pen->out, "</svg>\n");
     free(key.data);
 }
@@ -143,12 +149,14 @@ static void write_panel(struct strips *strips, const struct panel *panel, struct
     new_line(pen, 6);
     write_words(pen, "bold", NULL, title);
     free(title);
+
     for (size_t i = 0; i < panel->traces.count; i++)
         write_words(pen, "", (char[]){'c', (char)('0' + i), '\0'}, panel->traces.items[i].name);
     pen->y_px += 2;
     begin_strip(pen, PANEL_PX);
     plot_write_y_axis(&y, pen->out);
     text_add(pen->out, "<use class=\"shade\" href=\"#phases\"/>\n");
+
     for (size_t i = panel->traces.count; i-- > 0;) {
         text_add(pen->out, "<path");
         strips_add_line(strips, panel, i, y.high * px_per_unit, -px_per_unit / panel->scale,
@@ -167,15 +175,18 @@ static void write_notes(const struct summary *summary, const struct strips *stri
         text_addf(&note, "Energy is that of %s.", scope);
     else
         text_add(&note, "No energy was measured.");
+
     for (size_t i = 0; i < codes.count; i++)
         text_addf(&note, "%s %s%s", i ? "" : " Warnings:", codes.items[i],
                   i + 1 < codes.count ? "," : ".");
+
     if (summary_command_exit_code(summary) > 0)
         text_addf(&note, " The command exited with %g.", summary->recording->exit_code);
     pen->y_px += 14;
     write_sentences(pen, "tick", note.data);
     strips_describe(strips, &note);
     write_sentences(pen, "tick", note.data);
+
     strings_free(&codes);
     free(note.data);
     free(scope);
@@ -186,21 +197,25 @@ static void write_svg(const struct summary *summary, struct style style, struct 
     char *title = setup_title(summary), *subtitle = setup_subtitle(summary);
     struct text labels = {0}, body = {0};
     describe_labels(summary, &labels);
+
     struct pen pen = {&body, EDGE_PX, 30};
     struct strips strips;
     strips_make(summary, CHART_PX, 0.1, CHART_PX, &strips);
     write_words(&pen, "title", NULL, title);
     write_sentences(&pen, "tick", subtitle);
     write_sentences(&pen, "tick", labels.length ? labels.data : "");
+
     if (summary->soak) {
         pen.y_px += 6;
         write_sentences(&pen, "", summary->soak->sustained.sentence);
     }
+
     write_lane(summary, &strips, &pen);
     for (size_t i = 0; i < strips.bands.limits.count; i++)
         write_limit(&strips, &strips.bands.limits.items[i], &pen);
     for (size_t i = 0; i < strips.panels.count; i++)
         write_panel(&strips, &strips.panels.items[i], &pen);
+
     pen.y_px -= 8;
     begin_strip(&pen, 1);
     plot_write_x_labels(&strips.time, &body);
@@ -210,6 +225,7 @@ static void write_svg(const struct summary *summary, struct style style, struct 
     picture_begin(out, title, WIDTH_PX, pen.y_px + EDGE_PX);
     text_add(out, body.data);
     picture_end(out);
+
     strips_free(&strips);
     free(body.data);
     free(labels.data);

@@ -86,6 +86,7 @@ static json_t *joints_to_json(const struct summary *summary) {
         json_t *json = json_object(), *names = json_array();
         for (size_t j = 0; j < joint->count; j++)
             json_array_append_new(names, json_of_text(phase_given_name(joint->items[j]->name)));
+
         json_put(json, "phases", names);
         json_put_number(json, "duration_s", joint->duration_s);
         json_put_number(json, "energy_j", joint->energy_j);
@@ -132,6 +133,7 @@ static json_t *model_to_json(const struct summary *summary) {
     json_t *files = json_object_get(summary->recording->run, "models");
     if (json_array_size(files) == 0)
         return json_null();
+
     json_t *json = json_object();
     json_put_number(json, "size_bytes", model_size_bytes(summary->recording));
     json_put_text(json, "read", ways[summary->model_reading]);
@@ -217,6 +219,7 @@ static void write_json(const struct summary *summary, struct style style, struct
     put_scope(json, summary);
     json_put_number(total, "start_s", seconds_of(summary->window.from_ns));
     json_put(json, "total", put_figures(total, summary, &summary->total));
+
     for (size_t i = 0; i < summary->phases.count; i++)
         json_array_append_new(phases, phase_to_json(summary, &summary->phases.items[i]));
     json_put(json, "phases", phases);

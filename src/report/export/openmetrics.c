@@ -45,6 +45,7 @@ static void open_family(struct exposition *to, const char *name, const char *hel
 static void write_sample(struct exposition *to, double value) {
     if (to->run_labels.length)
         text_add_item(&to->labels, ",", to->run_labels.data);
+
     if (isfinite(value)) {
         text_addf(to->out, "%s%s", to->heading.data, to->name.data);
         if (to->labels.length)
@@ -146,32 +147,13 @@ static void write_score(struct exposition *to, const char *set, const char *matc
     write_sample(to, score.scored ? score.pct / 100 : NAN);
 }
 
-#define FIELD(member) FIGURE_FIELD(struct soak, member)
-#define STATISTIC(key, member, name, counted, words)                                               \
-    { key, FIELD(member), UNIT_MILLISECONDS, .help = words, .metric = name, .is_counted = counted }
-#define SPREAD(of, ...)                                                                            \
-    STATISTIC(".mean", of.mean, __VA_ARGS__), STATISTIC(".p50", of.p50, __VA_ARGS__),              \
-        STATISTIC(".p95", of.p95, __VA_ARGS__), STATISTIC(".p99", of.p99, __VA_ARGS__)
-
-static const struct figure SOAK_METRICS[] = {
-    {"requests", FIELD(whole.count), .help = "The requests, without the warm-up.",
-     .metric = "requests"},
-    {"failed", FIELD(whole.failed), .help = "The requests that failed.",
-     .metric = "failed_requests"},
-    {"j_per_request", FIELD(whole.j_per_request), .help = "The energy per answered request.",
-     .metric = "joules_per_request", .is_energy = true},
-    SPREAD(whole.latency_ms, "latency_seconds", false, "The latency of answered requests."),
-    SPREAD(ttft_ms, "ttft_seconds", false, "The time to the first token."),
-    SPREAD(itl_ms, "itl_seconds", true, "The time between tokens."),
-    {0}};
-
 static void write_soak(struct exposition *to, const struct soak *soak) {
-    for (const struct figure *figure = SOAK_METRICS; figure->key; figure++) {
+    for (const struct figure *figure = SOAK_FIGURES; figure->key; figure++) {
         if (!figure->metric)
             continue;
 
         // Neighbours that share a name form one family. The label `quantile` is reserved.
-        bool follows = figure > SOAK_METRICS && string_equal(figure->metric, figure[-1].metric);
+        bool follows = figure > SOAK_FIGURES && string_equal(figure->metric, figure[-1].metric);
         if (follows || string_equal(figure->metric, figure[1].metric))
             add_label(&to->labels, "statistic", strchr(figure->key, '.') + 1);
         if (!follows)
@@ -203,6 +185,7 @@ static void label_run(const struct summary *summary, struct text *labels) {
     add_label(labels, "program", setup_program_name(summary));
     add_label(labels, "model", model);
     free(model);
+
     struct strings taken = {0};
     const char *key;
     json_t *value;
@@ -232,6 +215,7 @@ static void write_openmetrics(const struct summary *summary, struct style style,
     to.group = "soak";
     if (summary->soak)
         write_soak(&to, summary->soak);
+
     text_add(out, "# EOF\n");
     free(to.scope);
     free(to.run_labels.data);

@@ -7,23 +7,29 @@
 
 enum { MOST_PHASE_CARDS = 8 };
 
+static void begin_card(const char *title, struct text *out) {
+    markup_addf(out, "<div class=\"card\"><h3>%s</h3>", title);
+}
+
 // A card stands alone, so each of its figures carries every mark that applies.
 static void write_figure(const struct summary *summary, const struct phase *phase, bool is_energy,
                          const char *figure, const char *unit, const char *margin,
                          struct text *out) {
     text_add(out, "<p><b>");
     for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
-        if ((is_energy || !caveat_is_of_energy(caveat)) && caveat_applies(summary, phase, caveat))
+        if (caveat_marks(summary, phase, caveat, is_energy))
             page_add_figure(out, WARNINGS[caveat].mark);
     markup_addf(out, "%s</b> %s <span class=\"dim\">%s</span></p>", figure, unit, margin);
 }
 
-static void write_phase_card(const struct summary *summary, const struct phase *phase,
-                             const char *scope, struct text *out) {
+static void write_speed_card(const struct summary *summary, const char *title,
+                             const struct phase *phase, const char *scope, struct text *out) {
     const struct figures *figures = &phase->figures;
     bool has_energy = !isnan(figures->j_per_token);
-    markup_addf(out, "<div class=\"card\"><h3>%s</h3>",
-                phase == &summary->total ? "whole command" : phase->name);
+    if (isnan(figures->tokens_per_s))
+        return;
+
+    begin_card(title, out);
     write_figure(summary, phase, false, show_number(figures->tokens_per_s).text, "tokens/s",
                  table_cell(summary, phase, "tokens_per_s_stddev").text, out);
     if (has_energy) {
@@ -31,35 +37,55 @@ static void write_phase_card(const struct summary *summary, const struct phase *
                      table_cell(summary, phase, "energy_error_j").text, out);
         markup_addf(out, "<small>%s</small>", scope);
     }
+
     markup_addf(out, "<small class=\"mark\">%s</small></div>\n",
                 caveats_of(summary, phase, has_energy).text);
 }
 
-// A soak's decode speed is what people quote, so its card comes before all others.
-static bool comes_first(const struct summary *summary, const struct phase *phase) {
-    return summary->soak && phase->role == ROLE_OUTPUT && !isnan(phase->figures.tokens_per_s);
+// A load's speeds are over the wall time, so they are not those of any phase. They take the caveats
+// of its requests.
+static void write_load_cards(const struct summary *summary, const char *scope, struct text *out) {
+    struct phase phase = summary->total;
+    for (size_t i = 0; i < summary->phases.count; i++)
+        if (summary->phases.items[i].role == ROLE_REQUEST)
+            phase = summary->phases.items[i];
+
+    phase.figures.tokens_per_s = summary->soak->whole.tokens_per_s;
+    phase.figures.j_per_token = summary->soak->whole.j_per_token;
+    phase.figures.tokens_per_s_stddev = phase.figures.energy_error_j = NAN;
+    write_speed_card(summary, "All users", &phase, scope, out);
+
+    phase.figures.tokens_per_s = summary->soak->user_tokens_per_s;
+    phase.figures.j_per_token = NAN;
+    write_speed_card(summary, "Each user", &phase, scope, out);
 }
 
-static void write_phase_cards(const struct summary *summary, const char *scope, struct text *out) {
-    const struct phase *phase;
+// A soak's decode speed is what people quote, so it goes before the soak's own cards.
+static void write_phase_cards(const struct summary *summary, bool is_before_soak, const char *scope,
+                              struct text *out) {
     size_t count = 0;
-    for (size_t row = 0; (phase = table_row(summary, row, STYLE_PLAIN)) && count < MOST_PHASE_CARDS;
-         row++) {
-        if (isnan(phase->figures.tokens_per_s) || (phase == &summary->total && count))
+    for (size_t i = 0; i < summary->phases.count && count < MOST_PHASE_CARDS; i++) {
+        const struct phase *phase = &summary->phases.items[i];
+        if (isnan(phase->figures.tokens_per_s))
             continue;
-        if (!comes_first(summary, phase))
-            write_phase_card(summary, phase, scope, out);
+
         count++;
+        if (is_before_soak == (summary->soak && phase->role == ROLE_OUTPUT))
+            write_speed_card(summary, phase->name, phase, scope, out);
     }
+
+    if (count == 0 && !is_before_soak)
+        write_speed_card(summary, "whole command", &summary->total, scope, out);
 }
 
 static void write_energy_card(const struct summary *summary, const char *scope, struct text *out) {
     const struct figures *total = &summary->total.figures;
-    text_add(out, "<div class=\"card\"><h3>Energy</h3>");
+    begin_card("Energy", out);
     if (isnan(total->energy_j)) {
         text_add(out, "<p class=\"dim\">not measured</p></div>\n");
         return;
     }
+
     char *margin = string_format("± %s", show_joules(total->energy_error_j).text);
     write_figure(summary, &summary->total, true, show_joules(total->energy_j).text, "", margin,
                  out);
@@ -90,7 +116,7 @@ static void write_total_cards(const struct summary *summary, const char *scope, 
     }
 }
 
-static void write_speed_card(const struct soak *soak, struct text *out) {
+static void write_sustained_card(const struct soak *soak, struct text *out) {
     const struct sustained *sustained = &soak->sustained;
     if (sustained->trend < TREND_FELL)
         return;
@@ -114,9 +140,10 @@ static void write_spread_card(const char *title, const struct spread *ms, struct
 static void write_soak_cards(const struct soak *soak, struct text *out) {
     bool is_exact = soak->accuracy.exact.scored;
     const struct score *score = is_exact ? &soak->accuracy.exact : &soak->accuracy.action;
-    write_speed_card(soak, out);
+    write_sustained_card(soak, out);
     write_spread_card("Latency", &soak->whole.latency_ms, out);
     write_spread_card("First token", &soak->ttft_ms, out);
+
     if (score->scored)
         markup_addf(out,
                     "<div class=\"card\"><h3>Accuracy</h3><p><b>%.1f%%</b> %s</p>"
@@ -135,14 +162,17 @@ static void write_row(struct text *cards, struct text *out) {
 void html_write_headline(const struct summary *summary, struct text *out) {
     char *scope = scope_name(summary);
     struct text cards = {0};
-    if (summary->soak) {
-        markup_addf(out, "<p class=\"sentence\">%s.</p>\n", summary->soak->sustained.sentence);
-        for (size_t i = 0; i < summary->phases.count; i++)
-            if (comes_first(summary, &summary->phases.items[i]))
-                write_phase_card(summary, &summary->phases.items[i], scope, &cards);
-        write_soak_cards(summary->soak, &cards);
+    const struct soak *soak = summary->soak;
+    if (soak) {
+        markup_addf(out, "<p class=\"sentence\">%s.</p>\n", soak->sustained.sentence);
+        if (soak->is_load)
+            write_load_cards(summary, scope, &cards);
+        write_phase_cards(summary, true, scope, &cards);
+        write_soak_cards(soak, &cards);
     }
-    write_phase_cards(summary, scope, &cards);
+
+    if (!soak || !soak->is_load)
+        write_phase_cards(summary, false, scope, &cards);
     write_row(&cards, out);
     write_total_cards(summary, scope, &cards);
     write_row(&cards, out);

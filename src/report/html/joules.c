@@ -55,10 +55,12 @@ void html_write_joules(const struct summary *summary, struct text *out) {
     double widest_j = 0;
     for (size_t i = 0; i < count; i++)
         widest_j = fmax(widest_j, summary->phases.items[i].figures.energy_j);
+
     for (size_t i = 0; i < summary->rails.count; i++)
         rails += summary->rails.items[i].in_scope;
     if (!(widest_j > 0) || count * rails < 2)
         return;
+
     text_add(out, "<h2>Where the joules went</h2>\n");
     write_legend(summary, out);
     text_add(out, "<div class=\"bars\">\n");

@@ -21,6 +21,7 @@ static void write_key(const struct summary *summary, struct text *out) {
                     summary->phases.count);
     if (table_has_column(summary, "tokens_per_s_stddev"))
         text_add(out, "After a speed, ± is the standard deviation over the phase's spans. ");
+
     if (table_has_column(summary, "energy_j"))
         markup_addf(out,
                     "Energy and watts are those of %s. After an energy, ± is the error that comes "
@@ -104,6 +105,7 @@ void html_write_phases(const struct summary *summary, const struct panels *panel
     choose_ranges(panels, QUANTITY_CLOCK, &columns);
     choose_ranges(panels, QUANTITY_VOLTAGE, &columns);
     choose_ranges(panels, QUANTITY_POWER, &columns);
+
     for (size_t first = 0; first < columns.count; first += RANGES_A_TABLE) {
         size_t left = columns.count - first;
         write_ranges(summary, columns.items + first, left < RANGES_A_TABLE ? left : RANGES_A_TABLE,

@@ -44,6 +44,7 @@ static void write_lane(const struct strips *strips, struct text *out) {
         if (bands->phases.items[i].windows.count)
             markup_addf(out, "<span class=\"key\"><i class=\"pale %s\"></i>%s</span> ",
                         bands->phases.items[i].look, bands->phases.items[i].name);
+
     markup_addf(out,
                 "</figcaption>\n<svg class=\"strip\" height=\"%d\" role=\"img\" "
                 "aria-label=\"Phases over time\">",
@@ -51,6 +52,7 @@ static void write_lane(const struct strips *strips, struct text *out) {
     strips_define_phases(strips, PANEL_PX, out);
     begin_zoomed(LANE_PX - BLEED_PX, out);
     text_add(out, "<use class=\"lane\" href=\"#phases\"/></svg>");
+
     for (size_t i = 0; i < bands->labels.count; i++)
         write_label(strips, &bands->labels.items[i], out);
     text_add(out, "</svg></figure>\n");
@@ -87,6 +89,7 @@ static void write_panel(const struct strips *strips, const struct panel *panel, 
     for (size_t i = 0; i < panel->traces.count; i++)
         markup_addf(out, "<span class=\"key\"><i class=\"c%zu\"></i>%s <output></output></span> ",
                     i, panel->traces.items[i].name);
+
     markup_addf(out,
                 "</figcaption>\n<svg class=\"strip\" height=\"%d\" role=\"img\" aria-label=\"%s "
                 "over time\">",
@@ -94,6 +97,7 @@ static void write_panel(const struct strips *strips, const struct panel *panel, 
     plot_write_y_axis(&y, out);
     begin_zoomed(PANEL_PX, out);
     text_add(out, "<use class=\"shade\" href=\"#phases\"/>\n");
+
     for (size_t i = panel->traces.count; i-- > 0;)
         write_trace(strips, panel, i, &y, out);
     text_add(out, "</svg></svg></figure>\n");
@@ -106,13 +110,16 @@ void html_write_timelines(const struct summary *summary, struct strips *strips, 
               strips->time.low, strips->time.high);
     write_lane(strips, out);
     html_write_lanes(summary, strips, out);
+
     if (strips->panels.count > 2)
         write_time_axis(strips, out);
     for (size_t i = 0; i < strips->bands.limits.count; i++)
         write_limit(strips, &strips->bands.limits.items[i], out);
+
     for (size_t i = 0; i < strips->panels.count; i++)
         write_panel(strips, &strips->panels.items[i], out);
     write_time_axis(strips, out);
+
     struct text note = {0};
     strips_describe(strips, &note);
     markup_addf(out, "</div>\n<p><small>Time counts from the command's start. %s</small></p>\n",

@@ -83,16 +83,19 @@ static void write_plot(const struct vf_points *stays, const struct vf_points *cu
     struct vf_point low = {INFINITY, INFINITY}, high = {0};
     widen(stays, &low, &high);
     widen(curve, &low, &high);
+
     struct plot plot = {axis_around(low.mv - 5, high.mv + 5, 5),
                         axis_around(low.mhz, high.mhz * 1.05, 7), "Voltage, mV", "Clock, MHz", 260};
     struct strings legend = {0};
     strings_add(&legend, "where it ran; the area is the time");
     if (curve->count)
         strings_add(&legend, "the curve that was set");
+
     plot_begin(&plot, out);
     for (size_t i = 1; i < curve->count; i++)
         plot_line(&plot, curve->items[i - 1].mv, curve->items[i - 1].mhz, curve->items[i].mv,
                   curve->items[i].mhz, 1, out);
+
     for (size_t i = 0; i < stays->count && i < MOST_DOTS; i++) {
         const struct vf_point *stay = &stays->items[i];
         char *tip = string_format("%.0f MHz at %.0f mV for %s", stay->mhz, stay->mv,
@@ -102,6 +105,7 @@ static void write_plot(const struct vf_points *stays, const struct vf_points *cu
                  out);
         free(tip);
     }
+
     plot_end(&legend, out);
     strings_free(&legend);
 }
@@ -138,6 +142,7 @@ void html_write_vf_curve(const struct summary *summary, struct text *out) {
         write_list(&stays, out);
         text_add(out, "</div>\n");
     }
+
     free(stays.items);
     free(curve.items);
 }

@@ -1,3 +1,4 @@
+// Reads and writes the figures that a table describes.
 #include "analysis/figure_table.h"
 
 #include <math.h>
@@ -29,14 +30,15 @@ struct shown figure_show(const struct figure *figure, double value) {
     case UNIT_COUNT:
     case UNIT_CELSIUS:
         return show_fixed(value, 0, "");
+    case UNIT_PERCENT:
+        return show_fixed(value, 1, "%");
+
     case UNIT_SECONDS:
         return show_seconds(value);
     case UNIT_MILLISECONDS:
         return show_seconds(value / 1e3);
     case UNIT_JOULES:
         return show_joules(value);
-    case UNIT_PERCENT:
-        return show_fixed(value, 1, "%");
     case UNIT_BYTES:
         return show_bytes(value);
     case UNIT_BYTES_PER_TOKEN:

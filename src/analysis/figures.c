@@ -1,3 +1,4 @@
+// The table of a phase's figures, and how they are worked out.
 #include "analysis/figures.h"
 
 #include <math.h>
@@ -161,11 +162,13 @@ static void measure_resources(const struct summary *summary, struct figures *fig
     figures->rchar_bytes = round(readings_gain(summary, CHANNEL_PROCESS_RCHAR, windows));
     figures->read_bytes_per_token =
         ratio(readings_gain(summary, CHANNEL_PROCESS_READ, &counted->windows), counted->tokens);
+
     figures->peak_rss_bytes = readings_peak(summary, CHANNEL_PROCESS_RSS, windows);
     figures->peak_rss_anon_bytes = readings_peak(summary, CHANNEL_PROCESS_ANON, windows);
     figures->peak_rss_file_bytes = readings_peak(summary, CHANNEL_PROCESS_FILE, windows);
     figures->peak_gpu_memory_bytes = readings_peak(summary, CHANNEL_PROCESS_GPU_MEMORY, windows);
     figures->rss_high_water_bytes = readings_at_end(summary, CHANNEL_PROCESS_HIGH_WATER, windows);
+
     figures->peak_cached_delta_bytes = readings_peak(summary, CHANNEL_SYSTEM_CACHED, windows) -
                                        readings_at_start(summary, CHANNEL_SYSTEM_CACHED);
     figures->model_resident_bytes = readings_at_end(summary, CHANNEL_MODEL_RESIDENT, windows);

@@ -1,4 +1,4 @@
-#include "analysis/model_reading.h"
+// Tells how the model got into memory.
 
 #include <math.h>
 
@@ -25,7 +25,7 @@ static double bytes_entering_cache(const struct summary *summary) {
 static enum model_reading classify(const struct summary *summary, double size_bytes,
                                    double cached_bytes, double entered_bytes) {
     const struct figures *total = &summary->total.figures;
-    double slight_bytes = fmin(size_bytes / 10, 8 * MIB); // as much as reading its header takes
+    double slight_bytes = fmin(size_bytes / 10, 8 * MIB); // less is no sign of reading the model
 
     // Reads that filled the cache with something else were the program's own libraries and data.
     double bypassed_bytes = total->read_bytes - fmax(entered_bytes, total->peak_cached_delta_bytes);

@@ -4,7 +4,7 @@
 #include "analysis/figures.h"
 #include "analysis/readings.h"
 
-// A shorter pause changes the rates by less than they vary from run to run.
+// A pause of up to this share of a phase changes its rates too little to matter.
 static const double HARMLESS_SHARE = 0.01;
 
 static double cpus_in(const struct summary *summary, struct window window) {

@@ -1,3 +1,4 @@
+// Gains, peaks and ranges of the channels other than energy.
 #include "analysis/readings.h"
 
 #include <math.h>

@@ -34,3 +34,9 @@ struct channel_ranges readings_ranges(const struct summary *summary, const struc
 // The first channel of a source whose name has this ending. It has no readings if there is none.
 struct series readings_of_source(const struct summary *summary, const char *source,
                                  const char *ending);
+
+// Sets how the model got into memory, from the disk reads and what the page cache did meanwhile.
+// It needs the total's figures.
+void model_reading_judge(struct summary *summary);
+// The sum over the model's files; NaN when none was watched.
+double model_size_bytes(const struct recording *recording);

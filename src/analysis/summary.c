@@ -1,3 +1,4 @@
+// Runs the steps of the analysis in order.
 #include "analysis/summary.h"
 
 #include <math.h>
@@ -6,8 +7,8 @@
 #include "analysis/checks/checks.h"
 #include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
-#include "analysis/model_reading.h"
 #include "analysis/phases.h"
+#include "analysis/readings.h"
 #include "analysis/work.h"
 #include "engines/engine.h"
 #include "redact/redact.h"

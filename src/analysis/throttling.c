@@ -1,3 +1,4 @@
+// Finds what held a clock down, and for how long.
 #include "analysis/throttling.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// Reads the signs of work from an accelerator's load and power.
 #include "analysis/work.h"
 
 #include <math.h>
@@ -99,7 +100,7 @@ static struct window lagged_run(const struct summary *summary) {
     return (struct window){summary->window.from_ns, summary->window.to_ns + LOAD_LAG_NS};
 }
 
-// The upper quartile while tokens were made, which leaves out the pauses between the spans.
+// The upper quartile of the load while tokens were made.
 static double working_load_pct(const struct summary *summary, const struct series *load) {
     struct windows windows = token_windows(summary, LOAD_LAG_NS);
     struct window whole = lagged_run(summary);
@@ -125,7 +126,7 @@ static double idle_watts(const struct summary *summary, const struct rail *rail)
     return idle.to_ns - idle.from_ns > 200 * MS ? curve_watts(&rail->curve, idle) : NAN;
 }
 
-// The share allows for the noise of a large card, and the watts for that of a small one.
+// The rise must be large both as a share of the idle power and in watts.
 static bool has_risen(double watts, double idle_w) {
     return watts > 1.3 * idle_w + 2;
 }
@@ -197,6 +198,7 @@ struct gpu_signs work_signs_of(const struct summary *summary, const struct rail 
         .peak_load_pct = peak_of(summary, &load),
         .has_load_risen = work_shows_in_load(summary, &load) || has_burst(summary, &load),
         .is_brief = summary->window.to_ns - summary->window.from_ns < LOAD_LAG_NS,
+
         .has_power_risen = has_risen(watts, idle_w),
         .has_power_stayed = card->state == RAIL_SOUND && watts < 1.1 * idle_w + 1 && !is_near_limit,
         .new_bytes = growth_of(summary, &memory),

@@ -1,3 +1,4 @@
+// Places the phases, their labels and the clock limits on a timeline.
 #include "draw/bands.h"
 
 #include <math.h>
@@ -45,6 +46,7 @@ static void share_out(const struct windows *windows, size_t phase, struct window
     for (size_t i = 0; i < windows->count; i++) {
         int64_t from_ns = max_ns(windows->items[i].from_ns, view.from_ns) - view.from_ns;
         int64_t to_ns = min_ns(windows->items[i].to_ns, view.to_ns) - view.from_ns;
+
         for (int64_t index = from_ns / slice_ns; index * slice_ns < to_ns; current = index++) {
             struct slice *slice = &slices[index];
             if (index != current)

@@ -1,3 +1,4 @@
+// Writes other people's text so that it stays text.
 #include "draw/escape.h"
 
 #include <ctype.h>
@@ -27,6 +28,7 @@ void markup_addf(struct text *out, const char *format, ...) {
     for (const char *percent; (percent = strchr(format, '%'));) {
         text_add_bytes(out, format, (size_t)(percent - format));
         const char *letter = percent + 1 + strspn(percent + 1, ".0123456789z");
+
         if (*letter == 's')
             add_markup_text(out, va_arg(arguments, const char *));
         else if (*letter == 'd')

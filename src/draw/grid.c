@@ -1,3 +1,4 @@
+// Lays out a table for a terminal, a page or Markdown.
 #include "draw/grid.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+// Writes labelled lines for a terminal, a page or Markdown.
 #include "draw/notes.h"
 
 #include <stdlib.h>

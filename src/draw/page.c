@@ -1,3 +1,4 @@
+// The beginning and the end of every page and picture.
 #include "draw/page.h"
 
 #include "recording/warning.h"

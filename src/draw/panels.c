@@ -1,3 +1,4 @@
+// Chooses the readings that are drawn over time, and sorts them into charts.
 #include "draw/panels.h"
 
 #include <math.h>

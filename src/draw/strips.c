@@ -1,3 +1,4 @@
+// Turns the timelines' traces and bands into SVG paths.
 #include "draw/strips.h"
 
 #include <math.h>

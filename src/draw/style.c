@@ -1,3 +1,4 @@
+// Writes paragraphs and headings for a terminal, a page or Markdown.
 #include "draw/style.h"
 
 #include <stdlib.h>

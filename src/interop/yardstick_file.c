@@ -1,3 +1,4 @@
+// Reads a Yardstick result file, and patches its last record.
 #include "interop/yardstick_file.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+// Makes the table of phases for people from the table of figures.
 #include "report/cells.h"
 
 #include <math.h>

@@ -1,10 +1,11 @@
+// Puts a run's results and warnings into words.
 #include "report/facts.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "analysis/energy/phase_energy.h"
-#include "analysis/model_reading.h"
+#include "analysis/readings.h"
 #include "analysis/throttling.h"
 #include "report/cells.h"
 

@@ -1,3 +1,4 @@
+// Writes what `infermeter sensors` found, as text or JSON.
 #include "report/sensors.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// Puts the machine, the conditions and the command of a run into words.
 #include "report/setup.h"
 
 #include <math.h>
@@ -114,9 +115,9 @@ static void describe_sampling(const struct summary *summary, struct text *line) 
     double interval_s = json_number_at(part_of(summary, "settings"), "interval_s");
     if (interval_s > 0)
         text_addf(line, "every %s", show_seconds(interval_s).text);
+
     size_t index;
     json_t *import;
-
     json_array_foreach (part_of(summary, "imports"), index, import)
         if (json_text_at(import, "kind"))
             text_add_itemf(line, "; ", "imported from a %s log", json_text_at(import, "kind"));

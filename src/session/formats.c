@@ -1,3 +1,4 @@
+// The formats that `report` can write. Each has a line here, and a file that defines it.
 #include "session/formats.h"
 
 #define EACH_FORMAT(X)                                                                             \

@@ -8,10 +8,11 @@ import pytest
 from pytest import approx
 from support import gallery
 from support.gallery import render
+from support.loads import Load
 from support.markup import Page
 from support.program import TESTS, report
 from support.soaks import throttling_soak
-from support.synthetic import Recording, counter, microjoules, times
+from support.synthetic import Recording, gauge, times
 
 REFERENCE = TESTS.parent / "docs/reference"
 
@@ -78,8 +79,21 @@ def test_there_is_no_cost_without_joules_per_token(home):
 
 
 def test_the_cost_carries_the_marks_of_the_energy(home):
-    recording = Recording(home).phase("decode", 1, 5, 100)
-    at = [t for t in times(11) if not 4.5 < t < 5.5]
-    recording.table("rapl", at, [(counter("package"), microjoules([(0, 90)]))])
+    column = (gauge("cpu", "CPU"), lambda t: None if 4 < t < 5 else 90 + t % 0.2 / 100)
+    recording = Recording(home).phase("decode", 0, 10, 250).table("cpu", times(11), [column])
     row = Page(render(recording.write(), "html", "--price", "1")).rows("decode")[0]
     assert row[3] == "†3.60" and row[-1] == "†1.00"
+
+
+def test_a_load_has_its_own_figures_on_the_page_and_as_metrics(home):
+    folder = Load(home, 20, concurrency=4).powered().write()
+    soak, page = report(folder)["soak"], Page(render(folder, "html"))
+    everyone = f"{soak['tokens_per_s']:.1f} tokens/s {soak['j_per_token']:.2f} J/token package"
+    assert page.card("All users") == everyone
+    assert page.card("Each user") == f"{soak['user_tokens_per_s']:.1f} tokens/s"
+
+    metrics = dict(
+        re.findall(r"^infermeter_soak_(\S+) (\S+)$", render(folder, "openmetrics"), re.M)
+    )
+    assert float(metrics["output_tokens_per_second"]) == approx(soak["tokens_per_s"])
+    assert float(metrics["longest_pause_seconds"]) == approx(soak["longest_pause_ms"] / 1e3)

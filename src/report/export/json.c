@@ -6,7 +6,6 @@
 
 #include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
-#include "analysis/model_reading.h"
 #include "analysis/readings.h"
 #include "recording/format.h"
 #include "report/facts.h"
@@ -211,6 +210,7 @@ static void write_json(const struct summary *summary, struct style style, struct
     json_put_number(json, "exit_code", recording->exit_code);
     json_put(json, "command", json_of_strings(&recording->command));
     json_put(json, "labels", json_incref(json_object_get(recording->run, "labels")));
+
     json_put_text(json, "engine", summary->timeline.engine);
     json_put_text(json, "engine_version", summary->timeline.engine_version);
     json_put(json, "machine", json_incref(json_object_get(recording->run, "machine")));

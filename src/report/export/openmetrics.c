@@ -195,6 +195,7 @@ static void label_run(const struct summary *summary, struct text *labels) {
         text_addf(&name, "label_%s", slug);
         while (strings_contain(&taken, name.data))
             text_add(&name, "_");
+
         add_label(labels, name.data, json_string_value(value));
         strings_add_owned(&taken, name.data);
         free(slug);

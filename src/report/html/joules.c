@@ -12,6 +12,7 @@ static void write_bar(const struct summary *summary, const struct figures *figur
     for (size_t i = 0, colour = 0; i < summary->rails.count; i++) {
         if (!summary->rails.items[i].in_scope)
             continue;
+
         markup_addf(out,
                     "<rect class=\"solid c%zu\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"16\">"
                     "<title>%s: %s</title></rect>",

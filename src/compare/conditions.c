@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/model_reading.h"
 #include "analysis/readings.h"
 
 static void put_known(json_t *facts, const char *key, const char *text) {

@@ -1,6 +1,7 @@
 // The figures and warnings of a recording, which depend on nothing else. Unknown numbers are NaN.
 #pragma once
 
+#include "analysis/bench/bench.h"
 #include "analysis/energy/rails.h"
 #include "analysis/requests/soak.h"
 
@@ -77,6 +78,7 @@ struct summary {
     enum model_reading model_reading;
     char *model_reading_text; // or NULL
     struct soak *soak;        // NULL for any other recording
+    struct bench *bench;      // the same; a bench is no soak
     struct warnings warnings;
 };
 

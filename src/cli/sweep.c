@@ -6,11 +6,11 @@
 #include "cli/sweep_secrets.h"
 #include "compare/baseline.h"
 #include "compare/formats/formats.h"
+#include "compare/placeholders.h"
 #include "os/file.h"
 #include "os/supervisor.h"
 #include "os/terminal.h"
 #include "os/user.h"
-#include "sweep/placeholders.h"
 #include "sweep/rounds.h"
 
 #define FILE_COMPARISON_PAGE "comparison.html"

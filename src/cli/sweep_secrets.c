@@ -5,8 +5,8 @@
 
 #include "base/privacy/secrets.h"
 #include "cli/command_line.h"
+#include "compare/placeholders.h"
 #include "recording/keys.h"
-#include "sweep/placeholders.h"
 
 // Whether the value is masked at any of the places where the command takes it.
 static bool is_secret_in_place(const struct sweep_plan *plan, char *name, char *value) {

@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices/load.h"
+#include "compare/ledger.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "recording/format.h"
 #include "report/setup.h"
-#include "sweep/ledger.h"
 
 #define NO_LABEL "?"
 

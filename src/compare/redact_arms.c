@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/privacy/harmless.h"
-#include "redact/redact.h"
+#include "compare/placeholders.h"
+#include "redact/command.h"
 #include "redact/values.h"
-#include "sweep/placeholders.h"
 #include "sweep/plan.h"
 
 static void replace(char **string, char *with) {

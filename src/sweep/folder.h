@@ -2,7 +2,7 @@
 // our own scratch file. Under sudo the caller has borrowed the user's identity.
 #pragma once
 
-#include "sweep/ledger.h"
+#include "compare/ledger.h"
 
 struct sweep_folder {
     const char *path;

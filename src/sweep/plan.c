@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "base/string_index.h"
-#include "sweep/placeholders.h"
+#include "compare/placeholders.h"
 
 enum { MOST_RUNS = 10000 };
 

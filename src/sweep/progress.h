@@ -1,7 +1,7 @@
 // Which run a sweep is at, and how long the rest will take.
 #pragma once
 
-#include "sweep/ledger.h"
+#include "compare/ledger.h"
 
 // For the ledger's last attempt, which has run for `elapsed_s`. A terminal gets one line that
 // changes; a log gets a line at 0 s.

@@ -1,4 +1,4 @@
-#include "sweep/placeholders.h"
+#include "compare/placeholders.h"
 
 #include <stdlib.h>
 #include <string.h>

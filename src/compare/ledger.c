@@ -1,4 +1,4 @@
-#include "sweep/ledger.h"
+#include "compare/ledger.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-#include "compare/baseline.h"
-
+// Chooses the arm that each of the others is set against, and puts the arms in order.
 #include <stdlib.h>
 
 #include "base/unicode.h"
+#include "compare/comparison.h"
 #include "os/file.h"
 
 static bool is_same_folder(const char *a, const char *b) {
@@ -13,9 +13,13 @@ static bool is_same_folder(const char *a, const char *b) {
     return is_same;
 }
 
-// Whether `wanted` is the arm's name or folder, or one NAME=value of it.
-static bool baseline_matches(const struct arm *arm, const char *wanted) {
-    const char *name;
+// By default it is the first arm. Of several sweeps it is all of the first one: before and after.
+static bool is_baseline(const struct comparison *comparison, const struct arm *arm) {
+    const char *wanted = comparison->plan->baseline, *name;
+    const struct arm *first = comparison->arms.items, *last = ARRAY_LAST(&comparison->arms);
+    if (!wanted)
+        return arm == first || (first->sweep == 1 && arm->sweep == 1 && last->sweep > 1);
+
     json_t *value;
     json_object_foreach (arm->values, name, value) {
         const char *rest = string_after(wanted, name);
@@ -34,67 +38,61 @@ static size_t count_shared_values(const struct arm *a, const struct arm *b) {
     return count;
 }
 
-// By default the first arm, or all of the first sweep if there are more: before and after.
-static bool is_candidate(const struct comparison *comparison, size_t index, const char *wanted) {
-    const struct arm *arms = comparison->arms.items;
-    if (wanted)
-        return baseline_matches(&arms[index], wanted);
-    return index == 0 || (arms[0].sweep == 1 && arms[index].sweep == 1 &&
-                          ARRAY_LAST(&comparison->arms)->sweep > 1);
+// Where there are several baselines, each other arm gets the one that is most like it.
+static void offer_baseline(struct comparison *comparison, const struct arm *baseline) {
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        struct arm *arm = &comparison->arms.items[i];
+        if (arm == baseline || !arm->baseline ||
+            count_shared_values(arm, baseline) > count_shared_values(arm, arm->baseline))
+            arm->baseline = baseline;
+    }
 }
 
 static void sort_by_baseline(struct comparison *comparison) {
     size_t count = comparison->arms.count, placed = 0;
     struct arm *arms = comparison->arms.items, *sorted = alloc_zeroed(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
-        if (arms[i].baseline != i)
+        if (arms[i].baseline != &arms[i])
             continue;
+
         size_t first = placed;
         sorted[placed++] = arms[i];
         for (size_t j = 0; j < count; j++)
-            if (j != i && arms[j].baseline == i)
+            if (j != i && arms[j].baseline == &arms[i])
                 sorted[placed++] = arms[j];
-        for (size_t j = first; j < placed; j++)
-            sorted[j].baseline = first;
+
+        for (size_t j = first; j < placed; j++) {
+            sorted[j].index = j;
+            sorted[j].baseline = &sorted[first];
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        arms[i] = sorted[i];
-    free(sorted);
+
+    comparison->arms.items = sorted;
+    comparison->arms.capacity = count;
+    free(arms);
 }
 
-static bool refuse(const struct comparison *comparison, const char *wanted, struct error *error) {
+static bool refuse(const struct comparison *comparison, struct error *error) {
     struct text names = {0};
     for (size_t i = 0; i < comparison->arms.count; i++) {
         char *name = abridge(comparison->arms.items[i].name);
         text_add_item(&names, ", ", name);
         free(name);
     }
-    error_set(error, "--baseline: '%s' is none of: %s", wanted, names.data);
+
+    error_set(error, "--baseline must name one of the setups, but '%s' is none of: %s",
+              comparison->plan->baseline, names.data);
     free(names.data);
     return false;
 }
 
-bool baseline_choose(struct comparison *comparison, const char *wanted, struct error *error) {
-    struct arm *arms = comparison->arms.items;
-    struct {
-        ARRAY_OF(size_t);
-    } candidates = {0};
+bool baseline_choose(struct comparison *comparison, struct error *error) {
     for (size_t i = 0; i < comparison->arms.count; i++)
-        if (is_candidate(comparison, i, wanted))
-            ARRAY_PUSH(&candidates, i);
-    if (candidates.count == 0)
-        return refuse(comparison, wanted, error);
-    for (size_t i = 0; i < comparison->arms.count; i++) {
-        size_t best = candidates.items[0];
-        for (size_t j = 1; j < candidates.count && best != i; j++) {
-            size_t other = candidates.items[j];
-            if (other == i || count_shared_values(&arms[i], &arms[other]) >
-                                  count_shared_values(&arms[i], &arms[best]))
-                best = other;
-        }
-        arms[i].baseline = best;
-    }
-    free(candidates.items);
+        if (is_baseline(comparison, &comparison->arms.items[i]))
+            offer_baseline(comparison, &comparison->arms.items[i]);
+    if (!comparison->arms.items->baseline)
+        return refuse(comparison, error);
+
     sort_by_baseline(comparison);
     return true;
 }

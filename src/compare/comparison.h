@@ -3,38 +3,62 @@
 
 #include <math.h>
 
+#include "base/stats.h"
 #include "base/string_index.h"
-#include "compare/ratio.h"
 #include "compare/run.h"
 
 // All of a comparison's intervals hold together with this confidence.
 enum { CONFIDENCE_PCT = 95 };
 
+// The value of an arm whose runs do not have the label that they are grouped by.
+#define NO_LABEL "?"
+
+struct compare_plan {
+    struct strings folders;  // recordings, sweeps, or folders of recordings
+    struct settings changes; // to the analysis of every run
+    char *label;             // groups all runs by its value, or NULL
+    char *baseline;          // a folder or NAME=value; NULL for the first arm
+    struct strings only;     // the topics and phases to keep; empty for all
+    bool has_gate;
+    double limit_pct;       // the largest loss that passes the gate
+    struct strings allowed; // the codes of unfairness that pass the gate
+    // As in struct redaction. NULL shows every text.
+    void (*redact_line)(struct strings *words, const json_t *lists);
+};
+
 struct compared_runs {
     ARRAY_OF(struct compared_run);
 };
 
-// In what an arm's work differs from its baseline's.
-struct work_difference {
-    bool in_tokens;                                      // of any phase
-    bool in_prompts, in_answers, in_failures, in_scored; // of a soak
+struct unfairness {
+    enum warning_kind kind;
+    char *finding;
+    const char *advice;
 };
 
 struct arm {
-    char *name;
-    char *folder;           // that was given, or NULL
-    struct strings command; // in a sweep, from `run` or `soak` on, with its placeholders
-    json_t *values;         // of a sweep's lists, or NULL
-    size_t sweep;           // from 1; the arms of one sweep share their rounds. 0 outside any
-    double rounds, seed;    // of its sweep
-    size_t baseline;        // an index; its own for a baseline
+    char *name, *short_name; // the short one is for people, with long values abridged
+    char *folder;            // as it was given, or NULL
+    struct strings command;  // in a sweep, from `run` or `soak` on, with its placeholders
+    json_t *values;          // of a sweep's lists or of the label, or NULL
+    size_t sweep;            // from 1; the arms of one sweep share their rounds. 0 outside any
+    double rounds, seed;     // of its sweep
     struct compared_runs runs, left_out;
+
+    size_t index;
+    const struct arm *baseline;                 // itself, for a baseline
     const struct strings *rails;                // or NULL
-    const char *scope, *scope_label, *measured; // that of most of its runs
+    const char *scope, *scope_label, *measured; // those of most of its runs
     bool counts_shared_pages_twice;             // in any run
-    char *short_name;                           // for people: long values are abridged
-    struct work_difference work;
-    size_t first_unfair, unfair_count; // its entries in the comparison's `unfair`
+    struct range conditions[CONDITION_COUNT];
+    struct {
+        bool tokens;                             // of any phase
+        bool prompts, answers, failures, scored; // of a soak
+        bool lengths_by_design; // the lengths of prompts or answers are what is being compared
+    } differs;                  // from its baseline
+    struct {
+        ARRAY_OF(struct unfairness);
+    } unfair;
 };
 
 enum verdict {
@@ -47,80 +71,113 @@ enum verdict {
     VERDICT_OTHER_WORK,
     VERDICT_ZERO_BASELINE,
     VERDICT_NO_BASELINE, // only this arm has the figure
-    VERDICT_MISSING,     // this arm lacks it
+    VERDICT_MISSING,     // this arm does not have it
 };
 
 static inline bool verdict_is_clear(enum verdict verdict) {
     return verdict == VERDICT_BETTER || verdict == VERDICT_WORSE;
 }
 
+struct ratio {
+    double value;     // of the geometric means, or else of the plain ones
+    double low, high; // NaN without an interval
+    bool is_paired;
+    bool is_linear; // of the plain means
+    double error;   // the standard error of log(value), or if linear of the value
+    size_t degrees;
+};
+
 struct arm_figure {
-    const struct run_figure **by_run; // for each of the arm's runs; NULL where none counts
+    double *by_run; // for each of the arm's runs; NaN where none counts
     size_t runs;
-    double median, min, max, stddev;
+    double median, min, max, mean, stddev;
     double tokens, span_tokens; // the median counts
     enum basis basis;
-    unsigned doubts;
+    unsigned caveats;
     struct ratio ratio;
     enum verdict verdict;
 };
 
+// One metric in one phase.
 struct row {
     const char *phase;
     enum phase_role role;
-    enum metric_id metric;
-    struct arm_figure *arms; // one for each arm
+    const struct figure *metric;
+    size_t rank, number;     // its metric's rank, and its place in the order of the runs
+    struct arm_figure *arms; // by the arm's index
 };
 
-// By metric, then in the order in which the phases ran.
+// By metric, then in the order in which the phases ran, with the total last.
 struct rows {
     ARRAY_OF(struct row);
 };
 
+// The rows of one metric.
+struct table {
+    const struct figure *metric;
+    const struct row *rows;
+    size_t count;
+};
+
 struct gate {
-    bool is_set;
-    double limit_pct;
-    const struct strings *allowed; // the codes of unfairness that may pass, or NULL
     enum { GATE_PASSED, GATE_FAILED, GATE_UNDECIDED } outcome;
     struct strings reasons; // for the outcome; after a pass, what it could not rule out
 };
 
 struct comparison {
-    // Given by the caller.
+    const struct compare_plan *plan;
     struct {
         ARRAY_OF(struct arm);
-    } arms;
-    const struct strings *only; // topics and phases to keep, or NULL
-    struct gate gate;
-
+    } arms; // each baseline comes just before the arms that are set against it
+    const struct arm *first_scoped; // the first with energy, or NULL; charts show its rails
     struct rows all_rows;
-    struct rows rows; // those that `only` keeps; they share their figures with `all_rows`
+    struct rows rows; // those that the plan keeps; they share their figures with `all_rows`
+    struct {
+        ARRAY_OF(struct table);
+    } tables;
     size_t interval_count;
-    struct warnings unfair;   // the subject is an arm, and the message says how it differs
-    struct warnings warnings; // the runs' own, one for each code; the subject says whose
+    struct warnings warnings; // the runs' own, one of each kind; the subject says whose
+    struct gate gate;
 };
 
+// Reads and compares the plan's folders. Free the comparison whatever this returns.
+bool comparison_open(const struct compare_plan *plan, struct comparison *comparison,
+                     struct error *error);
+void comparison_free(struct comparison *comparison);
+
+// The steps of comparison_open, in their order. Each is a file.
+bool gather_arms(struct comparison *comparison, struct redaction *redaction, struct error *error);
+bool baseline_choose(struct comparison *comparison, struct error *error);
+void redact_arms(struct comparison *comparison, struct redaction *redaction);
+// It takes the steps below.
+bool comparison_judge(struct comparison *comparison, struct error *error);
+// Fails on a word in `only` that names nothing.
+bool rows_collect(struct comparison *comparison, struct error *error);
+void work_compare(const struct comparison *comparison, struct arm *arm);
+void ratios_judge(struct comparison *comparison);
+void fairness_check(const struct comparison *comparison, struct arm *arm);
+void warnings_pass_on(struct comparison *comparison);
+void gate_decide(struct comparison *comparison);
+
+// It has no rows if the metric is not compared.
+struct table comparison_table(const struct comparison *comparison, const char *key);
+// Whether the arm has this figure, and for energy from the rails that the charts show.
+bool row_shares_axis(const struct comparison *comparison, const struct row *row, size_t arm);
 // Takes over the run, and keeps the runs in the order of their rounds.
 void arm_add_run(struct arm *arm, struct compared_run run);
-
-struct extent {
-    double min, median, max;
-};
-
-#define CONDITION(member) offsetof(struct conditions, member)
-
-// Of one of the numbers among the conditions of its runs.
-struct extent arm_condition(const struct arm *arm, size_t offset);
-
-static inline bool arm_is_soak(const struct arm *arm) {
-    return arm->runs.count && arm->runs.items[0].conditions.is_soak;
-}
+// Every value that a fact has in the arm's runs, as "1 or 8". The caller frees it.
+char *arm_list_fact(const struct arm *arm, enum facts facts, const char *key);
+// Whether an option of the load differs from the baseline's because that is what is compared.
+bool load_differs_by_design(const struct arm *arm, const char *option);
+// Whether this figure of the arm can be set against the baseline's.
+bool work_is_alike(const struct row *row, const struct arm *arm);
+// Adds "decode: 64 against 100" for each count of tokens that bears on the compared figures.
+void work_list_tokens(const struct comparison *comparison, const struct arm *arm,
+                      struct text *list);
+// Adds the code of every kind of unfairness.
+void fairness_list_codes(struct strings *codes);
 
 // False if either is unknown.
 static inline bool differ_by(double a, double b, double share) {
     return fabs(a - b) > share * fmin(a, b);
 }
-
-// Fails only on a word in `only` that names nothing.
-bool comparison_make(struct comparison *comparison, struct error *error);
-void comparison_free(struct comparison *comparison);

@@ -1,103 +1,140 @@
-#include "compare/conditions.h"
-
+// Reads the conditions of a run that can make a comparison unfair.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/readings.h"
+#include "compare/run.h"
+
+// The clock of a device that was never this busy says nothing about the work.
+static const double BUSY_PCT = 50;
 
 static void put_known(json_t *facts, const char *key, const char *text) {
     if (text && *text)
         json_put_text(facts, key, text);
 }
 
-static json_t *read_machine(const json_t *run) {
-    static const char *const keys[] = {"board", "cpu", "architecture", "system", "kernel"};
-    const json_t *machine = json_object_get(run, "machine");
-    json_t *facts = json_object(), *device;
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        put_known(facts, keys[i], json_text_at(machine, keys[i]));
-    struct text text = {0};
-    if (json_number_at(machine, "cpu_count") > 0)
-        text_addf(&text, "%.0f", json_number_at(machine, "cpu_count"));
-    put_known(facts, "CPU count", text.data);
-    // To two digits: the kernel's own share differs from boot to boot.
-    double memory_gib = json_number_at(machine, "memory_bytes") / GIB;
-    text_clear(&text);
-    if (memory_gib > 0)
-        text_addf(&text, "%.*f GiB", memory_gib < 10, memory_gib);
-    put_known(facts, "memory", text.data);
-    const char *name;
-    json_object_foreach (json_object_get(run, "devices"), name, device) {
-        text_clear(&text);
-        text_addf(&text, "%s driver", name);
-        put_known(facts, name, json_text_at(device, "model"));
-        put_known(facts, text.data, json_text_at(device, "driver"));
-    }
-    free(text.data);
-    return facts;
+// Frees the text.
+static void put_owned(json_t *facts, const char *key, char *text) {
+    put_known(facts, key, text);
+    free(text);
 }
 
-static json_t *read_clock_settings(const struct summary *summary) {
-    const json_t *run = summary->recording->run, *machine = json_object_get(run, "machine");
+static void read_machine(json_t *facts, const json_t *run) {
+    static const char *const keys[] = {"board", "cpu", "architecture", "system", "kernel"};
+    const json_t *machine = json_object_get(run, "machine");
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        put_known(facts, keys[i], json_text_at(machine, keys[i]));
+
+    // The memory is rounded, because the kernel's own share differs from boot to boot.
+    double cpus = json_number_at(machine, "cpu_count");
+    double memory_gib = json_number_at(machine, "memory_bytes") / GIB;
+    if (cpus > 0)
+        put_owned(facts, "CPU count", string_format("%.0f", cpus));
+    if (memory_gib > 0)
+        put_owned(facts, "memory", string_format("%.*f GiB", memory_gib < 10, memory_gib));
+
+    const char *name;
+    json_t *device;
+    json_object_foreach (json_object_get(run, "devices"), name, device) {
+        char *key = string_format("%s driver", name);
+        put_known(facts, name, json_text_at(device, "model"));
+        put_known(facts, key, json_text_at(device, "driver"));
+        free(key);
+    }
+}
+
+static void read_clock_settings(json_t *facts, const json_t *run) {
+    const json_t *machine = json_object_get(run, "machine");
     const json_t *tuner = json_object_get(json_object_get(run, "devices"), "penguinburner");
-    json_t *facts = json_object(), *setting;
     put_known(facts, "governors", json_text_at(machine, "governors"));
     put_known(facts, "power source", json_text_at(machine, "power_source"));
     put_known(facts, "GPU profile", json_text_at(tuner, "profile"));
+
     struct text locks = {0};
     size_t index;
+    json_t *setting;
     json_array_foreach (json_object_get(json_object_get(run, "clocks"), "settings"), index, setting)
         if (json_text_at(setting, "device") && json_number_at(setting, "locked_mhz") > 0)
-            text_addf(&locks, "%s%s at %g MHz", locks.length ? ", " : "",
-                      json_text_at(setting, "device"), json_number_at(setting, "locked_mhz"));
-    put_known(facts, "lock", locks.data);
-    free(locks.data);
-    return facts;
+            text_add_itemf(&locks, ", ", "%s at %g MHz", json_text_at(setting, "device"),
+                           json_number_at(setting, "locked_mhz"));
+    put_owned(facts, "lock", locks.data);
 }
 
-static json_t *read_soak_plan(const struct recording *recording) {
+// Generated prompts are told apart by their length, which is part of the load.
+static bool generates_prompts(const struct recording *recording) {
+    return recording->requests.count && ARRAY_LAST(&recording->requests)->is_generated;
+}
+
+static void read_soak_plan(json_t *facts, const struct recording *recording) {
     const json_t *plan = recording_soak_plan(recording);
-    json_t *facts = json_object(), *count;
-    struct text length = {0}, sets = {0};
     if (json_number_at(plan, "requests") > 0)
-        text_addf(&length, "%.0f requests", json_number_at(plan, "requests"));
+        put_owned(facts, "length",
+                  string_format("%.0f requests", json_number_at(plan, "requests")));
     else
-        text_add(&length, show_seconds(json_number_at(plan, "duration_s")).text);
+        put_known(facts, "length", show_seconds(json_number_at(plan, "duration_s")).text);
+
+    struct text sets = {0};
     const char *name;
+    json_t *count;
     json_object_foreach (json_object_get(plan, "sets"), name, count)
-        text_addf(&sets, "%s%.0f from %s", sets.length ? ", " : "", json_number_value(count), name);
-    put_known(facts, "length", length.data);
-    put_known(facts, "prompts", sets.data);
-    free(length.data);
+        text_add_itemf(&sets, ", ", "%.0f from %s", json_number_value(count), name);
+    put_known(facts, "prompts", generates_prompts(recording) ? "generated" : sets.data);
     free(sets.data);
-    return facts;
+}
+
+static void put_range(json_t *facts, const char *key, double min, double max) {
+    if (max > 0)
+        put_owned(facts, key,
+                  min < max ? string_format("%g-%g", min, max) : string_format("%g", max));
+}
+
+static void read_load(json_t *facts, const struct recording *recording) {
+    struct traffic load = traffic_from_json(recording_soak_plan(recording));
+    double users = load.rate_per_s > 0 ? load.concurrency : fmax(1, load.concurrency);
+    put_range(facts, "--concurrency", users, users);
+    put_range(facts, "--rate", load.rate_per_s, load.rate_per_s);
+    put_range(facts, "--turns", load.turns, load.turns);
+    put_range(facts, "--prompt-tokens", load.prompt_tokens.min, load.prompt_tokens.max);
+    put_range(facts, "--output-tokens", load.output_tokens.min, load.output_tokens.max);
+
+    const struct {
+        const char *name;
+        int64_t ns;
+    } limits[] = {
+        {"ttft", load.slo.ttft_ns}, {"itl", load.slo.itl_ns}, {"latency", load.slo.latency_ns}};
+    struct text slo = {0};
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (limits[i].ns)
+            text_add_itemf(&slo, ",", "%s=%gms", limits[i].name, 1e3 * seconds_of(limits[i].ns));
+    put_owned(facts, "--slo", slo.data);
 }
 
 static bool was_idle(const struct summary *summary, const char *channel) {
     char *name = string_format("%.*s.load_pct", (int)strcspn(channel, "."), channel);
     double highest_pct = readings_peak(summary, name, &summary->total.windows);
     free(name);
-    return highest_pct < 50;
+    return highest_pct < BUSY_PCT;
 }
 
-// The highest, since a mean would also tell how much of the time the device had work.
+// It is the highest, because a mean would also tell how much of the time the device had work.
 static double top_clock_mhz(const struct summary *summary, enum component component) {
     double measured_mhz = NAN, requested_mhz = NAN;
     struct series series;
     for (size_t i = 0; recording_series_at(summary->recording, i, &series); i++) {
         const char *name = series.channel->name;
         bool is_measured = string_ends(name, ".clock_mhz");
-        if (series.channel->component != component ||
-            !(is_measured || string_ends(name, ".requested_clock_mhz")) || was_idle(summary, name))
+        bool is_clock = is_measured || string_ends(name, ".requested_clock_mhz");
+        if (series.channel->component != component || !is_clock || was_idle(summary, name))
             continue;
+
         double *top_mhz = is_measured ? &measured_mhz : &requested_mhz;
         *top_mhz = fmax(*top_mhz, readings_range(&series, &summary->total.windows).max);
     }
     return isnan(measured_mhz) ? requested_mhz : measured_mhz;
 }
 
-// A recording that names no subject summed the memory of its processes as it came.
+// A recording that names no subject is an old one, which added up its processes' memory.
 static bool counts_shared_pages_twice(const struct recording *recording) {
     struct series processes = recording_series(recording, "process.count");
     bool has_several = false;
@@ -106,55 +143,63 @@ static bool counts_shared_pages_twice(const struct recording *recording) {
     return has_several && !json_object_get(recording->run, "subject");
 }
 
-static void read_answers(const struct soak *soak, struct conditions *conditions) {
+static void read_soak(struct compared_run *run, const struct summary *summary) {
+    const struct soak *soak = summary->soak;
     double count = (double)soak->whole.count, failed = (double)soak->whole.failed;
-    conditions->is_soak = true;
-    conditions->exact_pct = soak->accuracy.exact.pct;
-    conditions->failed_pct = 100 * failed / count;
-    conditions->answer_tokens = soak->output_tokens / (count - failed);
-    conditions->scored_answers = (double)soak->accuracy.count;
+    run->is_soak = true;
+    run->conditions[CONDITION_EXACT_PCT] = soak->accuracy.exact.pct;
+    run->conditions[CONDITION_FAILED_PCT] = 100 * failed / count;
+    run->conditions[CONDITION_ANSWER_TOKENS] = soak->output_tokens / (count - failed);
+    run->conditions[CONDITION_SCORED_ANSWERS] = (double)soak->accuracy.count;
+
+    read_soak_plan(run->facts[FACTS_SOAK], summary->recording);
+    read_load(run->facts[FACTS_LOAD], summary->recording);
 }
 
-void conditions_read(const struct summary *summary, struct conditions *conditions) {
-    const json_t *run = summary->recording->run;
-    *conditions = (struct conditions){
-        .machine = read_machine(run),
-        .clocks = read_clock_settings(summary),
-        .soak_plan = read_soak_plan(summary->recording),
-        .cached_pct = 100 * readings_at_start(summary, CHANNEL_MODEL_RESIDENT) /
-                      model_size_bytes(summary->recording),
-        .start_c = json_number_at(json_object_get(run, "machine"), "start_temperature_c"),
-        .cpu_mhz = top_clock_mhz(summary, COMPONENT_CPU),
-        .gpu_mhz = top_clock_mhz(summary, COMPONENT_GPU),
-        .counts_shared_pages_twice = counts_shared_pages_twice(summary->recording),
-        .exact_pct = NAN,
-        .failed_pct = NAN,
-        .answer_tokens = NAN,
-        .scored_answers = NAN};
+void run_read_conditions(struct compared_run *run, const struct summary *summary) {
+    const struct recording *recording = summary->recording;
+    for (enum facts facts = 0; facts < FACTS_COUNT; facts++)
+        run->facts[facts] = json_object();
+    for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
+        run->conditions[condition] = NAN;
+
+    read_machine(run->facts[FACTS_MACHINE], recording->run);
+    read_clock_settings(run->facts[FACTS_CLOCKS], recording->run);
     if (summary->soak)
-        read_answers(summary->soak, conditions);
+        read_soak(run, summary);
+
+    run->conditions[CONDITION_CACHED_PCT] =
+        100 * readings_at_start(summary, CHANNEL_MODEL_RESIDENT) / model_size_bytes(recording);
+    run->conditions[CONDITION_START_C] =
+        json_number_at(json_object_get(recording->run, "machine"), "start_temperature_c");
+    run->conditions[CONDITION_CPU_MHZ] = top_clock_mhz(summary, COMPONENT_CPU);
+    run->conditions[CONDITION_GPU_MHZ] = top_clock_mhz(summary, COMPONENT_GPU);
+    run->counts_shared_pages_twice = counts_shared_pages_twice(recording);
     for (size_t i = 0; i < summary->warnings.count; i++)
-        conditions->was_throttled |= summary->warnings.items[i].kind == WARNING_THROTTLED;
+        run->was_throttled |= summary->warnings.items[i].kind == WARNING_THROTTLED;
 }
 
 // FNV-1a.
-static uint64_t digest_of(const char *text) {
-    uint64_t digest = UINT64_C(14695981039346656037);
+static uint64_t hash_of(const char *text) {
+    uint64_t hash = UINT64_C(14695981039346656037);
     for (const char *at = text; at && *at; at++)
-        digest = (digest ^ (unsigned char)*at) * UINT64_C(1099511628211);
-    return digest;
+        hash = (hash ^ (unsigned char)*at) * UINT64_C(1099511628211);
+    return hash;
 }
 
-static int compare_digests(const void *a, const void *b) {
+static int compare_hashes(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
     return (first > second) - (first < second);
 }
 
-void conditions_digest_prompts(const struct recording *recording, struct prompt_digests *digests) {
+void run_hash_prompts(struct compared_run *run, const struct recording *recording) {
     const struct prompts *prompts = &recording->requests.prompts;
-    digests->planned = json_number_at(recording_soak_plan(recording), "prompts");
+    if (generates_prompts(recording))
+        return;
+
+    run->prompts.planned = json_number_at(recording_soak_plan(recording), "prompts");
     for (size_t i = 0; i < prompts->count; i++)
-        ARRAY_PUSH(digests, digest_of(prompts->items[i].text));
-    if (digests->count)
-        qsort(digests->items, digests->count, sizeof *digests->items, compare_digests);
+        ARRAY_PUSH(&run->prompts, hash_of(prompts->items[i].text));
+    if (prompts->count)
+        qsort(run->prompts.items, prompts->count, sizeof *run->prompts.items, compare_hashes);
 }

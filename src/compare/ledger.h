@@ -3,7 +3,7 @@
 // came before it.
 #pragma once
 
-#include "sweep/plan.h"
+#include "base/json.h"
 
 #define FILE_SWEEP "sweep.json"
 #define FILE_SWEEP_CHANGES "sweep-changes.jsonl"
@@ -24,11 +24,15 @@ struct attempt {
     char *reason; // for a refusal, or NULL
 };
 
+static inline bool attempt_has_ended(const struct attempt *attempt) {
+    return attempt->state != ATTEMPT_RUNNING && attempt->state != ATTEMPT_INTERRUPTED;
+}
+
 void attempt_free(struct attempt *attempt);
 
 struct ledger {
     json_t *plan;    // lists, rounds, seed and command, with secrets masked
-    json_t *arms;    // each one's values
+    json_t *arms;    // each one's values, as an object of texts
     char *directory; // where its commands run
     struct {
         ARRAY_OF(struct attempt);
@@ -38,7 +42,6 @@ struct ledger {
     int changes_fd;
 };
 
-void ledger_begin(const struct sweep_plan *plan, struct ledger *ledger);
 bool ledger_exists(const char *folder);
 // Free the ledger whatever this returns.
 bool ledger_read(const char *folder, struct ledger *ledger, struct error *error);
@@ -46,10 +49,18 @@ bool ledger_read(const char *folder, struct ledger *ledger, struct error *error)
 bool ledger_write(const char *folder, struct ledger *ledger, struct error *error);
 // Saves everything in sweep.json, and removes the second file.
 bool ledger_write_whole(const char *folder, struct ledger *ledger, struct error *error);
-// Fails, naming the difference, unless `wanted` would run the same.
-bool ledger_check_plan(const struct ledger *saved, const struct ledger *wanted,
-                       struct error *error);
 size_t ledger_count(const struct ledger *ledger, enum attempt_state state);
-// How many runs the plan holds.
+// How many runs have ended, and how many the plan holds.
+size_t ledger_ended(const struct ledger *ledger);
 size_t ledger_planned(const struct ledger *ledger);
 void ledger_free(struct ledger *ledger);
+
+// A placeholder is {NAME} in the plan's command. Other braces, and a shell's ${NAME}, are plain
+// text. A name is a letter or underscore, followed by those, digits and dashes.
+bool placeholder_is_name(const char *name);
+// Adds the name of every placeholder, known or not.
+void placeholders_list(const struct strings *command, struct strings *names);
+// Adds the command with an arm's values put in. What is put in is not looked at again.
+void placeholders_fill(const struct strings *command, const json_t *values, struct strings *filled);
+// "threads=4 batch=512", or "" without lists. The caller frees it.
+char *arm_name_of(json_t *values);

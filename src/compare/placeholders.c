@@ -1,7 +1,8 @@
-#include "compare/placeholders.h"
-
+// The {NAME} placeholders in a sweep's command, and the names of its arms.
 #include <stdlib.h>
 #include <string.h>
+
+#include "compare/ledger.h"
 
 #define FIRST_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
@@ -15,49 +16,43 @@ bool placeholder_is_name(const char *name) {
 
 // The name of the placeholder that starts at `at`, or NULL. The caller frees it.
 static char *name_at(const char *argument, const char *at) {
-    size_t length = *at == '{' && (at == argument || at[-1] != '$') ? name_length(at + 1) : 0;
+    if (*at != '{' || (at > argument && at[-1] == '$'))
+        return NULL;
+
+    size_t length = name_length(at + 1);
     return length && at[1 + length] == '}' ? string_slice(at + 1, length) : NULL;
 }
 
-void placeholders_list(const struct strings *arguments, struct strings *names) {
-    for (size_t i = 0; i < arguments->count; i++) {
-        for (const char *at = arguments->items[i]; *at; at++) {
-            char *name = name_at(arguments->items[i], at);
+void placeholders_list(const struct strings *command, struct strings *names) {
+    for (size_t i = 0; i < command->count; i++) {
+        for (const char *at = command->items[i]; *at; at++) {
+            char *name = name_at(command->items[i], at);
             if (name)
                 strings_add_owned(names, name);
         }
     }
 }
 
-static size_t count_uses(const char *name, const struct strings *arguments) {
-    struct strings names = {0};
-    placeholders_list(arguments, &names);
-    size_t count = 0;
-    for (size_t i = 0; i < names.count; i++)
-        count += string_equal(names.items[i], name);
-    strings_free(&names);
-    return count;
-}
-
-bool placeholder_is_lost(const char *name, const struct strings *before,
-                         const struct strings *after) {
-    return count_uses(name, after) < count_uses(name, before);
-}
-
-char *placeholders_fill(const char *argument, const struct strings *names,
-                        const struct strings *values) {
-    struct text filled = {0};
-    for (const char *at = argument; *at;) {
-        char *name = name_at(argument, at);
-        size_t index = 0;
-        while (index < names->count && !string_equal(name, names->items[index]))
-            index++;
-        if (index < names->count)
-            text_add(&filled, values->items[index]);
-        else
-            text_add_bytes(&filled, at, 1);
-        at += index < names->count ? strlen(names->items[index]) + 2 : 1;
-        free(name);
+void placeholders_fill(const struct strings *command, const json_t *values,
+                       struct strings *filled) {
+    for (size_t i = 0; i < command->count; i++) {
+        struct text argument = {0};
+        for (const char *at = command->items[i]; *at;) {
+            char *name = name_at(command->items[i], at);
+            const char *value = name ? json_text_at(values, name) : NULL;
+            text_add_bytes(&argument, value ? value : at, value ? strlen(value) : 1);
+            at += value ? strlen(name) + 2 : 1;
+            free(name);
+        }
+        strings_add_owned(filled, text_take(&argument));
     }
-    return text_take(&filled);
+}
+
+char *arm_name_of(json_t *values) {
+    struct text name = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (values, key, value)
+        text_add_itemf(&name, " ", "%s=%s", key, json_string_value(value));
+    return text_take(&name);
 }

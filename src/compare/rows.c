@@ -1,125 +1,163 @@
-#include "compare/rows.h"
-
-#include <math.h>
+// Sorts the figures of all runs into a row for each phase and metric, and applies --only.
 #include <stdlib.h>
+
+#include "compare/comparison.h"
 
 enum { MOST_NAMED_PHASES = 12 };
 
-static struct row new_row(const struct comparison *comparison, const struct run_figure *figure) {
-    struct row row = {figure->phase, figure->role, figure->metric,
-                      alloc_zeroed(comparison->arms.count, sizeof *row.arms)};
-    for (size_t i = 0; i < comparison->arms.count; i++)
-        row.arms[i].by_run =
-            alloc_zeroed(comparison->arms.items[i].runs.count, sizeof(struct run_figure *));
-    return row;
+// While the rows are collected, each arm's figure has one of these at the same place.
+struct token_counts {
+    struct numbers tokens, span_tokens;
+};
+
+struct collector {
+    struct comparison *comparison;
+    struct string_index keys;      // of the rows
+    ARRAY_OF(struct token_counts); // by row, then by arm
+};
+
+static size_t find_row(struct collector *collector, const struct run_figure *figure) {
+    struct comparison *comparison = collector->comparison;
+    char *key = string_format("%s %s", metric_key(figure->metric), figure->phase);
+    size_t number = string_index_number(&collector->keys, key);
+    free(key);
+    if (number < comparison->all_rows.count)
+        return number;
+
+    struct row row = {figure->phase,  figure->role,
+                      figure->metric, metric_rank(figure->metric),
+                      number,         alloc_zeroed(comparison->arms.count, sizeof *row.arms)};
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        size_t run_count = comparison->arms.items[i].runs.count;
+        row.arms[i].by_run = alloc_zeroed(run_count, sizeof(double));
+        for (size_t run = 0; run < run_count; run++)
+            row.arms[i].by_run[run] = NAN;
+        ARRAY_PUSH(collector, (struct token_counts){0});
+    }
+    ARRAY_PUSH(&comparison->all_rows, row);
+    return number;
 }
 
 // Energy from other rails than the arm's own does not count.
-static void place_figures(struct comparison *comparison, enum metric_id metric, bool of_total) {
-    struct rows *rows = &comparison->all_rows;
-    struct string_index phases = {0};
-    size_t first = rows->count;
-    for (size_t i = 0; i < comparison->arms.count; i++) {
-        const struct arm *arm = &comparison->arms.items[i];
-        for (size_t number = 0; number < arm->runs.count; number++) {
-            const struct compared_run *run = &arm->runs.items[number];
-            bool counts = !metric_is_energy(metric) || string_equal(run->scope, arm->scope);
-            for (size_t j = 0; counts && j < run->figures.count; j++) {
-                const struct run_figure *figure = &run->figures.items[j];
-                if (figure->metric != metric || (figure->role == ROLE_TOTAL) != of_total)
-                    continue;
-                size_t place = first + string_index_number(&phases, figure->phase);
-                if (place == rows->count)
-                    ARRAY_PUSH(rows, new_row(comparison, figure));
-                rows->items[place].arms[i].by_run[number] = figure;
-            }
-        }
+static void place_run(struct collector *collector, const struct arm *arm, size_t number) {
+    struct comparison *comparison = collector->comparison;
+    const struct compared_run *run = &arm->runs.items[number];
+    for (size_t i = 0; i < run->figures.count; i++) {
+        const struct run_figure *figure = &run->figures.items[i];
+        if (figure->metric->is_energy && !string_equal(run->scope, arm->scope))
+            continue;
+
+        size_t row = find_row(collector, figure);
+        struct arm_figure *own = &comparison->all_rows.items[row].arms[arm->index];
+        own->by_run[number] = figure->value;
+        own->caveats |= figure->caveats;
+        own->basis = figure->basis;
+
+        struct token_counts *counts = &collector->items[row * comparison->arms.count + arm->index];
+        ARRAY_PUSH(&counts->tokens, figure->tokens);
+        ARRAY_PUSH(&counts->span_tokens, figure->span_tokens);
     }
-    string_index_free(&phases);
 }
 
-static void describe(struct arm_figure *own, size_t run_count) {
-    struct numbers values = {0}, tokens = {0}, span_tokens = {0};
-    for (size_t i = 0; i < run_count; i++) {
-        const struct run_figure *figure = own->by_run[i];
-        if (!figure)
-            continue;
-        own->doubts |= figure->doubts;
-        own->basis = figure->basis;
-        ARRAY_PUSH(&values, figure->value);
-        if (!isnan(figure->tokens)) {
-            ARRAY_PUSH(&tokens, figure->tokens);
-            ARRAY_PUSH(&span_tokens, figure->span_tokens);
-        }
-    }
+// Frees the counts.
+static void describe(struct arm_figure *own, size_t run_count, struct token_counts *counts) {
+    struct numbers values = {0};
+    for (size_t i = 0; i < run_count; i++)
+        if (!isnan(own->by_run[i]))
+            ARRAY_PUSH(&values, own->by_run[i]);
 
     own->runs = values.count;
+    own->mean = numbers_mean(&values);
     own->stddev = numbers_stddev(&values);
     own->median = numbers_median(&values);
     own->min = numbers_quantile(&values, 0);
     own->max = numbers_quantile(&values, 1);
-    own->tokens = numbers_median(&tokens);
-    own->span_tokens = numbers_median(&span_tokens);
+    own->tokens = numbers_range(&counts->tokens).median;
+    own->span_tokens = numbers_range(&counts->span_tokens).median;
     own->ratio = (struct ratio){NAN, NAN, NAN};
+
     free(values.items);
-    free(tokens.items);
-    free(span_tokens.items);
+    free(counts->tokens.items);
+    free(counts->span_tokens.items);
 }
 
-void rows_collect(struct comparison *comparison) {
-    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
-        place_figures(comparison, metric, false);
-        place_figures(comparison, metric, true);
+static int compare_rows(const void *first, const void *second) {
+    const struct row *a = first, *b = second;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    if ((a->role == ROLE_TOTAL) != (b->role == ROLE_TOTAL))
+        return a->role == ROLE_TOTAL ? 1 : -1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static void collect(struct comparison *comparison) {
+    const struct arm *arms = comparison->arms.items;
+    struct rows *rows = &comparison->all_rows;
+    struct collector collector = {comparison};
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        for (size_t run = 0; run < arms[i].runs.count; run++)
+            place_run(&collector, &arms[i], run);
+
+    for (size_t i = 0; i < collector.count; i++) {
+        size_t row = i / comparison->arms.count, arm = i % comparison->arms.count;
+        describe(&rows->items[row].arms[arm], arms[arm].runs.count, &collector.items[i]);
     }
+    if (rows->count)
+        qsort(rows->items, rows->count, sizeof *rows->items, compare_rows);
 
-    for (size_t i = 0; i < comparison->all_rows.count; i++)
-        for (size_t arm = 0; arm < comparison->arms.count; arm++)
-            describe(&comparison->all_rows.items[i].arms[arm],
-                     comparison->arms.items[arm].runs.count);
+    free(collector.items);
+    string_index_free(&collector.keys);
 }
 
-static bool names_topic(const char *word, const struct row *row) {
-    return string_equal(word, METRICS[row->metric].topic);
-}
+// A word of --only is a topic if any row has that topic, and otherwise a phase.
+struct word {
+    const char *text;
+    bool is_topic;
+};
 
 // phase=NAME also reaches a phase that is called like a topic.
-static bool names_phase(const char *word, const struct row *row) {
-    return string_equal(word, row->phase) ||
-           (row->role != ROLE_TOTAL && string_equal(string_after(word, "phase="), row->phase));
+static bool names_row(struct word word, const struct row *row) {
+    if (word.is_topic)
+        return metric_has_topic(row->metric, word.text);
+    return string_equal(word.text, row->phase) ||
+           (row->role != ROLE_TOTAL && string_equal(string_after(word.text, "phase="), row->phase));
 }
 
-static bool names_any(const struct rows *rows, const char *word,
-                      bool (*names)(const char *, const struct row *)) {
+static bool names_any(struct word word, const struct rows *rows) {
     for (size_t i = 0; i < rows->count; i++)
-        if (names(word, &rows->items[i]))
+        if (names_row(word, &rows->items[i]))
             return true;
     return false;
 }
 
-// No words leave the choice open.
-static bool is_picked(const struct row *row, const struct strings *words,
-                      bool (*names)(const char *, const struct row *)) {
-    for (size_t i = 0; i < words->count; i++)
-        if (names(words->items[i], row))
-            return true;
-    return words->count == 0;
+// A row needs one of the topics, if any are given, and likewise one of the phases.
+static bool is_chosen(const struct row *row, const struct word *words, size_t count) {
+    bool is_given[2] = {false}, is_named[2] = {false};
+    for (size_t i = 0; i < count; i++) {
+        is_given[words[i].is_topic] = true;
+        is_named[words[i].is_topic] |= names_row(words[i], row);
+    }
+    return is_given[0] == is_named[0] && is_given[1] == is_named[1];
 }
 
 static bool refuse_word(const struct rows *rows, const char *word, struct error *error) {
     struct strings topics = {0}, phases = {0};
     for (size_t i = 0; i < rows->count; i++) {
-        strings_add_once(&topics, METRICS[rows->items[i].metric].topic);
+        strings_add_once(&topics, rows->items[i].metric->compare.topic);
         if (phases.count < MOST_NAMED_PHASES)
             strings_add_once(&phases, rows->items[i].phase);
     }
 
     char *topic_list = strings_join(&topics, ", "), *phase_list = strings_join(&phases, ", ");
     error_set(error,
-              "--only: these runs have no figure for '%s'. Their kinds of figure are: %s. Their "
-              "phases %s: %s",
+              "--only takes kinds of figure and phases, but these runs have no figure for '%s'. "
+              "Their kinds of figure are: %s. Their phases %s: %s",
               word, topic_list, phases.count < MOST_NAMED_PHASES ? "are" : "include", phase_list);
-    if (string_equal(word, METRICS[METRIC_ACCURACY].topic))
+    if (string_equal(word, "accuracy"))
         error_set(error, "%s. Accuracy needs a soak whose --data has targets", error->message);
+    if (string_equal(word, "cost"))
+        error_set(error, "%s. A cost needs an energy sensor and --price", error->message);
+
     free(topic_list);
     free(phase_list);
     strings_free(&topics);
@@ -127,44 +165,63 @@ static bool refuse_word(const struct rows *rows, const char *word, struct error 
     return false;
 }
 
-static bool check_used(const struct rows *rows, const struct strings *words,
-                       bool (*names)(const char *, const struct row *), const char *complaint,
-                       struct error *error) {
-    for (size_t i = 0; i < words->count; i++)
-        if (!names_any(rows, words->items[i], names))
-            return FAIL(error, "--only: %s '%s'. Name other phases or kinds, or leave that one out",
-                        complaint, words->items[i]);
+static bool check_words(const struct comparison *comparison, const struct word *words, size_t count,
+                        struct error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!names_any(words[i], &comparison->all_rows))
+            return refuse_word(&comparison->all_rows, words[i].text, error);
+
+    for (size_t i = 0; i < count; i++)
+        if (!names_any(words[i], &comparison->rows))
+            return FAIL(error,
+                        "the phases and kinds of figure in --only do not fit together: they have "
+                        "no figure %s '%s'. Name other ones, or leave that one out",
+                        words[i].is_topic ? "of the kind" : "in the phase", words[i].text);
     return true;
 }
 
-bool rows_choose(struct comparison *comparison, struct error *error) {
+static bool choose(struct comparison *comparison, struct error *error) {
     const struct rows *all = &comparison->all_rows;
-    struct rows *rows = &comparison->rows;
-    struct strings topics = {0}, phases = {0};
-    bool ok = true;
+    const struct strings *only = &comparison->plan->only;
+    struct word *words = alloc_zeroed(only->count, sizeof *words);
+    for (size_t i = 0; i < only->count; i++)
+        words[i] =
+            (struct word){only->items[i], names_any((struct word){only->items[i], true}, all)};
 
-    // Where no run gave any figure, that is the news, and the words are not at fault.
-    for (size_t i = 0; ok && all->count && comparison->only && i < comparison->only->count; i++) {
-        const char *word = comparison->only->items[i];
-        if (names_any(all, word, names_topic))
-            strings_add(&topics, word);
-        else if (names_any(all, word, names_phase))
-            strings_add(&phases, word);
-        else
-            ok = refuse_word(all, word, error);
-    }
+    for (size_t i = 0; i < all->count; i++)
+        if (is_chosen(&all->items[i], words, only->count))
+            ARRAY_PUSH(&comparison->rows, all->items[i]);
 
-    for (size_t i = 0; ok && i < all->count; i++)
-        if (is_picked(&all->items[i], &topics, names_topic) &&
-            is_picked(&all->items[i], &phases, names_phase))
-            ARRAY_PUSH(rows, all->items[i]);
-
-    ok = ok &&
-         check_used(rows, &topics, names_topic,
-                    "the phases that it names have no figure of the kind", error) &&
-         check_used(rows, &phases, names_phase,
-                    "the kinds that it names have no figure in the phase", error);
-    strings_free(&topics);
-    strings_free(&phases);
+    // Where no run gave any figure, the words are not at fault.
+    bool ok = all->count == 0 || check_words(comparison, words, only->count, error);
+    free(words);
     return ok;
+}
+
+bool rows_collect(struct comparison *comparison, struct error *error) {
+    collect(comparison);
+    if (!choose(comparison, error))
+        return false;
+
+    for (size_t i = 0; i < comparison->rows.count; i++) {
+        const struct row *row = &comparison->rows.items[i];
+        if (i == 0 || row->rank != row[-1].rank)
+            ARRAY_PUSH(&comparison->tables, (struct table){row->metric, row});
+        ARRAY_LAST(&comparison->tables)->count++;
+    }
+    return true;
+}
+
+struct table comparison_table(const struct comparison *comparison, const char *key) {
+    for (size_t i = 0; i < comparison->tables.count; i++)
+        if (metric_is(comparison->tables.items[i].metric, key))
+            return comparison->tables.items[i];
+    return (struct table){0};
+}
+
+bool row_shares_axis(const struct comparison *comparison, const struct row *row, size_t arm) {
+    if (row->arms[arm].runs == 0)
+        return false;
+    return !row->metric->is_energy ||
+           string_equal(comparison->arms.items[arm].measured, comparison->first_scoped->measured);
 }

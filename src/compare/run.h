@@ -1,44 +1,14 @@
 // One run, reduced to what a comparison needs, so that its recording can be freed.
 #pragma once
 
-#include "analysis/checks/caveats.h"
-#include "base/units.h"
+#include "analysis/figure_table.h"
+#include "analysis/summary.h"
+#include "redact/redact.h"
 
-enum metric_id {
-    METRIC_SPEED,
-    METRIC_REQUEST_RATE,
-    METRIC_MEDIAN_LATENCY,
-    METRIC_TAIL_LATENCY,
-    METRIC_FIRST_TOKEN,
-    METRIC_TOKEN_ENERGY,
-    METRIC_REQUEST_ENERGY,
-    METRIC_ENERGY,
-    METRIC_TIME,
-    METRIC_MEMORY,
-    METRIC_GPU_MEMORY,
-    METRIC_ACCURACY,
-    METRIC_ACTION_ACCURACY,
-    METRIC_COUNT
-};
+// The phase that a soak's figures for whole requests are listed under.
+#define PHASE_REQUESTS "requests"
 
-struct metric {
-    const char *key;   // with its unit, for programs
-    const char *topic; // for --only, and in sentences
-    const char *title;
-    struct shown (*show)(double value);
-    bool is_more_better;
-    const char *more, *less; // as in "20% faster"
-    double step;             // a difference below this is not resolved
-    bool is_share;           // so it may be 0
-};
-
-extern const struct metric METRICS[METRIC_COUNT];
-
-bool metric_is_energy(enum metric_id metric);
-bool metric_is_memory(enum metric_id metric);
-
-// The doubts that stay with a figure wherever it is shown.
-#define DOUBT(caveat) (1U << (caveat))
+#define CAVEAT_BIT(kind) (1U << (kind))
 
 // What must be alike on both sides for a figure to have a ratio.
 enum basis {
@@ -51,29 +21,28 @@ enum basis {
 };
 
 struct run_figure {
-    char *phase;
-    enum metric_id metric;
+    const char *phase; // owned by the run
+    const struct figure *metric;
     double value;
     enum phase_role role;
     enum basis basis;
     double tokens, span_tokens; // of its phase, and of a mean span; a soak's for each request
-    unsigned doubts;
+    unsigned caveats;
 };
 
-// What was to be the same on both sides.
-struct conditions {
-    json_t *machine, *clocks, *soak_plan; // objects of texts
-    double cached_pct, start_c, cpu_mhz, gpu_mhz;
-    double exact_pct, failed_pct, answer_tokens, scored_answers; // of a soak's answers
-    bool is_soak, was_throttled;
-    bool counts_shared_pages_twice;
+// What should be the same on both sides, as numbers and as groups of texts.
+enum condition {
+    CONDITION_CACHED_PCT,
+    CONDITION_START_C,
+    CONDITION_CPU_MHZ,
+    CONDITION_GPU_MHZ,
+    CONDITION_EXACT_PCT,
+    CONDITION_FAILED_PCT,
+    CONDITION_ANSWER_TOKENS,
+    CONDITION_SCORED_ANSWERS,
+    CONDITION_COUNT
 };
-
-// A number for the text of each prompt that a soak asked, in rising order.
-struct prompt_digests {
-    ARRAY_OF(uint64_t);
-    double planned; // how many prompts its sets hold
-};
+enum facts { FACTS_MACHINE, FACTS_CLOCKS, FACTS_SOAK, FACTS_LOAD, FACTS_COUNT };
 
 struct compared_run {
     char *folder;
@@ -84,21 +53,40 @@ struct compared_run {
     struct strings command;
     char *repeat_command; // with infermeter's own options, or NULL
     json_t *labels, *environment;
+
     struct strings rails;      // in scope
     char *scope, *scope_label; // NULL without energy; NULL for a whole scope
     char *measured;            // the scope with the GPUs that it did not use; ratios need the same
-    struct conditions conditions;
-    struct prompt_digests prompts;
+
+    double conditions[CONDITION_COUNT];
+    json_t *facts[FACTS_COUNT]; // objects of texts; those of the load are keyed by their options
+    bool is_soak, was_throttled, counts_shared_pages_twice;
+    struct prompt_hashes {
+        ARRAY_OF(uint64_t); // in rising order
+        double planned;     // how many prompts the soak's sets hold
+    } prompts;
+
     struct {
         ARRAY_OF(struct run_figure);
     } figures;
     struct warnings warnings;
 };
 
-// Takes what tells runs apart: the start, command, labels, environment and prompts.
-void compared_run_identify(const struct recording *recording, struct compared_run *run);
-// Takes the rest, or says why the run is left out.
-void compared_run_digest(const struct summary *summary, struct compared_run *run);
-// Adds to `left_out` why a soak ended early.
-void compared_run_explain(const struct recording *recording, struct compared_run *run);
-void compared_run_free(struct compared_run *run);
+// Reads the run's folder, or sets `left_out`. `redaction` is NULL to keep every text.
+void run_read(struct compared_run *run, const struct settings *changes,
+              struct redaction *redaction);
+void run_free(struct compared_run *run);
+
+// The steps of run_read.
+void run_hash_prompts(struct compared_run *run, const struct recording *recording);
+void run_read_conditions(struct compared_run *run, const struct summary *summary);
+void run_read_figures(struct compared_run *run, const struct summary *summary);
+
+// The metrics are the compared rows of the tables of figures. Rows with one key are one metric.
+const char *metric_key(const struct figure *metric);
+bool metric_is(const struct figure *metric, const char *key);
+bool metric_has_topic(const struct figure *metric, const char *topic);
+// What follows "20%" when the figure has risen or fallen, such as "faster" or "less energy".
+struct shown metric_change(const struct figure *metric, bool has_risen);
+// Its place in a comparison's order.
+size_t metric_rank(const struct figure *metric);

@@ -1,93 +1,91 @@
-#include "compare/warnings.h"
-
+// Passes on the warnings of the runs, once for each kind.
 #include <stdlib.h>
+
+#include "compare/comparison.h"
 
 enum { MOST_NAMED_ARMS = 4 };
 
-// Who has warnings with one code.
-struct spread_of_warning {
-    struct text subject; // "q=q8_0 (1 of 2 runs), ..."
-    struct text words;   // "1 of the 2 runs of q=q8_0 and ..."
+// The runs that have a warning of one kind.
+struct occurrences {
+    struct text subject; // "q=q8_0 (1 of 2 runs), ...", for programs
+    struct text words;   // "1 of the 2 runs of q=q8_0 and ...", for people
     size_t arms, runs, all_runs;
-    bool varies; // some say it of another subject, or in other words
+    bool varies; // some have another subject, or other words
 };
 
 static bool is_warned(const struct compared_run *run, const struct warning *first, bool *varies) {
-    bool has_code = false;
+    bool has_kind = false;
     for (size_t i = 0; i < run->warnings.count; i++) {
         const struct warning *other = &run->warnings.items[i];
         if (other->kind != first->kind)
             continue;
-        has_code = true;
+
+        has_kind = true;
         *varies |= !string_equal(other->message, first->message) ||
                    !string_equal(other->subject, first->subject);
     }
-    return has_code;
+    return has_kind;
 }
 
-static void add_arm(struct spread_of_warning *spread, const struct arm *arm, size_t count) {
-    text_addf(&spread->subject, "%s%s (%zu of %zu runs)", spread->arms ? ", " : "", arm->name,
-              count, arm->runs.count);
-    text_add(&spread->words, spread->arms ? " and " : "");
+static void add_arm(struct occurrences *found, const struct arm *arm, const struct warning *first) {
+    size_t count = 0;
+    for (size_t i = 0; i < arm->runs.count; i++)
+        count += is_warned(&arm->runs.items[i], first, &found->varies);
+    found->all_runs += arm->runs.count;
+    if (count == 0)
+        return;
+
+    text_addf(&found->subject, "%s%s (%zu of %zu runs)", found->arms ? ", " : "", arm->name, count,
+              arm->runs.count);
+    text_add(&found->words, found->arms ? " and " : "");
     if (arm->runs.count == 1)
-        text_addf(&spread->words, "the run of %s", arm->short_name);
+        text_addf(&found->words, "the run of %s", arm->short_name);
     else
-        text_addf(&spread->words, "%zu of the %zu runs of %s", count, arm->runs.count,
+        text_addf(&found->words, "%zu of the %zu runs of %s", count, arm->runs.count,
                   arm->short_name);
-    spread->arms++;
-    spread->runs += count;
+
+    found->arms++;
+    found->runs += count;
 }
 
-static struct spread_of_warning find_spread(const struct comparison *comparison,
-                                            const struct warning *first) {
-    struct spread_of_warning spread = {0};
-    for (size_t i = 0; i < comparison->arms.count; i++) {
-        const struct arm *arm = &comparison->arms.items[i];
-        size_t count = 0;
-        for (size_t j = 0; j < arm->runs.count; j++)
-            count += is_warned(&arm->runs.items[j], first, &spread.varies);
-        if (count)
-            add_arm(&spread, arm, count);
-        spread.all_runs += arm->runs.count;
-    }
-    return spread;
-}
-
-// The first warning of its code stands for all. What happened comes first, and then to whom.
+// The first warning of its kind stands for all. What happened comes first, and then in which runs.
 static void pass_on(struct comparison *comparison, const struct warning *first) {
-    struct spread_of_warning spread = find_spread(comparison, first);
-    bool is_everywhere = spread.runs == spread.all_runs;
+    struct occurrences found = {0};
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        add_arm(&found, &comparison->arms.items[i], first);
+
     struct text message = {0};
     if (!string_equal(first->subject, "total"))
         text_addf(&message, "%s: ", first->subject);
-    text_add(&message, first->message);
+    text_addf(&message, "%s This warning came in ", first->message);
 
+    bool is_everywhere = found.runs == found.all_runs;
     if (is_everywhere)
-        text_add(&message, " This warning came in every run.");
-    else if (spread.arms > MOST_NAMED_ARMS)
-        text_addf(&message, " This warning came in %zu of the %zu runs.", spread.runs,
-                  spread.all_runs);
+        text_add(&message, "every run");
+    else if (found.arms > MOST_NAMED_ARMS)
+        text_addf(&message, "%zu of the %zu runs", found.runs, found.all_runs);
     else
-        text_addf(&message, " This warning came in %s.", spread.words.data);
-    if (spread.varies)
-        text_add(&message, " Its details vary; `infermeter report` shows those of each run.");
+        text_add(&message, found.words.data);
 
-    warn(&comparison->warnings, first->kind, is_everywhere ? "every run" : spread.subject.data,
-         "%s", message.data);
+    warn(&comparison->warnings, first->kind, is_everywhere ? "every run" : found.subject.data,
+         "%s.%s", message.data,
+         found.varies ? " Its details vary, and `infermeter report` shows those of each run." : "");
     free(message.data);
-    free(spread.subject.data);
-    free(spread.words.data);
+    free(found.subject.data);
+    free(found.words.data);
 }
 
 void warnings_pass_on(struct comparison *comparison) {
-    struct string_index codes = {0};
+    bool is_passed_on[WARNING_COUNT] = {false};
     for (size_t i = 0; i < comparison->arms.count; i++) {
         const struct compared_runs *runs = &comparison->arms.items[i].runs;
-        for (const struct compared_run *run = runs->items; run && run < runs->items + runs->count;
-             run++)
-            for (size_t j = 0; j < run->warnings.count; j++)
-                if (string_index_add(&codes, WARNINGS[run->warnings.items[j].kind].code))
-                    pass_on(comparison, &run->warnings.items[j]);
+        for (size_t run = 0; run < runs->count; run++) {
+            for (size_t j = 0; j < runs->items[run].warnings.count; j++) {
+                const struct warning *warning = &runs->items[run].warnings.items[j];
+                if (!is_passed_on[warning->kind])
+                    pass_on(comparison, warning);
+                is_passed_on[warning->kind] = true;
+            }
+        }
     }
-    string_index_free(&codes);
 }

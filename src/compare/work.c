@@ -1,7 +1,8 @@
-#include "compare/work.h"
-
-#include <math.h>
+// Whether an arm did the same work as its baseline. Where it did not, a ratio would present the
+// amount of work as a difference in speed or energy.
 #include <stdlib.h>
+
+#include "compare/comparison.h"
 
 // A figure for the whole of some work grows with its tokens. A figure for each token changes far
 // less, so it holds until one side has twice as many.
@@ -9,175 +10,196 @@ static const double TOKEN_SHARE = 0.05, RATE_TOKEN_SHARE = 1, FAILED_POINTS = 1;
 
 enum { MOST_LISTED = 8 };
 
-static bool counts_tokens(const struct row *row, size_t arm) {
-    return row->metric == METRIC_SPEED && !isnan(row->arms[arm].tokens);
+static bool counts_tokens(const struct row *row, const struct arm *arm) {
+    return !isnan(row->arms[arm->index].tokens) && metric_is(row->metric, "tokens_per_s");
 }
 
 // More repetitions of the same length, or the same tokens in more spans, leave a rate as it is.
-static bool lengths_differ(const struct arm_figure *ours, const struct arm_figure *theirs,
-                           double share) {
+static bool lengths_differ(const struct row *row, const struct arm *arm, double share) {
+    const struct arm_figure *ours = &row->arms[arm->index],
+                            *theirs = &row->arms[arm->baseline->index];
     return differ_by(ours->tokens, theirs->tokens, share) &&
            differ_by(ours->span_tokens, theirs->span_tokens, share);
 }
 
 // A total that is judged by the token may have other names for its parts. One that is judged as a
 // whole, as a benchmark's is, must hold the same cases.
-static bool must_have_same_cases(const struct comparison *comparison, size_t arm) {
-    size_t baseline = comparison->arms.items[arm].baseline;
+static bool needs_same_cases(const struct rows *rows, const struct arm *arm) {
     bool we_count = false, they_count = false, is_whole = false;
-    for (size_t i = 0; i < comparison->all_rows.count; i++) {
-        const struct row *row = &comparison->all_rows.items[i];
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct row *row = &rows->items[i];
         we_count |= counts_tokens(row, arm);
-        they_count |= counts_tokens(row, baseline);
-        is_whole |= row->role == ROLE_TOTAL && row->metric == METRIC_TIME && row->arms[arm].runs;
+        they_count |= counts_tokens(row, arm->baseline);
+        if (row->role == ROLE_TOTAL && row->arms[arm->index].runs)
+            is_whole |= metric_is(row->metric, "duration_s");
     }
     return we_count && they_count && is_whole;
 }
 
-static bool counts_differ(const struct row *row, size_t arm, size_t baseline, bool same_cases) {
-    if (counts_tokens(row, arm) != counts_tokens(row, baseline))
+static bool counts_differ(const struct row *row, const struct arm *arm, bool same_cases) {
+    if (counts_tokens(row, arm) != counts_tokens(row, arm->baseline))
         return same_cases && row->role != ROLE_TOTAL;
     return counts_tokens(row, arm) &&
-           differ_by(row->arms[arm].tokens, row->arms[baseline].tokens, TOKEN_SHARE);
+           differ_by(row->arms[arm->index].tokens, row->arms[arm->baseline->index].tokens,
+                     TOKEN_SHARE);
 }
 
 // A slower soak may end before it has asked every prompt, so its own need only be among the
 // other's.
-static bool prompts_differ(const struct compared_run *a, const struct compared_run *b) {
-    const struct prompt_digests *fewer = &a->prompts, *more = &b->prompts;
-    if (fewer->count > more->count) {
-        fewer = &b->prompts;
-        more = &a->prompts;
-    }
-
+static bool prompts_differ(const struct prompt_hashes *a, const struct prompt_hashes *b) {
+    const struct prompt_hashes *fewer = a->count < b->count ? a : b, *more = fewer == a ? b : a;
     size_t found = 0;
     for (size_t i = 0; i < more->count && found < fewer->count; i++)
         found += more->items[i] == fewer->items[found];
-    return found < fewer->count || differ_by(fewer->planned, more->planned, 0);
+    return found < fewer->count || differ_by(a->planned, b->planned, 0);
 }
 
-static double median_of(const struct arm *arm, size_t condition) {
-    return arm_condition(arm, condition).median;
+static bool load_differs(const struct arm *arm, const char *option) {
+    char *ours = arm_list_fact(arm, FACTS_LOAD, option);
+    char *theirs = arm_list_fact(arm->baseline, FACTS_LOAD, option);
+    bool differs = !string_equal(ours, theirs);
+    free(ours);
+    free(theirs);
+    return differs;
 }
 
-static void compare_soaks(struct arm *arm, const struct arm *baseline) {
-    struct work_difference *work = &arm->work;
-    work->in_prompts = prompts_differ(arm->runs.items, baseline->runs.items);
-    work->in_answers = differ_by(median_of(arm, CONDITION(answer_tokens)),
-                                 median_of(baseline, CONDITION(answer_tokens)), TOKEN_SHARE);
-    work->in_failures = fabs(median_of(arm, CONDITION(failed_pct)) -
-                             median_of(baseline, CONDITION(failed_pct))) >= FAILED_POINTS;
-    work->in_scored = differ_by(median_of(arm, CONDITION(scored_answers)),
-                                median_of(baseline, CONDITION(scored_answers)), 0);
+static bool sets_load(const struct arm *arm, const char *name, const char *option) {
+    char *load = arm_list_fact(arm, FACTS_LOAD, option);
+    bool is_set = string_equal(load, json_text_at(arm->values, name));
+    free(load);
+    return is_set;
 }
 
-void work_compare(struct comparison *comparison) {
-    for (size_t i = 0; i < comparison->arms.count; i++) {
-        struct arm *arm = &comparison->arms.items[i];
-        const struct arm *baseline = &comparison->arms.items[arm->baseline];
-        if (arm == baseline || arm->runs.count == 0 || baseline->runs.count == 0)
-            continue;
+// The arms of one sweep differ only by its lists. Elsewhere a list or a label has to give the
+// option's value on both sides.
+bool load_differs_by_design(const struct arm *arm, const char *option) {
+    bool is_named = arm->sweep && arm->sweep == arm->baseline->sweep;
+    const char *name;
+    json_t *value;
+    json_object_foreach (arm->values, name, value)
+        is_named |= sets_load(arm, name, option) && sets_load(arm->baseline, name, option);
+    return is_named && load_differs(arm, option);
+}
 
-        bool same_cases = must_have_same_cases(comparison, i);
-        for (size_t j = 0; j < comparison->all_rows.count; j++)
-            arm->work.in_tokens |=
-                counts_differ(&comparison->all_rows.items[j], i, arm->baseline, same_cases);
-        if (arm_is_soak(arm) && arm_is_soak(baseline))
-            compare_soaks(arm, baseline);
+static void compare_soaks(struct arm *arm) {
+    static const char *const length_options[] = {"--prompt-tokens", "--output-tokens", "--turns"};
+    const struct range *ours = arm->conditions, *theirs = arm->baseline->conditions;
+    arm->differs.prompts =
+        prompts_differ(&arm->runs.items->prompts, &arm->baseline->runs.items->prompts);
+    for (size_t i = 0; i < COUNT_OF(length_options); i++) {
+        if (load_differs_by_design(arm, length_options[i]))
+            arm->differs.lengths_by_design = true;
+        else if (!string_equal(length_options[i], "--output-tokens"))
+            arm->differs.prompts |= load_differs(arm, length_options[i]);
     }
+
+    arm->differs.answers = !load_differs_by_design(arm, "--output-tokens") &&
+                           differ_by(ours[CONDITION_ANSWER_TOKENS].median,
+                                     theirs[CONDITION_ANSWER_TOKENS].median, TOKEN_SHARE);
+    arm->differs.failures = fabs(ours[CONDITION_FAILED_PCT].median -
+                                 theirs[CONDITION_FAILED_PCT].median) >= FAILED_POINTS;
+    arm->differs.scored = differ_by(ours[CONDITION_SCORED_ANSWERS].median,
+                                    theirs[CONDITION_SCORED_ANSWERS].median, 0);
 }
 
-static bool holds_alike(enum basis basis, const struct work_difference *work) {
+void work_compare(const struct comparison *comparison, struct arm *arm) {
+    const struct rows *rows = &comparison->all_rows;
+    if (arm == arm->baseline || arm->runs.count == 0 || arm->baseline->runs.count == 0)
+        return;
+
+    bool same_cases = needs_same_cases(rows, arm);
+    for (size_t i = 0; i < rows->count; i++)
+        arm->differs.tokens |= counts_differ(&rows->items[i], arm, same_cases);
+    if (arm->runs.items->is_soak && arm->baseline->runs.items->is_soak)
+        compare_soaks(arm);
+}
+
+static bool basis_holds(enum basis basis, const struct arm *arm) {
     switch (basis) {
     case BASIS_ALL_TOKENS:
-        return !work->in_tokens;
+        return !arm->differs.tokens;
     case BASIS_PROMPTS:
-        return !work->in_prompts;
+        return !arm->differs.prompts;
     case BASIS_REQUESTS:
-        return !work->in_prompts && !work->in_answers && !work->in_failures;
+        return !arm->differs.prompts && !arm->differs.answers && !arm->differs.failures;
     case BASIS_SCORED:
-        return !work->in_prompts && !work->in_scored;
+        return !arm->differs.prompts && !arm->differs.scored;
     default:
         return true;
     }
 }
 
-bool work_is_alike(const struct comparison *comparison, const struct row *row, size_t arm) {
-    const struct arm *own = &comparison->arms.items[arm];
-    const struct arm_figure *ours = &row->arms[arm], *theirs = &row->arms[own->baseline];
-    if (ours->basis == BASIS_OWN_TOKENS && lengths_differ(ours, theirs, RATE_TOKEN_SHARE))
+bool work_is_alike(const struct row *row, const struct arm *arm) {
+    enum basis ours = row->arms[arm->index].basis, theirs = row->arms[arm->baseline->index].basis;
+    if (ours == BASIS_OWN_TOKENS && !arm->differs.lengths_by_design &&
+        lengths_differ(row, arm, RATE_TOKEN_SHARE))
         return false;
-    return holds_alike(ours->basis, &own->work) && holds_alike(theirs->basis, &own->work);
+    return basis_holds(ours, arm) && basis_holds(theirs, arm);
 }
 
-static void add_count(struct text *seen, double tokens) {
+static void add_count(struct text *list, double tokens) {
     if (isnan(tokens))
-        text_add(seen, "none");
+        text_add(list, "none");
     else
-        text_addf(seen, "%.*f", tokens < 100 && tokens != floor(tokens), tokens);
+        text_addf(list, "%.*f", tokens < 100 && tokens != floor(tokens), tokens);
 }
 
-static void add_counts(struct text *seen, const char *name, double ours, double theirs) {
-    text_addf(seen, "%s%s: ", seen->length ? "; " : "", name);
-    add_count(seen, ours);
-    text_add(seen, " against ");
-    add_count(seen, theirs);
-}
-
-// The phases in which both sides have a figure that is compared.
-struct compared_phases {
-    struct string_index names;
-    bool has_whole; // a figure that holds every phase, also those that --only leaves out
-};
-
-static struct compared_phases find_compared(const struct comparison *comparison, size_t arm) {
-    struct compared_phases compared = {0};
-    for (size_t i = 0; i < comparison->rows.count; i++) {
-        const struct row *row = &comparison->rows.items[i];
-        if (!row->arms[arm].runs || !row->arms[comparison->arms.items[arm].baseline].runs)
-            continue;
-        string_index_add(&compared.names, row->phase);
-        compared.has_whole |= row->role == ROLE_TOTAL || row->arms[arm].basis == BASIS_ALL_TOKENS;
-    }
-    return compared;
+static void add_counts(struct text *list, const char *name, double ours, double theirs) {
+    text_addf(list, "%s%s: ", list->length ? "; " : "", name);
+    add_count(list, ours);
+    text_add(list, " against ");
+    add_count(list, theirs);
 }
 
 static bool is_answer(enum phase_role role) {
     return role == ROLE_OUTPUT || role == ROLE_REQUEST;
 }
 
-static bool compares_answers(const struct comparison *comparison) {
-    for (size_t i = 0; i < comparison->rows.count; i++)
-        if (is_answer(comparison->rows.items[i].role))
-            return true;
-    return false;
+// The phases in which both sides have a figure that is compared.
+struct compared_phases {
+    struct string_index names;
+    bool has_answers;
+    bool has_whole; // a figure that holds every phase, also those that --only leaves out
+};
+
+static struct compared_phases find_compared(const struct rows *rows, const struct arm *arm) {
+    struct compared_phases compared = {0};
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct row *row = &rows->items[i];
+        compared.has_answers |= is_answer(row->role);
+        if (!row->arms[arm->index].runs || !row->arms[arm->baseline->index].runs)
+            continue;
+
+        string_index_add(&compared.names, row->phase);
+        compared.has_whole |=
+            row->role == ROLE_TOTAL || row->arms[arm->index].basis == BASIS_ALL_TOKENS;
+    }
+    return compared;
 }
 
-void work_list_tokens(const struct comparison *comparison, size_t arm, struct text *seen) {
-    const struct arm *own = &comparison->arms.items[arm],
-                     *baseline = &comparison->arms.items[own->baseline];
-    bool lists_answers = own->work.in_answers && compares_answers(comparison);
+void work_list_tokens(const struct comparison *comparison, const struct arm *arm,
+                      struct text *list) {
+    struct compared_phases compared = find_compared(&comparison->rows, arm);
+    bool lists_answers = arm->differs.answers && compared.has_answers;
     if (lists_answers)
-        add_counts(seen, "answer", median_of(own, CONDITION(answer_tokens)),
-                   median_of(baseline, CONDITION(answer_tokens)));
+        add_counts(list, "answer", arm->conditions[CONDITION_ANSWER_TOKENS].median,
+                   arm->baseline->conditions[CONDITION_ANSWER_TOKENS].median);
 
-    struct compared_phases compared = find_compared(comparison, arm);
-    bool same_cases = must_have_same_cases(comparison, arm);
+    bool same_cases = needs_same_cases(&comparison->all_rows, arm);
     size_t count = 0;
-    for (size_t i = 0; i < comparison->all_rows.count; i++) {
+    for (size_t i = 0; i < comparison->all_rows.count && !arm->differs.lengths_by_design; i++) {
         const struct row *row = &comparison->all_rows.items[i];
-        const struct arm_figure *ours = &row->arms[arm], *theirs = &row->arms[own->baseline];
-        if (!counts_differ(row, arm, own->baseline, same_cases) ||
-            (lists_answers && is_answer(row->role)))
+        if (!counts_differ(row, arm, same_cases) || (lists_answers && is_answer(row->role)))
             continue;
 
         bool is_compared = string_index_find(&compared.names, row->phase) < compared.names.count;
-        bool matters =
-            compared.has_whole || (is_compared && lengths_differ(ours, theirs, TOKEN_SHARE));
+        bool matters = compared.has_whole || (is_compared && lengths_differ(row, arm, TOKEN_SHARE));
         if (matters && ++count <= MOST_LISTED)
-            add_counts(seen, row->phase, ours->tokens, theirs->tokens);
+            add_counts(list, row->phase, row->arms[arm->index].tokens,
+                       row->arms[arm->baseline->index].tokens);
     }
+
     if (count > MOST_LISTED)
-        text_addf(seen, "; and %zu more phases", count - MOST_LISTED);
+        text_addf(list, "; and %zu more phases", count - MOST_LISTED);
     string_index_free(&compared.names);
 }

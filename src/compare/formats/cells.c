@@ -1,12 +1,11 @@
-#include "compare/formats/cells.h"
-
-#include <math.h>
+// One arm's figure as a line of a comparison's table.
 #include <stdio.h>
 #include <string.h>
 
-#include "report/cells.h"
+#include "compare/formats/formats.h"
+#include "os/terminal.h"
 
-const char *const COMPARE_HEADINGS[] = {"runs", "median", "spread", "ratio", "95% interval", ""};
+const char *const COLUMN_HEADINGS[] = {"runs", "median", "spread", "ratio", "95% interval", ""};
 
 static const struct {
     const char *code, *words;
@@ -18,7 +17,7 @@ static const struct {
     [VERDICT_TOO_FEW] = {"too_few_runs", "too few runs to tell"},
     [VERDICT_OTHER_SCOPE] = {"other_scope", "not measured alike"},
     [VERDICT_OTHER_WORK] = {"other_work", "not the same work"},
-    [VERDICT_ZERO_BASELINE] = {"baseline_is_zero", "the baseline has none"},
+    [VERDICT_ZERO_BASELINE] = {"baseline_is_zero", "the baseline is 0"},
     [VERDICT_NO_BASELINE] = {"not_in_baseline", "not in the baseline"},
     [VERDICT_MISSING] = {"not_measured", "not measured"},
 };
@@ -61,65 +60,57 @@ static void append_pct(struct shown *shown, double pct) {
 
 static void append_verdict(struct shown *shown, const struct row *row,
                            const struct arm_figure *figure) {
-    const struct metric *metric = &METRICS[row->metric];
-    if (VERDICTS[figure->verdict].words) {
+    if (verdict_is_clear(figure->verdict)) {
+        append_pct(shown, 100 * fabs(figure->ratio.value - 1));
+        append(shown, " %s", metric_change(row->metric, figure->ratio.value > 1).text);
+    } else {
         append(shown, "%s", VERDICTS[figure->verdict].words);
-        return;
     }
-    append_pct(shown, 100 * fabs(figure->ratio.value - 1));
-    append(shown, " %s", figure->ratio.value > 1 ? metric->more : metric->less);
 }
 
 struct shown compare_cell(const struct comparison *comparison, const struct row *row, size_t arm,
-                          enum compare_column column) {
+                          enum column column) {
     const struct arm_figure *figure = &row->arms[arm];
+    bool is_partial = figure->runs && figure->runs < comparison->arms.items[arm].runs.count;
     struct shown shown = {""};
-    if (column == COMPARE_RUNS && figure->runs &&
-        figure->runs < comparison->arms.items[arm].runs.count) {
+
+    if (column == COLUMN_RUNS && is_partial) {
         append(&shown, "%zu", figure->runs);
-    } else if (column == COMPARE_MEDIAN) {
+    } else if (column == COLUMN_MEDIAN) {
         for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
-            append(&shown, "%s", figure->doubts & DOUBT(caveat) ? WARNINGS[caveat].mark : "");
-        append(&shown, "%s", METRICS[row->metric].show(figure->median).text);
-    } else if (column == COMPARE_SPREAD && isfinite(figure->stddev / figure->median)) {
+            append(&shown, "%s", figure->caveats & CAVEAT_BIT(caveat) ? WARNINGS[caveat].mark : "");
+        append(&shown, "%s", figure_show(row->metric, figure->median).text);
+    } else if (column == COLUMN_SPREAD && isfinite(figure->stddev / figure->median)) {
         append(&shown, "±");
         append_pct(&shown, 100 * figure->stddev / figure->median);
-    } else if (column == COMPARE_RATIO) {
+    } else if (column == COLUMN_RATIO) {
         append_ratio(&shown, figure->ratio.value, decimals_of(figure));
-    } else if (column == COMPARE_INTERVAL && !isnan(figure->ratio.low)) {
+    } else if (column == COLUMN_INTERVAL && !isnan(figure->ratio.low)) {
         append_ratio(&shown, figure->ratio.low, decimals_of(figure));
         append(&shown, " to ");
         append_ratio(&shown, figure->ratio.high, decimals_of(figure));
-    } else if (column == COMPARE_VERDICT && comparison->arms.count > 1) {
+    } else if (column == COLUMN_VERDICT && comparison->arms.count > 1) {
         append_verdict(&shown, row, figure);
     }
     return shown;
 }
 
-bool compare_column_is_used(const struct comparison *comparison, enum metric_id metric,
-                            enum compare_column column) {
-    for (size_t i = 0; i < comparison->rows.count; i++) {
-        const struct row *row = &comparison->rows.items[i];
-        for (size_t arm = 0; row->metric == metric && arm < comparison->arms.count; arm++)
-            if (*compare_cell(comparison, row, arm, column).text)
-                return true;
+size_t compare_column_width(const struct comparison *comparison, const struct table *table,
+                            enum column column) {
+    size_t widest = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+            size_t width =
+                os_text_width(compare_cell(comparison, &table->rows[i], arm, column).text);
+            if (width > widest)
+                widest = width;
+        }
     }
-    return false;
+    return widest;
 }
 
-void doubts_list_codes(unsigned doubts, struct strings *codes) {
+void caveats_list_codes(unsigned caveats, struct strings *codes) {
     for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
-        if (doubts & DOUBT(caveat))
+        if (caveats & CAVEAT_BIT(caveat))
             strings_add(codes, WARNINGS[caveat].code);
-}
-
-void doubts_explain(const struct comparison *comparison, struct text *line) {
-    unsigned doubts = 0;
-    for (size_t i = 0; i < comparison->rows.count; i++)
-        for (size_t arm = 0; arm < comparison->arms.count; arm++)
-            doubts |= comparison->rows.items[i].arms[arm].doubts;
-    for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
-        if (doubts & DOUBT(caveat))
-            text_addf(line, "%s%s %s", line->length ? "; " : "", WARNINGS[caveat].mark,
-                      WARNINGS[caveat].meaning);
 }

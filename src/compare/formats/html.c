@@ -1,57 +1,37 @@
 // comparison.html: what was run, the answer, the charts, then the tables. It needs no script.
-#include <math.h>
 #include <stdlib.h>
 
-#include "compare/formats/cells.h"
 #include "compare/formats/formats.h"
-#include "compare/formats/notes.h"
-#include "compare/formats/plots.h"
-#include "draw/escape.h"
 #include "draw/page.h"
 
 static const char CSS[] = {
 #include "compare.css.inc"
 };
 
-static const char *const TONES[] = {"plain", "good", "bad", "alert"};
-
-// Frees the notes.
-static void write_notes(struct notes notes, struct text *out) {
-    text_add(out, notes.count ? "<dl class=\"facts\">\n" : "");
-    for (size_t i = 0; i < notes.count; i++)
-        markup_addf(out, "<dt class=\"%s\">%s</dt><dd>%s</dd>\n", TONES[notes.items[i].tone],
-                    notes.items[i].label, notes.items[i].text);
-    text_add(out, notes.count ? "</dl>\n" : "");
-    notes_free(&notes);
-}
-
 // Takes over the title, which may be NULL, and the notes.
 static void write_card(const char *kind, char *title, struct notes notes, struct text *out) {
-    if (notes.count)
+    if (notes.count) {
         markup_addf(out, "<div class=\"card %s\">", kind);
-    if (notes.count && title)
-        markup_addf(out, "<h3>%s</h3>\n", title);
-    write_notes(notes, out);
-    text_add(out, notes.count ? "</div>\n" : "");
+        if (title)
+            markup_addf(out, "<h3>%s</h3>\n", title);
+        notes_write(NULL, notes, STYLE_HTML, out);
+        text_add(out, "</div>\n");
+    }
     free(title);
 }
 
 static void write_answer(const struct comparison *comparison, struct text *out) {
     text_add(out, "<div class=\"answer\">\n");
     write_card("gate", NULL, compare_gate_notes(comparison), out);
-    for (size_t arm = 0; arm < comparison->arms.count; arm++) {
-        bool is_titled = comparison->arms.count <= 2 && arm + 1 == comparison->arms.count;
-        write_card("findings", is_titled ? NULL : compare_pair_title(comparison, arm),
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        const struct arm *arm = &comparison->arms.items[i];
+        bool is_page_title = comparison->arms.count <= 2 && i + 1 == comparison->arms.count;
+        write_card("findings", is_page_title ? NULL : compare_pair_title(arm),
                    compare_findings(comparison, arm), out);
     }
     text_add(out, "</div>\n");
-    struct notes warnings = compare_warnings(comparison);
-    text_add(out, warnings.count ? "<ul class=\"warnings\">\n" : "");
-    for (size_t i = 0; i < warnings.count; i++)
-        markup_addf(out, "<li><b>%s</b> %s</li>\n", warnings.items[i].label,
-                    warnings.items[i].text);
-    text_add(out, warnings.count ? "</ul>\n" : "");
-    notes_free(&warnings);
+
+    notes_write_warnings(compare_warnings(comparison), out);
 }
 
 static const char *tone_of(enum verdict verdict) {
@@ -79,6 +59,7 @@ static double bar_pct(double ratio, double reach) {
 static void write_bar(const struct arm_figure *figure, double reach, struct text *out) {
     text_add(out, "<td class=\"whisker\"><svg aria-hidden=\"true\"><line class=\"one\" x1=\"50%\" "
                   "x2=\"50%\" y2=\"100%\"/>");
+
     if (!isnan(figure->ratio.low))
         markup_addf(out, "<line class=\"%s\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"50%%\" y2=\"50%%\"/>",
                     tone_of(figure->verdict), bar_pct(figure->ratio.low, reach),
@@ -91,46 +72,49 @@ static void write_bar(const struct arm_figure *figure, double reach, struct text
 
 static void write_line(const struct comparison *comparison, const struct row *row, size_t arm,
                        double reach, struct text *out) {
-    struct shown cells[COMPARE_COLUMNS];
-    for (enum compare_column column = 0; column < COMPARE_COLUMNS; column++)
+    struct shown cells[COLUMN_COUNT];
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
         cells[column] = compare_cell(comparison, row, arm, column);
+
     markup_addf(out, "<tr><th class=\"phase\">%s</th><td class=\"arm\">", arm ? "" : row->phase);
     compare_write_key(comparison, arm, out);
-    if (*cells[COMPARE_RUNS].text)
-        markup_addf(out, "<small>in %s of its runs</small>", cells[COMPARE_RUNS].text);
+    if (*cells[COLUMN_RUNS].text)
+        markup_addf(out, "<small>in %s of its runs</small>", cells[COLUMN_RUNS].text);
+
     markup_addf(out,
                 "</td><td class=\"median\">%s <small>%s</small></td>"
                 "<td class=\"ratio\">%s <small>%s</small></td>",
-                cells[COMPARE_MEDIAN].text, cells[COMPARE_SPREAD].text, cells[COMPARE_RATIO].text,
-                cells[COMPARE_INTERVAL].text);
+                cells[COLUMN_MEDIAN].text, cells[COLUMN_SPREAD].text, cells[COLUMN_RATIO].text,
+                cells[COLUMN_INTERVAL].text);
     write_bar(&row->arms[arm], reach, out);
     markup_addf(out, "<td class=\"outcome %s\">%s</td></tr>\n", tone_of(row->arms[arm].verdict),
-                cells[COMPARE_VERDICT].text);
+                cells[COLUMN_VERDICT].text);
 }
 
-static void write_table(const struct comparison *comparison, enum metric_id metric,
+static void write_table(const struct comparison *comparison, const struct table *table,
                         struct text *out) {
-    bool has_ratios = compare_column_is_used(comparison, metric, COMPARE_RATIO),
-         has_intervals = compare_column_is_used(comparison, metric, COMPARE_INTERVAL);
-    double reach = reach_of(comparison);
-    char *title = compare_table_title(comparison, metric);
+    const char *headings[COLUMN_COUNT];
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        headings[column] =
+            compare_column_width(comparison, table, column) ? COLUMN_HEADINGS[column] : "";
+
+    char *title = compare_table_title(comparison, table);
     markup_addf(out,
                 "<h2>%s</h2>\n<table class=\"ratios\"><thead><tr><th class=\"phase\">phase</th>"
                 "<th class=\"arm\"></th><th class=\"median\">median <small>%s</small></th>"
                 "<th class=\"ratio\">%s <small>%s</small></th><th class=\"whisker\"></th>"
                 "<th class=\"outcome\"></th></tr></thead>\n",
-                title, compare_column_is_used(comparison, metric, COMPARE_SPREAD) ? "spread" : "",
-                has_ratios ? "ratio" : "", has_intervals ? COMPARE_HEADINGS[COMPARE_INTERVAL] : "");
-    for (size_t i = 0; i < comparison->rows.count; i++) {
-        if (comparison->rows.items[i].metric != metric)
-            continue;
+                title, headings[COLUMN_SPREAD], headings[COLUMN_RATIO], headings[COLUMN_INTERVAL]);
+    free(title);
+
+    double reach = reach_of(comparison);
+    for (size_t i = 0; i < table->count; i++) {
         text_add(out, "<tbody>\n");
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
-            write_line(comparison, &comparison->rows.items[i], arm, reach, out);
+            write_line(comparison, &table->rows[i], arm, reach, out);
         text_add(out, "</tbody>\n");
     }
     text_add(out, "</table>\n");
-    free(title);
 }
 
 void compare_html(const struct comparison *comparison, struct style style, struct text *out) {
@@ -138,13 +122,13 @@ void compare_html(const struct comparison *comparison, struct style style, struc
     char *title = compare_title(comparison);
     page_begin_styled(out, title, CSS);
     markup_addf(out, "<h1>%s</h1>\n", title);
-    write_notes(compare_setup(comparison), out);
+    free(title);
+
+    notes_write(NULL, compare_setup(comparison), STYLE_HTML, out);
     write_answer(comparison, out);
     compare_write_plots(comparison, out);
-    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
-        if (compare_column_is_used(comparison, metric, COMPARE_MEDIAN))
-            write_table(comparison, metric, out);
-    write_notes(compare_legend(comparison), out);
+    for (size_t i = 0; i < comparison->tables.count; i++)
+        write_table(comparison, &comparison->tables.items[i], out);
+    notes_write(NULL, compare_legend(comparison), STYLE_HTML, out);
     page_end(out, NULL);
-    free(title);
 }

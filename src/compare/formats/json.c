@@ -1,7 +1,4 @@
 // comparison.json. Its keys are a promise: add to them, never change them.
-#include <math.h>
-
-#include "compare/formats/cells.h"
 #include "compare/formats/formats.h"
 
 enum { COMPARISON_FORMAT = 1 };
@@ -20,10 +17,10 @@ static json_t *runs_to_json(const struct compared_runs *runs) {
     return array;
 }
 
-static json_t *arm_to_json(const struct comparison *comparison, const struct arm *arm) {
+static json_t *arm_to_json(const struct arm *arm) {
     json_t *json = json_object();
     json_put_text(json, "name", arm->name);
-    json_put_text(json, "baseline", comparison->arms.items[arm->baseline].name);
+    json_put_text(json, "baseline", arm->baseline->name);
     json_put(json, "values", arm->values ? json_incref(arm->values) : json_object());
     json_put(json, "command", json_of_strings(&arm->command));
     json_put(json, "energy_scope", arm->rails ? json_of_strings(arm->rails) : json_array());
@@ -33,44 +30,56 @@ static json_t *arm_to_json(const struct comparison *comparison, const struct arm
     return json;
 }
 
-static json_t *figure_to_json(const struct row *row, const struct arm *arm,
-                              const struct arm_figure *figure) {
+static json_t *figure_to_json(const struct row *row, const struct arm *arm) {
+    const struct arm_figure *figure = &row->arms[arm->index];
     json_t *json = json_object(), *by_run = json_array();
-    struct strings doubts = {0};
-    doubts_list_codes(figure->doubts, &doubts);
-    for (size_t i = 0; i < arm->runs.count; i++) {
-        const struct run_figure *own = figure->by_run[i];
-        json_array_append_new(by_run, json_of_number(own ? own->value : NAN));
-    }
+    struct strings caveats = {0};
+    caveats_list_codes(figure->caveats, &caveats);
+    for (size_t i = 0; i < arm->runs.count; i++)
+        json_array_append_new(by_run, json_of_number(figure->by_run[i]));
+
     json_put_text(json, "phase", row->phase);
     json_put_text(json, "role", role_name(row->role));
-    json_put_text(json, "metric", METRICS[row->metric].key);
+    json_put_text(json, "metric", metric_key(row->metric));
     json_put_text(json, "arm", arm->name);
     json_put_number(json, "runs", (double)figure->runs);
     json_put_number(json, "median", figure->median);
     json_put_number(json, "min", figure->min);
     json_put_number(json, "max", figure->max);
     json_put_number(json, "stddev", figure->stddev);
+
     json_put_number(json, "ratio", figure->ratio.value);
     json_put_number(json, "ratio_low", figure->ratio.low);
     json_put_number(json, "ratio_high", figure->ratio.high);
     json_put(json, "paired", json_boolean(figure->ratio.is_paired));
     json_put_text(json, "verdict", verdict_code(figure->verdict));
-    json_put(json, "caveats", json_of_strings(&doubts));
+    json_put(json, "caveats", json_of_strings(&caveats));
     json_put(json, "by_run", by_run);
-    strings_free(&doubts);
+    strings_free(&caveats);
     return json;
 }
 
-static json_t *gate_to_json(const struct gate *gate) {
+static json_t *unfair_to_json(const struct comparison *comparison) {
+    struct warnings all = {0};
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        const struct arm *arm = &comparison->arms.items[i];
+        for (size_t j = 0; j < arm->unfair.count; j++)
+            warn(&all, arm->unfair.items[j].kind, arm->name, "%s %s", arm->unfair.items[j].finding,
+                 arm->unfair.items[j].advice);
+    }
+
+    json_t *json = warnings_to_json(&all);
+    warnings_free(&all);
+    return json;
+}
+
+static json_t *gate_to_json(const struct comparison *comparison) {
     static const char *const outcomes[] = {
         [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_UNDECIDED] = "undecided"};
-    if (!gate->is_set)
-        return json_null();
     json_t *json = json_object();
-    json_put_number(json, "limit_pct", gate->limit_pct);
-    json_put_text(json, "outcome", outcomes[gate->outcome]);
-    json_put(json, "reasons", json_of_strings(&gate->reasons));
+    json_put_number(json, "limit_pct", comparison->plan->limit_pct);
+    json_put_text(json, "outcome", outcomes[comparison->gate.outcome]);
+    json_put(json, "reasons", json_of_strings(&comparison->gate.reasons));
     return json;
 }
 
@@ -78,20 +87,19 @@ void compare_json(const struct comparison *comparison, struct style style, struc
     (void)style;
     json_t *json = json_object(), *arms = json_array(), *figures = json_array();
     for (size_t i = 0; i < comparison->arms.count; i++)
-        json_array_append_new(arms, arm_to_json(comparison, &comparison->arms.items[i]));
-    for (size_t i = 0; i < comparison->rows.count; i++) {
-        const struct row *row = &comparison->rows.items[i];
+        json_array_append_new(arms, arm_to_json(&comparison->arms.items[i]));
+    for (size_t i = 0; i < comparison->rows.count; i++)
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             json_array_append_new(
-                figures, figure_to_json(row, &comparison->arms.items[arm], &row->arms[arm]));
-    }
+                figures, figure_to_json(&comparison->rows.items[i], &comparison->arms.items[arm]));
+
     json_put_number(json, "format", COMPARISON_FORMAT);
     json_put_number(json, "confidence_pct", CONFIDENCE_PCT);
     json_put_number(json, "intervals", (double)comparison->interval_count);
     json_put(json, "arms", arms);
     json_put(json, "figures", figures);
-    json_put(json, "unfair", warnings_to_json(&comparison->unfair));
+    json_put(json, "unfair", unfair_to_json(comparison));
     json_put(json, "warnings", warnings_to_json(&comparison->warnings));
-    json_put(json, "gate", gate_to_json(&comparison->gate));
+    json_put(json, "gate", comparison->plan->has_gate ? gate_to_json(comparison) : json_null());
     json_add_document(out, json);
 }

@@ -1,49 +1,33 @@
-#include "compare/redact_arms.h"
-
+// Hides what a page may not show of the arms: their names, values, commands and folders. Arms that
+// differed still do.
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/privacy/harmless.h"
-#include "compare/placeholders.h"
-#include "redact/command.h"
+#include "compare/comparison.h"
+#include "compare/ledger.h"
 #include "redact/values.h"
-#include "sweep/plan.h"
 
 static void replace(char **string, char *with) {
     free(*string);
     *string = with;
 }
 
-// The line of one of the arm's runs, redacted.
-static void fill_line(const struct redaction *redaction, const struct arm *arm,
-                      struct strings *line) {
-    struct strings names = {0}, values = {0};
-    const char *name;
-    json_t *value;
-    json_object_foreach (arm->values, name, value) {
-        strings_add(&names, name);
-        strings_add(&values, json_is_string(value) ? json_string_value(value) : "");
-    }
-    for (size_t i = 0; i < arm->command.count; i++)
-        strings_add_owned(line, placeholders_fill(arm->command.items[i], &names, &values));
-    redaction->redact_line(line, NULL);
-    strings_free(&names);
-    strings_free(&values);
-}
-
 // Outside a sweep they are labels, and the runs have said already what stands for those.
 static json_t *redact_values(struct redaction *redaction, const struct arm *arm) {
     struct strings line = {0};
-    if (arm->sweep)
-        fill_line(redaction, arm, &line);
+    if (arm->sweep) {
+        placeholders_fill(&arm->command, arm->values, &line);
+        redaction->redact_line(&line, NULL);
+    }
 
     json_t *values = json_object(), *value;
     const char *name;
     json_object_foreach (arm->values, name, value) {
-        const char *text = json_is_string(value) ? json_string_value(value) : "";
+        const char *text = json_string_value(value);
         char *group = string_format("%s%s", arm->sweep ? "\nlist " : "", name);
         char *shown =
-            string_equal(text, "?") ? string_copy(text) : redact_arm_value(name, text, &line);
+            string_equal(text, NO_LABEL) ? string_copy(text) : redact_arm_value(name, text, &line);
         json_put_text(values, name, redaction_keep_apart(redaction, group, text, shown));
         free(group);
     }
@@ -55,6 +39,7 @@ static json_t *redact_values(struct redaction *redaction, const struct arm *arm)
 static bool is_label_of(struct redaction *redaction, const struct arm *arm, const char *text) {
     if (!arm || arm->sweep || arm->runs.count == 0)
         return false;
+
     const char *name;
     json_t *value;
     json_object_foreach (arm->runs.items[0].labels, name, value)
@@ -84,6 +69,7 @@ static char *redact_folder(struct redaction *redaction, const struct arm *arm, c
 static void rename_arm(struct redaction *redaction, struct arm *arm, json_t *values) {
     char *before = arm_name_of(arm->values), *after = arm_name_of(values);
     arm->name[strlen(arm->name) - strlen(before)] = '\0';
+
     const char *folder = string_trim(arm->name);
     if (*folder)
         folder = redaction_keep_apart(redaction, "\nfolder", folder,
@@ -98,8 +84,6 @@ static void redact_runs(const struct arm *arm, struct compared_runs *runs, size_
         struct compared_run *run = &runs->items[i];
         replace(&run->folder, string_format("%s, %s %zu", arm->name, run->round ? "round" : "run",
                                             run->round ? run->round : first_number + i));
-        if (run->left_out)
-            replace(&run->left_out, redact_reason(run->left_out));
     }
 }
 
@@ -108,13 +92,14 @@ static void redact_arm_command(const struct redaction *redaction, struct arm *ar
         redaction->redact_line(&arm->command, arm->values);
         return;
     }
+
     struct strings shown = {0};
     redact_command(&arm->command, NULL, NULL, &shown);
     strings_free(&arm->command);
     arm->command = shown;
 }
 
-void redact_arms(struct redaction *redaction, struct comparison *comparison) {
+void redact_arms(struct comparison *comparison, struct redaction *redaction) {
     for (size_t i = 0; i < comparison->arms.count; i++) {
         struct arm *arm = &comparison->arms.items[i];
         json_t *values = redact_values(redaction, arm);
@@ -122,6 +107,7 @@ void redact_arms(struct redaction *redaction, struct comparison *comparison) {
         redact_arm_command(redaction, arm);
         json_decref(arm->values);
         arm->values = values;
+
         redact_runs(arm, &arm->runs, 1);
         redact_runs(arm, &arm->left_out, arm->runs.count + 1);
     }
@@ -129,7 +115,6 @@ void redact_arms(struct redaction *redaction, struct comparison *comparison) {
     // So far these are only about unfinished sweeps, and name their folders.
     for (size_t i = 0; i < comparison->warnings.count; i++) {
         struct warning *warning = &comparison->warnings.items[i];
-        char *shown = redact_folder(redaction, NULL, warning->subject);
-        replace(&warning->subject, shown);
+        replace(&warning->subject, redact_folder(redaction, NULL, warning->subject));
     }
 }

@@ -95,6 +95,7 @@ bool comparison_judge(struct comparison *comparison, struct error *error) {
         shorten_name(&arms[i], &names);
         choose_scope(&arms[i]);
         sum_up_conditions(&arms[i]);
+        comparison->has_load |= arms[i].runs.count && arms[i].runs.items->is_under_load;
         if (arms[i].scope && !comparison->first_scoped)
             comparison->first_scoped = &arms[i];
     }

@@ -16,8 +16,8 @@ enum { CONFIDENCE_PCT = 95 };
 struct compare_plan {
     struct strings folders;  // recordings, sweeps, or folders of recordings
     struct settings changes; // to the analysis of every run
-    char *label;             // groups all runs by its value, or NULL
-    char *baseline;          // a folder or NAME=value; NULL for the first arm
+    const char *label;       // groups all runs by its value, or NULL
+    const char *baseline;    // a folder or NAME=value; NULL for the first arm
     struct strings only;     // the topics and phases to keep; empty for all
     bool has_gate;
     double limit_pct;       // the largest loss that passes the gate
@@ -130,6 +130,7 @@ struct comparison {
         ARRAY_OF(struct arm);
     } arms; // each baseline comes just before the arms that are set against it
     const struct arm *first_scoped; // the first with energy, or NULL; charts show its rails
+    bool has_load;                  // the requests of some soak overlap
     struct rows all_rows;
     struct rows rows; // those that the plan keeps; they share their figures with `all_rows`
     struct {

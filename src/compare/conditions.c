@@ -147,6 +147,7 @@ static void read_soak(struct compared_run *run, const struct summary *summary) {
     const struct soak *soak = summary->soak;
     double count = (double)soak->whole.count, failed = (double)soak->whole.failed;
     run->is_soak = true;
+    run->is_under_load = soak->is_load;
     run->conditions[CONDITION_EXACT_PCT] = soak->accuracy.exact.pct;
     run->conditions[CONDITION_FAILED_PCT] = 100 * failed / count;
     run->conditions[CONDITION_ANSWER_TOKENS] = soak->output_tokens / (count - failed);

@@ -8,7 +8,17 @@
 #include "analysis/checks/caveats.h"
 #include "compare/run.h"
 
-static const struct figure *const TABLES[] = {PHASE_FIGURES, STRETCH_FIGURES, SOAK_FIGURES};
+// A summary has these for each set of prompts, and so not among the soak's own figures.
+static const struct figure ACCURACY_FIGURES[] = {
+    {"accuracy_pct", FIGURE_FIELD(struct accuracy, exact.pct), UNIT_PERCENT, "Exact answers",
+     MORE_IS_BETTER,
+     .compare = {.topic = "accuracy", .more = "more exact answers", .less = "fewer exact answers"}},
+    {"action_accuracy_pct", FIGURE_FIELD(struct accuracy, action.pct), UNIT_PERCENT,
+     "Answers with the right action", MORE_IS_BETTER,
+     .compare = {.topic = "accuracy", .more = "more right actions", .less = "fewer right actions"}},
+    {0}};
+
+static const struct figure *const TABLES[] = {PHASE_FIGURES, SOAK_FIGURES, ACCURACY_FIGURES};
 
 // A topic that is not listed comes last.
 static const char *const TOPICS[] = {"speed", "latency", "energy", "cost", "time", "memory"};
@@ -127,9 +137,12 @@ static void add_phase(struct compared_run *run, const struct summary *summary,
     }
 }
 
-// The scraps between phases, and a soak's mishaps, are not the same work on both sides.
-static bool is_comparable(const struct summary *summary, enum phase_role role) {
-    return role != ROLE_OTHER && !(summary->soak && (role == ROLE_WARMUP || role == ROLE_OVERHEAD));
+// The time between phases, and a soak's mishaps, are not the same work on both sides. Under load,
+// the soak's own figures stand for its requests.
+static bool is_comparable(const struct soak *soak, enum phase_role role) {
+    if (soak && soak->is_load)
+        return role == ROLE_LOAD;
+    return role != ROLE_OTHER && !(soak && (role == ROLE_WARMUP || role == ROLE_OVERHEAD));
 }
 
 static enum basis soak_basis(const struct figure *metric) {
@@ -168,14 +181,14 @@ static void add_soak(struct compared_run *run, const struct summary *summary) {
     struct run_figure shared = {PHASE_REQUESTS, .role = ROLE_REQUEST, .tokens = tokens,
                                 .span_tokens = tokens,
                                 .caveats = caveats_of(summary, &summary->total)};
-    add_soak_table(run, shared, soak, STRETCH_FIGURES, &soak->whole);
     add_soak_table(run, shared, soak, SOAK_FIGURES, soak);
-    if (soak->sustained.trend == TREND_UNKNOWN)
+    add_soak_table(run, shared, soak, ACCURACY_FIGURES, &soak->accuracy);
+    if (soak->sustained.trend == TREND_UNKNOWN || soak->sustained.is_per_answer)
         return;
 
     bool counts_tokens = string_equal(soak->sustained.unit, "tokens/s");
-    const struct figure *speed = counts_tokens ? figure_find(PHASE_FIGURES, "tokens_per_s")
-                                               : figure_find(STRETCH_FIGURES, "requests_per_s");
+    const struct figure *speed =
+        figure_find(SOAK_FIGURES, counts_tokens ? "tokens_per_s" : "requests_per_s");
     shared.phase = sustained_name(summary);
     if (counts_tokens && soak->tokens_are_inferred)
         shared.caveats |= CAVEAT_BIT(WARNING_INFERRED);
@@ -184,7 +197,7 @@ static void add_soak(struct compared_run *run, const struct summary *summary) {
 
 void run_read_figures(struct compared_run *run, const struct summary *summary) {
     for (size_t i = 0; i < summary->phases.count; i++)
-        if (is_comparable(summary, summary->phases.items[i].role))
+        if (is_comparable(summary->soak, summary->phases.items[i].role))
             add_phase(run, summary, &summary->phases.items[i]);
     add_phase(run, summary, &summary->total);
 

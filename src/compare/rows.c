@@ -38,13 +38,22 @@ static size_t find_row(struct collector *collector, const struct run_figure *fig
     return number;
 }
 
-// Energy from other rails than the arm's own does not count.
+// Energy from other rails than the arm's own does not count. Overlapping requests cannot be split
+// into phases, so beside those a single user's prefill and decode have nothing to be set against.
+static bool is_counted(const struct comparison *comparison, const struct arm *arm,
+                       const struct compared_run *run, const struct run_figure *figure) {
+    if (comparison->has_load && run->is_soak &&
+        (figure->role == ROLE_INPUT || figure->role == ROLE_OUTPUT))
+        return false;
+    return !figure->metric->is_energy || string_equal(run->scope, arm->scope);
+}
+
 static void place_run(struct collector *collector, const struct arm *arm, size_t number) {
     struct comparison *comparison = collector->comparison;
     const struct compared_run *run = &arm->runs.items[number];
     for (size_t i = 0; i < run->figures.count; i++) {
         const struct run_figure *figure = &run->figures.items[i];
-        if (figure->metric->is_energy && !string_equal(run->scope, arm->scope))
+        if (!is_counted(comparison, arm, run, figure))
             continue;
 
         size_t row = find_row(collector, figure);

@@ -60,7 +60,7 @@ struct compared_run {
 
     double conditions[CONDITION_COUNT];
     json_t *facts[FACTS_COUNT]; // objects of texts; those of the load are keyed by their options
-    bool is_soak, was_throttled, counts_shared_pages_twice;
+    bool is_soak, is_under_load, was_throttled, counts_shared_pages_twice;
     struct prompt_hashes {
         ARRAY_OF(uint64_t); // in rising order
         double planned;     // how many prompts the soak's sets hold

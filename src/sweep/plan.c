@@ -1,15 +1,13 @@
-#include "sweep/plan.h"
-
+// A sweep's lists, its arms, and the order in which they run.
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
-#include "base/string_index.h"
-#include "compare/placeholders.h"
+#include "sweep/sweep.h"
 
 enum { MOST_RUNS = 10000 };
 
-// At commas; \, is a comma and \\ a backslash before one. Empty values are kept.
+// It splits at commas. \, is a comma, and \\ is a backslash before one. Empty values are kept.
 static void split_values(const char *typed, struct strings *values) {
     struct text value = {0};
     for (const char *at = typed; *at; at++) {
@@ -17,138 +15,127 @@ static void split_values(const char *typed, struct strings *values) {
             strings_add_owned(values, text_take(&value));
             continue;
         }
-        at += *at == '\\' && at[strspn(at, "\\")] == ',';
+
+        if (*at == '\\' && at[strspn(at, "\\")] == ',')
+            at++;
         text_add_bytes(&value, at, 1);
     }
     strings_add_owned(values, text_take(&value));
-}
-
-// The index of the first value that came before, or the count.
-static size_t find_repeat(const struct strings *values) {
-    struct string_index seen = {0};
-    size_t index = 0;
-    while (index < values->count && string_index_add(&seen, values->items[index]))
-        index++;
-    string_index_free(&seen);
-    return index;
 }
 
 static bool add_list(struct sweep_plan *plan, const char *name, const char *typed,
                      struct error *error) {
     if (!placeholder_is_name(name))
         return FAIL(error,
-                    "-L takes a name of letters, digits, _ and -, then its values, as in: "
-                    "-L threads 1,4. '%s' is no such name",
+                    "-L takes a name of letters, digits, _ and -, and then its values, as in "
+                    "-L threads 1,4. '%s' is not such a name",
                     name);
-    if (strings_contain(&plan->names, name))
-        return FAIL(error, "-L %s is given twice; put all its values in one list", name);
-    struct strings *values = &plan->lists[plan->names.count].values;
-    strings_add(&plan->names, name);
-    split_values(typed, values);
-    plan->arm_count *= values->count;
+    if (json_object_get(plan->lists, name))
+        return FAIL(error, "-L %s is given twice. Put all its values in one list", name);
+
+    struct strings values = {0};
+    struct string_index seen = {0};
+    json_t *list = json_array();
+    split_values(typed, &values);
+    for (size_t i = 0; i < values.count && string_index_add(&seen, values.items[i]); i++)
+        json_array_append_new(list, json_string_nocheck(values.items[i]));
+    json_put(plan->lists, name, list);
+    plan->arm_count *= values.count;
+
+    bool ok = true;
     if (plan->arm_count > MOST_RUNS)
-        return FAIL(error, "the lists have over %d combinations", MOST_RUNS);
-    size_t repeat = find_repeat(values);
-    return repeat == values->count ||
-           FAIL(error,
-                "-L %s repeats its value number %zu. List each value once, and use --rounds to "
-                "repeat the runs",
-                name, repeat + 1);
+        ok = FAIL(error, "the lists have more than %d combinations, which is too many", MOST_RUNS);
+    else if (seen.count < values.count)
+        ok = FAIL(error,
+                  "-L %s repeats its value number %zu. List each value once, and use --rounds to "
+                  "repeat the runs",
+                  name, seen.count + 1);
+    string_index_free(&seen);
+    strings_free(&values);
+    return ok;
 }
 
-bool plan_make(const struct strings *pairs, const struct strings *command, double rounds,
-               double seed, struct sweep_plan *plan, struct error *error) {
-    *plan = (struct sweep_plan){.lists = alloc_zeroed(pairs->count / 2, sizeof *plan->lists),
-                                .arm_count = 1,
-                                .seed = (uint64_t)seed};
-    strings_add_all(&plan->command, command);
+bool sweep_set_lists(struct sweep_plan *plan, const struct strings *pairs, struct error *error) {
+    plan->lists = json_object();
+    plan->arm_count = 1;
     for (size_t i = 0; i + 1 < pairs->count; i += 2)
         if (!add_list(plan, pairs->items[i], pairs->items[i + 1], error))
             return false;
-    if (rounds * (double)plan->arm_count > MOST_RUNS)
-        return FAIL(error, "that makes %.0f runs, and a sweep holds at most %d",
-                    rounds * (double)plan->arm_count, MOST_RUNS);
-    plan->rounds = (size_t)rounds;
+
+    double runs = plan->rounds * (double)plan->arm_count;
+    if (runs > MOST_RUNS)
+        return FAIL(error, "these lists and rounds make %.0f runs, but a sweep holds at most %d",
+                    runs, MOST_RUNS);
     return true;
 }
 
 // The last list changes fastest.
-static size_t value_index(const struct sweep_plan *plan, size_t arm, size_t list) {
-    for (size_t i = plan->names.count - 1; i > list; i--)
-        arm /= plan->lists[i].values.count;
-    return arm % plan->lists[list].values.count;
-}
-
-void plan_arm_command(const struct sweep_plan *plan, size_t arm, struct strings *command) {
-    struct strings values = {0};
-    for (size_t i = 0; i < plan->names.count; i++)
-        strings_add(&values, plan->lists[i].values.items[value_index(plan, arm, i)]);
-    for (size_t i = 0; i < plan->command.count; i++)
-        strings_add_owned(command,
-                          placeholders_fill(plan->command.items[i], &plan->names, &values));
-    strings_free(&values);
-}
-
-json_t *plan_arm_values(const struct sweep_plan *plan, size_t arm) {
-    json_t *values = json_object();
-    for (size_t i = 0; i < plan->names.count; i++)
-        json_put_text(values, plan->names.items[i],
-                      plan->lists[i].shown.items[value_index(plan, arm, i)]);
+static json_t *arm_values(json_t *lists, size_t arm_count, size_t arm) {
+    json_t *values = json_object(), *list;
+    size_t stride = arm_count;
+    const char *name;
+    json_object_foreach (lists, name, list) {
+        stride /= json_array_size(list);
+        json_object_set(values, name, json_array_get(list, arm / stride % json_array_size(list)));
+    }
     return values;
 }
 
-char *arm_name_of(json_t *values) {
-    struct text name = {0};
-    const char *key;
-    json_t *value;
-    json_object_foreach (values, key, value)
-        if (json_is_string(value))
-            text_addf(&name, "%s%s=%s", name.length ? " " : "", key, json_string_value(value));
-    return text_take(&name);
+void sweep_make_arms(struct sweep_plan *plan) {
+    secrets_mask_plan(plan);
+
+    plan->arms = json_array();
+    for (size_t arm = 0; arm < plan->arm_count; arm++)
+        json_array_append_new(plan->arms, arm_values(plan->shown_lists, plan->arm_count, arm));
 }
 
-char *plan_arm_name(const struct sweep_plan *plan, size_t arm) {
-    json_t *values = plan_arm_values(plan, arm);
-    char *name = arm_name_of(values);
+void sweep_arm_command(const struct sweep_plan *plan, size_t arm, struct strings *command) {
+    json_t *values = arm_values(plan->lists, plan->arm_count, arm);
+    placeholders_fill(&plan->command, values, command);
     json_decref(values);
-    return name;
 }
 
-// The number keeps folders apart on any file system; the rest only helps the eye.
-char *plan_run_folder(const struct sweep_plan *plan, size_t arm, size_t round) {
-    char *name = plan_arm_name(plan, arm), *slug = string_slug(*name ? name : "runs", '-');
-    char *folder = string_format("%zu-%s/round-%zu", arm + 1, slug, round);
-    free(slug);
-    free(name);
-    return folder;
+bool sweep_check_comparison(const struct sweep_plan *plan, struct error *error) {
+    if (plan->comparison.has_gate && (plan->arm_count < 2 || plan->rounds < 2))
+        return FAIL(error, "--fail-if-worse needs at least two values in a list, and two rounds");
+
+    struct comparison comparison = {&plan->comparison};
+    size_t index;
+    json_t *values;
+    json_array_foreach (plan->arms, index, values)
+        ARRAY_PUSH(&comparison.arms,
+                   (struct arm){.name = arm_name_of(values), .values = json_incref(values)});
+
+    bool ok = baseline_choose(&comparison, error);
+    comparison_free(&comparison);
+    return ok;
 }
 
 // Every second round is the one before it backwards. A steady drift then cancels over the two, and
 // chance cannot put one arm first every time. No such pair of rounds repeats the last, so two arms
-// run as AB BA BA AB: in plain AB BA AB BA each would always share its noise with itself.
-size_t *plan_order(size_t arm_count, size_t rounds, uint64_t seed) {
+// run as AB BA BA AB. In plain AB BA AB BA, each would always share its noise with itself.
+size_t *sweep_order(size_t arm_count, size_t rounds, uint64_t seed) {
     size_t *order = alloc_zeroed(arm_count * rounds, sizeof *order);
     for (size_t round = 0; round < rounds; round++) {
         size_t *arms = order + round * arm_count, size = arm_count * sizeof *arms;
-        for (size_t i = 0; round % 2 && i < arm_count; i++)
-            arms[i] = *(arms - 1 - i);
-        for (bool is_new = round % 2; !is_new;) {
+        if (round % 2) {
+            for (size_t i = 0; i < arm_count; i++)
+                arms[i] = *(arms - 1 - i);
+            continue;
+        }
+
+        do {
             size_t *shuffled = random_order(&seed, arm_count);
             memcpy(arms, shuffled, size);
             free(shuffled);
-            is_new = round == 0 || arm_count == 1 || memcmp(arms, arms - 2 * arm_count, size) != 0;
-        }
+        } while (round > 0 && arm_count > 1 && memcmp(arms, arms - 2 * arm_count, size) == 0);
     }
     return order;
 }
 
-void plan_free(struct sweep_plan *plan) {
-    for (size_t i = 0; i < plan->names.count; i++) {
-        strings_free(&plan->lists[i].values);
-        strings_free(&plan->lists[i].shown);
-    }
-    free(plan->lists);
-    strings_free(&plan->names);
-    strings_free(&plan->command);
+void sweep_plan_free(struct sweep_plan *plan) {
+    json_decref(plan->lists);
+    json_decref(plan->shown_lists);
+    json_decref(plan->arms);
     strings_free(&plan->shown_command);
 }

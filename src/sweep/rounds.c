@@ -1,48 +1,58 @@
-#include "sweep/rounds.h"
-
-#include <math.h>
+// Makes a sweep's runs. Each is a new infermeter process, so that its peaks, its root and its
+// signals are its own.
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
 
-#include "base/units.h"
+#include "base/parse/parse.h"
+#include "base/unicode.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/supervisor.h"
 #include "os/user.h"
 #include "recording/format.h"
 #include "recording/keys.h"
-#include "sweep/folder.h"
-#include "sweep/progress.h"
+#include "session/output.h"
+#include "sweep/sweep.h"
 
 #define OWN_PREFIX "infermeter: "
-
 #define RESUME_ADVICE "To go on, repeat the command as `infermeter sweep --resume ...`"
 
 enum { SHOWN_LINES = 4, MOST_SHOWN_LINES = 16 };
 
-struct rounds {
-    const struct sweep_job *job;
-    struct sweep_folder folder;
-    char program[4096];
-};
-
 // Ours go first, so that the user's own --label wins.
-static void make_arguments(const struct rounds *rounds, const struct attempt *attempt,
-                           const char *path, struct strings *arguments) {
+static void make_arguments(const struct sweep *sweep, size_t arm, const char *path,
+                           struct strings *arguments) {
     struct strings command = {0};
-    plan_arm_command(rounds->job->plan, attempt->arm, &command);
+    sweep_arm_command(sweep->plan, arm, &command);
     strings_add(arguments, "infermeter");
     strings_add(arguments, command.items[0]);
     strings_add(arguments, "--quiet");
     strings_add_owned(arguments, string_format("--output=%s", path));
+
     const char *name;
     json_t *value;
-    json_object_foreach (json_array_get(rounds->folder.ledger.arms, attempt->arm), name, value)
+    json_object_foreach (json_array_get(sweep->ledger.arms, arm), name, value)
         strings_add_owned(arguments, string_format("--arm=%s=%s", name, json_string_value(value)));
+
     for (size_t i = 1; i < command.count; i++)
         strings_add(arguments, command.items[i]);
     strings_free(&command);
+}
+
+static bool start(const struct sweep *sweep, size_t arm, const char *path, struct child **run,
+                  struct error *error) {
+    struct strings arguments = {0}, environment = {0};
+    make_arguments(sweep, arm, path, &arguments);
+    os_environment(&environment);
+    os_empty_file(sweep->log_fd);
+
+    const struct os_launch launch = {OS_RECORDER, sweep->program, &arguments,    &environment,
+                                     -1,          sweep->log_fd,  sweep->lock_fd};
+    int status = supervisor_start(&launch, NULL, run);
+    strings_free(&arguments);
+    strings_free(&environment);
+    return status >= 0 || FAIL(error, "cannot run %s: %s", sweep->program, os_error_text(status));
 }
 
 static void handle_event(int64_t timeout_ns) {
@@ -56,32 +66,22 @@ static bool was_interrupted(void) {
     return supervisor_end_signal();
 }
 
-static bool execute(struct rounds *rounds, struct attempt *attempt, const char *path,
+static bool execute(const struct sweep *sweep, struct attempt *attempt, const char *path,
                     struct error *error) {
-    struct strings arguments = {0}, environment = {0};
-    make_arguments(rounds, attempt, path, &arguments);
-    os_environment(&environment);
-    const struct os_launch launch = {
-        OS_RECORDER,           rounds->program,       &arguments, &environment, -1,
-        rounds->folder.log_fd, rounds->folder.lock_fd};
     struct child *run;
-    int64_t began_ns = os_now_ns();
-    int status = supervisor_start(&launch, NULL, &run);
-    strings_free(&arguments);
-    strings_free(&environment);
-    if (status < 0)
-        return FAIL(error, "cannot run %s: %s", rounds->program, os_error_text(status));
+    int64_t began_ns = os_now_ns(), elapsed_ns = 0;
+    if (!start(sweep, attempt->arm, path, &run, error))
+        return false;
 
     struct os_exit exit;
-    int64_t elapsed_ns = 0;
     do {
-        if (rounds->job->shows_progress)
-            progress_show(&rounds->folder.ledger, seconds_of(elapsed_ns));
+        if (!sweep->plan->is_quiet)
+            progress_show(&sweep->ledger, seconds_of(elapsed_ns));
         handle_event(SECOND);
         elapsed_ns = os_now_ns() - began_ns;
     } while (!supervisor_await(run, 0, &exit));
     supervisor_end(run, SECOND);
-    if (rounds->job->shows_progress)
+    if (!sweep->plan->is_quiet)
         progress_clear();
 
     attempt->wall_s = seconds_of(os_now_ns() - began_ns);
@@ -89,17 +89,29 @@ static bool execute(struct rounds *rounds, struct attempt *attempt, const char *
     return true;
 }
 
-// The run's own last word on why it did not start. The caller frees it.
-static char *find_refusal(const struct strings *lines) {
+static void read_last_lines(int fd, struct strings *lines) {
+    char tail[4096];
+    uint64_t size_bytes = os_size_bytes(fd);
+    uint64_t from = size_bytes > sizeof tail ? size_bytes - sizeof tail : 0;
+    int count = os_read_at(fd, tail, sizeof tail, (int64_t)from);
+
+    char *text = unicode_repair(tail, count > 0 ? (size_t)count : 0);
+    ansi_strip(text);
+    strings_add_split(lines, text, "\r\n");
+    free(text);
+}
+
+// The run's own last message that starts with `start`, or NULL.
+static const char *find_message(const struct strings *lines, const char *start) {
     for (size_t i = lines->count; i-- > 0;) {
         const char *message = string_after(lines->items[i], OWN_PREFIX);
-        if (message)
-            return keys_mask(message);
+        if (message && string_starts(message, start))
+            return message;
     }
     return NULL;
 }
 
-// The last few lines, or more if they follow a message of the run's own.
+// The last few lines are shown, or more if they follow a message of the run's own.
 static size_t first_shown(const struct strings *lines) {
     for (size_t i = 0; i + SHOWN_LINES < lines->count; i++)
         if (i + MOST_SHOWN_LINES >= lines->count && string_starts(lines->items[i], OWN_PREFIX))
@@ -107,118 +119,112 @@ static size_t first_shown(const struct strings *lines) {
     return lines->count > SHOWN_LINES ? lines->count - SHOWN_LINES : 0;
 }
 
-static void report_failure(const struct rounds *rounds, struct attempt *attempt, const char *path) {
-    struct strings lines = {0};
-    struct text message = {0};
-    folder_read_log(&rounds->folder, &lines);
-    if (attempt->state == ATTEMPT_REFUSED)
-        attempt->reason = find_refusal(&lines);
-    if (attempt->reason)
-        text_addf(&message, "%s did not start: %s", path, attempt->reason);
-    else
-        text_addf(&message, "%s failed with exit code %.0f%s", path, attempt->exit_code,
-                  lines.count ? ", after this output:" : "");
-    for (size_t i = first_shown(&lines); i < lines.count && !attempt->reason; i++)
-        text_addf(&message, "\n%.300s", lines.items[i]);
-    rounds->job->tell(message.data);
-    free(message.data);
-    strings_free(&lines);
+static void judge_failure(struct attempt *attempt, const char *path, const struct strings *lines) {
+    char *run_json = string_format("%s/" FILE_RUN, path);
+    attempt->state = os_exists(run_json) ? ATTEMPT_FAILED : ATTEMPT_REFUSED;
+    free(run_json);
+
+    if (attempt->state == ATTEMPT_REFUSED && find_message(lines, "")) {
+        attempt->reason = keys_mask(find_message(lines, ""));
+        complain(0, "%s did not start: %s", path, attempt->reason);
+        return;
+    }
+
+    struct text output = {0};
+    text_add(&output, lines->count ? ", after this output:" : "");
+    for (size_t i = first_shown(lines); i < lines->count; i++)
+        text_addf(&output, "\n%.300s", lines->items[i]);
+    complain(0, "%s failed with exit code %.0f%s", path, attempt->exit_code, output.data);
+    free(output.data);
 }
 
-// A full disk says nothing of the arm, and would spoil the later runs too.
-static bool check_written(const struct rounds *rounds, struct error *error) {
+// False if the run could not write. A full disk says nothing about the arm, and would spoil the
+// later runs too.
+static bool judge(const struct sweep *sweep, struct attempt *attempt, const char *path,
+                  struct error *error) {
     struct strings lines = {0};
-    folder_read_log(&rounds->folder, &lines);
-    bool ok = true;
-    for (size_t i = 0; ok && i < lines.count; i++)
-        ok = !string_starts(lines.items[i], OWN_PREFIX "cannot write ") ||
-             FAIL(error, "%s. " RESUME_ADVICE, lines.items[i] + strlen(OWN_PREFIX));
+    if (attempt->exit_code != 0)
+        read_last_lines(sweep->log_fd, &lines);
+    const char *write_error = find_message(&lines, "cannot write ");
+
+    if (was_interrupted() || write_error)
+        attempt->state = ATTEMPT_INTERRUPTED;
+    else if (attempt->exit_code == 0)
+        attempt->state = ATTEMPT_DONE;
+    else
+        judge_failure(attempt, path, &lines);
+
+    bool ok = !write_error || FAIL(error, "%s. " RESUME_ADVICE, write_error);
     strings_free(&lines);
     return ok;
 }
 
-static void judge(const struct rounds *rounds, struct attempt *attempt, const char *path,
-                  bool is_written) {
-    char *run_json = string_format("%s/" FILE_RUN, path);
-    attempt->state = was_interrupted() || !is_written ? ATTEMPT_INTERRUPTED
-                     : attempt->exit_code == 0        ? ATTEMPT_DONE
-                     : os_exists(run_json)            ? ATTEMPT_FAILED
-                                                      : ATTEMPT_REFUSED;
-    if (attempt->state == ATTEMPT_FAILED || attempt->state == ATTEMPT_REFUSED)
-        report_failure(rounds, attempt, path);
-    free(run_json);
+// The number keeps folders apart on any file system, and the rest only helps the eye.
+static char *name_run_folder(const struct sweep *sweep, size_t arm, size_t round) {
+    char *name = arm_name_of(json_array_get(sweep->ledger.arms, arm));
+    char *slug = string_slug(*name ? name : "runs", '-');
+    char *folder = string_format("%zu-%s/round-%zu", arm + 1, slug, round);
+    free(slug);
+    free(name);
+    return folder;
 }
 
-// The files are the user's, but under sudo the run must start as root to open its sensors.
-static bool run_once(struct rounds *rounds, size_t arm, size_t round, struct error *error) {
-    struct sweep_folder *folder = &rounds->folder;
-    char *name = plan_run_folder(rounds->job->plan, arm, round);
-    char *path = string_format("%s/%s", folder->path, name);
-    bool ok = folder_make_room(folder, name, error);
-    ARRAY_PUSH(&folder->ledger.attempts,
+static bool run_once(struct sweep *sweep, size_t arm, size_t round, struct error *error) {
+    const char *folder = sweep->plan->folder;
+    char *name = name_run_folder(sweep, arm, round), *path = string_format("%s/%s", folder, name);
+    bool ok = folder_make_room(sweep, name, error);
+    ARRAY_PUSH(&sweep->ledger.attempts,
                (struct attempt){arm, round, ATTEMPT_RUNNING, name, NAN, NAN});
-    struct attempt *attempt = ARRAY_LAST(&folder->ledger.attempts);
-    ok = ok && ledger_write(folder->path, &folder->ledger, error);
+    struct attempt *attempt = ARRAY_LAST(&sweep->ledger.attempts);
+    ok = ok && ledger_write(folder, &sweep->ledger, error);
+
+    // The files are the user's, but under sudo the run must start as root to open its sensors.
     os_user_return();
-    ok = ok && execute(rounds, attempt, path, error);
+    ok = ok && execute(sweep, attempt, path, error);
     ok = os_user_borrow(error) && ok;
-    bool is_written = ok && (attempt->exit_code == 0 || check_written(rounds, error));
-    if (ok)
-        judge(rounds, attempt, path, is_written);
+
+    bool could_write = ok && judge(sweep, attempt, path, error);
     free(path);
-    return ok && ledger_write(folder->path, &folder->ledger, error) && is_written;
+    return ok && ledger_write(folder, &sweep->ledger, error) && could_write;
 }
 
-static bool is_settled(const struct ledger *ledger, size_t arm, size_t round) {
+static bool is_made(const struct ledger *ledger, size_t arm, size_t round) {
     for (size_t i = 0; i < ledger->attempts.count; i++) {
         const struct attempt *attempt = &ledger->attempts.items[i];
-        if (attempt->arm == arm && attempt->round == round && attempt->state != ATTEMPT_INTERRUPTED)
+        if (attempt->arm == arm && attempt->round == round && attempt_has_ended(attempt))
             return true;
     }
     return false;
 }
 
-static bool run_all(struct rounds *rounds, struct error *error) {
-    const struct sweep_plan *plan = rounds->job->plan;
-    const struct ledger *ledger = &rounds->folder.ledger;
-    size_t *order = plan_order(plan->arm_count, plan->rounds, plan->seed);
-    bool ok = true;
-    for (size_t i = 0; ok && i < plan->arm_count * plan->rounds; i++) {
-        size_t round = i / plan->arm_count + 1;
-        if (is_settled(ledger, order[i], round))
-            continue;
-        ok = was_interrupted() || run_once(rounds, order[i], round, error);
-        size_t recorded = ledger_count(ledger, ATTEMPT_DONE) + ledger_count(ledger, ATTEMPT_FAILED);
-        if (ok && was_interrupted())
-            ok = FAIL(error, "stopped after %zu of %zu runs. " RESUME_ADVICE, recorded,
-                      ledger_planned(ledger));
-        else if (ok && recorded == 0 && ledger_count(ledger, ATTEMPT_REFUSED) == plan->arm_count)
-            ok = FAIL(error, "no run of the first round could start, so the sweep stops");
-    }
-    free(order);
-    return ok;
+static bool check_can_go_on(const struct sweep *sweep, struct error *error) {
+    const struct ledger *ledger = &sweep->ledger;
+    size_t recorded = ledger_count(ledger, ATTEMPT_DONE) + ledger_count(ledger, ATTEMPT_FAILED);
+    if (was_interrupted())
+        return FAIL(error, "stopped after %zu of %zu runs. " RESUME_ADVICE, recorded,
+                    ledger_planned(ledger));
+    if (recorded == 0 && ledger_count(ledger, ATTEMPT_REFUSED) == sweep->plan->arm_count)
+        return FAIL(error, "no run of the first round could start, so the sweep stops");
+    return true;
 }
 
-bool rounds_run(const struct sweep_job *job, size_t *failed_runs, struct error *error) {
-    struct rounds rounds = {.job = job, .folder = {job->folder, .lock_fd = -1, .log_fd = -1}};
-    bool ok = os_user_borrow(error) &&
-              folder_open(&rounds.folder, job->plan, job->resumes, job->on_wait, error);
-    int status = uv_exepath(rounds.program, &(size_t){sizeof rounds.program});
-    if (status == 0 && ok && !os_events_open())
+bool rounds_run(struct sweep *sweep, struct error *error) {
+    int status = uv_exepath(sweep->program, &(size_t){sizeof sweep->program});
+    if (status == 0 && !os_events_open())
         status = UV_EMFILE;
-    if (ok && status < 0)
-        ok = FAIL(error, "cannot prepare to start the runs: %s", os_error_text(status));
-    ok = ok && run_all(&rounds, error);
-    *failed_runs = ledger_count(&rounds.folder.ledger, ATTEMPT_FAILED) +
-                   ledger_count(&rounds.folder.ledger, ATTEMPT_REFUSED);
-    folder_settle(&rounds.folder);
-    os_user_return();
-    os_signals_reset();
+    if (status < 0)
+        return FAIL(error, "cannot prepare to start the runs: %s", os_error_text(status));
 
-    if (ok)
-        job->conclude(job->context);
-    if (os_user_borrow(&(struct error){""}))
-        folder_close(&rounds.folder);
-    os_user_return();
+    const struct sweep_plan *plan = sweep->plan;
+    size_t *order = sweep_order(plan->arm_count, (size_t)plan->rounds, (uint64_t)plan->seed);
+    bool ok = true;
+    for (size_t i = 0; ok && i < ledger_planned(&sweep->ledger); i++) {
+        size_t round = i / plan->arm_count + 1;
+        if (!is_made(&sweep->ledger, order[i], round))
+            ok = (was_interrupted() || run_once(sweep, order[i], round, error)) &&
+                 check_can_go_on(sweep, error);
+    }
+
+    free(order);
     return ok;
 }

@@ -2,9 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/figures.h"
 #include "compare/comparison.h"
 #include "support/unit.h"
-#include "sweep/plan.h"
+#include "sweep/sweep.h"
 
 enum { TRIALS = 4000, MOST_RUNS = 64 };
 
@@ -34,14 +35,18 @@ static double wander(uint64_t *seed, double *level) {
     return sum / 4;
 }
 
+static double draw_error(enum noise noise, uint64_t *seed, double *level) {
+    if (noise == WANDERING)
+        return wander(seed, level);
+    return noise == SKEWED ? log(1 - random_between(seed, 0, 1)) : normal(seed);
+}
+
 // The logarithm of each run's error, in the order in which they ran. Its scale is 2%.
 static void make_noise(enum noise noise, const size_t *order, size_t count, uint64_t *seed,
                        double *errors) {
     double level = normal(seed);
     for (size_t i = 0; i < count; i++) {
-        double error = noise == WANDERING ? wander(seed, &level)
-                       : noise == SKEWED  ? log(1 - random_between(seed, 0, 1))
-                                          : normal(seed);
+        double error = draw_error(noise, seed, &level);
         error -= noise == OUTLIERS && random_between(seed, 0, 1) < 0.1 ? 15 : 0;
         error += noise == WARMING ? 10 * exp(-(double)i / 5) : 0;
         error *= noise == UNEQUAL && order[i] == 0 ? 4 : 1;
@@ -52,7 +57,7 @@ static void make_noise(enum noise noise, const size_t *order, size_t count, uint
 static size_t *order_of(struct design design, uint64_t seed, size_t *count) {
     *count = design.baseline_runs ? design.baseline_runs + design.runs : design.arms * design.runs;
     if (!design.baseline_runs)
-        return plan_order(design.arms, design.runs, seed);
+        return sweep_order(design.arms, design.runs, seed);
     size_t *order = alloc_zeroed(*count, sizeof *order);
     for (size_t i = design.baseline_runs; i < *count; i++)
         order[i] = 1;
@@ -62,16 +67,19 @@ static size_t *order_of(struct design design, uint64_t seed, size_t *count) {
 static void simulate(struct design design, enum noise noise, uint64_t *seed,
                      struct comparison *comparison) {
     size_t count, *order = order_of(design, *seed, &count);
+    const struct figure *speed = figure_find(PHASE_FIGURES, "tokens_per_s");
     struct compared_run runs[MOST_RUNS] = {0};
     for (size_t figure = 0; figure < design.figures; figure++) {
         double errors[MOST_RUNS];
         make_noise(noise, order, count, seed, errors);
         for (size_t i = 0; i < count; i++)
             ARRAY_PUSH(&runs[i].figures,
-                       (struct run_figure){string_format("phase%zu", figure), METRIC_SPEED,
+                       (struct run_figure){string_format("phase%zu", figure), speed,
                                            exp(errors[i]) * (order[i] ? design.true_ratio : 1)});
     }
-    *comparison = (struct comparison){0};
+
+    static const struct compare_plan plan = {0};
+    *comparison = (struct comparison){&plan};
     for (size_t arm = 0; arm < design.arms; arm++)
         ARRAY_PUSH(&comparison->arms,
                    (struct arm){.name = string_format("%zu", arm), .sweep = !design.baseline_runs});
@@ -80,7 +88,9 @@ static void simulate(struct design design, enum noise noise, uint64_t *seed,
         arm_add_run(&comparison->arms.items[order[i]], runs[i]);
     }
     free(order);
-    assert_true(comparison_make(comparison, &(struct error){""}));
+
+    assert_true(baseline_choose(comparison, &(struct error){""}));
+    assert_true(comparison_judge(comparison, &(struct error){""}));
     assert_int_equal(comparison->interval_count, design.figures * (design.arms - 1));
 }
 
@@ -115,7 +125,9 @@ static struct rates rates_of(struct design design, enum noise noise, int trials)
 }
 
 static int trial_count(struct design design) {
-    return getenv("SHOW_RATES") ? 20000 : design.figures > 1 ? TRIALS / 8 : TRIALS;
+    if (getenv("SHOW_RATES"))
+        return 20000;
+    return design.figures > 1 ? TRIALS / 8 : TRIALS;
 }
 
 // What a rate of exactly the stated level stays below, by three standard errors.
@@ -188,7 +200,7 @@ TEST(students_t_matches_the_tables) {
 
 TEST(each_round_holds_every_arm_once_and_two_rounds_cancel_a_drift) {
     for (size_t arms = 1; arms <= 7; arms++) {
-        size_t *order = plan_order(arms, 8, arms);
+        size_t *order = sweep_order(arms, 8, arms);
         for (size_t first = 0; first < 8 * arms; first += 2 * arms) {
             size_t places[7] = {0}, in_first_round[7] = {0};
             for (size_t i = 0; i < 2 * arms; i++) {

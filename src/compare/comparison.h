@@ -113,7 +113,7 @@ struct rows {
 };
 
 // The rows of one metric.
-struct table {
+struct metric_rows {
     const struct figure *metric;
     const struct row *rows;
     size_t count;
@@ -134,7 +134,7 @@ struct comparison {
     struct rows all_rows;
     struct rows rows; // those that the plan keeps; they share their figures with `all_rows`
     struct {
-        ARRAY_OF(struct table);
+        ARRAY_OF(struct metric_rows);
     } tables;
     size_t interval_count;
     struct warnings warnings; // the runs' own, one of each kind; the subject says whose
@@ -161,7 +161,7 @@ void warnings_pass_on(struct comparison *comparison);
 void gate_decide(struct comparison *comparison);
 
 // It has no rows if the metric is not compared.
-struct table comparison_table(const struct comparison *comparison, const char *key);
+struct metric_rows comparison_table(const struct comparison *comparison, const char *key);
 // Whether the arm has this figure, and for energy from the rails that the charts show.
 bool row_shares_axis(const struct comparison *comparison, const struct row *row, size_t arm);
 // Takes over the run, and keeps the runs in the order of their rounds.

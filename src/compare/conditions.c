@@ -150,7 +150,7 @@ static void read_soak(struct compared_run *run, const struct summary *summary) {
     run->is_under_load = soak->is_load;
     run->conditions[CONDITION_EXACT_PCT] = soak->accuracy.exact.pct;
     run->conditions[CONDITION_FAILED_PCT] = 100 * failed / count;
-    run->conditions[CONDITION_ANSWER_TOKENS] = soak->output_tokens / (count - failed);
+    run->conditions[CONDITION_ANSWER_TOKENS] = soak->mean_output_tokens;
     run->conditions[CONDITION_SCORED_ANSWERS] = (double)soak->accuracy.count;
 
     read_soak_plan(run->facts[FACTS_SOAK], summary->recording);

@@ -215,17 +215,17 @@ bool rows_collect(struct comparison *comparison, struct error *error) {
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct row *row = &comparison->rows.items[i];
         if (i == 0 || row->rank != row[-1].rank)
-            ARRAY_PUSH(&comparison->tables, (struct table){row->metric, row});
+            ARRAY_PUSH(&comparison->tables, (struct metric_rows){row->metric, row});
         ARRAY_LAST(&comparison->tables)->count++;
     }
     return true;
 }
 
-struct table comparison_table(const struct comparison *comparison, const char *key) {
+struct metric_rows comparison_table(const struct comparison *comparison, const char *key) {
     for (size_t i = 0; i < comparison->tables.count; i++)
         if (metric_is(comparison->tables.items[i].metric, key))
             return comparison->tables.items[i];
-    return (struct table){0};
+    return (struct metric_rows){0};
 }
 
 bool row_shares_axis(const struct comparison *comparison, const struct row *row, size_t arm) {

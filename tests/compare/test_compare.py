@@ -330,9 +330,9 @@ def test_a_soaks_sustained_speed_and_its_throttling(home):
     [
         ("", 2, "a sweep's folder"),
         ("before absent", 1, "there is nothing at absent"),
-        ("empty", 1, "empty is no recording"),
+        ("empty", 1, "empty is not a recording"),
         ("before before/run1", 1, "given twice"),
-        ("before -f svg", 2, "text, json, md, csv or html"),
+        ("before -f svg", 2, "text, json, md, csv, html"),
         ("before --fail-if-worse 0.05", 2, "such as 5%"),
         ("before --fail-if-worse=-1%", 2, "such as 5%"),
         ("before --fail-if-worse nan%", 2, "such as 5%"),

@@ -97,12 +97,12 @@ def test_a_run_that_went_wrong_on_either_side_stops_the_gate(home, sides, change
 def test_a_figure_that_one_run_lacks_stops_the_gate(home, before, side):
     after = repeats(home / "after", SPEEDS)
     engine_run(home / side / "unmetered", rail=None).write()
-    assert f"{side}: no energy for decode in 1 of its 5 runs" in gate(before, after)
+    assert f"{side}: it has no energy for decode in 1 of its 5 runs" in gate(before, after)
 
 
 def test_a_figure_that_the_baseline_lacks_stops_the_gate(home, before):
     after = repeats(home / "after", SPEEDS, lambda recording: recording.phase("index", 0.2, 0.4))
-    assert "before: no time for index" in gate(before, after)
+    assert "before: it has no time for index" in gate(before, after)
 
 
 def test_a_sweep_that_lacks_runs_or_arms_stops_the_gate(home):

@@ -95,7 +95,7 @@ struct shown compare_cell(const struct comparison *comparison, const struct row 
     return shown;
 }
 
-size_t compare_column_width(const struct comparison *comparison, const struct table *table,
+size_t compare_column_width(const struct comparison *comparison, const struct metric_rows *table,
                             enum column column) {
     size_t widest = 0;
     for (size_t i = 0; i < table->count; i++) {

@@ -6,8 +6,8 @@
 enum { MOST_REASONS = 12, MOST_LEFT_OUT = 20 };
 
 // Phases that changed alike are named together.
-static void list_changes(const struct comparison *comparison, const struct table *table, size_t arm,
-                         enum verdict verdict, struct text *line) {
+static void list_changes(const struct comparison *comparison, const struct metric_rows *table,
+                         size_t arm, enum verdict verdict, struct text *line) {
     struct string_index changes = {0};
     struct text *lists = alloc_zeroed(table->count, sizeof *lists);
     for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
@@ -37,7 +37,7 @@ static void add_changes(const struct comparison *comparison, const struct arm *a
     size_t first = notes->count;
 
     for (size_t i = 0; i < comparison->tables.count; i++) {
-        const struct table *table = &comparison->tables.items[i];
+        const struct metric_rows *table = &comparison->tables.items[i];
         struct text line = {0};
         list_changes(comparison, table, arm->index, verdict, &line);
         if (line.length && arm->scope_label && table->metric->is_energy)
@@ -74,7 +74,7 @@ static void list_topic(const struct rows *rows, size_t arm, enum verdict verdict
 static void add_topics(const struct comparison *comparison, const struct arm *arm,
                        enum verdict verdict, const char *before, const char *after,
                        struct notes *notes) {
-    const struct table *tables = comparison->tables.items;
+    const struct metric_rows *tables = comparison->tables.items;
     struct text topics = {0}, line = {0};
     for (size_t i = 0; i < comparison->tables.count; i++) {
         const char *topic = tables[i].metric->compare.topic;

@@ -25,7 +25,7 @@ extern const char *const COLUMN_HEADINGS[COLUMN_COUNT];
 struct shown compare_cell(const struct comparison *comparison, const struct row *row, size_t arm,
                           enum column column);
 // The width of the widest cell, which is 0 for a column that is not used.
-size_t compare_column_width(const struct comparison *comparison, const struct table *table,
+size_t compare_column_width(const struct comparison *comparison, const struct metric_rows *table,
                             enum column column);
 // For programs: "better", "no_clear_difference" and so on.
 const char *verdict_code(enum verdict verdict);
@@ -35,7 +35,7 @@ void caveats_list_codes(unsigned caveats, struct strings *codes);
 struct notes compare_setup(const struct comparison *comparison);
 struct notes compare_legend(const struct comparison *comparison);
 char *compare_title(const struct comparison *comparison);
-char *compare_table_title(const struct comparison *comparison, const struct table *table);
+char *compare_table_title(const struct comparison *comparison, const struct metric_rows *table);
 // "threads=2 against threads=1", or a baseline's name.
 char *compare_pair_title(const struct arm *arm);
 

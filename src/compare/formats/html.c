@@ -91,7 +91,7 @@ static void write_line(const struct comparison *comparison, const struct row *ro
                 cells[COLUMN_VERDICT].text);
 }
 
-static void write_table(const struct comparison *comparison, const struct table *table,
+static void write_table(const struct comparison *comparison, const struct metric_rows *table,
                         struct text *out) {
     const char *headings[COLUMN_COUNT];
     for (enum column column = 0; column < COLUMN_COUNT; column++)

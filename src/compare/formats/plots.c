@@ -124,8 +124,8 @@ struct charts {
 // A speed without energy is drawn only if it has repeats.
 static void add_charts(const struct comparison *comparison, const char *speed_key,
                        const char *energy_key, bool with_energy, struct charts *charts) {
-    struct table speeds = comparison_table(comparison, speed_key);
-    struct table energies = comparison_table(comparison, energy_key);
+    struct metric_rows speeds = comparison_table(comparison, speed_key);
+    struct metric_rows energies = comparison_table(comparison, energy_key);
     struct string_index phases = {0};
     for (size_t i = 0; i < energies.count; i++)
         string_index_add(&phases, energies.rows[i].phase);

@@ -233,7 +233,7 @@ struct notes compare_legend(const struct comparison *comparison) {
     return notes;
 }
 
-char *compare_table_title(const struct comparison *comparison, const struct table *table) {
+char *compare_table_title(const struct comparison *comparison, const struct metric_rows *table) {
     const struct figure *metric = table->metric;
     struct text title = {0};
     text_add(&title, metric->compare.title ? metric->compare.title : metric->label);

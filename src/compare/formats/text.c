@@ -16,7 +16,8 @@ static size_t wider(size_t width, const char *text) {
     return os_text_width(text) > width ? os_text_width(text) : width;
 }
 
-static struct widths widths_of(const struct comparison *comparison, const struct table *table) {
+static struct widths widths_of(const struct comparison *comparison,
+                               const struct metric_rows *table) {
     struct widths widths = {0};
     for (size_t i = 0; i < table->count; i++)
         widths.phase = wider(widths.phase, table->rows[i].phase);
@@ -50,7 +51,7 @@ static void add_names(struct grid *grid, const char *phase, const char *arm, str
     grid_add(grid, "");
 }
 
-static void write_table(const struct comparison *comparison, const struct table *table,
+static void write_table(const struct comparison *comparison, const struct metric_rows *table,
                         struct style style, struct text *out) {
     struct grid_column columns[2 + COLUMN_COUNT] = {{"phase", true}, {"", true}};
     for (enum column column = 0; column < COLUMN_COUNT; column++)

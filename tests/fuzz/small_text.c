@@ -4,11 +4,11 @@
 #include "base/parse/quantity.h"
 #include "base/parse/stamp.h"
 #include "base/units.h"
+#include "compare/ledger.h"
 #include "control/clock_spec.h"
 #include "draw/style.h"
 #include "fuzz.h"
 #include "interop/yardstick_file.h"
-#include "sweep/ledger.h"
 
 static void read_values(const char *text) {
     struct error error;

@@ -9,8 +9,10 @@
 
 // clang-format off
 #define STATISTIC(AT, name, statistic, better, words, ...)                                         \
-    {AT(#name "." #statistic, name.statistic), UNIT_MILLISECONDS, words ", " #statistic, better,   \
-     .compare = {.topic = "latency", .more = "longer", .less = "shorter"}, .help = __VA_ARGS__}
+    {AT(#name "_ms." #statistic, name##_ms.statistic), UNIT_MILLISECONDS, words ", " #statistic,   \
+     better, .help = __VA_ARGS__,                                                                  \
+     .compare = {#name "_" #statistic "_ms", "latency", "The " #statistic " of the " words,        \
+                 "higher " #statistic " " words, "lower " #statistic " " words}}
 // The last arguments are the help, and then any optional members.
 #define SPREAD(AT, name, better, words, ...)                                                       \
     STATISTIC(AT, name, mean, NOT_COMPARED, words, __VA_ARGS__),                                   \
@@ -23,13 +25,13 @@
      "The requests that ended, without the warm-up.", .metric = "requests"},                       \
     {AT("failed", failed), UNIT_COUNT, "failed", NOT_COMPARED,                                     \
      "The requests that failed.", .metric = "failed_requests"},                                    \
-    SPREAD(AT, latency_ms, LESS_IS_BETTER, "latency",                                              \
+    SPREAD(AT, latency, LESS_IS_BETTER, "latency",                                                 \
            "The time from when a request was due to the end of its answer.",                       \
            .metric = "latency_seconds"),                                                           \
     {AT("requests_per_s", requests_per_s), UNIT_NUMBER, "req/s", MORE_IS_BETTER,                   \
      "The requests answered per second.", .metric = "answers_per_second",                          \
      .compare = {.topic = "speed", .title = "Requests per second",                                 \
-                 .more = "faster", .less = "slower"}},                                             \
+                 .more = "more requests/s", .less = "fewer requests/s"}},                          \
     {AT("decode_tokens_per_s", decode_tokens_per_s), UNIT_NUMBER, "decode tok/s", NOT_COMPARED,    \
      "The speed of one answer, from its first token to its last.",                                 \
      .metric = "decode_tokens_per_second", .is_counted = true},                                    \
@@ -44,7 +46,8 @@
      .compare = {.topic = "energy", .title = "Energy in joules per token"}},                       \
     {AT("j_per_request", j_per_request), UNIT_NUMBER, "J/req", LESS_IS_BETTER,                     \
      "The energy per answered request.", .metric = "joules_per_request", .is_energy = true,        \
-     .compare = {.topic = "energy", .title = "Energy in joules per request"}},                     \
+     .compare = {.topic = "energy", .title = "Energy in joules per request",                       \
+                 .more = "more J/request", .less = "less J/request"}},                             \
     {AT("power_w", power_w), UNIT_WATTS, .help = "The mean power of the rails in scope.",          \
      .metric = "power_watts", .is_energy = true},                                                  \
     {AT("min_temperature_c", min_temperature_c), UNIT_CELSIUS,                                     \
@@ -63,23 +66,23 @@ const struct figure SOAK_FIGURES[] = {
      "The speed that one user gets, with the wait for the first token.",
      .metric = "user_tokens_per_second", .is_counted = true,
      .compare = {.topic = "speed", .title = "Tokens per second for each user",
-                 .more = "faster", .less = "slower"}},
+                 .more = "faster per user", .less = "slower per user"}},
     {FIGURE(goodput_per_s), UNIT_NUMBER, "goodput", MORE_IS_BETTER,
      "The requests per second that met the whole --slo.", .metric = "goodput_per_second",
      .compare = {.topic = "speed", .title = "Goodput in requests per second"}},
     {FIGURE(slo_met_pct), UNIT_PERCENT, .help = "The share of the requests that met the --slo."},
 
-    SPREAD(SOAK, ttft_ms, LESS_IS_BETTER, "TTFT",
+    SPREAD(SOAK, ttft, LESS_IS_BETTER, "TTFT",
            "The time from when a request was due to its first token.", .metric = "ttft_seconds"),
-    SPREAD(SOAK, first_answer_ms, NOT_COMPARED, "first answer token",
+    SPREAD(SOAK, first_answer, NOT_COMPARED, "first answer token",
            "The time from when a request was due to its first token after any reasoning."),
-    SPREAD(SOAK, itl_ms, LESS_IS_BETTER, "ITL", "The mean time between the tokens of one answer.",
+    SPREAD(SOAK, itl, LESS_IS_BETTER, "ITL", "The mean time between the tokens of one answer.",
            .metric = "itl_seconds", .is_counted = true),
-    SPREAD(SOAK, chunk_gap_ms, NOT_COMPARED, "gap", "The time between any two chunks of an answer.",
+    SPREAD(SOAK, chunk_gap, NOT_COMPARED, "gap", "The time between any two chunks of an answer.",
            .metric = "chunk_gap_seconds"),
     {FIGURE(longest_pause_ms), UNIT_MILLISECONDS, .help = "The longest pause within any answer.",
      .metric = "longest_pause_seconds"},
-    SPREAD(SOAK, client_lag_ms, NOT_COMPARED, "client lag",
+    SPREAD(SOAK, client_lag, NOT_COMPARED, "client lag",
            "The most that infermeter's own delay can have added to a time to the first token."),
 
     {FIGURE(output_tokens), UNIT_COUNT, .help = "The tokens that the server made.",
@@ -96,7 +99,7 @@ const struct figure SOAK_FIGURES[] = {
      "The electricity for a million output tokens, in the currency of --price.",
      .metric = "cost_per_million_tokens", .is_energy = true, .is_counted = true,
      .compare = {.topic = "cost", .title = "Cost of a million tokens",
-                 .more = "dearer", .less = "cheaper"}},
+                 .more = "higher cost", .less = "lower cost"}},
     {SOAK("marginal.input_j", marginal.input_j), UNIT_JOULES,
      .help = "The energy that one more input token adds.",
      .metric = "marginal_input_token_joules", .is_energy = true},

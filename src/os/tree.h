@@ -41,7 +41,6 @@ void os_tree_start(struct os_tree *tree, const struct os_process *command);
 // Instead of those two, and as often as needed: follows a process that is not ours, and its
 // descendants. Those among `preexisting` count from now, and the others from their start.
 void os_tree_watch(struct os_tree *tree, int pid, const struct pids *preexisting);
-bool os_process_exists(int pid);
 // False before the start, and after the one reading that follows the command's exit.
 bool os_tree_read(struct os_tree *tree, struct os_tree_usage *usage);
 bool os_tree_contains(struct os_tree *tree, int pid);

@@ -339,9 +339,8 @@ def test_a_server_that_is_found_late_and_hides_its_pages_has_neither_figure(
     start(*command, user=NOBODY - 1001 - os.getpid() % 1000, cwd=home)
 
     seen = f"grep -qs 'lacks_memory\": *true' {home}/*/events.jsonl"
-    ollama = write_script(
-        home / "ollama", f"sleep 0.6; : >{home}/go; until {seen}; do sleep 0.05; done"
-    )
+    script = f"sleep 0.6; : >{home}/go; until {seen}; do sleep 0.05; done"
+    ollama = write_script(home / "ollama", f'[ "$2" = m ] || exit 0\n{script}')
     options = ("--timeout", "20s", "--env", f"OLLAMA_HOST=127.0.0.1:{port}")
     total = board.measure(*options, "--", ollama, "run", "m", **board.as_user())["total"]
     assert (total["peak_rss_bytes"], total["cpu_s"]) == (None, None)

@@ -18,12 +18,14 @@ static double select_rank(double *values, size_t count, size_t rank) {
                 left++;
             while (values[right] > pivot)
                 right--;
+
             if (left <= right) {
                 double swapped = values[left];
                 values[left++] = values[right];
                 values[right--] = swapped;
             }
         }
+
         if (right < wanted)
             low = left;
         if (left > wanted)
@@ -74,14 +76,17 @@ static bool find_range(const struct numbers *numbers, double low, double high, d
         from_low += value >= low;
         to_high += value <= high;
     }
+
     size_t below = to_high - kept, all = below + from_low;
     *range = (struct range){NAN, NAN, NAN};
     if (all == 0 || (all - 1) / 2 < below || all / 2 >= to_high)
         return all == 0;
+
     double median = low;
     if (low < high)
         median = select_between(&(struct numbers){scratch, kept}, (all - 1) / 2 - below,
                                 all / 2 - below);
+
     *range = (struct range){min, median, max, all};
     return true;
 }

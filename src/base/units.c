@@ -30,6 +30,7 @@ static const char *read_duration_part(const char *string, double *seconds) {
     double amount = strtod(string, &end);
     if (end == string || end != string + strspn(string, "0123456789."))
         return NULL;
+
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (string_starts(end, units[i].name)) {
             *seconds += amount * units[i].seconds;
@@ -46,8 +47,10 @@ bool parse_duration(const char *string, int64_t *ns) {
             string = read_duration_part(string, &seconds);
         while (string && *string);
     }
+
     if (!string || seconds >= seconds_of(LONGEST_NS))
         return false;
+
     *ns = ns_of(seconds);
     return true;
 }
@@ -64,6 +67,7 @@ static struct shown show(double value, const char *unit) {
     struct shown shown = {""};
     if (!isfinite(value))
         return shown;
+
     // The factor keeps 99.97 from being written "100.0".
     int decimals = value == 0 ? 0 : 2 - (int)floor(log10(fabs(value) * 1.0005));
     if (decimals > 9 || decimals < -15)

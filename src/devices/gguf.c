@@ -27,6 +27,7 @@ static unsigned char next_byte(struct cursor *cursor) {
         cursor->buffer_from = cursor->at;
         cursor->buffer_to = cursor->at + (uint64_t)(count > 0 ? count : 0);
     }
+
     unsigned char byte =
         cursor->is_broken ? 0 : (unsigned char)cursor->buffer[cursor->at - cursor->buffer_from];
     skip(cursor, 1, 1);
@@ -57,6 +58,7 @@ static void skip_value(struct cursor *cursor, uint64_t type) {
         type = next_number(cursor, 4);
         count = next_number(cursor, 8);
     }
+
     cursor->is_broken |= type == TYPE_ARRAY || type >= COUNT_OF(sizes);
     for (uint64_t i = 0; type == TYPE_STRING && i < count && !cursor->is_broken; i++)
         skip(cursor, next_number(cursor, 8), 1);
@@ -95,6 +97,7 @@ static bool take_pair(struct cursor *cursor, json_t *json) {
         skip_value(cursor, type);
         return false;
     }
+
     return true;
 }
 
@@ -105,6 +108,7 @@ void gguf_describe(gguf_read *read, void *context, json_t *json) {
     struct cursor cursor = {read, context};
     bool has_magic = next_number(&cursor, 4) == 0x46554747; // "GGUF"
     uint64_t version = next_number(&cursor, 4);
+
     skip(&cursor, 1, 8); // the count of tensors
     uint64_t pairs = has_magic && (version == 2 || version == 3) ? next_number(&cursor, 8) : 0;
     for (size_t found = 0; pairs > 0 && found < COUNT_OF(keys) && !cursor.is_broken; pairs--)

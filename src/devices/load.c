@@ -23,6 +23,7 @@ static void check_for_client(struct recording *recording, bool has_subject) {
         client = client_of_script(&recording->command);
     if (json_true_at(soak, "is_remote"))
         client = (struct client){CLIENT_REMOTE, "--url"};
+
     if (client.kind == CLIENT_NONE && (soak || !has_clients_output(recording)))
         return;
 

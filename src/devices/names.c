@@ -43,6 +43,7 @@ void jetson_describe_rails(struct channels *channels) {
         if (channel->component == COMPONENT_BOARD)
             input = channel->rail;
     }
+
     for (size_t i = 0; i < channels->count; i++) {
         struct channel *channel = &channels->items[i];
         if (string_equal(channel->rail, "vddq-vdd2-1v8ao"))

@@ -83,6 +83,7 @@ static bool take_byte(struct powermetrics_parser *parser, char byte,
         parser->piece[parser->length - 1] = ' '; // a no-break space, as pasted from a web page
     else if (parser->length < sizeof parser->piece - 1) // what we read is at a line's start
         parser->piece[parser->length++] = (char)(is_break ? ' ' : byte);
+
     parser->line_ends += byte == '\r' || (byte == '\n' && parser->previous_byte != '\r');
     parser->previous_byte = byte;
     return is_whole;

@@ -110,6 +110,7 @@ bool powermetrics_take_tag(struct powermetrics_parser *parser, char *piece,
     char *tag = strrchr(piece, '<');
     if (!tag)
         return false;
+
     *tag++ = '\0';
     size_t depth = parser->plist.depth;
     bool is_of_interest = parser->plist.is_open && depth < COUNT_OF(parser->plist.keys);
@@ -119,6 +120,7 @@ bool powermetrics_take_tag(struct powermetrics_parser *parser, char *piece,
             open_document(parser);
         return is_whole;
     }
+
     if (string_equal(tag, "dict"))
         parser->plist.depth++;
     else if (string_equal(tag, "/dict"))

@@ -66,6 +66,7 @@ static void take_value(struct powermetrics_parser *parser, char *label, const ch
         if (string_starts(label, POWER_LINES[i].label))
             powermetrics_put(parser, POWER_LINES[i].quantity,
                              fmax(number_in(value, "mW") / 1e3, number_in(value, "W")));
+
     if (string_equal(label, "GPU HW active residency") ||
         string_equal(label, "GPU active residency"))
         powermetrics_put(parser, POWERMETRICS_GPU_LOAD_PCT, number_in(value, "%"));
@@ -85,6 +86,7 @@ bool powermetrics_take_line(struct powermetrics_parser *parser, char *line,
         take_header(parser, line);
         return is_whole;
     }
+
     char *colon = strchr(line, ':');
     if (colon) {
         *colon = '\0';

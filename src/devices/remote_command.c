@@ -34,6 +34,7 @@ static struct client read_address(const char *text, int default_port, const char
         long port = colon[1] ? strtol(colon + 1, NULL, 10) : client.port;
         client.port = port > 0 && port <= 65535 ? (int)port : 0;
     }
+
     host += *host == '[';
     host[strcspn(host, "]")] = '\0';
     snprintf(client.host, sizeof client.host, "%s", *host ? host : "127.0.0.1");
@@ -182,6 +183,7 @@ static bool names_work(const struct strings *words, size_t program, enum client_
             is_work |= is_program(rest.items[i], "llama-bench llama-cli llama-completion") ||
                        working_client(&rest, i, &(struct strings){0}).kind == CLIENT_SERVER;
     }
+
     strings_free(&rest);
     return is_work;
 }
@@ -192,6 +194,7 @@ static struct client find_client(const struct strings *words, const struct strin
         struct client client = {CLIENT_NONE};
         if (i == 0 || !strchr(words->items[i], '='))
             client = any_client(words, i, environment);
+
         bool does_work = working_client(words, i, environment).kind != CLIENT_NONE ||
                          (client.kind != CLIENT_NONE && names_work(words, i, client.kind));
         bool is_the_command =

@@ -150,6 +150,7 @@ static uint64_t gpus_with_uuid(const struct recording *recording, size_t gpu_cou
         if ((uuid && string_starts(uuid, prefix)) || (slices && strstr(slices, prefix)))
             by_prefix |= UINT64_C(1) << i;
     }
+
     free(prefix);
     return exact ? exact : by_prefix;
 }

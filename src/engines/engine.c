@@ -59,12 +59,15 @@ bool engines_read(const struct recording *recording, struct timeline *timeline,
     timeline->generated_tokens = NAN;
     if (!marks_read(recording, timeline, error))
         return false;
+
     if (recording_soak_plan(recording)) {
         requests_read(recording, timeline);
         return true;
     }
+
     if (!timeline->spans.count)
         yardstick_read(recording, timeline);
+
     // Without a name, as when a script starts the engine, each is tried in turn.
     const char *wanted = recording->settings.engine;
     for (const struct engine *const *engine = ENGINES; *engine && !timeline->spans.count;

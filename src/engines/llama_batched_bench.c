@@ -84,6 +84,7 @@ static void take_row(struct reading *reading, const double *row, int64_t t_ns) {
 static void take_line(struct reading *reading, const char *line, int64_t t_ns) {
     const char *record = strstr(line, "{\"n_kv_max\":");
     double row[COLUMNS];
+
     if (record) {
         reading->shares_prompt = number_after(record, "\"is_pp_shared\":") == 1;
         read_json_row(record, row);

@@ -33,11 +33,13 @@ static bool parse_step(const char *line, struct step *step) {
     const char *what = numbers ? strstr(numbers + strlen(PROGRESS_PREFIX), ": ") : NULL;
     if (!what)
         return false;
+
     what += 2;
     *step = (struct step){.case_number = number_after(numbers, PROGRESS_PREFIX),
                           .cases = number_after(numbers, "/"),
                           .repetition = number_after(what, " run "),
                           .repetitions = number_after(what, "/")};
+
     if (string_starts(what, "starting"))
         step->kind = LOAD;
     else if (string_starts(what, "warmup"))
@@ -99,14 +101,17 @@ static void match_results(struct steps *steps, const struct bench_results *resul
             case_start = i;
         if (!ends_case(step))
             continue;
+
         const struct bench_result *result = &results->items[next++];
         const struct step *first = &steps->items[case_start];
         while (first->kind != TIMED)
             first++;
+
         // An imported result has no time of its own, and stands before all the steps.
         bool fits_its_lines =
             result->t_ns < steps->items[0].t_ns ||
             first->t_ns + length_of(result, step->repetitions) <= result->t_ns + LATENESS_NS;
+
         for (; case_start <= i; case_start++) {
             steps->items[case_start].result = result;
             steps->items[case_start].fits_its_lines = fits_its_lines;
@@ -128,6 +133,7 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
         1e9;
     double tokens = result->n_prompt + result->n_gen;
     struct window window = {max_ns(step->t_ns, *cursor_ns), 0};
+
     window.to_ns = window.from_ns + ns_of(length_s);
     if (!step->fits_its_lines || window.to_ns > timeline->command.to_ns + LATENESS_NS ||
         window.to_ns - window.from_ns > timeline->command.to_ns - timeline->command.from_ns) {
@@ -138,6 +144,7 @@ static void add_repetition(struct timeline *timeline, const struct step *step, i
              "a script probably buffered the output. Run llama-bench directly.");
         return;
     }
+
     timeline_place(timeline, result->name, role_of(result), window, tokens)->is_averaged =
         !has_sample;
     *cursor_ns = window.to_ns;
@@ -154,11 +161,13 @@ static void add_untimed(struct timeline *timeline, const struct step *step, stru
                                             ROLE_OVERHEAD};
     char unfinished[32];
     snprintf(unfinished, sizeof unfinished, "case%.0f", fmin(step->case_number, 1e9));
+
     // The line of a restored context comes after the restoring.
     window.from_ns = step->kind == RESTORED_DEPTH ? *cursor_ns : max_ns(window.from_ns, *cursor_ns);
     window.to_ns = *cursor_ns = max_ns(window.from_ns, window.to_ns);
     timeline_place(timeline, step->kind == TIMED ? unfinished : phases[step->kind],
                    roles[step->kind], window, NAN);
+
     if (step->kind == TIMED)
         warn(timeline->warnings, WARNING_INFERRED, unfinished,
              "llama-bench printed no result for this case, so it has no name or tokens, and its "
@@ -244,6 +253,7 @@ static void add_result(struct timeline *timeline, const struct bench_result *res
     bool is_placed = has_room && repetitions >= 1 && (result->n_depth == 0 || repetitions == 1);
     size_t count = result->samples_ns.count ? result->samples_ns.count : 1;
     int64_t from_ns = result->t_ns - length_of(result, repetitions);
+
     for (size_t i = 0; i < count; i++) {
         double share = repetitions / (double)count;
         double length_s =
@@ -255,9 +265,11 @@ static void add_result(struct timeline *timeline, const struct bench_result *res
                                                  (struct window){from_ns, to_ns}, tokens * share)
                                 : timeline_add_unplaced(timeline, result->name, role_of(result),
                                                         length_s, tokens * share);
+
         span->tokens_per_s = isnan(repetitions) ? tokens / result->mean_ns * 1e9 : NAN;
         from_ns = to_ns;
     }
+
     warn(timeline->warnings, WARNING_INFERRED, result->name,
          "%s For exact times, run llama-bench directly, in a version that has --progress.",
          is_placed ? "There were no progress lines, so the start of each case was counted back "
@@ -313,6 +325,7 @@ static void read_output(const struct recording *recording, struct timeline *time
     read_steps(recording, timeline, &steps);
     bench_results_read(recording, timeline, &results);
     check_cases(recording, timeline, &steps, &results);
+
     if (steps.count && can_match(&steps, &results)) {
         match_results(&steps, &results);
         lay_out_steps(recording, timeline, &steps);
@@ -322,6 +335,7 @@ static void read_output(const struct recording *recording, struct timeline *time
             add_result(timeline, &results.items[i], repetitions_of(recording, &results.items[i]),
                        has_room);
     }
+
     const json_t *first = results.count ? results.items[0].fields : NULL;
     timeline->has_cases = timeline->spans.count > 0;
     timeline->engine_version = string_copy(json_text_at(first, "build_commit"));
@@ -337,10 +351,12 @@ static void ask_for_more(const struct strings *arguments, const char *help, stru
                          struct strings *hidden_prefixes) {
     if (strings_contain(arguments, "-h") || strings_contain(arguments, "--help"))
         return;
+
     if (strstr(help, "--progress") && !strings_contain(arguments, "--progress")) {
         strings_add(added, "--progress");
         strings_add(hidden_prefixes, PROGRESS_PREFIX);
     }
+
     if (strstr(help, "-oe") && strstr(help, "jsonl") && !strings_contain(arguments, "-oe") &&
         !strings_contain(arguments, "--output-err")) {
         strings_add(added, "-oe");

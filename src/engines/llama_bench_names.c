@@ -49,9 +49,9 @@ static void add_setting(const struct recording *recording, struct text *name, co
     text_addf(name, " %s=", is_model ? "model" : short_key);
 
     bool is_private = text && (is_model ? keeps_folders : !is_plain_setting(key, text));
-    if (is_private && recording_is_redacted(recording))
+    if (is_private && recording->hidden_numbers)
         text_addf(name, "%s (%zu)", is_model ? path_basename(text) : HIDDEN,
-                  recording_hidden_number(recording, text));
+                  string_index_number(recording->hidden_numbers, text) + 1);
     else if (text)
         text_add(name, is_model && !keeps_folders ? path_basename(text) : text);
     else
@@ -70,12 +70,14 @@ static void add_test(struct text *name, const struct bench_result *result) {
 void bench_results_name(const struct recording *recording, struct bench_results *results) {
     if (results->count == 0)
         return;
+
     struct strings settings = {0};
     const char *key;
     json_t *value, *uses = json_object();
     json_object_foreach (results->items[0].fields, key, value)
         if (is_setting(key) && varies(results, key))
             strings_add(&settings, key);
+
     bool keeps_folders = strings_contain(&settings, "model_filename") && basenames_clash(results);
     for (size_t i = 0; i < results->count; i++) {
         struct bench_result *result = &results->items[i];
@@ -84,6 +86,7 @@ void bench_results_name(const struct recording *recording, struct bench_results 
         for (size_t j = 0; j < settings.count; j++)
             add_setting(recording, &name, settings.items[j],
                         json_object_get(result->fields, settings.items[j]), keeps_folders);
+
         // A table may not show the setting that differs, so even equal names are not merged.
         json_int_t use = json_integer_value(json_object_get(uses, name.data)) + 1;
         json_put(uses, name.data, json_integer(use));
@@ -91,6 +94,7 @@ void bench_results_name(const struct recording *recording, struct bench_results 
             text_addf(&name, " #%d", (int)use);
         result->name = text_take(&name);
     }
+
     json_decref(uses);
     strings_free(&settings);
 }

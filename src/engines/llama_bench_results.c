@@ -31,6 +31,7 @@ static void add_result(struct bench_results *results, json_t *fields, int64_t t_
                                   .n_depth = fmax(0, number_at(fields, "n_depth")),
                                   .mean_ns = number_at(fields, "avg_ns"),
                                   .fields = fields};
+
     // With 2>&1 the record that we asked for can follow the user's own.
     bool is_echo = results->count && json_equal(ARRAY_LAST(results)->fields, fields);
     if (is_echo || !(result.n_prompt + result.n_gen > 0) || !(result.mean_ns > 0)) {
@@ -38,6 +39,7 @@ static void add_result(struct bench_results *results, json_t *fields, int64_t t_
         json_decref(fields);
         return;
     }
+
     size_t index;
     json_t *sample;
     json_array_foreach (json_object_get(fields, "samples_ns"), index, sample)
@@ -80,8 +82,10 @@ static void take_json(struct stream_reader *reader, const char *line, int64_t t_
     } else if (reader->open_object.length == 0) {
         return;
     }
+
     if (*line && strchr("{}\"]0123456789", *line)) // not a backend's chatter
         text_add(&reader->open_object, line);
+
     if (*line == '}') {
         add_result(&reader->results[JSON], parse_object(reader->open_object.data),
                    reader->opened_ns);

@@ -19,6 +19,7 @@ bool patterns_compile(const struct settings *settings, struct patterns *patterns
         ARRAY_PUSH(patterns,
                    (struct phase_pattern){string_slice(rule, (size_t)(equals - rule)), start});
     }
+
     if (settings->tokens_from &&
         !(patterns->tokens = pattern_compile(settings->tokens_from, error)))
         return FAIL(error, "--tokens-from: %s", error->message);
@@ -41,6 +42,7 @@ static double first_count(const char *text) {
         if (at[1] == ',' && strspn(at + 2, DIGITS) == 3)
             at++;
     }
+
     bool has_fraction =
         at[0] == '.' && at[1 + strspn(at + 1, "0")] > '0' && at[1 + strspn(at + 1, "0")] <= '9';
     return has_fraction ? NAN : count;

@@ -39,6 +39,7 @@ static void add_models(struct strings *words, const struct recording *recording)
     const json_t *models = json_object_get(recording->run, "models");
     struct engine_command found;
     engine_command_inspect(&recording->command, recording->settings.engine, &found);
+
     const char *action = json_text_at(json_array_get(models, 0), "action");
     size_t index;
     json_t *model;
@@ -47,6 +48,7 @@ static void add_models(struct strings *words, const struct recording *recording)
         if (!strings_contain(&found.models, path))
             add_option(words, "--model", path);
     }
+
     if (action)
         strings_add_owned(words, string_format("--%s", action));
     engine_command_free(&found);
@@ -58,11 +60,13 @@ static void add_conditions(struct strings *words, const json_t *run) {
     double interval_s = json_number_at(settings, "interval_s");
     double idle_s = json_number_at(settings, "idle_s");
     struct strings expected = {0};
+
     json_strings_at(settings, "expect", &expected);
     if (spec)
         strings_add_owned(words, string_format("--lock-clocks%s%s", *spec ? "=" : "", spec));
     add_option(words, "--cooldown", json_text_at(json_object_get(run, "cooldown"), "until"));
     add_number(words, "--interval", interval_s == 0.1 ? NAN : interval_s * 1e3, "ms");
+
     // An imported log has no interval, and nobody chose its lack of a baseline.
     add_number(words, "--idle", idle_s == 2 || isnan(interval_s) ? NAN : idle_s, "s");
     add_number(words, "--timeout", json_number_at(settings, "timeout_s"), "s");

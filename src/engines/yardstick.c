@@ -31,15 +31,18 @@ bool yardstick_place(const struct recording *recording, struct window command,
     int64_t command_ns = command.to_ns - command.from_ns;
     if (generation_ns <= 0)
         return FAIL(error, "its last record has no metrics.totalGenerationTimeSeconds");
+
     if (load_ns + generation_ns > command_ns + OVERRUN_NS + command_ns / 1000)
         return FAIL(error, "its last record took %s, but the command only %s",
                     show_seconds(seconds_of(load_ns + generation_ns)).text,
                     show_seconds(seconds_of(command_ns)).text);
+
     int64_t earliest_ns = min_ns(command.from_ns + load_ns + generation_ns, command.to_ns);
     int64_t latest_ns = written_ns(recording, record, (struct window){earliest_ns, command.to_ns});
     int64_t usual_ns = USUAL_OVERHEAD_NS + ns_of(json_number_at(record, "written_slack_s"));
     int64_t to_ns = latest_ns - earliest_ns <= usual_ns ? earliest_ns : latest_ns;
     int64_t from_ns = max_ns(command.from_ns, to_ns - generation_ns);
+
     *windows = (struct yardstick_windows){{max_ns(command.from_ns, from_ns - load_ns), from_ns},
                                           {from_ns, to_ns},
                                           json_number_at(record, "tokens"),
@@ -52,11 +55,13 @@ void yardstick_read(const struct recording *recording, struct timeline *timeline
     struct error reported_elsewhere;
     if (!yardstick_place(recording, timeline->command, &windows, &reported_elsewhere))
         return;
+
     if (windows.load.to_ns > windows.load.from_ns)
         timeline_place(timeline, "load", ROLE_LOAD, windows.load, NAN);
     timeline_place(timeline, YARDSTICK_PHASE, ROLE_REQUEST, windows.generation, windows.tokens);
     timeline->generated_tokens =
         json_number_at(json_object_get(recording->snapshots, YARDSTICK_SNAPSHOT), "command_tokens");
+
     bool is_from_start = windows.load.from_ns == timeline->command.from_ns;
     for (size_t i = 0; i < timeline->spans.count; i++)
         warn(timeline->warnings, WARNING_INFERRED, timeline->spans.items[i].phase,

@@ -12,16 +12,19 @@ struct channel *columns_add(struct columns *columns, const struct sheet *sheet, 
     bool is_wanted = sheet_first_reading(sheet, index);
     for (size_t i = 0; i < columns->count; i++)
         is_wanted &= !string_equal(columns->items[i].channel.name, name);
+
     if (!is_wanted) {
         free(name);
         return NULL;
     }
+
     struct channel channel = {
         .name = name,
         .component = component,
         .origin =
             string_format("%s: %s", path_basename(sheet->import->path), sheet_name(sheet, index)),
         .rail = string_ends(quantity, "power_w") ? string_copy(device) : NULL};
+
     ARRAY_PUSH(columns, (struct column){index, channel, 1, channel_unit(&channel)});
     return &ARRAY_LAST(columns)->channel;
 }
@@ -53,17 +56,21 @@ static bool read_value(const struct sheet *sheet, const struct row *row,
 
     if (!sheet_quantity(sheet, row, column->index, &quantity, error))
         return false;
+
     double scale = column->scale;
     if (*quantity.unit && string_equal(column->unit, "W"))
         scale = unit_watts(quantity.unit);
     else if (*quantity.unit && !string_equal(quantity.unit, column->unit))
         scale = NAN;
+
     *value = quantity.value * scale;
     if (isnan(quantity.value) || !isnan(scale))
         return true;
+
     if (*quantity.unit)
         return FAIL_AT(sheet->import, row->line, error, "'%s' in column '%s' is not a number of %s",
                        cell, name, *column->unit ? column->unit : "bits");
+
     return FAIL_AT(sheet->import, row->line, error,
                    "the unit of column '%s' is unknown. Does '%s' count uW, mW, W or kW? Give that "
                    "as the --power-unit",

@@ -59,6 +59,8 @@ static bool comes_in_bursts(const struct sheet *sheet, size_t size, bool *is_reg
     size_t polls = (sheet->rows.count - 1) / size, in_step = 0, apart = 0;
     for (size_t i = 0; i < polls; i++)
         in_step += ends_in_pause(sheet, i * size, size);
+
+    // A busy logger blurs some polls: 80% show the bursts, and 95% that no poll lacks a row.
     *is_regular = 100 * in_step >= 95 * polls;
     if (10 * in_step >= 8 * polls)
         return true;
@@ -186,6 +188,7 @@ static bool shows_devices(const struct device *whole, size_t column, const struc
     if (before == GOES_BACK && !is_clear && sheet->import->zero_unix_ns < 60 * SECOND &&
         !words_mention(sheet_name(sheet, column), "gpu index idx"))
         return false;
+
     for (size_t i = 0; i < count; i++) {
         enum disorder own = disorder_of(&split->parts.items[i].sheet);
         if (own > after)
@@ -215,6 +218,7 @@ static bool split_once(struct devices *devices, size_t index, struct time_format
                             evidence_in(&whole->sheet, column) == evidence &&
                             split_by(whole, column, &split) &&
                             shows_devices(whole, column, &split, format.column != NO_COLUMN);
+
             if (is_split)
                 take_parts(devices, index, &split.parts);
             devices_free(&split.parts);
@@ -233,6 +237,7 @@ static void split_round_robin(struct devices *devices, size_t index, size_t coun
         for (size_t i = part; i < whole->sheet.rows.count; i += count)
             ARRAY_PUSH(&parts.items[part].sheet.rows, whole->sheet.rows.items[i]);
     }
+
     import_note(whole->sheet.import, "the rows come %zu at a time, and are read as %zu devices",
                 count, count);
     take_parts(devices, index, &parts);
@@ -250,12 +255,14 @@ static double rows_per_interval(const struct sheet *sheet, size_t size) {
 
 // By a clock with fractions of a second, the first burst is too quick to be one device's readings.
 static bool is_one_poll(const struct sheet *sheet, struct time_format format, size_t size) {
+    const int64_t shortest_period_ns = 90 * MS; // just under the 100 ms of a quick logger
     const struct row *rows = sheet->rows.items;
     const char *time = row_cell(rows, format.column), *clock = strchr(time, ':');
     bool has_fractions = clock && strpbrk(clock, ".,");
     for (size_t i = 0; i < sheet->rows.count; i++)
         has_fractions |= rows[i].t_ns % SECOND != 0;
-    return has_fractions && rows[size - 1].t_ns - rows[0].t_ns < (int64_t)(size - 1) * 90 * MS;
+    return has_fractions &&
+           rows[size - 1].t_ns - rows[0].t_ns < (int64_t)(size - 1) * shortest_period_ns;
 }
 
 // Whether some column has a GPU's model, which all of a machine's GPUs may share.
@@ -408,6 +415,7 @@ bool devices_read(struct sheet *sheet, struct time_format format, size_t identit
         ARRAY_PUSH(&devices->items[0].sheet.rows, sheet->rows.items[i]);
     struct split split = {0};
     bool are_few = identity == NO_COLUMN || split_by(&devices->items[0], identity, &split);
+
     if (split.parts.count)
         take_parts(devices, 0, &split.parts);
     devices_free(&split.parts);

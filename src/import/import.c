@@ -86,12 +86,15 @@ bool import_options_check(const struct import_options *options, struct error *er
     if (options->time_unit && isnan(times_parse_unit(options->time_unit)))
         return FAIL(error, "--time-unit takes ns, us, ms, s, min, h or d, not '%s'",
                     options->time_unit);
+
     if (options->power_unit && isnan(unit_watts(options->power_unit)))
         return FAIL(error, "--power-unit takes uW, mW, W or kW, not '%s'", options->power_unit);
+
     if (options->zone && !string_equal(options->zone, "local") &&
         !stamp_parse_zone(options->zone, &ns))
         return FAIL(error, "--zone takes local, UTC or an offset such as +02:00, not '%s'",
                     options->zone);
+
     if (!parse_offset(options->offset, &ns))
         return FAIL(error, "--offset takes a duration with its unit, such as -1.5s, not '%s'",
                     options->offset);
@@ -105,12 +108,14 @@ static bool find_log(const char *path, struct import *import, struct error *erro
     int status = os_file_info(path, &info);
     if (status < 0)
         return FAIL(error, "cannot read %s: %s", path, os_error_text(status));
+
     if (!info.is_folder) {
         import->path = string_copy(path);
         return info.is_regular ||
                FAIL(error, "%s is not a file, but a pipe or a device. Save the log to a file first",
                     path);
     }
+
     import->folder = string_copy(path);
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
         if (!KINDS[i]->file_in_folder)
@@ -120,11 +125,12 @@ static bool find_log(const char *path, struct import *import, struct error *erro
         if (os_exists(import->path))
             return true;
     }
+
     return FAIL(error, "%s is not a PenguinBurner result folder: it has no %s. Name the log itself",
                 path, kind_penguinburner.file_in_folder);
 }
 
-static bool may_hold_nul(const struct import *import) {
+static bool may_hold_nul(struct import *import) {
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
         if (KINDS[i]->allows_nul && KINDS[i]->recognises(import))
             return true;
@@ -157,6 +163,7 @@ static bool load_lines(struct import *import, struct error *error) {
         has_nul = reader.has_nul && !reader.is_torn; // a power cut leaves them at the end
         import->is_torn = reader.is_torn;
     }
+
     int status = reader.status;
     lines_close(&reader);
 
@@ -182,10 +189,12 @@ const char *import_name_wrong_format(const struct import *import) {
         opens_with(import, "llama-bench: benchmark", ""))
         return "llama-bench's output, which holds speeds but no power. To measure its energy, run "
                "it again after `infermeter run --`";
+
     if (opens_with(import, "NVIDIA-SMI", "Version") || opens_with(import, "NVSMI LOG", "") ||
         opens_with(import, " gpu ", " pwr "))
         return "nvidia-smi's output for people to read. Log with `nvidia-smi --format=csv -l 1 "
                "--query-gpu=timestamp,index,power.draw`";
+
     const char *first = string_skip_blanks(import->lines.items[0]);
     if (*first == '{' || (*first == '[' && strchr("{[", first[1])))
         return "JSON, which import does not read. Convert it to CSV with a time and a power column";
@@ -241,6 +250,7 @@ static struct extent rail_extent(const struct table *table, const char *rail) {
     for (size_t column = 0; column < table->channels.count; column++) {
         if (!string_equal(table->channels.items[column].rail, rail))
             continue;
+
         size_t back = table->channels.items[column].kind == CHANNEL_MEAN; // to the row before
         size_t readings = 0;
         for (size_t row = back; row < table->rows; row++) {
@@ -264,6 +274,7 @@ static void fit_total(struct import *import, const char *rail, struct extent own
         own.readings > 1 ? (own.to_ns - own.from_ns) / (int64_t)(own.readings - 1) : 0;
     int64_t slack_ns = max_ns(step_ns / 2 * 5, (all.to_ns - all.from_ns) / 100);
     int64_t missed_ns = max_ns(own.from_ns - all.from_ns, all.to_ns - own.to_ns);
+
     if (missed_ns > slack_ns) {
         import_note(import,
                     "%s has no reading for %s at one end of the log, so its energy is unknown. "
@@ -295,8 +306,10 @@ static bool set_total(struct import *import, struct error *error) {
         if (own.readings > 0)
             fit_total(import, series.channel->rail, own, all);
     }
+
     if (!has_power)
         return FAIL(error, "%s holds no power reading", import->path);
+
     if (!has_span || recording->exit_ns <= recording->start_ns)
         return FAIL(error,
                     "%s covers no time. Energy can be computed only from at least two power "

@@ -38,10 +38,12 @@ static bool align(struct merge *merge, struct error *error) {
     int64_t zero_ns;
     if (!check_recording(merge, &zero_ns, error))
         return false;
+
     if (import->why_undated)
         return FAIL(error, "%s cannot be aligned with a recording: %s", import->path,
                     import->why_undated);
     merge->shift_ns = import->zero_unix_ns - zero_ns;
+
     int64_t from_ns = log->start_ns + merge->shift_ns, to_ns = log->exit_ns + merge->shift_ns;
     if (to_ns <= run->start_ns || from_ns >= run->exit_ns)
         return FAIL(error,
@@ -49,6 +51,7 @@ static bool align(struct merge *merge, struct error *error) {
                     "from %s to %s. Check --zone, or correct its clock with --offset",
                     import->path, show_utc(zero_ns + from_ns).text, show_utc(zero_ns + to_ns).text,
                     show_utc(zero_ns + run->start_ns).text, show_utc(zero_ns + run->exit_ns).text);
+
     int64_t missed_ns = max_ns(0, from_ns - run->start_ns) + max_ns(0, run->exit_ns - to_ns);
     if (missed_ns > 0)
         import_note(import, "the log misses %s of the run, so it gives no energy for that part",
@@ -78,10 +81,12 @@ static bool check_added_rail(const struct merge *merge, struct channel *added,
                             "%s already has the rail '%s'. If this is a plain CSV from another "
                             "meter, give it another name with --rail",
                             merge->folder, added->rail);
+
             if (own->rail && !own->on_request && may_overlap(own, added))
                 overlapped = own->rail;
         }
     }
+
     added->has_other_clock = true;
     added->on_request = overlapped != NULL;
     if (overlapped && !added->window_ns)
@@ -113,6 +118,7 @@ static void copy_rows(const struct merge *merge, const struct table *from, const
     size_t first = series_seek(&times, -MARGIN_NS - merge->shift_ns);
     size_t last = series_seek(&times, merge->recording->exit_ns + MARGIN_NS - merge->shift_ns);
     double *values = alloc_zeroed(to->channels.count + 1, sizeof *values);
+
     for (size_t row = first ? first - 1 : 0; row <= last && row < from->rows; row++) {
         for (size_t i = 0; i < to->channels.count; i++)
             values[i] = samples_at(&from->columns[columns[i]], row);
@@ -134,10 +140,12 @@ static bool add_table(const struct merge *merge, const struct table *table, stru
             ARRAY_PUSH(&channels, channel);
         }
     }
+
     char *name = unused_name(merge, table->name);
     if (ok)
         copy_rows(merge, table, columns,
                   recording_add_table(merge->recording, name, table->period_ns, &channels));
+
     free(name);
     free(channels.items);
     free(columns);

@@ -39,6 +39,7 @@ enum component meter_component_of_rail(const char *rail) {
     } components[] = {{"cpu", COMPONENT_CPU},   {"package", COMPONENT_CPU},
                       {"dram", COMPONENT_DRAM}, {"gpu", COMPONENT_GPU},
                       {"npu", COMPONENT_NPU},   {"board", COMPONENT_BOARD}};
+
     for (size_t i = 0; i < COUNT_OF(components); i++)
         if (string_starts(rail, components[i].prefix))
             return components[i].component;
@@ -51,12 +52,14 @@ static char *bare_label(const char *label) {
     struct strings words = {0};
     struct text bare = {0};
     strings_add_split(&words, slug, "-");
+
     for (size_t i = 0; i < words.count; i++)
         if (isnan(unit_watts(words.items[i])) &&
             !words_all_among(words.items[i],
                              "power pwr consumption cur current inst now avg average mean "
                              "jetson tegra ina rail"))
             text_add_item(&bare, "-", words.items[i]);
+
     strings_free(&words);
     free(slug);
     return text_take(&bare);
@@ -142,6 +145,7 @@ static bool is_repeated(const struct meter *meter, const struct meter *other, bo
         return false;
     if (words_mention(name, "wall system mains psys platform host node"))
         return are_gpus || meter_kind_of(device->column).component == COMPONENT_CPU;
+
     if (words_mention(name, TOTAL_WORDS)) // it may also be each device's own total
         return !is_only_column && fabs(meter->mean_w - other->mean_w) <= 0.05 * meter->mean_w &&
                string_equal(row_cell(&device->sheet.rows.items[0], meter->column),
@@ -188,12 +192,14 @@ static void find_kinds(struct meters *meters, const struct devices *devices) {
             is_shared |= repeats;
             is_first &= !repeats || j > i;
         }
+
         bool is_lone_gpu = are_gpus && *meter.device->column && !meter.typed_rail &&
                            !meter_kind_of(column_of(&meter)).level;
         if (is_shared || (devices->count == 1 && !is_lone_gpu))
             meter.kind = kind_of_column(&meter);
         else
             meter.kind = kind_of_device_row(&meter, are_gpus);
+
         if (is_shared && *meter.device->host)
             meter.kind.number = meter.device->number;
         if (devices->count > 1)
@@ -201,6 +207,7 @@ static void find_kinds(struct meters *meters, const struct devices *devices) {
         if (is_first)
             ARRAY_PUSH(&kept, meter);
     }
+
     free(meters->items);
     *meters = kept;
 }
@@ -243,6 +250,7 @@ static char *name_of(const struct meters *meters, const struct meter *meter) {
         text_add(&name, is_gpu ? "gpu" : "cpu");
     else
         text_add(&name, kind->name);
+
     if (is_gpu || (kind->number >= 0 && has_sibling(meters, kind)))
         text_addf(&name, "%ld", kind->number < 0 ? 0 : kind->number);
     if (kind->level == LEVEL_PART)

@@ -44,6 +44,9 @@ static void correct_kind(struct meter *meter, const struct counts *counts) {
     struct rail_kind *kind = &meter->kind;
     bool is_plain = kind->level == LEVEL_WHOLE && is_component(kind) && !kind->is_package;
     bool is_in_column = !*meter->device->column && !*meter->device->host;
+    bool is_only_supply = kind->level == LEVEL_SUPPLY && counts->supplies == 1;
+    bool is_only_unknown = !kind->level && is_in_column && counts->unknowns == 1 && !counts->totals;
+
     if (counts->jetsons && (is_component(kind) || !kind->level)) {
         *kind = (struct rail_kind){COMPONENT_NONE, LEVEL_WHOLE, "", -1, .is_jetson = true};
     } else if (is_plain && kind->component == COMPONENT_CPU && counts->packages) {
@@ -54,8 +57,7 @@ static void correct_kind(struct meter *meter, const struct counts *counts) {
     } else if (!kind->level && !counts->components && counts->unknowns > 1) {
         kind->component = COMPONENT_BOARD;
         kind->level = LEVEL_SUPPLY;
-    } else if ((kind->level == LEVEL_SUPPLY && counts->supplies == 1) ||
-               (!kind->level && is_in_column && counts->unknowns == 1 && !counts->totals)) {
+    } else if (is_only_supply || is_only_unknown) {
         *kind = (struct rail_kind){COMPONENT_SYSTEM, LEVEL_WHOLE, "wall", -1};
     }
 }
@@ -71,6 +73,7 @@ static bool is_whole_chip(const struct meters *meters, const struct meter *packa
         has_npu |= meter->kind.component == COMPONENT_NPU;
         has_cores |= meter->kind.level == LEVEL_PART;
     }
+
     double ratio = others_w / package->mean_w;
     return has_gpu && has_cores && ratio < SAME_POWER_RATIO &&
            (has_npu || ratio > 2 - SAME_POWER_RATIO);
@@ -137,6 +140,7 @@ static void nest_within(struct meters *meters, struct meter *outer) {
         inner_w += may_contain(outer, meter) ? watts_of(meter) : 0;
         components |= may_contain(outer, meter) ? 1U << meter->channel.component : 0;
     }
+
     if (outer->kind.level > LEVEL_WHOLE && outer_w < LEAST_TOTAL_SHARE * inner_w) {
         outer->channel.on_request = true;
         return;

@@ -42,6 +42,7 @@ static void write_events(struct writer *writer, const struct recording *recordin
         json_put_text(fields, "text", line->text);
         writer_add_event(writer, line->t_ns, "line", fields);
     }
+
     writer_add_event(writer, recording->exit_ns, "exit",
                      json_pack("{s:o}", "code", json_of_number(recording->exit_code)));
 }
@@ -67,12 +68,14 @@ bool import_save(const struct import *import, const struct settings *settings, c
     json_decref(run);
     if (!writer)
         return false;
+
     saved->folder = folder;
     write_events(writer, &import->recording);
     for (size_t i = 0; i < import->attachments.count; i++) {
         const struct attachment *file = &import->attachments.items[i];
         writer_save(writer, file->name, file->content.data, file->content.length);
     }
+
     bool ok = store_tables(writer, &import->recording, 0, error) && writer_finish(writer, error);
     writer_free(writer);
     return ok;

@@ -175,9 +175,11 @@ static void drop_footer(struct sheet *sheet) {
     size_t count = sheet->rows.count;
     if (count == 0 || !isdigit((unsigned char)*row_cell(&sheet->rows.items[0], 0)))
         return;
+
     while (isalpha((unsigned char)*row_cell(&sheet->rows.items[count - 1], 0)) &&
            !quantity_is_absent(row_cell(&sheet->rows.items[count - 1], 0)))
         count--;
+
     if (count < sheet->rows.count)
         import_note(sheet->import, "the text from line %zu on is left out: it holds no readings",
                     sheet->rows.items[count].line);
@@ -195,6 +197,7 @@ bool sheet_read_rows(struct sheet *sheet, struct error *error) {
     for (struct csv_row row; csv_next_row(csv, &row); strings_free(&row.cells)) {
         trim_cells(&row.cells);
         bool may_be_units = csv->header_line && sheet->rows.count == 0;
+
         if (is_cut(sheet, &row)) {
             import_note_torn(sheet->import);
         } else if (row.is_broken) {

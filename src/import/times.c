@@ -24,8 +24,10 @@ static bool count_intervals(struct sheet *sheet, struct error *error) {
             "%s has no times. If its rows were read at a steady pace, and are of one device or "
             "name theirs, give the time between two readings of one device as the --interval",
             sheet->import->path);
+
     if (interval_ns > LONGEST_NS / (int64_t)sheet->rows.count)
         return FAIL(error, "--interval is too long for %zu rows", sheet->rows.count);
+
     for (size_t i = 0; i < sheet->rows.count; i++)
         sheet->rows.items[i].t_ns = (int64_t)i * interval_ns;
     return true;
@@ -45,7 +47,7 @@ static bool is_spreadsheet_date(double days) {
     return days >= 36526 && days < 73051;
 }
 
-// The usual step between the column's numbers, or NaN.
+// The median step from a number to the next that differs, or NaN.
 static double usual_step(const struct numbers *times) {
     struct numbers steps = {0};
     for (size_t i = 1; i < times->count; i++)
@@ -150,6 +152,7 @@ static bool place_numbers(struct sheet *sheet, size_t column, const struct numbe
     const char *name = sheet_name(sheet, column), *zone = import->options->zone;
     double unit_s = isnan(units_s->items[0]) ? find_unit(import, name, times) : units_s->items[0];
     bool is_date = unit_s == DAY_S && is_spreadsheet_date(times->items[0]);
+
     for (size_t i = 0; i < times->count; i++) {
         struct row *row = &sheet->rows.items[i];
         double time = times->items[i] - (is_date ? SPREADSHEET_DAYS_IN_1970 : 0);
@@ -253,6 +256,7 @@ static bool place_stamps(struct sheet *sheet, struct time_format format, const s
         if (stamps[i].has_date && !stamps[i].has_zone && zone)
             row->t_ns = local_to_utc_ns(zone, row->t_ns);
     }
+
     if (!stamps[0].has_date)
         add_days_at_midnight(sheet);
     return true;
@@ -301,6 +305,7 @@ void times_put_oldest_first(struct sheet *sheet) {
             return;
         falls += rows[i].t_ns < rows[i - 1].t_ns;
     }
+
     for (size_t i = 0; falls > 1 && i < count / 2; i++) {
         struct row newer = rows[i];
         rows[i] = rows[count - 1 - i];
@@ -341,6 +346,7 @@ static void spread_repeats(struct sheet *sheet) {
     double tick_s =
         (interval_ns > 0 ? interval_ns * (double)most : times_usual_gap_ns(sheet, 1)) / 1e9;
     int64_t tick_ns = isnan(tick_s) ? SECOND : ns_of(tick_s);
+
     for (size_t first = 0, end; first < count; first = end) {
         struct row *rows = sheet->rows.items;
         end = end_of_repeats(sheet, first);
@@ -356,6 +362,7 @@ static void spread_repeats(struct sheet *sheet) {
 bool times_settle(struct sheet *sheet, struct time_format format, struct error *error) {
     if (format.column == NO_COLUMN)
         return count_intervals(sheet, error);
+
     for (size_t i = 1; i < sheet->rows.count; i++) {
         const struct row *row = &sheet->rows.items[i];
         if (row->t_ns < row[-1].t_ns)
@@ -365,6 +372,7 @@ bool times_settle(struct sheet *sheet, struct time_format format, struct error *
                            "run starts or the clock was set, split the log here",
                            row_cell(row - 1, format.column), row_cell(row, format.column));
     }
+
     if (format.repeats == REPEATS_SPREAD)
         spread_repeats(sheet);
     return true;

@@ -25,6 +25,7 @@ static void words_split(const char *name, struct strings *words) {
             text_add(&spaced, " ");
         text_add_bytes(&spaced, isalnum(byte) || byte >= 0x80 ? at : " ", 1);
     }
+
     string_lower(spaced.data);
     strings_add_split(words, spaced.data, " ");
     free(spaced.data);
@@ -41,6 +42,7 @@ static size_t count_among(const char *name, const char *choices, size_t *others)
         else if (!isdigit((unsigned char)*words.items[i]))
             ++*others;
     }
+
     strings_free(&words);
     return found;
 }
@@ -67,6 +69,7 @@ double words_unit(const char *name, double (*size_of)(const char *unit)) {
             size = size_of(joined);
         free(joined);
     }
+
     strings_free(&words);
     return size;
 }
@@ -91,6 +94,7 @@ bool names_other_quantity(const char *name) {
         return true;
     if (!isnan(words_unit(name, unit_watts)))
         return false;
+
     return words_mention(name, "energy temp temperature voltage volt volts amps util utilization "
                                "clock frequency mhz state mode status") ||
            (!mentions_power(name) && (words_mention(name, "current curr ma") ||

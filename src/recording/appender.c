@@ -41,6 +41,7 @@ static void add(struct appender *appender, const char *bytes, size_t length, boo
         bytes = key_filter_pass(&appender->filter, bytes, &length, is_last);
     if (length > sizeof appender->buffer - appender->length)
         empty_buffer(appender);
+
     if (length > sizeof appender->buffer) {
         write_out(appender, bytes, length);
     } else {

@@ -20,12 +20,14 @@ char *cell_write_integer(char *out, int64_t value) {
 char *cell_write_number(char *out, double value) {
     if (!(fabs(value) < 9e18))
         return out;
+
     int64_t whole = (int64_t)fabs(value);
     int64_t millionths = (int64_t)((fabs(value) - (double)whole) * 1e6 + 0.5); // NOLINT: positive
     whole += millionths / 1000000;
     millionths %= 1000000;
     if (value < 0 && (whole || millionths))
         *out++ = '-';
+
     out = cell_write_integer(out, whole);
     if (millionths)
         *out++ = '.';
@@ -42,8 +44,10 @@ static const char *read_unusual(const char *cell, double *value) {
     *value = strtod(start, &end);
     if (end == start)
         *value = NAN;
+
     if (isinf(*value) || (is_quoted && *end++ != '"'))
         return NULL;
+
     while (*end == ' ')
         end++;
     return *end == ',' || *end == '\0' ? end : NULL;
@@ -55,13 +59,16 @@ const char *cell_read(const char *cell, double *value) {
     double divisor = 1;
     for (; *at >= '0' && *at <= '9'; at++)
         digits = digits * 10 + (uint64_t)(*at - '0');
+
     if (*at == '.' && at > cell)
         for (at++; *at >= '0' && *at <= '9'; at++) {
             digits = digits * 10 + (uint64_t)(*at - '0');
             divisor *= 10;
         }
+
     if ((*at != ',' && *at != '\0') || at - cell > 15) // up to 15 digits the division is exact
         return read_unusual(cell, value);
+
     *value = at == cell ? NAN : (double)(int64_t)digits / divisor;
     return at;
 }

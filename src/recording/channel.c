@@ -63,8 +63,10 @@ json_t *channel_to_json(const struct channel *channel) {
     json_put_text(json, "kind", KINDS[channel->kind]);
     json_put_text(json, "component", component_name(channel->component));
     json_put_text(json, "origin", channel->origin);
+
     if (channel->bits)
         json_put_text(json, "bits", channel->bits);
+
     if (channel->rail) {
         json_put_text(json, "rail", channel->rail);
         json_put_text(json, "within", channel->within);
@@ -83,6 +85,7 @@ json_t *channel_to_json(const struct channel *channel) {
 bool channel_from_json(const json_t *json, struct channel *channel) {
     if (!json_text_at(json, "name"))
         return false;
+
     *channel = (struct channel){
         .name = string_copy(json_text_at(json, "name")),
         .kind = (enum channel_kind)index_of(json_text_at(json, "kind"), KINDS, COUNT_OF(KINDS)),

@@ -173,6 +173,7 @@ static size_t mask(const struct search *search, struct text *out) {
             known.starts[(unsigned char)search->bytes[at]] ? key_length_at(search, at) : 0;
         if (length == SIZE_MAX)
             break;
+
         if (length) {
             text_add_bytes(out, search->bytes + copied, at - copied);
             text_add(out, SECRET_MASK);
@@ -180,6 +181,7 @@ static size_t mask(const struct search *search, struct text *out) {
         }
         at += length ? length : 1;
     }
+
     text_add_bytes(out, search->bytes + copied, at - copied);
     return at;
 }

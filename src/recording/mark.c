@@ -22,6 +22,7 @@ static void read_words(const struct strings *words, struct mark *mark) {
         else if (count && !parse_count(count, &mark->tokens))
             mark->problem = "tokens= takes a whole number";
     }
+
     if (name.length >= sizeof mark->name)
         mark->problem = "a phase's name takes at most 255 bytes";
     else if (name.length)
@@ -35,6 +36,7 @@ bool mark_parse(const char *line, struct mark *mark) {
     const char *rest = string_after(line, MARK_PREFIX);
     if (!rest)
         return false;
+
     struct strings words = {0};
     strings_add_split(&words, rest, " \t\r");
     const char *verb = words.count ? words.items[0] : "";

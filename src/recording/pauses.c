@@ -50,9 +50,11 @@ void pauses_find(struct recording *recording) {
 
     // A busy machine can delay a few readings.
     int64_t limit_ns = period_ns + max_ns(SECOND, 3 * period_ns);
+
     // CONT also comes without a stop, so an ordinary gap counts only where it could matter.
     int64_t run_ns = recording->exit_ns - recording->start_ns;
     int64_t shortest_ns = max_ns(SHORTEST_NS, min_ns(150 * MS, run_ns / 50));
+
     for (size_t i = 1, next = 0, resume = 0; i < system.count; i++) {
         for (int64_t from_ns = system.t_ns[i - 1], to_ns; from_ns < system.t_ns[i];
              from_ns = to_ns) {
@@ -64,6 +66,7 @@ void pauses_find(struct recording *recording) {
                 ARRAY_PUSH(&recording->pauses, (struct pause){from_ns, to_ns});
         }
     }
+
     flag_late_lines(recording);
     flag_paused_requests(recording);
 }

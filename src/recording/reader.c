@@ -21,6 +21,7 @@ static bool read_table(const char *folder, const json_t *source, struct recordin
     if (!name || strpbrk(name, "/\\"))
         return FAIL(error, "%s/" FILE_RUN " is damaged: a source has no name, or one with a slash",
                     folder);
+
     struct channels channels = {0};
     size_t index;
     json_t *json;
@@ -29,6 +30,7 @@ static bool read_table(const char *folder, const json_t *source, struct recordin
         if (string_equal(json_text_at(json, "source"), name) && channel_from_json(json, &channel))
             ARRAY_PUSH(&channels, channel);
     }
+
     int64_t period_ns = max_ns(0, ns_of(json_number_at(source, "period_s")));
     struct table *table = recording_add_table(recording, name, period_ns, &channels);
     char *file_name = string_format(FILE_SAMPLES_FORMAT, name);
@@ -41,9 +43,19 @@ static bool read_table(const char *folder, const json_t *source, struct recordin
     return ok;
 }
 
+static void take_line(struct recording *recording, const json_t *event, int64_t t_ns) {
+    bool is_stdout = string_equal(json_text_at(event, "stream"), "stdout");
+    struct output_line line = {t_ns, is_stdout ? STREAM_STDOUT : STREAM_STDERR,
+                               recording->lines.count, string_copy(json_text_at(event, "text")),
+                               json_true_at(event, "late")};
+    ansi_strip(line.text);
+    ARRAY_PUSH(&recording->lines, line);
+}
+
 static void take_event(struct recording *recording, const json_t *event, int64_t t_ns) {
     const char *type = json_text_at(event, "type"), *text = json_text_at(event, "text");
     recording->last_event_ns = max_ns(recording->last_event_ns, t_ns);
+
     if (string_equal(type, "start")) {
         recording->has_started = true;
         recording->start_ns = t_ns;
@@ -61,12 +73,7 @@ static void take_event(struct recording *recording, const json_t *event, int64_t
         recording->over_limit_ns = t_ns;
     } else if (text && !recording->over_limit_ns &&
                (string_equal(type, "line") || string_equal(type, "mark"))) {
-        bool is_stdout = string_equal(json_text_at(event, "stream"), "stdout");
-        struct output_line line = {t_ns, is_stdout ? STREAM_STDOUT : STREAM_STDERR,
-                                   recording->lines.count, string_copy(text),
-                                   json_true_at(event, "late")};
-        ansi_strip(line.text);
-        ARRAY_PUSH(&recording->lines, line);
+        take_line(recording, event, t_ns);
     }
 }
 
@@ -103,6 +110,7 @@ static json_t *load_json(const char *folder, const char *name, bool *is_cut, str
     int status = os_load_file(path, LARGEST_RUN_MIB, &content, error);
     const char *text = unicode_skip_bom(content.data);
     json_t *json = status < 0 ? NULL : json_loads(text, 0, &problem);
+
     // Jansson stops before a character that is cut short, which takes up to three bytes.
     *is_cut = status == 0 && !json && (size_t)problem.position + 3 >= strlen(text) &&
               (*text == '\0' || string_starts("{\n", text) || string_starts(text, "{\n"));
@@ -113,6 +121,7 @@ static json_t *load_json(const char *folder, const char *name, bool *is_cut, str
                   folder);
     else if (status == 0 && !json)
         error_set(error, "%s, line %d: %s", path, problem.line, problem.text);
+
     free(content.data);
     free(path);
     return json;
@@ -126,25 +135,31 @@ static bool read_run(const char *folder, struct recording *recording, struct err
         strings_add(&recording->cut_files, FILE_RUN);
         recording->run = load_json(folder, FILE_RUN_AT_START, &is_cut, &ignored);
     }
+
     if (!recording->run)
         return false;
+
     double format = json_number_at(recording->run, "format");
     if (format > RECORDING_FORMAT)
         return FAIL(error,
                     "%s is in recording format %.0f, and this infermeter reads up to format %d; "
                     "use a newer infermeter",
                     folder, format, RECORDING_FORMAT);
+
     if (!(format >= 1))
         return FAIL(error, "%s is not an infermeter recording: its " FILE_RUN " has no format",
                     folder);
+
     if (json_array_size(json_object_get(recording->run, "channels")) > MOST_CHANNELS ||
         json_array_size(json_object_get(recording->run, "sources")) > MOST_CHANNELS)
         return FAIL(error, "%s has over %d channels, which is more than infermeter can read",
                     folder, MOST_CHANNELS);
+
     json_strings_at(recording->run, "command", &recording->command);
     settings_from_json(json_object_get(recording->run, "settings"), &recording->settings);
     absences_from_json(json_object_get(recording->run, "missing"), &recording->absences);
     recording->was_finished = json_object_get(recording->run, "files") != NULL;
+
     const json_t *exit = json_object_get(recording->run, "exit");
     recording->has_started = recording->has_exited = json_is_object(exit);
     recording->start_ns = ns_of(json_number_at(exit, "start_ns") / 1e9);
@@ -179,16 +194,19 @@ bool recording_read_files(const char *folder, struct recording *recording, struc
     *recording = (struct recording){.exit_code = NAN};
     if (!read_run(folder, recording, error) || !read_events(folder, recording, error))
         return false;
+
     read_snapshots(folder, recording);
     ARRAY_TRIM(&recording->lines);
     if (recording->lines.count) // each stream has its own thread
         qsort(recording->lines.items, recording->lines.count, sizeof(struct output_line),
               compare_lines);
+
     size_t index;
     json_t *source;
     json_array_foreach (json_object_get(recording->run, "sources"), index, source)
         if (!read_table(folder, source, recording, error))
             return false;
+
     pauses_find(recording);
     background_drop_late_lines(recording);
 

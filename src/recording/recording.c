@@ -158,6 +158,7 @@ void recording_free(struct recording *recording) {
         free(table->name);
         channels_free(&table->channels);
     }
+
     for (size_t i = 0; i < recording->lines.count; i++)
         free(recording->lines.items[i].text);
     free(recording->tables.items);

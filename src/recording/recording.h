@@ -1,6 +1,7 @@
 // A recording in memory.
 #pragma once
 
+#include "base/string_index.h"
 #include "recording/channel.h"
 #include "recording/line.h"
 #include "recording/requests.h"
@@ -70,7 +71,10 @@ struct visible_gpus {
 struct recording {
     json_t *run;
     json_t *snapshots; // the files in raw/ that the analysis reads, by their names without .json
-    json_t *hidden_numbers; // while a redacted one is analysed; see recording_quote
+    // Numbers the hidden texts that tell phases apart, alike for all the runs of a comparison,
+    // which
+    // pairs phases by their names. It is set only while a redacted recording is analysed.
+    struct string_index *hidden_numbers;
     struct strings command;
     struct settings settings;
     struct absences absences;
@@ -152,16 +156,6 @@ static inline bool recording_is_redacted(const struct recording *recording) {
 // figures come from them. So whatever puts one of them into a warning or a name takes it from here.
 static inline const char *recording_quote(const struct recording *recording, const char *text) {
     return recording_is_redacted(recording) ? HIDDEN : text;
-}
-
-// For a hidden text that tells phases apart. It has one number in all the runs of a comparison,
-// which pairs phases by their names.
-static inline size_t recording_hidden_number(const struct recording *recording, const char *text) {
-    json_t *numbers = recording->hidden_numbers;
-    if (!json_object_get(numbers, text))
-        json_object_set_new_nocheck(numbers, text,
-                                    json_integer((json_int_t)json_object_size(numbers) + 1));
-    return (size_t)json_integer_value(json_object_get(numbers, text));
 }
 
 // Adds what run.json says of a subject that is on another machine.

@@ -117,6 +117,7 @@ void samples_widen(const struct samples *samples, size_t first, size_t end,
             lowest = (uint16_t)min_size(lowest, codes[i]);
             above_highest = (uint16_t)max_size(above_highest, (uint16_t)(codes[i] + 1));
         }
+
         if (above_highest) {
             const struct block *block = &samples->blocks[row / BLOCK_ROWS];
             widen(&found, (block->base + lowest) / block->divisor);

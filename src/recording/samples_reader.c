@@ -47,13 +47,16 @@ static bool parse_header(struct parser *parser, char *line, struct error *error)
         name[strcspn(name, "\" ")] = '\0';
         if (parser->slots.count > MOST_CHANNELS)
             return FAIL(error, "it has over %d channels", MOST_CHANNELS);
+
         size_t slot = string_equal(name, "t_ns") ? channels->count : channels->count + 1;
         for (size_t i = 0; i < channels->count; i++)
             if (string_equal(name, channels->items[i].name))
                 slot = i;
+
         found += slot <= channels->count;
         ARRAY_PUSH(&parser->slots, slot);
     }
+
     return found == channels->count + 1 ||
            FAIL(error,
                 "the header must list t_ns and the channels in run.json, with commas between them");
@@ -71,6 +74,7 @@ static bool parse_row(const struct parser *parser, size_t index, double *values,
             return FAIL(error, "expected %zu cells, as in the header", parser->slots.count);
         cell = end + 1;
     }
+
     double time = values[parser->table->channels.count];
     if (fabs(time) < (double)LONGEST_NS)
         *t_ns = (int64_t)time;
@@ -86,9 +90,11 @@ static void parse_slice(const struct parser *parser, size_t first) {
            width = parser->values_per_row;
     double *values = alloc_zeroed(count * width, sizeof *values);
     struct error ignored;
+
     for (size_t i = 0; i < count; i++)
         parse_row(parser, first + i, &values[i * width], &table->t_ns[table->rows + first + i],
                   &ignored);
+
     for (size_t column = 0; column < table->channels.count; column++) {
         const struct samples *own = &table->columns[column];
         double *cells = &own->rest[table->rows + first - own->packed_rows];
@@ -125,10 +131,12 @@ static bool keep_rows(const struct parser *parser, double *values, struct error 
         bool ok = is_in_place || parse_row(parser, i, values, &t_ns, error);
         if (ok && t_ns == NO_TIME)
             continue;
+
         if (ok && table->rows && t_ns < table->t_ns[table->rows - 1])
             ok = FAIL(error, "t_ns goes backwards; the rows must be in the order of their times");
         if (!ok)
             return appended_fail_at(parser->file, parser->batch.items[i].number, error);
+
         if (is_in_place)
             table->rows++;
         else
@@ -145,10 +153,12 @@ static void pack_column(void *context, size_t index) {
 bool samples_read(struct appended *file, struct table *table, struct error *error) {
     if (!appended_next(file))
         return true;
+
     struct parser parser = {file, table, .values_per_row = table->channels.count + 2};
     double *values = alloc_zeroed(parser.values_per_row, sizeof *values);
     bool ok = parse_header(&parser, file->lines.line, error) ||
               appended_fail_at(file, file->lines.number, error);
+
     for (read_next_batch(&parser); ok && parser.next_batch.count;) {
         struct batch parsed = parser.batch;
         parser.batch = parser.next_batch;
@@ -159,6 +169,7 @@ bool samples_read(struct appended *file, struct table *table, struct error *erro
         ok = keep_rows(&parser, values, error);
         parallel_for(table->channels.count, rows * parser.slots.count, pack_column, table);
     }
+
     free(parser.batch.items);
     free(parser.batch.text.data);
     free(parser.next_batch.items);

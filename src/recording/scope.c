@@ -76,6 +76,7 @@ static void fall_back_on_system(struct scope *scope) {
             !rail->channel->on_request)
             whole = rail;
     }
+
     for (size_t i = 0; whole && i < scope->count; i++)
         scope->items[i].in_scope = &scope->items[i] == whole;
 }

@@ -14,6 +14,7 @@ bool store_tables(struct writer *writer, const struct recording *recording, size
         struct table_writer *file =
             writer_add_table(writer, table->name, table->period_ns, &table->channels);
         double *values = alloc_zeroed(table->channels.count + 1, sizeof *values);
+
         for (size_t row = 0; row < table->rows; row++) {
             for (size_t column = 0; column < table->channels.count; column++)
                 values[column] = samples_at(&table->columns[column], row);

@@ -70,6 +70,7 @@ void recording_settle_subject(struct recording *recording) {
         .idle_cpus = fmax(0, json_number_at(subject, "idle_cpus")),
         .reason = json_text_at(subject, "reason"),
         .fix = json_text_at(subject, "fix")};
+
     for (size_t i = 0; subject && i < recording->tables.count; i++)
         clear_table(&recording->tables.items[i], subject, recording->subject.is_unknown);
 }

@@ -203,6 +203,7 @@ bool writer_finish(struct writer *writer, struct error *error) {
                      json_pack("{s:I,s:I}", "lines", (json_int_t)state.records, "bytes",
                                (json_int_t)state.bytes));
     }
+
     json_put(writer->run, "files", lengths);
     json_put_text(writer->run, "write_error", writer->failure);
     save_run(writer, FILE_RUN);

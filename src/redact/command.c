@@ -86,6 +86,7 @@ static bool names_program(const struct parser *parser, const char *word) {
     if (!parser->is_wrapped || *word == '-' || strchr(word, '=') ||
         belongs_to_launcher(parser, word))
         return false;
+
     // An engine is known by the start of its name, and a host may well be called llama-box.
     if (string_is_listed(name.text, OTHER_PROGRAMS) || string_is_listed(name.text, REMOTES) ||
         is_launcher(name.text) ||
@@ -166,6 +167,7 @@ static char *redact_option(const struct parser *parser, const char *word) {
     } else {
         shown = string_copy(word);
     }
+
     free(name);
     return shown;
 }

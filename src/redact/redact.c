@@ -77,49 +77,52 @@ static json_t *json_of_owned(char *text) {
     return json;
 }
 
-// Returns a new value.
 // NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
-static json_t *redact_json(const char *part, const char *key, json_t *json,
-                           const struct strings *paths) {
-    if (json_is_string(json))
-        return json_of_owned(redact_text(part, key, json_string_value(json), paths));
+static void redact_json(const char *part, const char *key, json_t *json,
+                        const struct strings *paths) {
+    if (json_is_string(json)) {
+        char *shown = redact_text(part, key, json_string_value(json), paths);
+        json_string_set_nocheck(json, shown);
+        free(shown);
+    }
 
     const char *inner;
     size_t index;
-    json_t *value, *copy = json_copy(json);
+    json_t *value;
     json_array_foreach (json, index, value)
-        json_array_set_new(copy, index, redact_json(part, key, value, paths));
+        redact_json(part, key, value, paths);
     json_object_foreach (json, inner, value)
-        json_object_set_new(copy, inner, redact_json(*part ? part : inner, inner, value, paths));
-    return copy;
+        redact_json(*part ? part : inner, inner, value, paths);
 }
 
 const char *redaction_keep_apart(struct redaction *redaction, const char *group, const char *plain,
                                  char *shown) {
-    if (!redaction->stand_ins) {
-        redaction->stand_ins = json_object();
+    if (!redaction->replacements) {
+        redaction->replacements = json_object();
         redaction->uses = json_object();
     }
+
     char *by_plain = string_format("%s\n%s", group, plain);
-    json_t *stand_in = json_object_get(redaction->stand_ins, by_plain);
-    if (!stand_in) {
+    json_t *replacement = json_object_get(redaction->replacements, by_plain);
+    if (!replacement) {
         char *by_shown = string_format("%s\n%s", group, shown);
         json_int_t use = json_integer_value(json_object_get(redaction->uses, by_shown)) + 1;
         json_object_set_new_nocheck(redaction->uses, by_shown, json_integer(use));
-        stand_in =
+        replacement =
             json_of_owned(use > 1 ? string_format("%s (%d)", shown, (int)use) : string_copy(shown));
-        json_object_set_new_nocheck(redaction->stand_ins, by_plain, stand_in);
+        json_object_set_new_nocheck(redaction->replacements, by_plain, replacement);
         free(by_shown);
     }
+
     free(by_plain);
     free(shown);
-    return json_string_value(stand_in);
+    return json_string_value(replacement);
 }
 
 void redaction_free(struct redaction *redaction) {
-    json_decref(redaction->stand_ins);
+    json_decref(redaction->replacements);
     json_decref(redaction->uses);
-    json_decref(redaction->hidden_numbers);
+    string_index_free(&redaction->hidden_numbers);
 }
 
 static void add_if_path(struct strings *paths, const char *text) {
@@ -145,11 +148,10 @@ static json_t *redact_environment(json_t *environment) {
     json_t *shown = json_object(), *value;
     const char *name;
     json_object_foreach (environment, name, value) {
-        if (!variable_affects_inference(name))
-            continue;
         const char *text = json_string_value(value);
-        json_put(shown, name,
-                 text ? json_of_owned(redact_variable_value(name, text)) : json_null());
+        if (variable_affects_inference(name))
+            json_put(shown, name,
+                     text ? json_of_owned(redact_variable_value(name, text)) : json_null());
     }
     return shown;
 }
@@ -175,6 +177,7 @@ static bool is_from_sweep(const json_t *run, const char *name, const char *value
         is_found |= text && strstr(text, quoted + 1);
         free(text);
     }
+
     free(quoted);
     free(pair);
     strings_free(&line);
@@ -236,7 +239,9 @@ static void redact_lines(struct redaction *redaction, const struct recording *re
 
 static void redact_run(struct redaction *redaction, struct recording *recording,
                        const struct strings *paths) {
-    json_t *shown = redact_json("", "", recording->run, paths);
+    json_t *shown = json_deep_copy(recording->run);
+    redact_json("", "", shown, paths);
+
     struct strings command = {0};
     redact_command(&recording->command, recording->settings.engine, NULL, &command);
     json_put(shown, "command", json_of_strings(&command));
@@ -267,39 +272,50 @@ static void redact_absence(struct absence *absence, const struct strings *paths)
 }
 
 // A worker says what it likes, in keys and numbers too.
-static json_t *redact_info(const char *kind, json_t *info, const struct strings *paths) {
-    json_t *shown = json_object(), *value;
+static void redact_info(const char *kind, json_t *info, const struct strings *paths) {
     const char *key;
-    json_object_foreach (info, key, value) {
-        json_t *own = redact_json(kind, key, value, paths);
-        bool is_known = json_is_string(own)
-                            ? !string_equal(json_string_value(own), HIDDEN)
-                            : json_is_number(own) && string_is_listed(key, "context params");
-        if (is_known)
-            json_object_set(shown, key, own);
-        json_decref(own);
+    json_t *value;
+    void *next;
+    redact_json(kind, "", info, paths);
+    json_object_foreach_safe(info, next, key, value) {
+        bool is_known_text =
+            json_is_string(value) && !string_equal(json_string_value(value), HIDDEN);
+        bool is_known_number = json_is_number(value) && string_is_listed(key, "context params");
+        if (!is_known_text && !is_known_number)
+            json_object_del(info, key);
     }
-    return shown;
+}
+
+// `cause` is the start of the text that is in our own words. The rest quotes an engine. The first
+// release did not store a cause, so of its failures only an HTTP status is shown.
+static char *redact_failure(const char *text, const char *cause) {
+    int length = cause ? (int)strlen(cause) : 0;
+    if (!cause && string_starts(text, "HTTP ") && strspn(text + strlen("HTTP "), DIGITS) == 3)
+        length = (int)strlen("HTTP 000");
+
+    if (length == 0)
+        return string_copy(HIDDEN);
+    return string_format("%.*s%s", length, cause ? cause : text,
+                         strlen(text) > (size_t)length ? ": " HIDDEN : "");
 }
 
 static void redact_requests(struct redaction *redaction, struct recording *recording,
                             const struct strings *paths) {
     struct requests *requests = &recording->requests;
     bool is_server = string_equal(json_text_at(recording_soak_plan(recording), "kind"), "server");
-    json_t *info = requests->info;
-    requests->info = info ? redact_info(is_server ? "server" : "worker", info, paths) : NULL;
-    json_decref(info);
-
+    redact_info(is_server ? "server" : "worker", requests->info, paths);
     if (requests->stop_reason)
-        string_replace(&requests->stop_reason, redact_reason(requests->stop_reason));
+        string_replace(&requests->stop_reason,
+                       redact_failure(requests->stop_reason, requests->stop_cause));
 
     // Failures are counted by their reasons, so those that differ still do.
     for (size_t i = 0; i < requests->count; i++) {
         struct request *request = &requests->items[i];
         if (!request->error)
             continue;
+
         const char *shown = redaction_keep_apart(redaction, "\nerror", request->error,
-                                                 redact_reason(request->error));
+                                                 redact_failure(request->error, request->cause));
         if (!json_object_get(requests->texts, shown))
             json_object_set_new_nocheck(requests->texts, shown, json_null());
         request->error = json_object_iter_key(json_object_iter_at(requests->texts, shown));
@@ -328,9 +344,7 @@ void redact_recording(struct redaction *redaction, struct recording *recording) 
     struct strings paths = {0};
     list_paths(recording->run, &paths);
     redact_run(redaction, recording, &paths);
-    json_t *snapshots = recording->snapshots;
-    recording->snapshots = redact_json("snapshots", "", snapshots, &paths);
-    json_decref(snapshots);
+    redact_json("snapshots", "", recording->snapshots, &paths);
 
     redact_requests(redaction, recording, &paths);
     for (size_t i = 0; i < recording->absences.count; i++)
@@ -339,9 +353,7 @@ void redact_recording(struct redaction *redaction, struct recording *recording) 
         redact_mark(redaction, &recording->lines.items[i]);
     strings_free(&paths);
 
-    if (!redaction->hidden_numbers)
-        redaction->hidden_numbers = json_object();
-    recording->hidden_numbers = redaction->hidden_numbers;
+    recording->hidden_numbers = &redaction->hidden_numbers;
 }
 
 void redact_measured_texts(struct recording *recording) {
@@ -354,9 +366,11 @@ void redact_measured_texts(struct recording *recording) {
         string_replace(&prompt->target, prompt->target ? string_copy("[target]") : NULL);
         string_replace(&prompt->action, prompt->action ? string_copy("[action]") : NULL);
     }
+
     for (size_t i = 0; i < requests->count; i++)
         if (requests->items[i].output)
             requests->items[i].output = "[answer]";
+
     for (size_t i = 0; i < recording->lines.count; i++)
         *recording->lines.items[i].text = '\0';
 }

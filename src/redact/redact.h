@@ -8,8 +8,8 @@
 struct redaction {
     // Redacts infermeter's own command line, which takes the table of its options.
     void (*redact_line)(struct strings *words, const json_t *lists);
-    json_t *hidden_numbers;   // see recording_hidden_number
-    json_t *stand_ins, *uses; // by group and plain text; by group and stand-in
+    struct string_index hidden_numbers; // see struct recording
+    json_t *replacements, *uses;        // by group and plain text; by group and replacement
 };
 
 // Redacts all but the output lines, prompts and answers, from which figures are computed.

@@ -78,6 +78,7 @@ char *redact_model(const char *paths) {
         text_add_item(&shown, ",", part);
         free(part);
     }
+
     strings_free(&parts);
     return text_take(&shown);
 }
@@ -120,14 +121,12 @@ char *redact_variable_value(const char *name, const char *value) {
     return string_copy(is_harmless_under(name, value) ? value : HIDDEN);
 }
 
-struct pair {
-    char *name;
-    const char *value;
-};
+static char *name_of(const char *pair) {
+    return string_slice(pair, strcspn(pair, "="));
+}
 
-static struct pair split_pair(const char *text) {
-    size_t length = strcspn(text, "=");
-    return (struct pair){string_slice(text, length), text + length + (text[length] == '=')};
+static const char *value_of(const char *pair) {
+    return strchr(pair, '=') ? strchr(pair, '=') + 1 : "";
 }
 
 // Frees both.
@@ -139,12 +138,11 @@ static char *join_pair(char *name, char *value) {
 }
 
 char *redact_variable(const char *text, const json_t *lists) {
-    struct pair pair = split_pair(text);
-    char *name = redact_variable_name(pair.name);
-    char *value = redact_is_placeholder(pair.value, lists)
-                      ? string_copy(pair.value)
-                      : redact_variable_value(pair.name, pair.value);
-    free(pair.name);
+    char *name = name_of(text);
+    char *value = redact_is_placeholder(value_of(text), lists)
+                      ? string_copy(value_of(text))
+                      : redact_variable_value(name, value_of(text));
+    string_replace(&name, redact_variable_name(name));
     return join_pair(name, value);
 }
 
@@ -190,15 +188,14 @@ char *redact_label(const char *name, const char *value) {
     char *rest = path ? redact_folders(path) : string_copy(value);
     char *shown = string_format("%.*s%s", path ? (int)(path - value) : 0, value, rest);
     free(rest);
-    if (!has_address(shown))
-        return shown;
-    free(shown);
-    return string_copy(HIDDEN);
+    if (has_address(shown))
+        string_replace(&shown, string_copy(HIDDEN));
+    return shown;
 }
 
 char *redact_label_pair(const char *text) {
-    struct pair pair = split_pair(text);
-    return join_pair(pair.name, redact_label(pair.name, pair.value));
+    char *name = name_of(text);
+    return join_pair(name, redact_label(name, value_of(text)));
 }
 
 // As a whole word, an option's value or a file's name.
@@ -228,8 +225,8 @@ char *redact_arm_value(const char *name, const char *value, const struct strings
 }
 
 char *redact_arm_pair(const char *text, const struct strings *shown) {
-    struct pair pair = split_pair(text);
-    return join_pair(pair.name, redact_arm_value(pair.name, pair.value, shown));
+    char *name = name_of(text);
+    return join_pair(name, redact_arm_value(name, value_of(text), shown));
 }
 
 // The part of a path that is the same on every machine, or NULL. --sysroot may stand before it.
@@ -286,82 +283,4 @@ char *redact_note(const char *note, const struct strings *known_paths) {
         note += length;
     }
     return text_take(&out);
-}
-
-// The length of the text that `cause` matches, or 0. A # stands for a number and its unit.
-static size_t match_cause(const char *text, const char *cause) {
-    const char *at = text;
-    for (; *cause; cause++) {
-        size_t digits = *cause == '#' ? strspn(at, DIGITS ".") : 0;
-        if (*cause != '#' ? *at++ != *cause : digits == 0 || digits > 5)
-            return 0;
-        at += digits;
-        while (digits && *at == ' ' &&
-               word_is_listed(at + 1, strcspn(at + 1, " ,:;)"), "ms s min h µs"))
-            at += 1 + strcspn(at + 1, " ,:;)");
-    }
-    return isalnum((unsigned char)*at) ? 0 : (size_t)(at - text);
-}
-
-static size_t known_cause_length(const char *text) {
-    static const char *const causes[] = {
-        "HTTP #",
-        "no reply",
-        "the stream was cut",
-        "the stream ended in the middle of the answer",
-        "the reply ended without an answer",
-        "the reply is JSON, but no chat completion",
-        "the answer, or one event of it, is over 1 MiB",
-        "the server sent an error",
-        "the server gave the answer up",
-        "the server sent something that is not a JSON object",
-        "the last # requests failed, the last with",
-        "Couldn't connect to server",
-        "Could not connect to server",
-        "no whole answer within #",
-        "no answer within #",
-        "the server was not ready within #",
-        "the server exited with code # before it was ready",
-        "the server was ended by signal # before it was ready",
-        "the worker exited with code #",
-        "the worker was ended by signal #",
-        "the worker closed its stdout",
-        "the worker gave more answers than it had requests",
-        "the worker's answer is not JSON",
-        "two starts brought no answer",
-        "# requests in a row failed, the last with",
-        "every request failed, the last with",
-        "it was interrupted",
-        "--timeout was reached",
-        "the recording cannot be written",
-        // Why a comparison leaves a run out.
-        "it did not start",
-        "it cannot be analysed",
-        "it failed with exit code #",
-        "it has no label",
-        "it is still running, or its sweep was killed",
-        "it timed out",
-        "it was paused, or the machine slept",
-        "its command never started",
-        "its command exited while its work went on in the background",
-        "its recording is incomplete",
-    };
-    size_t longest = 0;
-    for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (match_cause(text, causes[i]) > longest)
-            longest = match_cause(text, causes[i]);
-    return longest;
-}
-
-char *redact_reason(const char *reason) {
-    struct text shown = {0};
-    for (size_t length; (length = known_cause_length(reason)); reason += strlen(": ")) {
-        text_addf(&shown, "%s%.*s", shown.length ? ": " : "", (int)length, reason);
-        reason += length;
-        if (!string_starts(reason, ": "))
-            break;
-    }
-    if (*reason)
-        text_add_item(&shown, ": ", HIDDEN);
-    return text_take(&shown);
 }

@@ -29,5 +29,3 @@ char *redact_arm_pair(const char *text, const struct strings *shown);
 // A note that the recorder stored keeps its words, and of its paths those of the system.
 // `known_paths` are the user's, which may hold blanks.
 char *redact_note(const char *note, const struct strings *known_paths);
-// Why a request or a run failed: the known causes that it starts with, but no engine's words.
-char *redact_reason(const char *reason);

@@ -29,6 +29,15 @@ TEST(durations) {
         assert_false(parse_duration(refused[i], &ns));
 }
 
+TEST(lists_of_words) {
+    assert_true(string_is_listed("GPU", "cpu gpu") && string_is_listed("µs", "ms µs"));
+    assert_false(string_is_listed("gp", "cpu gpu") || string_is_listed("cpu gpu", "cpu gpu"));
+    assert_false(string_is_listed("", "cpu  gpu ") || string_is_listed(NULL, "cpu"));
+    assert_true(string_starts_any("hf_x", "sk- hf_") && !string_starts_any("xhf_", "sk- hf_"));
+    assert_true(string_ends_any("apikey", "token key") && !string_ends_any("keys", "token key"));
+    assert_true(string_contains_any("1.mali0", "gpu mali") && !string_contains_any("npu", "gpu"));
+}
+
 TEST(quantities_for_people) {
     assert_string_equal(show_number(99.97).text, "100");
     assert_string_equal(show_number(7337.6).text, "7338");
@@ -164,6 +173,7 @@ TEST(packed_readings_come_back_exactly) {
 int run_text_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations),
+        cmocka_unit_test(lists_of_words),
         cmocka_unit_test(quantities_for_people),
         cmocka_unit_test(packed_readings_come_back_exactly),
         cmocka_unit_test(cells_come_back_as_written),

@@ -17,7 +17,7 @@ static void read_line(const char *text) {
     REQUIRE(masked.count == words.count);
 
     free(redact_note(text, &words));
-    free(redact_reason(text));
+
     free(redact_label("note", text));
     strings_free(&masked);
     strings_free(&found);

@@ -74,6 +74,7 @@ SAME = {
     "torn fraction": [PLAIN + "4,50.1"],
     "torn remark": [PLAIN + "4,[N/"],
     "torn row": [PLAIN + "4"],
+    "torn quote": [PLAIN + '4,"50.125'],
     "units in cells": ["time,power\n0 s,10 W\n1000 ms,20500mW\n2 s,0.03 kW\n3 s,40.25 W\n"],
     "thousands": ['t_ms,mW\n0,"10,000.0"\n1000,"20,500.0"\n2000,"30,000.0"\n3000,"40,250.0"\n'],
     "told decimal": ["s;mW\n0;10.000\n1;20.500\n2;30.000\n3;40.250\n", "--decimal", "comma"],

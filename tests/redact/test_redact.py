@@ -57,6 +57,30 @@ def test_one_option_shows_everything_but_not_in_the_folders_page(home):
     assert "undo each other" in infermeter("report", home, "--redact", "--no-redact", code=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("error", "cause", "shown"),
+    [
+        (
+            "a new kind of failure: secret",
+            "a new kind of failure",
+            "a new kind of failure: [hidden]",
+        ),
+        ("no answer within 2 s", "no answer within 2 s", "no answer within 2 s"),
+        ("HTTP 503 secret", None, "HTTP 503: [hidden]"),
+        ("no reply: secret", None, "[hidden]"),
+    ],
+)
+def test_a_failure_shows_only_its_recorded_cause(home, error, cause, shown):
+    private_soak(home)
+    events = [json.loads(line) for line in (home / "events.jsonl").read_text().splitlines()]
+    for event in events:
+        if event.get("error"):
+            event.update(error=error, cause=cause)
+    (home / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    failures = report(home, "--redact")["soak"]["failures"]
+    assert [failure["reason"] for failure in failures] == [shown]
+
+
 def test_the_recording_stays_and_failures_stay_apart(home):
     report(private_soak(home))
     files = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}

@@ -9,11 +9,13 @@ enum { ESCAPE = 0x1B };
 static const char *final_byte(const char *at, const char *end) {
     if (++at == end)
         return end;
+
     if (*at == ']') { // a window title, closed by BEL or ESC backslash
         while (at < end && *at != '\a' && !(*at == '\\' && at[-1] == ESCAPE))
             at++;
         return at;
     }
+
     char last_parameter = *at == '[' ? '?' : '/';
     at += *at == '[';
     while (at < end && *at >= ' ' && *at <= last_parameter)
@@ -25,6 +27,7 @@ void ansi_strip(char *line) {
     char *out = strchr(line, ESCAPE);
     if (!out)
         return;
+
     const char *end = out + strlen(out);
     for (const char *at = out; at < end; at += at < end) {
         if (*at == ESCAPE)

@@ -48,6 +48,7 @@ static size_t parse_record(const struct csv_reader *reader, size_t most_lines, b
     size_t count = 0;
     bool ok = true;
     strings_free(cells);
+
     while (ok && !record.has_ended && count < most_lines &&
            reader->next + count < reader->lines->count) {
         const char *line = unicode_skip_bom(reader->lines->items[reader->next + count]);
@@ -139,10 +140,12 @@ bool csv_check_row(const struct csv_reader *reader, const struct csv_row *row,
     if (row->is_broken)
         return FAIL(error, "a quote opens a cell and does not close it. Close it, and write any "
                            "quote inside the cell twice");
+
     if (found >= width && strings_filled_count(&row->cells) <= width)
         return true;
     if (found && is_fence(row->cells.items[0]))
         return FAIL(error, "this Markdown fence closes no code block; remove the line");
+
     return FAIL(error, "expected %zu cells, and found %zu%s", width, found,
                 found > width ? ". If a cell contains the delimiter, it needs quotes around it"
                               : "");
@@ -171,6 +174,7 @@ bool csv_find_header(struct csv_reader *reader, size_t most_lines, csv_header_sc
     const struct strings *lines = reader->lines;
     int best = 0;
     bool is_fenced = false;
+
     for (size_t i = 0; i < lines->count && most_lines > 0; i++) {
         const char *line = lines->items[i];
         is_fenced ^= is_fence(line);

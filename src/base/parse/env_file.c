@@ -40,6 +40,7 @@ static bool parse_value(const char *at, const struct strings *environment,
                         const struct strings *pairs, struct text *pair, struct error *error) {
     char quote = '\0';
     size_t kept = pair->length; // up to the last byte that is not an unquoted blank
+
     for (const char *start = at; *at && (quote || *at != '#' || !isblank((unsigned char)at[-1]));
          at++) {
         bool opens = !quote && (*at == '"' || *at == '\'') && at == start;
@@ -56,6 +57,7 @@ static bool parse_value(const char *at, const struct strings *environment,
         if (quote || !isblank((unsigned char)*at))
             kept = pair->length;
     }
+
     pair->data[kept] = '\0';
     return !quote || FAIL(error, "the quote is not closed on this line");
 }
@@ -76,11 +78,13 @@ bool env_file_parse_line(const char *line, const struct strings *environment, st
     const char *equals = string_skip_blanks(line + length);
     if (length == 0 || *equals != '=')
         return FAIL(error, "expected NAME=value in UTF-8");
+
     struct text pair = {0};
     text_addf(&pair, "%.*s=", (int)length, line);
     bool ok = parse_value(string_skip_blanks(equals + 1), environment, pairs, &pair, error);
     if (ok)
         strings_add(pairs, pair.data);
+
     free(pair.data);
     return ok;
 }

@@ -15,6 +15,7 @@ static const char *skip_string(const char *at) {
 const char *json_skip_value(const char *from) {
     if (!strchr("\"{[", *from))
         return from + strcspn(from, ",}]" BLANKS);
+
     size_t depth = 0;
     for (const char *at = from; at && *at && !string_starts(at, "\n{");) {
         depth += *at == '{' || *at == '[';
@@ -73,6 +74,7 @@ void json_splice_members(struct json_slice object, const char *const *dropped, j
         add_between(out, last.from, last.value.to);
         punctuation = ",";
     }
+
     const char *key;
     json_t *value;
     json_object_foreach (added, key, value) {
@@ -85,6 +87,7 @@ void json_splice_members(struct json_slice object, const char *const *dropped, j
         free(dumped);
         punctuation = ",";
     }
+
     text_add(out, *punctuation == '{' ? "{" : "");
     if (last.value.to) // the blanks before the closing brace, and that
         add_between(out, last.value.to + !last.from, object.to);

@@ -52,6 +52,7 @@ static bool take_address(const char **at, uint8_t bytes[16], int *port) {
         uint32_t word = (uint32_t)strtoul(text, NULL, 16);
         memcpy(bytes + i, &word, sizeof word);
     }
+
     ++*at;
     *port = (int)(take_number(at, 16) & 0xffff);
     return true;

@@ -53,9 +53,11 @@ static bool take_date_in_words(const char **at, int date[3]) {
     const char *rest = *at;
     int weekday;
     take_name(&rest, "mon tue wed thu fri sat sun ", &weekday);
+
     bool has_month = take_name(&rest, months, &date[1]);
     if (!take_digits(&rest, 1, 2, &date[2]))
         return false;
+
     rest += strspn(rest, "-., ");
     if (!has_month && !take_name(&rest, months, &date[1]))
         return false;
@@ -94,13 +96,16 @@ static bool take_time(const char **at, struct stamp *stamp) {
     int hours, minutes, seconds = 0;
     if (!take_digits(at, 1, 3, &hours) || !take_one_of(at, ":") || !take_digits(at, 1, 2, &minutes))
         return false;
+
     bool has_seconds = take_one_of(at, ":");
     // Without a date, 12:34 may be minutes and seconds.
     if (has_seconds ? !take_digits(at, 1, 2, &seconds) : !stamp->has_date)
         return false;
+
     int64_t fraction_ns = has_seconds ? take_fraction_ns(at) : 0;
     if (!take_half_of_day(at, &hours))
         return false;
+
     stamp->day_ns = ((hours * 60 + minutes) * 60 + seconds) * SECOND + fraction_ns;
     return (hours < 24 || !stamp->has_date) && minutes < 60 && seconds <= 60;
 }
@@ -109,12 +114,14 @@ bool stamp_parse_zone(const char *text, int64_t *zone_ns) {
     *zone_ns = 0;
     if (string_is_listed(text, "z utc gmt"))
         return true;
+
     text += string_starts(text, "UTC") ? 3 : 0;
     int sign = *text == '-' ? -1 : 1, hours, minutes = 0;
     if (!take_one_of(&text, "+-") || !take_digits(&text, 1, 2, &hours))
         return false;
     if ((take_one_of(&text, ":") || *text) && !take_digits(&text, 2, 2, &minutes))
         return false;
+
     *zone_ns = sign * (hours * 60 + minutes) * 60 * SECOND;
     return !*text && hours <= 14 && minutes < 60;
 }
@@ -126,6 +133,7 @@ static bool take_compact(const char **at, struct stamp *stamp) {
     if (!string_starts(rest, "20") || !take_digits(&rest, 4, 4, &date[0]) ||
         !take_digits(&rest, 2, 2, &date[1]) || !take_digits(&rest, 2, 2, &date[2]))
         return false;
+
     take_one_of(&rest, "T_- ");
     if (!take_digits(&rest, 2, 2, &hours) || !take_digits(&rest, 2, 2, &minutes) ||
         !take_digits(&rest, 2, 2, &seconds) || date[1] < 1 || date[1] > 12 || hours > 23 ||
@@ -152,9 +160,11 @@ bool stamp_parse(const char *text, struct stamp *stamp) {
     stamp->has_date |= is_in_words;
     if ((stamp->has_date || !take_compact(&text, stamp)) && !take_time(&text, stamp))
         return false;
+
     text = string_skip_blanks(text);
     if (is_in_words && stamp->date[0] == 0)
         return take_zone_and_year(text, stamp);
+
     stamp->has_zone = *text;
     return !stamp->has_zone || stamp_parse_zone(text, &stamp->zone_ns);
 }

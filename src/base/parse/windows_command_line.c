@@ -15,6 +15,7 @@ static void add_argument(struct text *line, const char *argument, const char *ne
         text_add(line, argument);
         return;
     }
+
     text_add(line, "\"");
     for (const char *at = argument; *at;) {
         size_t backslashes = strspn(at, "\\");
@@ -38,6 +39,7 @@ static char *for_batch_file(const char *path, const struct strings *arguments) {
         is_safe &= !strpbrk(arguments->items[i], "%\"\r\n");
         add_argument(&line, arguments->items[i], " \t&|<>()^,;=!");
     }
+
     text_add(&line, "\"");
     if (!is_safe)
         free(text_take(&line));
@@ -53,6 +55,7 @@ static bool is_shell_script(const char *path, const struct strings *arguments, s
 char *command_line_make(const char *path, const struct strings *arguments) {
     if (command_line_is_batch_file(path))
         return for_batch_file(path, arguments);
+
     struct text line = {0};
     text_addf(&line, "\"%s\"", path); // the first word is read without escapes
     for (size_t i = 1; i < arguments->count; i++) {

@@ -22,6 +22,7 @@ static enum secrecy secrecy_of_word(const char *word, const char *previous) {
                                "authorization apikey apikeys accesstoken authtoken";
     static const char owners[] = "api access auth secret private hf hub github gh gitlab openai "
                                  "session refresh bearer license master admin";
+
     // A key to sort or look up by, or one of a model's tokens.
     static const char kinds[] =
         "kv cache sort group primary partition row config metric data label "
@@ -59,6 +60,7 @@ static enum secrecy secrecy_of(const char *name, size_t length) {
         // Only the end counts in NO_REPLY_PASSWORD and MAX_API_KEY.
         is_about = (is_about && own != SURELY_SECRET) || string_is_listed(words.items[i], about);
     }
+
     if (secrecy == MAYBE_SECRET && words.count == 1)
         secrecy = BARE_SECRET;
 
@@ -83,6 +85,7 @@ static bool is_secret_under(enum secrecy secrecy, const char *value) {
         return false;
     if (secrecy == SURELY_SECRET)
         return true;
+
     // A sweep's {name} is judged by its values.
     if (harmless_is_value(value) ||
         (*value == '{' && string_ends(value, "}") && !strchr(value, '"')))
@@ -216,10 +219,12 @@ static struct slice find_secret(const char *string, const char *at, size_t lengt
         return string_starts(at, "://") ? url_credentials(at + 3) : (struct slice){0};
     if (looks_like_key(at, length))
         return (struct slice){at, length};
+
     if (*letter && at[0] == '-' && at[1] == *letter) {
         *letter = '\0';
         return value_at(length == 2 ? next : at + 2);
     }
+
     if (password_letter(at, length))
         *letter = password_letter(at, length);
     return is_login_option(at, length) ? password_of(value_at(next))
@@ -304,6 +309,7 @@ void secrets_mask_command(const struct strings *arguments, struct strings *found
             letter = '\0';
         else if (own_letter)
             letter = own_letter;
+
         if (*argument == '-' && !secret) {
             option = argument[strspn(argument, WORD_BYTES)] ? "" : argument;
             place = 0;

@@ -85,8 +85,8 @@ static bool find_header(struct sheet *sheet) {
     return true;
 }
 
-static bool recognises(const struct import *import) {
-    struct sheet sheet = {(struct import *)import};
+static bool recognises(struct import *import) {
+    struct sheet sheet = {import};
     bool is_csv = find_header(&sheet);
     const struct strings *header = &sheet.csv.header;
 
@@ -122,10 +122,12 @@ static bool find_time(const struct sheet *sheet, size_t *column, struct error *e
         return refuse_columns(sheet, test, "several columns may hold the time,",
                               "Give the one that says when a row was read as the --time-column",
                               error);
+
     *column = NO_COLUMN;
     for (size_t i = 0; i < header->count; i++)
         if (test(header->items[i]))
             *column = i;
+
     return *column != NO_COLUMN || options->interval_ns || header->count == 1 ||
            refuse_columns(
                sheet, NULL, "no column is known to hold the time",
@@ -236,6 +238,7 @@ static void drop_other_sensors(struct devices *devices) {
             devices->items[kept++] = device;
         }
     }
+
     devices->count = kept;
     devices_free(&dropped);
 }
@@ -248,6 +251,7 @@ static bool list_meters(const struct sheet *sheet, struct devices *devices,
         return FAIL(error, "%s holds no power reading", sheet->import->path);
     if (devices->count * powers->count > MOST_RAILS)
         return FAIL(error, "%s has more than %d rails", sheet->import->path, MOST_RAILS);
+
     for (size_t i = 0; i < devices->count * powers->count; i++) {
         size_t nth = i % powers->count;
         struct meter meter = {&devices->items[i / powers->count], powers->items[nth],
@@ -264,6 +268,7 @@ static bool list_meters(const struct sheet *sheet, struct devices *devices,
         for (size_t j = 0; j < i; j++) {
             if (!string_equal(rail, meters->items[j].channel.rail))
                 continue;
+
             if (options->power_columns.count == 0 && powers->count > 1)
                 return refuse_several(sheet, error);
             return FAIL(error,
@@ -285,6 +290,7 @@ static void add_limit(struct columns *columns, const struct meter *meter, bool i
         if (!names_power_limit(name) || !cell || !quantity_parse(cell, 0, &limit) ||
             limit.value <= 1)
             continue;
+
         bool is_own = is_same_kind(name, sheet_name(sheet, meter->column)) ||
                       (!meter_kind_of(name).level &&
                        (is_only_power || (meter->channel.component == COMPONENT_GPU &&
@@ -308,6 +314,7 @@ static bool add_meter(struct columns *columns, const struct meter *meter) {
         import_add_absence(sheet->import, described->rail, described->component);
         return false;
     }
+
     channel->within = string_copy(described->within);
     channel->may_rest = described->may_rest;
     channel->on_request = described->on_request;
@@ -331,6 +338,7 @@ static bool add_table(struct device *device, const struct meters *meters, bool i
         (!isdigit((unsigned char)*device->label) || *device->host))
         import_note(device->sheet.import, "%s is '%s%s%s'", rail, device->host,
                     *device->host && *device->label ? " " : "", device->label);
+
     bool is_alone = meters->items[0].device == ARRAY_LAST(meters)->device;
     char *name = is_alone ? string_copy("meter") : string_format("meter-%s", rail);
     bool ok = columns_make_table(&columns, &device->sheet, name, 0, error);

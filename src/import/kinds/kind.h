@@ -19,7 +19,7 @@ struct log_kind {
 
     // A kind has one of these: the first if its log is a table, else the second.
     header_test *is_header;
-    bool (*recognises)(const struct import *import);
+    bool (*recognises)(struct import *import);
     // Adds tables to the recording of the sheet's import, and dates them if it can. The sheet has
     // no rows yet, and has the header that `is_header` found.
     bool (*read)(struct sheet *sheet, struct error *error);

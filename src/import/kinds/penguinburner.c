@@ -57,11 +57,14 @@ static bool read_times(struct sheet *sheet, struct error *error) {
     struct time_format format = {sheet_find(sheet, "elapsed_s"), .repeats = REPEATS_KEPT};
     if (!times_read(sheet, format, error))
         return false;
+
     int64_t first_ns = import->zero_unix_ns;
     if (llabs(first_ns) >= LONGEST_NS / 2)
         return FAIL_AT(import, sheet->rows.items[0].line, error, "elapsed_s is out of range");
+
     for (size_t i = 0; i < sheet->rows.count; i++)
         sheet->rows.items[i].t_ns += first_ns;
+
     // A spreadsheet rounds it to 1.79E+18, which is no use.
     char *end;
     const char *reply = row_cell(&sheet->rows.items[0], sheet_find(sheet, "unix_ns"));
@@ -86,6 +89,7 @@ static void add_reply_times(struct sheet *sheet, struct columns *columns) {
         strings_add_owned(&row->cells, string_slice(digits, 10));
         strings_add(&row->cells, digits + 10);
     }
+
     for (size_t i = 0; i < COUNT_OF(quantities); i++) {
         strings_add(&sheet->csv.header, "unix_ns");
         struct channel *channel =
@@ -133,11 +137,13 @@ static bool read_events(struct import *import, struct error *error) {
             !reader.is_torn)
             ok = FAIL(error, "%s, line %zu: expected JSON with elapsed_s and line", path,
                       reader.number);
+
     if (reader.status == UV_ENOENT)
         import_note(import, "there is no events.jsonl beside it to say when each case ran, so no "
                             "case has an energy");
     else if (ok && reader.status < 0)
         ok = FAIL(error, "cannot read %s: %s", path, os_error_text(reader.status));
+
     lines_close(&reader);
     free(path);
     return ok;
@@ -149,6 +155,7 @@ static bool read_results(struct import *import, struct error *error) {
     struct recording *recording = &import->recording;
     struct text content = {0};
     bool ok = load(import, "results.json", &content, error);
+
     // One at a time, since a failed run leaves the array unclosed.
     for (const char *at = strchr(content.data, '{'); ok && at; at = strchr(at, '{')) {
         json_error_t problem;
@@ -158,12 +165,14 @@ static bool read_results(struct import *import, struct error *error) {
                         problem.text);
             break;
         }
+
         char *line = json_dumps(result, JSON_COMPACT | JSON_REAL_PRECISION(15));
         add_line(recording, recording->tables.items[0].t_ns[0], STREAM_STDOUT, line ? line : "");
         free(line);
         json_decref(result);
         at += problem.position;
     }
+
     free(content.data);
     return ok;
 }
@@ -190,6 +199,7 @@ static bool attach_files(struct import *import, struct error *error) {
         ok = load(import, names.items[i], &attachment.content, error);
         ARRAY_PUSH(&import->attachments, attachment);
     }
+
     strings_free(&names);
     return ok;
 }
@@ -200,6 +210,7 @@ static void take_run(struct import *import, const json_t *run, const json_t *com
     secrets_mask_command(&command, NULL, &import->recording.command);
     strings_free(&command);
     import->recording.exit_code = json_number_at(completion, "exit_code");
+
     int64_t start_ns;
     if (stamp_parse_utc(json_text_at(run, "start_utc"), &start_ns)) {
         import->zero_unix_ns = start_ns;

@@ -14,7 +14,7 @@ struct blocks {
     ARRAY_OF(struct powermetrics_block);
 };
 
-static bool recognises(const struct import *import) {
+static bool recognises(struct import *import) {
     for (size_t i = 0; i < import->lines.count; i++) // a list of tasks can come first
         if (powermetrics_recognises(import->lines.items[i]))
             return true;
@@ -35,20 +35,24 @@ static bool read_blocks(struct import *import, struct powermetrics_parser *parse
     while (fd >= 0 && (count = os_read_at(fd, buffer, sizeof buffer, -1)) > 0)
         for (const char *at = buffer; powermetrics_next(parser, &at, buffer + count, &block);)
             keep(blocks, &block);
+
     os_close(fd);
     while (powermetrics_finish(parser, &block))
         keep(blocks, &block);
     if (count < 0)
         return FAIL(error, "cannot read %s: %s", import->path, os_error_text(count));
+
     if (parser->damaged_line)
         return FAIL_AT(import, parser->damaged_line, error,
                        "this block does not say how long it lasted, as in (104.51ms elapsed); mend "
                        "or remove it");
+
     if (blocks->count == 0)
         return FAIL(error, "%s holds no power reading: %s", import->path,
                     parser->summaries
                         ? "it has only powermetrics' summary, which is not counted"
                         : "run powermetrics with -s cpu_power,gpu_power, and keep its lines whole");
+
     if (parser->summaries)
         import_note(import, "powermetrics' summary is left out: it repeats the samples");
     return true;
@@ -91,6 +95,7 @@ static void follow_date(struct layout *layout, const struct powermetrics_block *
         layout->earliest_zero_ns = max_ns(layout->earliest_zero_ns, zero_ns);
         layout->latest_zero_ns = min_ns(layout->latest_zero_ns, zero_ns + SECOND);
     }
+
     layout->previous_unix_ns = block->end_unix_ns;
 }
 
@@ -108,11 +113,13 @@ static bool lay_out(struct import *import, const struct blocks *blocks, struct l
             return FAIL_AT(import, block->line, error, "this block's time cannot be right");
         add_row(layout, block);
     }
+
     if (layout->missing_ns)
         import_note(import, "by the dates, %s are missing between blocks, as after a sleep",
                     show_seconds(seconds_of(layout->missing_ns)).text);
     import->zero_unix_ns =
         layout->earliest_zero_ns + (layout->latest_zero_ns - layout->earliest_zero_ns) / 2;
+
     if (layout->previous_unix_ns)
         import->why_undated = NULL;
     return true;

@@ -20,6 +20,7 @@ static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
     struct import *import = sheet->import;
     struct row row = {.line = line};
     csv_split(import->lines.items[line - 1], sheet->csv.delimiter, '"', &row.cells);
+
     bool is_cut = import->is_torn && line == import->lines.count && row.cells.count <= WATTS_AT + 1;
     if (!is_cut && is_reading(import, &row.cells)) {
         if (*row.cells.items[WATTS_AT] == '-') // its mark for a failed read is -1
@@ -27,11 +28,13 @@ static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
         sheet_add_row(sheet, row);
         return true;
     }
+
     // An entry without watts is a notice or an error of the daemon's.
     bool is_title = sheet->rows.count == 0 && !strings_contain(&row.cells, "Watts");
     bool ok = is_cut || is_title || is_entry(&row.cells);
     if (is_cut)
         import_note_torn(import);
+
     strings_free(&row.cells);
     return ok ||
            FAIL_AT(import, line, error,

@@ -16,7 +16,7 @@ static const char *find_fields(const char *line) {
     return ram && isdigit((unsigned char)ram[4]) && strstr(ram, "(lfb ") ? ram : NULL;
 }
 
-static bool recognises(const struct import *import) {
+static bool recognises(struct import *import) {
     for (size_t i = 0; i < import->lines.count && i < OPENING_LINES; i++)
         if (find_fields(import->lines.items[i]))
             return true;
@@ -34,9 +34,11 @@ static void put(struct sheet *sheet, struct row *row, const char *label, const c
         column = sheet->csv.header.count;
         strings_add(&sheet->csv.header, name);
     }
+
     free(name);
     if (column == NO_COLUMN)
         return;
+
     while (row->cells.count <= column)
         strings_add(&row->cells, "");
     string_replace(&row->cells.items[column], string_slice(value, strspn(value, DIGITS ".-")));
@@ -72,6 +74,7 @@ static struct row parse_row(struct sheet *sheet, size_t line, const char *text) 
     struct strings words = {0};
     strings_add_owned(&row.cells, string_trim(string_slice(text, (size_t)(fields - text))));
     strings_add_split(&words, fields, " \t\r");
+
     for (size_t i = 1; i < words.count; i++) {
         const char *label = words.items[i - 1];
         if (string_equal(label, "GR3D_FREQ"))
@@ -81,6 +84,7 @@ static struct row parse_row(struct sheet *sheet, size_t line, const char *text) 
         else
             take_temperature(sheet, &row, words.items[i]);
     }
+
     strings_free(&words);
     return row;
 }
@@ -97,11 +101,13 @@ static bool take_line(struct sheet *sheet, size_t line, struct error *error) {
     bool may_be_cut = import->is_torn && line == import->lines.count;
     if (fields && holds_two(fields))
         return FAIL_AT(import, line, error, "two readings have run together; remove the line");
+
     struct row row = fields ? parse_row(sheet, line, text) : (struct row){0};
     if (sheet->csv.header.count > MOST_COLUMNS) {
         strings_free(&row.cells);
         return FAIL_AT(import, line, error, "the log has over %d sensors", MOST_COLUMNS - 1);
     }
+
     if (may_be_cut && row.cells.count < sheet->csv.header.count) {
         import_note_torn(import);
         strings_free(&row.cells);
@@ -130,6 +136,7 @@ static bool make_table(struct sheet *sheet, struct error *error) {
             ARRAY_LAST(&columns)->scale = 1e-3;
         free(device);
     }
+
     bool ok = columns_make_table(&columns, sheet, "tegrastats", 0, error);
     jetson_describe_rails(&ARRAY_LAST(&sheet->import->recording.tables)->channels);
 

@@ -1,28 +1,26 @@
+// Gathers the timeline's spans by name, and makes the phases `other` and `total`.
 #include "analysis/phases.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/privacy/harmless.h"
-#include "base/units.h"
+#include "base/string_index.h"
 #include "recording/format.h"
 
 static struct span span_over(struct window window, double tokens) {
     return (struct span){.is_placed = true,
                          .window = window,
-                         .duration_s = seconds_of(window.to_ns - window.from_ns),
+                         .duration_s = window_length_s(window),
                          .tokens = tokens,
                          .tokens_per_s = NAN};
 }
 
-// `indexes` maps a name to its place among the phases.
-static void add_to_phase(struct summary *summary, json_t *indexes, struct span span) {
-    const json_t *known = json_object_get(indexes, span.phase);
-    size_t index = known ? (size_t)json_integer_value(known) : summary->phases.count;
-    if (!known) {
-        json_object_set_new_nocheck(indexes, span.phase, json_integer((json_int_t)index));
+// `names` numbers the phases.
+static void add_to_phase(struct summary *summary, struct string_index *names, struct span span) {
+    size_t index = string_index_number(names, span.phase);
+    if (index == summary->phases.count)
         ARRAY_PUSH(&summary->phases, (struct phase){.name = span.phase});
-    }
 
     struct phase *phase = &summary->phases.items[index];
     if (phase->role == ROLE_CUSTOM) // one mark that states the role is enough
@@ -30,8 +28,8 @@ static void add_to_phase(struct summary *summary, json_t *indexes, struct span s
     ARRAY_PUSH(&phase->spans, span);
 }
 
-static bool has_room(struct summary *summary, const json_t *indexes, const char *name) {
-    if (summary->phases.count < MOST_PHASES || json_object_get(indexes, name))
+static bool has_room(struct summary *summary, const struct string_index *names, const char *name) {
+    if (summary->phases.count < MOST_PHASES || string_index_find(names, name) < names->count)
         return true;
     warn(&summary->warnings, WARNING_OVER_LIMIT, "other",
          "There are over %d phases, so '%.60s' and later new names count as `other`. Give spans of "
@@ -41,16 +39,17 @@ static bool has_room(struct summary *summary, const json_t *indexes, const char 
 }
 
 static void collect_spans(struct summary *summary) {
-    json_t *indexes = json_object();
+    struct string_index names = {0};
     struct phase other = {.name = "other", .role = ROLE_OTHER};
     int64_t cursor_ns = summary->window.from_ns, end_ns = summary->window.to_ns;
     for (size_t i = 0; i < summary->timeline.spans.count; i++) {
         struct span span = summary->timeline.spans.items[i];
-        if (span.role == ROLE_OTHER || !has_room(summary, indexes, span.phase) ||
+        if (span.role == ROLE_OTHER || !has_room(summary, &names, span.phase) ||
             (span.is_placed && span.window.from_ns > end_ns))
             continue;
-        if (span.is_placed &&
-            span.window.to_ns > end_ns) { // its count is for more than was measured
+
+        // A span that is cut short has a count for more than was measured.
+        if (span.is_placed && span.window.to_ns > end_ns) {
             span.window.to_ns = end_ns;
             span.duration_s = seconds_of(end_ns - span.window.from_ns);
             span.tokens = span.tokens_per_s = NAN;
@@ -58,16 +57,17 @@ static void collect_spans(struct summary *summary) {
         if (span.is_placed && span.window.from_ns > cursor_ns)
             ARRAY_PUSH(&other.spans,
                        span_over((struct window){cursor_ns, span.window.from_ns}, NAN));
-        cursor_ns = span.is_placed ? span.window.to_ns : cursor_ns;
-        add_to_phase(summary, indexes, span);
+        if (span.is_placed)
+            cursor_ns = span.window.to_ns;
+        add_to_phase(summary, &names, span);
     }
     if (cursor_ns < end_ns)
         ARRAY_PUSH(&other.spans, span_over((struct window){cursor_ns, end_ns}, NAN));
-    if (json_object_get(indexes, other.name))
+    if (string_index_find(&names, other.name) < names.count)
         other.name = NO_PHASE_NAME;
     if (other.spans.count)
         ARRAY_PUSH(&summary->phases, other);
-    json_decref(indexes);
+    string_index_free(&names);
 
     for (size_t i = 0; i < summary->phases.count; i++)
         ARRAY_TRIM(&summary->phases.items[i].spans);

@@ -20,6 +20,7 @@ enum { LONG_ANSWER_BYTES = 400 };
 struct reading {
     struct timings timings;
     bool is_closed; // the last timing has had its final line
+    size_t slot;    // of llama-server, which names it before a request's timings
 };
 
 static bool is_program(const char *basename) {
@@ -52,6 +53,10 @@ static void check_total(struct timing *timing, double total_s) {
 }
 
 static void take_timing_line(struct reading *reading, const char *line, int64_t t_ns) {
+    double slot = number_after(line, "print_timing: id");
+    if (slot < UINT16_MAX)
+        reading->slot = (size_t)slot + 1;
+
     bool is_prefill = strstr(line, "prompt eval time ="),
          is_decode = !is_prefill && strstr(line, "eval time =");
     bool is_sampling = strstr(line, "sampling time =") || strstr(line, "sample time =");
@@ -60,9 +65,12 @@ static void take_timing_line(struct reading *reading, const char *line, int64_t 
         return;
     struct timing *timing = timings_current(&reading->timings, reading->is_closed, t_ns);
     struct timed_part part = read_part(line);
-    if (!isnan(is_prefill ? timing->prefill.seconds : is_decode ? timing->decode.seconds : NAN))
+    if ((is_prefill && !isnan(timing->prefill.seconds)) ||
+        (is_decode && !isnan(timing->decode.seconds)))
         timing = timings_current(&reading->timings, true, t_ns);
+    timing->slot = reading->slot;
     reading->is_closed = is_total;
+
     if (is_prefill)
         timing->prefill = part;
     if (is_decode)
@@ -152,8 +160,8 @@ static void read_output(const struct recording *recording, struct timeline *time
     if (decodes_in_batches(&recording->command))
         warn(timeline->warnings, WARNING_NO_PHASE, "total",
              "The program printed no result that could be read. Its timing lines are left out, "
-             "because they count "
-             "the tokens that it generates in batches as a prompt. To measure batches, use "
+             "because they count the tokens that it generates in batches as a prompt. To measure "
+             "batches, use "
              "llama-batched-bench with -npp, -ntg and -npl.");
     else
         read_timing_lines(recording, timeline);
@@ -173,10 +181,11 @@ const struct engine engine_llama_cpp = {
     .tells_version = true,
     .model_options = (const char *const[]){"-m", "--model", "-md", "--model-draft", "-mm",
                                            "--mmproj", "--lora", NULL},
-    .keywords = (const char *const[]){"eval time =", "load time =", "total time =",
-                                      "sampling time =", "sample time =", "t/s | Generation:",
-                                      "{\"n_kv_max\":", " chunks, n_ctx=", " seconds per pass",
-                                      "Final estimate: PPL", "= Perplexity statistics =", NULL},
+    .keywords =
+        (const char *const[]){"eval time =", "load time =", "total time =", "print_timing: id",
+                              "sampling time =", "sample time =", "t/s | Generation:",
+                              "{\"n_kv_max\":", " chunks, n_ctx=", " seconds per pass",
+                              "Final estimate: PPL", "= Perplexity statistics =", NULL},
     .needs = "Phases come from the timing lines that it prints after an answer, which --no-perf "
              "and a low --verbosity turn off, from the rows of llama-batched-bench, or from the "
              "progress of a whole perplexity calculation as it is printed.",

@@ -1,13 +1,11 @@
+// Phases from marks, and from lines that the user's patterns turn into marks.
 #include "engines/marks.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "base/units.h"
 #include "engines/patterns.h"
 #include "recording/format.h"
-#include "recording/mark.h"
-#include "recording/recording.h"
 
 struct reading {
     const struct recording *recording;
@@ -33,22 +31,19 @@ static enum phase_role role_of_name(const char *name) {
     return ROLE_CUSTOM;
 }
 
-// False if the mark states a role that is not known.
-static bool take_role(struct span *span, const struct mark *mark) {
-    // A mark that counts tokens in `other` means a phase of the user's own.
-    if (span->role == ROLE_OTHER && !isnan(span->tokens))
-        span->role = ROLE_CUSTOM;
-
-    for (enum phase_role role = ROLE_CUSTOM; role < ROLE_OTHER; role++) {
-        if (string_equal(mark->role, role_name(role))) {
-            span->role = role;
-            return true;
-        }
-    }
-    return !*mark->role;
+// ROLE_OTHER, which no mark may state, if it states none that is known.
+static enum phase_role stated_role(const struct mark *mark) {
+    enum phase_role role = ROLE_CUSTOM;
+    while (role < ROLE_OTHER && !string_equal(mark->role, role_name(role)))
+        role++;
+    return role;
 }
 
-static const char *shown_name(const char *name) {
+enum phase_role mark_role(const struct mark *mark) {
+    return stated_role(mark) == ROLE_OTHER ? role_of_name(mark->name) : stated_role(mark);
+}
+
+const char *mark_phase_name(const char *name) {
     return string_equal(name, "total") ? USERS_TOTAL_NAME : name;
 }
 
@@ -58,15 +53,16 @@ static struct span *last_span(const struct reading *reading) {
 
 static void warn_late(struct timeline *timeline, const struct span *span) {
     warn(timeline->warnings, WARNING_INFERRED, span->phase,
-         "Its lines came late, held in a buffer, behind a slow reader or while the recorder was "
-         "stopped, so its length may be far off. Print marks on stderr, or flush after each.");
+         "Its lines arrived late, so its length may be far off. They were held in a buffer or "
+         "behind a slow reader, or infermeter was stopped. Print marks on stderr, or flush after "
+         "each.");
 }
 
 static void end_span(struct reading *reading, int64_t t_ns) {
     struct span *span = last_span(reading);
     if (span && reading->is_open) {
         span->window.to_ns = max_ns(t_ns, span->window.from_ns);
-        span->duration_s = seconds_of(span->window.to_ns - span->window.from_ns);
+        span->duration_s = window_length_s(span->window);
         if (span->duration_s == 0 && span->tokens > 0) // both lines came in one piece
             warn_late(reading->timeline, span);
     }
@@ -75,33 +71,38 @@ static void end_span(struct reading *reading, int64_t t_ns) {
 
 static void begin_span(struct reading *reading, const char *phase, int64_t t_ns, double tokens) {
     end_span(reading, t_ns);
-    timeline_place(reading->timeline, shown_name(phase), role_of_name(phase),
+    timeline_place(reading->timeline, mark_phase_name(phase), role_of_name(phase),
                    (struct window){t_ns, t_ns}, tokens);
     reading->is_open = true;
 }
 
-static void take_mark(struct reading *reading, const struct mark *mark, const char *line,
-                      int64_t t_ns) {
-    const char *problem = mark->problem;
-    struct span *open = reading->is_open ? last_span(reading) : NULL;
+// Returns what is wrong with the mark, or NULL.
+static const char *take_mark(struct reading *reading, const struct mark *mark, int64_t t_ns) {
+    if (mark->verb == MARK_UNKNOWN)
+        return mark->problem;
+
     if (mark->verb == MARK_BEGIN && *mark->name) {
         begin_span(reading, mark->name, t_ns, mark->tokens);
-    } else if (mark->verb == MARK_END && open) {
-        open->tokens = isnan(mark->tokens) ? open->tokens : mark->tokens;
+    } else if (mark->verb == MARK_END && reading->is_open) {
+        if (!isnan(mark->tokens))
+            last_span(reading)->tokens = mark->tokens;
         end_span(reading, t_ns);
-    } else if (mark->verb == MARK_END && !isnan(mark->tokens)) {
-        problem = "no phase was open to take its tokens";
-    } else if (mark->verb == MARK_BEGIN) {
+    } else {
         end_span(reading, t_ns);
+        bool loses_count = mark->verb == MARK_END && !isnan(mark->tokens);
+        return loses_count ? "no phase was open to take its tokens" : mark->problem;
     }
 
-    bool has_span = mark->verb == MARK_BEGIN ? *mark->name : mark->verb == MARK_END && open;
-    if (has_span && !take_role(last_span(reading), mark))
-        problem = "role= takes load, warmup, input, output, request, overhead or custom";
-    if (problem)
-        warn(reading->timeline->warnings, WARNING_BAD_MARK, FILE_EVENTS,
-             "The mark '%.100s' was not understood: %s.", recording_quote(reading->recording, line),
-             problem);
+    // A mark that counts tokens in `other` means a phase of the user's own.
+    struct span *span = last_span(reading);
+    if (span->role == ROLE_OTHER && !isnan(span->tokens))
+        span->role = ROLE_CUSTOM;
+
+    if (stated_role(mark) != ROLE_OTHER)
+        span->role = stated_role(mark);
+    else if (*mark->role)
+        return "role= takes load, warmup, input, output, request, overhead or custom";
+    return mark->problem;
 }
 
 static void add_count(struct reading *reading, double tokens) {
@@ -110,11 +111,11 @@ static void add_count(struct reading *reading, double tokens) {
     if (span && span > reading->timeline->spans.items && span->role == ROLE_OTHER)
         span--;
     double *sum = span ? &span->tokens : &reading->timeline->generated_tokens;
-    *sum = isnan(*sum) ? tokens : *sum + tokens;
+    *sum = fmax(0, *sum) + tokens;
     reading->has_counted = true;
 }
 
-static void take_line(struct reading *reading, const struct patterns *patterns, const char *line,
+static void take_text(struct reading *reading, const struct patterns *patterns, const char *line,
                       int64_t t_ns) {
     // A shell's trace of the command that prints a mark starts with a plus.
     if ((strstr(line, MARK_PREFIX "begin ") || strstr(line, MARK_PREFIX "end")) && *line != '+')
@@ -126,8 +127,8 @@ static void take_line(struct reading *reading, const struct patterns *patterns, 
     double tokens = patterns_tokens(patterns, line);
     const struct span *open = reading->is_open ? last_span(reading) : NULL;
     // A pattern that matches line after line continues its span until that has been counted.
-    bool begins =
-        phase && !(open && string_equal(open->phase, shown_name(phase)) && isnan(open->tokens));
+    bool begins = phase && !(open && string_equal(open->phase, mark_phase_name(phase)) &&
+                             isnan(open->tokens));
     // "prompt done: 512 tokens" counts the phase that it ends, unless that one has its count.
     bool counts_previous = !begins || (open && isnan(open->tokens) && open->role != ROLE_LOAD &&
                                        open->role != ROLE_OTHER);
@@ -146,7 +147,7 @@ static void report_unmatched(const struct recording *recording, const struct pat
                            ? "Some output is only in the logs, so record again with the pattern."
                            : "Compare it with the logs; `infermeter report` takes a corrected one.";
     for (size_t i = 0; i < patterns->count; i++) {
-        const char *name = shown_name(patterns->items[i].phase);
+        const char *name = mark_phase_name(patterns->items[i].phase);
         bool was_seen = false;
         for (size_t j = 0; j < timeline->spans.count && !was_seen; j++)
             was_seen = string_equal(timeline->spans.items[j].phase, name);
@@ -160,36 +161,56 @@ static void report_unmatched(const struct recording *recording, const struct pat
              recording_quote(recording, recording->settings.tokens_from), hint);
 }
 
+static void take_line(struct reading *reading, const struct patterns *patterns,
+                      const struct output_line *line) {
+    struct timeline *timeline = reading->timeline;
+    size_t spans_before = timeline->spans.count;
+    bool was_open = reading->is_open;
+
+    struct mark mark;
+    const char *problem = NULL;
+    if (mark_parse(line->text, &mark))
+        problem = take_mark(reading, &mark, timeline_time(timeline, line));
+    else
+        take_text(reading, patterns, line->text, timeline_time(timeline, line));
+    if (problem)
+        warn(timeline->warnings, WARNING_BAD_MARK, FILE_EVENTS,
+             "The mark '%.100s' was not understood: %s.",
+             recording_quote(reading->recording, line->text), problem);
+
+    bool has_begun = timeline->spans.count > spans_before;
+    if (line->is_late && was_open && (has_begun || !reading->is_open))
+        warn_late(timeline, &timeline->spans.items[spans_before - 1]);
+    if (line->is_late && has_begun)
+        warn_late(timeline, last_span(reading));
+}
+
+// Where the end of the events is lost, so may be the mark that ended the last phase.
+static void end_last_span(struct reading *reading) {
+    const struct recording *recording = reading->recording;
+    int64_t known_ns = LONGEST_NS;
+    if (recording->over_limit_ns)
+        known_ns = recording->over_limit_ns;
+    else if (strings_contain(&recording->cut_files, FILE_EVENTS))
+        known_ns = recording->last_event_ns;
+
+    if (reading->is_open && (known_ns < LONGEST_NS || !recording_has_succeeded(recording)))
+        last_span(reading)->tokens = NAN; // a count given up front was not met
+    end_span(reading, min_ns(known_ns, reading->timeline->command.to_ns));
+}
+
 bool marks_read(const struct recording *recording, struct timeline *timeline, struct error *error) {
     struct patterns patterns;
-    struct reading reading = {.recording = recording, .timeline = timeline};
     bool ok = patterns_compile(&recording->settings, &patterns, error);
-    for (size_t i = 0; ok && i < recording->lines.count; i++) {
-        const struct output_line *line = &recording->lines.items[i];
-        struct mark mark;
-        struct reading before = reading;
-        size_t spans_before = timeline->spans.count;
-        if (mark_parse(line->text, &mark))
-            take_mark(&reading, &mark, line->text, timeline_time(timeline, line));
-        else
-            take_line(&reading, &patterns, line->text, timeline_time(timeline, line));
-        if (line->is_late && before.is_open &&
-            (!reading.is_open || timeline->spans.count > spans_before))
-            warn_late(timeline, &timeline->spans.items[spans_before - 1]);
-        if (line->is_late && timeline->spans.count > spans_before)
-            warn_late(timeline, ARRAY_LAST(&timeline->spans));
-    }
-    // Where the end of the events is lost, so may be the mark that ended the last phase.
-    bool is_cut = strings_contain(&recording->cut_files, FILE_EVENTS);
-    int64_t known_ns = recording->over_limit_ns ? recording->over_limit_ns
-                       : is_cut                 ? recording->last_event_ns
-                                                : LONGEST_NS;
-    if (reading.is_open && (known_ns < LONGEST_NS || !recording_has_succeeded(recording)))
-        ARRAY_LAST(&timeline->spans)->tokens = NAN; // a count given up front was not met
-    end_span(&reading, min_ns(known_ns, timeline->command.to_ns));
-    ARRAY_TRIM(&timeline->spans);
-    if (ok)
+    if (ok && (patterns.count || patterns.tokens || !parallel_marks_read(recording, timeline))) {
+        struct reading reading = {recording, timeline};
+        for (size_t i = 0; i < recording->lines.count; i++)
+            take_line(&reading, &patterns, &recording->lines.items[i]);
+        end_last_span(&reading);
         report_unmatched(recording, &patterns, &reading);
+    }
+
+    ARRAY_TRIM(&timeline->spans);
     patterns_free(&patterns);
     return ok;
 }

@@ -1,13 +1,18 @@
+// Lays out phases backwards from the timings that an engine printed.
 #include "engines/timings.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
-
 // Lines reach us a little late, so one answer can seem to start before the last one was printed.
 static const int64_t LATENESS_NS = 20 * MS;
+
+// Times of two answers that differ by a smaller share of their length are taken to be the same.
+static const double SAME_SHARE = 0.05;
+enum { MOST_SLOTS = 1024 };
+
+static const char JOINT_PHASE[] = "prefill+decode";
 
 double number_after(const char *line, const char *label) {
     const char *start = strstr(line, label);
@@ -76,8 +81,109 @@ static int64_t start_of(const struct timing *timing) {
            ns_of(timing->prefill.seconds);
 }
 
-// Moves each answer to before the next. False if they overlap, as a server's parallel requests do:
-// then no answer's energy is its own.
+static int64_t boundary_of(const struct timing *timing) {
+    return timing->t_ns - ns_of(timing->decode.seconds);
+}
+
+static bool is_joint(const struct timing *timing) {
+    return string_equal(timing->decode.phase, JOINT_PHASE);
+}
+
+// With the first token of each answer.
+static double output_of(const struct timing *timing) {
+    return fmax(0, timing->decode.tokens) + (is_joint(timing) ? 0 : (double)timing->joined + 1);
+}
+
+// Answers whose prompts were read together keep their two phases. If one was read while another
+// answer was being made, the log does not tell whose time that was, so they share one phase.
+static struct timing join(const struct timing *first, const struct timing *last) {
+    struct timing sum = *last;
+    int64_t from_ns = min_ns(start_of(first), start_of(last));
+    sum.joined += first->joined + 1;
+    sum.prefill.seconds = seconds_of(boundary_of(last) - from_ns);
+    sum.prefill.tokens += first->prefill.tokens;
+    sum.decode.tokens += first->decode.tokens;
+
+    double apart_s = fabs(seconds_of(boundary_of(first) - boundary_of(last)));
+    if (apart_s < SAME_SHARE * fmin(sum.prefill.seconds, sum.decode.seconds) &&
+        !isnan(sum.decode.tokens) && !is_joint(first) && !is_joint(last))
+        return sum;
+
+    sum.prefill = (struct timed_part){NAN, NAN, NAN};
+    sum.decode = (struct timed_part){seconds_of(last->t_ns - from_ns),
+                                     output_of(first) + output_of(last), NAN};
+    memcpy(sum.decode.phase, JOINT_PHASE, sizeof JOINT_PHASE);
+    return sum;
+}
+
+// Lines that a pipe held back also seem to overlap. But then so do the answers of one slot.
+static bool ran_in_slots(const struct timings *timings) {
+    int64_t free_ns[MOST_SLOTS] = {0};
+    for (const struct timing *timing = timings->items; timing < timings->items + timings->count;
+         timing++) {
+        if (timing->slot == 0 || timing->slot >= MOST_SLOTS)
+            return false;
+        int64_t early_ns = free_ns[timing->slot] - start_of(timing);
+        if (early_ns > max_ns(LATENESS_NS, (timing->t_ns - start_of(timing)) / 2))
+            return false;
+        free_ns[timing->slot] = timing->t_ns;
+    }
+    return true;
+}
+
+static bool overlaps(const struct timing *first, const struct timing *last) {
+    int64_t shorter_ns = min_ns(first->t_ns - start_of(first), last->t_ns - start_of(last));
+    return first->t_ns - start_of(last) >
+           min_ns(LATENESS_NS, (int64_t)(SAME_SHARE * (double)shorter_ns));
+}
+
+// Makes one timing of each group of a server's answers that overlap.
+static void join_overlapping(struct timings *timings, struct timeline *timeline) {
+    double tokens = 0, decode_s = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < timings->count; i++) {
+        struct timing timing = timings->items[i];
+        tokens += fmax(0, timing.decode.tokens);
+        decode_s += fmax(0, timing.decode.seconds);
+        while (kept && overlaps(&timings->items[kept - 1], &timing))
+            timing = join(&timings->items[--kept], &timing);
+        timings->items[kept++] = timing;
+    }
+    timings->count = kept;
+
+    for (const struct timing *timing = timings->items; timing < timings->items + kept; timing++)
+        if (timing->joined)
+            warn(timeline->warnings, WARNING_INFERRED, is_joint(timing) ? JOINT_PHASE : "decode",
+                 "The server worked on several requests at once, so these figures are those of all "
+                 "together. One answer was made at %s tokens/s on average. The phase's edges were "
+                 "counted back from the timing lines.",
+                 decode_s > 0 ? show_number(tokens / decode_s).text : "unknown");
+}
+
+// Answers that add up to more time than the command had ran side by side, so only the speed of one
+// is known. Returns whether they did.
+static bool keep_only_rates(struct timings *timings, struct window command) {
+    double sum_s = 0;
+    for (size_t i = 0; i < timings->count; i++)
+        sum_s += seconds_of(timings->items[i].t_ns - start_of(&timings->items[i]));
+
+    if (timings->count < 2 || sum_s <= window_length_s(command))
+        return false;
+
+    for (size_t i = 0; i < timings->count; i++) {
+        struct timing *timing = &timings->items[i];
+        struct timed_part *parts[] = {&timing->prefill, &timing->decode};
+        for (size_t j = 0; j < COUNT_OF(parts); j++) {
+            if (parts[j]->seconds > 0)
+                parts[j]->tokens_per_s = parts[j]->tokens / parts[j]->seconds;
+            parts[j]->seconds = NAN;
+        }
+        timing->load_s = NAN;
+    }
+    return true;
+}
+
+// Moves each answer to before the next. False if they overlap: then no answer's energy is its own.
 static bool make_room(struct timings *timings, struct window command) {
     int64_t limit_ns = command.to_ns;
     for (size_t i = timings->count; i-- > 0;) {
@@ -94,7 +200,9 @@ static bool make_room(struct timings *timings, struct window command) {
 
 static void add_part(struct timeline *timeline, const char *phase, enum phase_role role,
                      const struct timed_part *part, const int64_t *from_ns) {
-    phase = *part->phase ? part->phase : phase;
+    if (*part->phase)
+        phase = part->phase;
+
     if (part->seconds > 0 && from_ns)
         timeline_place(timeline, phase, role,
                        (struct window){*from_ns, *from_ns + ns_of(part->seconds)}, part->tokens);
@@ -139,19 +247,23 @@ static void add_load(struct timeline *timeline, const struct timings *timings,
     }
 }
 
-static void explain(struct timeline *timeline) {
+static void explain(struct timeline *timeline, bool ran_side_by_side) {
     for (size_t i = 0; i < timeline->spans.count; i++) {
         const struct span *span = &timeline->spans.items[i];
-        warn(timeline->warnings, WARNING_INFERRED, span->phase, "%s",
-             span->is_placed
-                 ? "Edges were counted back from the engine's timing lines, so energy may be off "
-                   "by the delay before it printed them. Marks give exact edges."
-             : isnan(span->duration_s) ? "The engine printed only a rate, so there is no length or "
-                                         "energy. For decode, give the count with --tokens."
-                                       : "The engine's timings give a length but not when it ran "
-                                         "(requests overlap, there was waiting between turns, or "
-                                         "its output was buffered), "
-                                         "so there is no energy for it. Marks give exact edges.");
+        const char *message = "The engine's timings give its length but not when it ran, so it has "
+                              "no energy. Requests overlapped, there was waiting between turns, or "
+                              "the output was buffered. Marks give exact edges.";
+        if (span->is_placed)
+            message = "Edges were counted back from the engine's timing lines, so energy may be "
+                      "off by the delay before it printed them. Marks give exact edges.";
+        else if (ran_side_by_side)
+            message = "The engine worked on several requests at once, and its timings do not say "
+                      "when. So the speed is that of one request, and there is no length or "
+                      "energy. `infermeter soak --concurrency` measures a server under load.";
+        else if (isnan(span->duration_s))
+            message = "The engine printed only a rate, so there is no length or energy. For "
+                      "decode, give the count with --tokens.";
+        warn(timeline->warnings, WARNING_INFERRED, span->phase, "%s", message);
     }
 }
 
@@ -189,17 +301,22 @@ void timings_lay_out(struct timings *timings, const struct recording *recording,
     if (timings->count && generated > 0 && isnan(timeline->generated_tokens))
         timeline->generated_tokens = generated;
 
+    if (ran_in_slots(timings))
+        join_overlapping(timings, timeline);
     bool is_placed = make_room(timings, timeline->command);
+    bool ran_side_by_side = !is_placed && keep_only_rates(timings, timeline->command);
+
     struct window room = {.from_ns = timeline->command.from_ns};
     for (size_t i = 0; i < timings->count; i++) {
         const struct timing *timing = &timings->items[i];
-        int64_t decode_ns = timing->t_ns - ns_of(timing->decode.seconds);
+        int64_t decode_ns = boundary_of(timing);
         room.to_ns = start_of(timing);
         add_load(timeline, timings, timing, is_placed ? &room : NULL);
         add_part(timeline, "prefill", ROLE_INPUT, &timing->prefill, is_placed ? &room.to_ns : NULL);
-        add_part(timeline, "decode", ROLE_OUTPUT, &timing->decode, is_placed ? &decode_ns : NULL);
+        add_part(timeline, "decode", is_joint(timing) ? ROLE_REQUEST : ROLE_OUTPUT, &timing->decode,
+                 is_placed ? &decode_ns : NULL);
         room.from_ns = timing->t_ns;
     }
-    explain(timeline);
+    explain(timeline, ran_side_by_side);
     free(timings->items);
 }

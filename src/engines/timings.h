@@ -22,6 +22,8 @@ struct timing {
     bool counts_first_token;
     bool is_short; // so a rate that counts the first token is far off, unless the count is known
     bool may_count_cached; // the prefill's count may hold tokens that were not processed
+    size_t slot;           // of a server that answers several requests at once, from 1; or 0
+    size_t joined;         // how many more answers it holds, which overlapped it
 };
 
 struct timings {

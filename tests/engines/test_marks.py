@@ -143,3 +143,49 @@ def test_a_failed_command_is_not_credited_with_promised_tokens(board):
     assert summary["total"]["tokens"] is summary.phase("work")["tokens"] is None
     assert "command_failed" in summary.codes
     assert report(board.out, "--tokens", 50)["total"]["tokens"] == 50
+
+
+def workers(home, *marks, count=3, apart_s=0.4):
+    """Each of them prints these (seconds, mark), a little after the one before."""
+    lines = [(t + n * apart_s, f"@infermeter {mark}") for n in range(count) for t, mark in marks]
+    return Recording(home).lines(*sorted(lines)).report()
+
+
+@pytest.mark.parametrize("begin, end", [("", " tokens=90"), (" tokens=90", "")])
+def test_parallel_workers_share_one_phase(home, begin, end):
+    turn = [(0, f"begin decode{begin}"), (2.2, f"end{end}")]
+    summary = workers(home, *((t + at_s, mark) for at_s in (1, 5) for t, mark in turn))
+    decode = summary.phase("decode")
+    assert (decode["duration_s"], decode["tokens_per_s"]) == approx((6, 90))
+    assert summary["total"]["tokens"] == 540 and summary.codes == {"inferred", "no_energy"}
+
+
+@pytest.mark.parametrize(
+    "prefill_end, decode_end, tokens",
+    [
+        (None, "end tokens=90", 270),
+        ("end", "end tokens=90", 270),
+        ("end prefill tokens=500", "end decode tokens=90", 270),
+        ("end tokens=500", "end tokens=90", None),
+        ("end tokens=500", "end", None),
+    ],
+)
+def test_parallel_phases_of_two_kinds_are_one(home, prefill_end, decode_end, tokens):
+    marks = [(1, "begin prefill"), (1.5, prefill_end), (1.55, "begin decode"), (5, decode_end)]
+    summary = workers(home, *(mark for mark in marks if mark[1]))
+    joint = summary.phase("prefill+decode")
+    assert (joint["duration_s"], joint["tokens"]) == (approx(4.8), tokens)
+    assert summary["total"]["tokens"] == tokens and "decode" not in summary.names
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        ["begin all", "begin decode", "end tokens=5", "begin decode", "end tokens=5", "end"],
+        ["begin prefill", "begin decode", "end tokens=5"] * 2 + ["end"],
+    ],
+    ids=["nested", "an end too many"],
+)
+def test_one_programs_marks_are_not_taken_for_parallel_ones(home, marks):
+    summary = workers(home, *enumerate(marks, 1), count=1)
+    assert summary.phase("decode")["tokens_per_s"] == approx(5) and "inferred" not in summary.codes

@@ -199,3 +199,40 @@ def test_captures(board, name, prefill, decode):
     assert found["prefill"] == approx(prefill, rel=1e-4)
     assert found.get("decode") == approx(decode, rel=1e-4)
     assert "prefill" in summary.subjects("inferred")
+
+
+def served(home, *requests):
+    """Each is (slot, when it ended, seconds of prefill, seconds of decode)."""
+    recording = Recording(home).table("rapl", times(11), [(counter("cpu"), microjoules([(0, 50)]))])
+    for slot, end_s, prefill_s, decode_s in requests:
+        text = SERVER.replace("1000.00", f"{1e3 * prefill_s}").replace(
+            "4000.00", f"{1e3 * decode_s}"
+        )
+        text = text.replace("5000.00", f"{1e3 * (prefill_s + decode_s)}")
+        heading = [] if slot is None else [f"I slot print_timing: id  {slot} | task 7 | "]
+        recording.lines(*((end_s, line) for line in heading + text.splitlines()))
+    return recording.report()
+
+
+def test_requests_that_a_server_read_together_share_their_phases(home):
+    summary = served(home, *((slot, 9, 2, 4) for slot in range(4)))
+    prefill, decode = summary.phase("prefill"), summary.phase("decode")
+    assert (prefill["duration_s"], prefill["tokens_per_s"]) == approx((2, 4 * 512 / 2))
+    assert (decode["duration_s"], decode["tokens_per_s"]) == approx((4, 127))
+    assert decode["j_per_token"] == approx(200 / (4 * 127), rel=1e-3)
+
+
+def test_a_prompt_read_during_another_answer_leaves_one_phase_for_both(home):
+    summary = served(home, (0, 1, 0.2, 0.5), (0, 7, 1, 4), (1, 8, 1, 4), (2, 9, 1, 4))
+    joint = summary.phase("prefill+decode")
+    assert (joint["duration_s"], joint["tokens"], joint["role"]) == (approx(7), 3 * 128, "request")
+    assert joint["j_per_token"] == approx(350 / 384, rel=1e-3)
+    assert (summary.phase("decode")["duration_s"], summary["total"]["tokens"]) == (0.5, 4 * 128)
+
+
+@pytest.mark.parametrize("slot", [0, None], ids=["held back by a pipe", "no slots"])
+def test_overlap_that_cannot_be_placed_takes_no_more_time_than_the_run(home, slot):
+    summary = served(home, *[(slot, 9, 1, 4)] * 4)
+    decode = summary.phase("decode")
+    assert (decode["tokens_per_s"], decode["duration_s"]) == (31.75, None)
+    assert summary["total"]["tokens"] == 4 * 128 and "one request" in summary.message("inferred")

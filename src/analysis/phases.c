@@ -1,9 +1,8 @@
 // Gathers the timeline's spans by name, and makes the phases `other` and `total`.
-#include "analysis/phases.h"
-
 #include <math.h>
 #include <string.h>
 
+#include "analysis/figures.h"
 #include "base/privacy/harmless.h"
 #include "base/string_index.h"
 #include "recording/format.h"
@@ -51,9 +50,10 @@ static void collect_spans(struct summary *summary) {
         // A span that is cut short has a count for more than was measured.
         if (span.is_placed && span.window.to_ns > end_ns) {
             span.window.to_ns = end_ns;
-            span.duration_s = seconds_of(end_ns - span.window.from_ns);
+            span.duration_s = window_length_s(span.window);
             span.tokens = span.tokens_per_s = NAN;
         }
+
         if (span.is_placed && span.window.from_ns > cursor_ns)
             ARRAY_PUSH(&other.spans,
                        span_over((struct window){cursor_ns, span.window.from_ns}, NAN));
@@ -61,6 +61,7 @@ static void collect_spans(struct summary *summary) {
             cursor_ns = span.window.to_ns;
         add_to_phase(summary, &names, span);
     }
+
     if (cursor_ns < end_ns)
         ARRAY_PUSH(&other.spans, span_over((struct window){cursor_ns, end_ns}, NAN));
     if (string_index_find(&names, other.name) < names.count)
@@ -143,6 +144,7 @@ static double generated_tokens(const struct summary *summary) {
         warnings_have(&summary->warnings, WARNING_OVER_LIMIT, "other") ||
         summary->timeline.has_cases)
         return NAN;
+
     double tokens = summary->timeline.generated_tokens;
     return isnan(tokens) ? tokens_of_phases(summary) : tokens;
 }

@@ -1,10 +1,9 @@
 // A soak's speed over time, as lines for the timeline.
-#include "draw/speed_traces.h"
-
 #include <math.h>
 #include <stdlib.h>
 
 #include "analysis/requests/bins.h"
+#include "draw/panels.h"
 #include "engines/requests.h"
 
 enum { STRETCHES = 240 };
@@ -60,6 +59,7 @@ struct trace speed_of_answers(const struct summary *summary) {
         2 * soak->whole.count);
     int64_t from_ns = soak->whole.window.from_ns;
     int64_t stretch_ns = (soak->whole.window.to_ns - from_ns) / STRETCHES;
+
     trace.is_mean = true;
     trace.first_from_ns = from_ns;
     double work = 0, seconds = 0;
@@ -67,11 +67,13 @@ struct trace speed_of_answers(const struct summary *summary) {
         const struct request *request = &requests->items[i];
         if (!request_is_timed(request))
             continue;
+
         bool follows_break = i > soak->whole.first && !request_is_timed(request - 1);
         if (seconds == 0 && (follows_break || request->sent_ns - from_ns > stretch_ns))
             add_mean(&trace, &from_ns, request->sent_ns, NAN);
         work += soak->output_tokens > 0 ? request_tokens(request) : 1;
         seconds += seconds_of(request->done_ns - request->sent_ns);
+
         bool goes_on = i + 1 < requests->count && request_is_timed(request + 1) &&
                        request[1].sent_ns - from_ns < stretch_ns;
         if (!goes_on && seconds > 0) {
@@ -89,6 +91,7 @@ struct trace speed_levels(const struct sustained *sustained) {
     trace.is_guide = true;
     if (sustained->trend < TREND_FELL)
         return trace;
+
     add_reading(&trace, sustained->before.from_ns, sustained->first_speed);
     add_reading(&trace, sustained->before.to_ns, sustained->first_speed);
     add_reading(&trace, sustained->before.to_ns, NAN);

@@ -63,11 +63,13 @@ static void take_timing_line(struct reading *reading, const char *line, int64_t 
     bool is_load = strstr(line, "load time ="), is_total = strstr(line, "total time =");
     if (!is_prefill && !is_decode && !is_sampling && !is_load && !is_total)
         return;
+
     struct timing *timing = timings_current(&reading->timings, reading->is_closed, t_ns);
     struct timed_part part = read_part(line);
     if ((is_prefill && !isnan(timing->prefill.seconds)) ||
         (is_decode && !isnan(timing->decode.seconds)))
         timing = timings_current(&reading->timings, true, t_ns);
+
     timing->slot = reading->slot;
     reading->is_closed = is_total;
 
@@ -79,6 +81,7 @@ static void take_timing_line(struct reading *reading, const char *line, int64_t 
         timing->between_s = fmax(0, part.seconds);
     if (is_load)
         timing->load_s = part.seconds;
+
     if (is_total) {
         correct_load(&reading->timings, timing, part.seconds);
         check_total(timing, part.seconds);

@@ -123,12 +123,15 @@ static void take_text(struct reading *reading, const struct patterns *patterns, 
              "A mark in '%.100s' was ignored, because it does not start its line. Print a newline "
              "before it.",
              recording_quote(reading->recording, line));
+
     const char *phase = patterns_phase(patterns, line);
     double tokens = patterns_tokens(patterns, line);
     const struct span *open = reading->is_open ? last_span(reading) : NULL;
+
     // A pattern that matches line after line continues its span until that has been counted.
     bool begins = phase && !(open && string_equal(open->phase, mark_phase_name(phase)) &&
                              isnan(open->tokens));
+
     // "prompt done: 512 tokens" counts the phase that it ends, unless that one has its count.
     bool counts_previous = !begins || (open && isnan(open->tokens) && open->role != ROLE_LOAD &&
                                        open->role != ROLE_OTHER);
@@ -146,6 +149,7 @@ static void report_unmatched(const struct recording *recording, const struct pat
     const char *hint = recording->skipped_bytes > 0
                            ? "Some output is only in the logs, so record again with the pattern."
                            : "Compare it with the logs; `infermeter report` takes a corrected one.";
+
     for (size_t i = 0; i < patterns->count; i++) {
         const char *name = mark_phase_name(patterns->items[i].phase);
         bool was_seen = false;
@@ -155,6 +159,7 @@ static void report_unmatched(const struct recording *recording, const struct pat
             warn(timeline->warnings, WARNING_NO_MATCH, name, "No line matched --phase %s. %s",
                  recording_quote(recording, recording->settings.phases.items[i]), hint);
     }
+
     if (patterns->tokens && !reading->has_counted)
         warn(timeline->warnings, WARNING_NO_MATCH, "total",
              "No line gave a whole number for --tokens-from %s. %s",
@@ -173,6 +178,7 @@ static void take_line(struct reading *reading, const struct patterns *patterns,
         problem = take_mark(reading, &mark, timeline_time(timeline, line));
     else
         take_text(reading, patterns, line->text, timeline_time(timeline, line));
+
     if (problem)
         warn(timeline->warnings, WARNING_BAD_MARK, FILE_EVENTS,
              "The mark '%.100s' was not understood: %s.",

@@ -93,6 +93,7 @@ static bool came_at_once(const struct request *request, const struct decoding *d
         return true;
     if (decoding->state == DECODING_SEEN && !isnan(request->server_decode_s))
         return 2 * token_s * (decoding->tokens + 1) + DELIVERY_SLACK_S < request->server_decode_s;
+
     // No engine takes longer to read a token than to make one.
     bool prompt_explains_wait = 2 * token_s * request->prompt_tokens > wait_s;
     return token_s < 0.001 && 10 * length_s < wait_s && !prompt_explains_wait;
@@ -113,10 +114,12 @@ struct decoding request_decoding(const struct request *request) {
         decoding.state = DECODING_AFTER_HIDDEN;
         tokens -= request->reasoning_tokens;
     }
+
     // The token that ends an answer is counted but has no text: it comes as the finish reason.
     if (request->has_stopped && tokens == request->chunks + 1)
         decoding.window.to_ns = max_ns(decoding.window.to_ns, request->finish_ns);
     decoding.tokens = tokens - first_chunk_tokens(request, tokens);
+
     int64_t length_ns = decoding.window.to_ns - decoding.window.from_ns;
     // A token is at least a byte, so the rest were made in the silence before.
     bool hides_unknown_part =

@@ -18,6 +18,7 @@ double number_after(const char *line, const char *label) {
     const char *start = strstr(line, label);
     if (!start)
         return NAN;
+
     start += strlen(label);
     char *end;
     double number = strtod(start, &end);
@@ -119,19 +120,21 @@ static struct timing join(const struct timing *first, const struct timing *last)
 // Lines that a pipe held back also seem to overlap. But then so do the answers of one slot.
 static bool ran_in_slots(const struct timings *timings) {
     int64_t free_ns[MOST_SLOTS] = {0};
-    for (const struct timing *timing = timings->items; timing < timings->items + timings->count;
-         timing++) {
+    size_t clashes = 0;
+    for (size_t i = 0; i < timings->count; i++) {
+        const struct timing *timing = &timings->items[i];
         if (timing->slot == 0 || timing->slot >= MOST_SLOTS)
             return false;
-        int64_t early_ns = free_ns[timing->slot] - start_of(timing);
-        if (early_ns > max_ns(LATENESS_NS, (timing->t_ns - start_of(timing)) / 2))
-            return false;
+        clashes += free_ns[timing->slot] > (start_of(timing) + timing->t_ns) / 2;
         free_ns[timing->slot] = timing->t_ns;
     }
-    return true;
+    return 20 * clashes <= timings->count; // a few lines may just have been read late
 }
 
 static bool overlaps(const struct timing *first, const struct timing *last) {
+    if (first->slot == last->slot && !first->joined && !last->joined)
+        return false;
+
     int64_t shorter_ns = min_ns(first->t_ns - start_of(first), last->t_ns - start_of(last));
     return first->t_ns - start_of(last) >
            min_ns(LATENESS_NS, (int64_t)(SAME_SHARE * (double)shorter_ns));
@@ -160,27 +163,12 @@ static void join_overlapping(struct timings *timings, struct timeline *timeline)
                  decode_s > 0 ? show_number(tokens / decode_s).text : "unknown");
 }
 
-// Answers that add up to more time than the command had ran side by side, so only the speed of one
-// is known. Returns whether they did.
-static bool keep_only_rates(struct timings *timings, struct window command) {
+// Such answers ran side by side.
+static bool outlast_command(const struct timings *timings, struct window command) {
     double sum_s = 0;
     for (size_t i = 0; i < timings->count; i++)
         sum_s += seconds_of(timings->items[i].t_ns - start_of(&timings->items[i]));
-
-    if (timings->count < 2 || sum_s <= window_length_s(command))
-        return false;
-
-    for (size_t i = 0; i < timings->count; i++) {
-        struct timing *timing = &timings->items[i];
-        struct timed_part *parts[] = {&timing->prefill, &timing->decode};
-        for (size_t j = 0; j < COUNT_OF(parts); j++) {
-            if (parts[j]->seconds > 0)
-                parts[j]->tokens_per_s = parts[j]->tokens / parts[j]->seconds;
-            parts[j]->seconds = NAN;
-        }
-        timing->load_s = NAN;
-    }
-    return true;
+    return timings->count > 1 && sum_s > window_length_s(command);
 }
 
 // Moves each answer to before the next. False if they overlap: then no answer's energy is its own.
@@ -247,7 +235,7 @@ static void add_load(struct timeline *timeline, const struct timings *timings,
     }
 }
 
-static void explain(struct timeline *timeline, bool ran_side_by_side) {
+static void explain(struct timeline *timeline) {
     for (size_t i = 0; i < timeline->spans.count; i++) {
         const struct span *span = &timeline->spans.items[i];
         const char *message = "The engine's timings give its length but not when it ran, so it has "
@@ -256,7 +244,7 @@ static void explain(struct timeline *timeline, bool ran_side_by_side) {
         if (span->is_placed)
             message = "Edges were counted back from the engine's timing lines, so energy may be "
                       "off by the delay before it printed them. Marks give exact edges.";
-        else if (ran_side_by_side)
+        else if (timeline->has_parallel_spans)
             message = "The engine worked on several requests at once, and its timings do not say "
                       "when. So the speed is that of one request, and there is no length or "
                       "energy. `infermeter soak --concurrency` measures a server under load.";
@@ -291,6 +279,7 @@ static double complete_timings(struct timings *timings, const struct recording *
         if (has_parts(&timing))
             timings->items[kept++] = timing;
     }
+
     timings->count = kept;
     return generated;
 }
@@ -304,7 +293,7 @@ void timings_lay_out(struct timings *timings, const struct recording *recording,
     if (ran_in_slots(timings))
         join_overlapping(timings, timeline);
     bool is_placed = make_room(timings, timeline->command);
-    bool ran_side_by_side = !is_placed && keep_only_rates(timings, timeline->command);
+    timeline->has_parallel_spans = !is_placed && outlast_command(timings, timeline->command);
 
     struct window room = {.from_ns = timeline->command.from_ns};
     for (size_t i = 0; i < timings->count; i++) {
@@ -317,6 +306,7 @@ void timings_lay_out(struct timings *timings, const struct recording *recording,
                  is_placed ? &decode_ns : NULL);
         room.from_ns = timing->t_ns;
     }
-    explain(timeline, ran_side_by_side);
+
+    explain(timeline);
     free(timings->items);
 }

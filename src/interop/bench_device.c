@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
 #include "report/report.h"
 #include "report/soak.h"
 
@@ -39,6 +38,7 @@ static json_t *states_to_json(const struct recording *recording, struct window w
         if (of_fan ? !string_ends(name, ".cooling_state") || !strstr(name, "fan")
                    : !string_equal(series.channel->bits, "raspberrypi"))
             continue;
+
         for (size_t row = series_seek(&series, window.from_ns);
              row < series.count && series.t_ns[row] <= window.to_ns; row++) {
             char state[16];
@@ -49,15 +49,12 @@ static json_t *states_to_json(const struct recording *recording, struct window w
             strings_add_once(&states, state);
         }
     }
+
     if (states.count)
         qsort(states.items, states.count, sizeof(char *), compare_strings);
     json_t *json = json_of_strings(&states);
     strings_free(&states);
     return json;
-}
-
-static double length_s(const struct stretch *stretch) {
-    return seconds_of(stretch->window.to_ns - stretch->window.from_ns);
 }
 
 static json_t *windows_to_json(const struct summary *summary) {
@@ -66,6 +63,7 @@ static json_t *windows_to_json(const struct summary *summary) {
         const struct stretch *window = &summary->soak->windows.items[i];
         if (window->count < FEWEST_IN_WINDOW)
             continue;
+
         json_t *json = json_object();
         json_put_number(json, "minute", (double)i + 1);
         json_put_number(json, "n", (double)window->count);
@@ -102,7 +100,7 @@ static json_t *load_to_json(const struct summary *summary) {
     const struct stretch *whole = &summary->soak->whole;
     json_t *json = json_object();
     json_put_number(json, "prompts", (double)whole->count);
-    put_rounded(json, "wall_s", length_s(whole), 1);
+    put_rounded(json, "wall_s", window_length_s(whole->window), 1);
     put_latencies(json, whole);
     put_rounded(json, "p99_ms", whole->latency_ms.p99, 1);
     put_rounded(json, "max_temp_c", whole->temperature_c, 1);
@@ -127,15 +125,18 @@ static json_t *device_to_json(const struct recording *recording) {
     const char *const parts[] = {"system", "kernel", "architecture"};
     json_t *json = json_object();
     struct text platform = {0};
+
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (json_text_at(machine, parts[i]))
             text_add_item(&platform, "-", json_text_at(machine, parts[i]));
+
     json_put_text(json, "platform", platform.data);
     copy_key(json, "python", recording->requests.info, "python");
     copy_key(json, "machine", machine, "architecture");
     copy_key(json, "numpy", recording->requests.info, "numpy");
     copy_key(json, "model", machine, json_text_at(machine, "board") ? "board" : "cpu");
     copy_key(json, "cores", machine, "cpu_count");
+
     const char *governor = string_after(
         json_text_at(machine, "governors") ? json_text_at(machine, "governors") : "", "cpu: ");
     char *first = governor ? string_slice(governor, strcspn(governor, "/,;")) : NULL;
@@ -156,10 +157,12 @@ static void write_bench_device(const struct summary *summary, struct style style
     const struct soak *soak = summary->soak;
     json_t *json = json_object(), *idle = json_object(), *sets = json_object(),
            *threads = json_object();
+
     if (json_number_at(recording_soak_plan(recording), "requests") > 0) { // its short probe's keys
         json_put_number(json, "n", (double)soak->whole.count);
         put_latencies(json, &soak->whole);
     }
+
     json_put(json, "device", device_to_json(recording));
     put_rounded(json, "model_load_s", soak->load_s, 2);
     copy_key(json, "params", recording->requests.info, "params");
@@ -169,14 +172,17 @@ static void write_bench_device(const struct summary *summary, struct style style
     json_put(json, "load", load_to_json(summary));
     json_put(json, "windows", windows_to_json(summary));
     json_put(json, "passes", passes_to_json(&soak->passes));
+
     for (size_t i = 0; i < soak->sets.count; i++)
         json_put(sets, soak->sets.items[i].set, accuracy_to_json(&soak->sets.items[i]));
     json_put(json, "accuracy", sets);
     json_put(json, "accuracy_all", accuracy_to_json(&soak->accuracy));
+
     const char *const variables[] = {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         copy_key(threads, variables[i], json_object_get(recording->run, "environment"),
                  variables[i]);
+
     json_put(json, "threads", threads);
     json_add_document(out, json);
 }

@@ -1,9 +1,8 @@
+// The spans of a command, and their names.
 #include "recording/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#include "base/units.h"
 
 int64_t timeline_time(const struct timeline *timeline, const struct output_line *line) {
     return max_ns(timeline->command.from_ns, min_ns(line->t_ns, timeline->command.to_ns));
@@ -29,8 +28,8 @@ struct span *timeline_add_unplaced(struct timeline *timeline, const char *phase,
 
 struct span *timeline_place(struct timeline *timeline, const char *phase, enum phase_role role,
                             struct window window, double tokens) {
-    struct span *span = timeline_add_unplaced(timeline, phase, role,
-                                              seconds_of(window.to_ns - window.from_ns), tokens);
+    struct span *span =
+        timeline_add_unplaced(timeline, phase, role, window_length_s(window), tokens);
     span->is_placed = true;
     span->window = window;
     return span;

@@ -33,6 +33,7 @@ struct timeline {
     json_t *names;           // its keys are the spans' names, each kept once
     double generated_tokens; // where the output gives it other than as the output phases' count
     bool has_cases;          // of a benchmark: different workloads, whose tokens add up to nothing
+    bool has_parallel_spans; // the unplaced ones ran side by side, so their lengths do not add up
     const char *engine;      // whose lines were read, or NULL
     char *engine_version;    // or NULL
     char *cpu_name, *gpu_name; // as the engine tells them, or NULL

@@ -15,6 +15,7 @@ static void describe_traffic(const struct summary *summary, struct text *line) {
         text_addf(line, "%g random arrivals a second", traffic->rate_per_s);
     else
         text_addf(line, "%.0f users at once", traffic->concurrency);
+
     if (traffic->turns > 1)
         text_addf(line, ", in conversations of %.0f turns", traffic->turns);
     if (soak->whole.count == 0)
@@ -136,6 +137,7 @@ static void describe_engine(const struct summary *summary, struct text *line) {
         if (summary->timeline.engine_version)
             text_add_item(line, " ", summary->timeline.engine_version);
     }
+
     if (url && json_text_at(info, "quantization"))
         text_add_item(line, "; ", json_text_at(info, "quantization"));
     if (url && !isnan(soak->context_tokens))

@@ -110,6 +110,7 @@ static void write_timings(const struct soak *soak, struct style style, struct te
         {soak->tokens_are_inferred ? "between chunks" : "between tokens (ITL)", &soak->itl_ms},
         {"any gap in a stream", &soak->chunk_gap_ms}};
     struct grid grid = {columns, COUNT_OF(columns)};
+
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const struct spread *spread = rows[i].spread;
         if (!spread || (isnan(spread->mean) && isnan(spread->p50)))
@@ -120,6 +121,7 @@ static void write_timings(const struct soak *soak, struct style style, struct te
         grid_add(&grid, show_number(spread->p95).text);
         grid_add(&grid, show_number(spread->p99).text);
     }
+
     bool has_rows = grid.cells.count > 0;
     grid_write(&grid, style, out);
     text_add(out, has_rows ? "\n" : "");
@@ -130,11 +132,13 @@ static void write_accuracy(const struct soak *soak, struct style style, struct t
                                                  {"exact %"},   {"95% interval", true},
                                                  {"action %"},  {"95% interval", true}};
     struct grid grid = {columns, COUNT_OF(columns), .last_row_is_total = soak->sets.count > 1};
+
     for (size_t i = 0; i < soak->sets.count + grid.last_row_is_total; i++) {
         const struct accuracy *set = i < soak->sets.count ? &soak->sets.items[i] : &soak->accuracy;
         const struct score *scores[] = {&set->exact, &set->action};
         grid_add(&grid, set->set ? set->set : "all");
         grid_addf(&grid, "%zu", set->count);
+
         for (size_t j = 0; j < COUNT_OF(scores); j++) {
             if (scores[j]->scored) {
                 grid_addf(&grid, "%.1f", scores[j]->pct);
@@ -145,6 +149,7 @@ static void write_accuracy(const struct soak *soak, struct style style, struct t
             }
         }
     }
+
     grid_write(&grid, style, out);
     if (soak->sets.count && !soak->asked_every_prompt)
         text_add(out, "This covers only the prompts that were asked, which were not all.\n");
@@ -211,6 +216,7 @@ static void write_lists(const struct summary *summary, struct style style, struc
                  {"Wrong", summary->soak->wrong.count, describe_wrong},
                  {"Changed", summary->soak->changed.count, describe_changed}};
     struct text line = {0};
+
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (size_t index = 0; index < lists[i].count && index <= MOST_ANSWERS; index++) {
             text_clear(&line);

@@ -35,6 +35,7 @@ class Load(Recording):
     ):
         super().__init__(folder, START_S, command=())
         self.run["soak"] = {"kind": "server", "window_s": 60, "prompts": 1, **plan}
+        self.run["soak"]["prompt_cache"] = "turns" in plan
         self.events.append({"t_ns": ns(START_S), "type": "prompt", "set": "generated", "text": ""})
         self.server, self.plan, self.lengths = server or Server(), plan, (prompt, output)
         self.random, self.noise = random.Random(seed), random.Random(-seed)

@@ -5,7 +5,6 @@
 
 #include "analysis/checks/checks.h"
 #include "base/stats.h"
-#include "base/units.h"
 #include "engines/requests.h"
 
 static void check_speed(struct summary *summary) {
@@ -14,6 +13,7 @@ static void check_speed(struct summary *summary) {
     for (size_t i = 0; is_throttling && i < summary->warnings.count; i++)
         if (summary->warnings.items[i].kind == WARNING_THROTTLED)
             return;
+
     if (sustained->trend == TREND_FELL)
         warn(&summary->warnings, is_throttling ? WARNING_THROTTLED : WARNING_SLOWED, "total",
              "The speed fell by %.0f%% (cause: %s)%s", -sustained->change_pct,
@@ -34,24 +34,28 @@ static void check_outcome(struct summary *summary) {
              soak->sets.count && !soak->asked_every_prompt
                  ? " Accuracy covers only the prompts that were asked."
                  : "");
+
     if (soak->whole.failed)
         warn(&summary->warnings, WARNING_FAILED_REQUESTS, "total",
-             "%zu of %zu requests failed. They are left out of latency%s.", soak->whole.failed,
+             "%zu of %zu requests failed, and are left out of the latency.%s", soak->whole.failed,
              soak->whole.count,
-             soak->sets.count
-                 ? " and, unless an outage or the context was to blame, scored as wrong"
-                 : "");
+             soak->sets.count ? " They are scored as wrong, unless an outage or the size of the "
+                                "context was to blame."
+                              : "");
+
     if (soak->unanswered_prompts)
         warn(
             &summary->warnings, WARNING_OUTAGE, "total",
             "%zu prompts were asked only while the server was unavailable, so they are not scored. "
             "A longer soak would ask them again.",
             soak->unanswered_prompts);
+
     if (summary->recording->requests.was_out_of_step)
         warn(&summary->warnings, WARNING_OUT_OF_STEP, "total",
              "The worker gave more answers than it had requests, so some may have been taken for "
              "the wrong prompts, and nothing is scored. Print one line with \"output\" or "
              "\"error\" for each request, and logs to stderr.");
+
     if (soak->changed.count)
         warn(&summary->warnings, WARNING_ANSWERS_CHANGED, "total",
              "%zu of %zu prompts got another answer in a later pass, so the passes did different "
@@ -71,22 +75,26 @@ static void check_streams(struct summary *summary) {
         after_hidden += request_decoding(request).state == DECODING_AFTER_HIDDEN;
         unseen += request_decoding(request).state == DECODING_UNSEEN;
     }
+
     if (uncounted)
         warn(&summary->warnings, WARNING_NO_TOKEN_COUNTS, "total",
              "In %zu answers the server gave no token count and sent several words in a chunk, so "
              "their tokens are unknown, and so are the soak's tokens/s and J/token.",
              uncounted);
+
     if (summary->soak->tokens_are_inferred)
         warn(
             &summary->warnings, WARNING_INFERRED, summary->soak->is_load ? "requests" : "decode",
             "The server gave no token counts, so each chunk was taken for one token. If its chunks "
             "hold more, the speeds are too low and J/token too high.");
+
     if (after_hidden)
         warn(&summary->warnings, WARNING_INFERRED, "prefill+reasoning",
              "In %zu answers the server counted reasoning that it did not send, so the boundary "
              "between prefill and decode is not visible. ITL and decode cover the tokens that were "
              "sent.",
              after_hidden);
+
     if (unseen)
         warn(&summary->warnings, WARNING_INFERRED, "requests",
              "In %zu answers the boundary between prefill and decode is not visible: the text came "
@@ -108,12 +116,14 @@ static struct cache_effect find_cache_effect(const struct summary *summary) {
         const struct request *request = &requests->items[i];
         if (request->error || !request->is_from_server)
             continue;
+
         effect.answers++;
         effect.without_rate += !summary->soak->is_load && !isnan(request->prompt_tokens) &&
                                isnan(request_prefill_tokens(request)) &&
                                (request->first_token_ns || !isnan(request->server_prefill_s));
         effect.without_ttft +=
             request->first_token_ns && !soak_first_token_counts(summary->soak, request);
+
         if (!isnan(request->cached_tokens + request->prompt_tokens)) {
             effect.cached_tokens += request->cached_tokens;
             effect.processed_tokens += request->prompt_tokens;
@@ -138,6 +148,7 @@ static void check_prompt_cache(struct summary *summary) {
     else
         text_add(&message, "The server may have taken part of the prompts from its cache, and it "
                            "does not say how much.");
+
     if (effect.without_rate)
         text_addf(&message, " Prefill's speed and J/token leave out %zu of %zu answers.",
                   effect.without_rate, effect.answers);
@@ -171,6 +182,7 @@ static void check_context(struct summary *summary) {
             cut +=
                 request->exceeds_context || request_prompt_length(request) >= soak->context_tokens;
     }
+
     if (cut == 0)
         return;
 
@@ -231,11 +243,13 @@ static void check_short_answers(struct summary *summary) {
     double *longest = alloc_zeroed(requests->prompts.count, sizeof(double));
     double usual = median_length(requests, summary->soak->whole.first);
     size_t empty = 0, clipped = 0, capped = 0;
+
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         const char *target = requests->prompts.items[request->prompt].target;
         if (request->error || request->is_generated || string_equal(request->output, target))
             continue;
+
         double length = (double)strlen(request->output);
         double expected = fmax(longest[request->prompt], target ? (double)strlen(target) : usual);
         bool is_empty = !request->output[strspn(request->output, " \t\r\n")];
@@ -244,52 +258,56 @@ static void check_short_answers(struct summary *summary) {
         clipped += !is_empty && length * 10 < expected;
         longest[request->prompt] = fmax(longest[request->prompt], length);
     }
+
     if (empty + clipped)
         warn(&summary->warnings, WARNING_SHORT_ANSWERS, "total",
-             "Of %zu answers, %zu were empty and %zu under a tenth of the usual length, which "
-             "flatters the speed. %s",
+             "Of %zu answers, %zu were empty and %zu under a tenth of the usual length. That makes "
+             "the engine look faster than it is. %s",
              summary->soak->whole.count - summary->soak->whole.failed, empty, clipped,
              capped ? "Reasoning used up --max-tokens before the answer began; raise it."
                     : "They are in events.jsonl; check the engine's prompt template and limits.");
     free(longest);
 }
 
-// A tokenizer that we cannot ask leaves a prompt a little off its length.
-static bool differs(double tokens, double asked) {
-    return fabs(tokens - asked) > fmax(2, 0.05 * asked);
+// Mean lengths, in tokens.
+struct lengths {
+    double count, real, asked;
+};
+
+static void add_length(struct lengths *mean, double real, double asked) {
+    if (isnan(real + asked))
+        return;
+    mean->count++;
+    mean->real += (real - mean->real) / mean->count;
+    mean->asked += (asked - mean->asked) / mean->count;
 }
 
 static void check_lengths(struct summary *summary) {
     const struct requests *requests = &summary->recording->requests;
-    struct lengths {
-        double count, tokens, asked;
-    } prompts = {0}, answers = {0};
+    struct lengths prompts = {0}, answers = {0};
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
-        double prompt_tokens = request_prompt_length(request), tokens = request_tokens(request);
-        if (!request->error && !isnan(prompt_tokens + request->asked_prompt_tokens))
-            prompts = (struct lengths){prompts.count + 1, prompts.tokens + prompt_tokens,
-                                       prompts.asked + request->asked_prompt_tokens};
-        if (!isnan(tokens + request->asked_output_tokens))
-            answers = (struct lengths){answers.count + 1, answers.tokens + tokens,
-                                       answers.asked + request->asked_output_tokens};
+        add_length(&prompts, request_prompt_length(request), request->asked_prompt_tokens);
+        add_length(&answers, request_tokens(request), request->asked_output_tokens);
     }
 
-    if (differs(prompts.tokens / prompts.count, prompts.asked / prompts.count))
+    // A tokenizer that we cannot ask leaves a prompt a little off its length.
+    if (fabs(prompts.real - prompts.asked) > fmax(2, 0.05 * prompts.asked))
         warn(&summary->warnings, WARNING_LENGTHS_DIFFER, "prompts",
              "The server counted %.0f tokens in a prompt on average, but %.0f were asked for. It "
              "may "
-             "have cut them to fit its context, or its chat template may be longer than that. The "
+             "have cut the prompts to fit its context, or its chat template alone may be longer. "
+             "The "
              "figures are for the real length.",
-             prompts.tokens / prompts.count, prompts.asked / prompts.count);
-    if (fabs(answers.tokens - answers.asked) > 0.02 * answers.asked)
+             prompts.real, prompts.asked);
+
+    if (fabs(answers.real - answers.asked) > 0.02 * answers.asked)
         warn(
             &summary->warnings, WARNING_LENGTHS_DIFFER, "answers",
             "The server made %s tokens for an answer on average, but %s were asked for. Some "
             "servers cannot be told to go on when the model wants to stop, and a full context ends "
             "an answer too. The figures count the tokens that were really made.",
-            show_number(answers.tokens / answers.count).text,
-            show_number(answers.asked / answers.count).text);
+            show_number(answers.real).text, show_number(answers.asked).text);
 }
 
 static void check_load(struct summary *summary) {

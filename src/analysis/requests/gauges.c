@@ -12,6 +12,7 @@ struct gauge_range gauge_range(const struct series *series, struct window window
     if (row > 0 && (row == series->count || series->t_ns[row] > window.to_ns) &&
         window.from_ns - series->t_ns[row - 1] <= max_ns(series->period_ns, SECOND))
         row--;
+
     double sum = 0;
     for (; row < series->count && series->t_ns[row] <= window.to_ns; row++) {
         if (isnan(series_at(series, row)))
@@ -102,6 +103,7 @@ static void drop_slower_cores(struct window opening, struct soak_gauges *gauges)
     for (size_t i = 0; i < gauges->clocks.count; i++)
         if (gauge_range(&gauges->clocks.items[i], opening).mean == opening_mhz)
             top_mhz = gauge_range(&gauges->clocks.items[i], always).max;
+
     size_t kept = 0;
     for (size_t i = 0; i < gauges->clocks.count; i++)
         if (!(gauge_range(&gauges->clocks.items[i], always).max < 0.9 * top_mhz))
@@ -122,6 +124,7 @@ void gauges_choose(const struct recording *recording, struct window work,
         add_clocks(recording, ".requested_clock_mhz", gauges);
         gauges->clock_is_requested = gauges->clocks.count > 0;
     }
+
     int64_t first_ns = recording->requests.count ? recording->requests.items[0].sent_ns : 0;
     int64_t opening_ns = min_ns((work.to_ns - first_ns) / 10, 10 * SECOND);
     drop_slower_cores((struct window){first_ns, first_ns + opening_ns}, gauges);

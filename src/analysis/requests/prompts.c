@@ -20,6 +20,7 @@ static bool is_ceiling(const struct requests *requests, double tokens, double sy
         shortest = fmin(shortest, bytes);
         longest = fmax(longest, bytes);
     }
+
     return tokens >= SMALLEST_CONTEXT_TOKENS && shortest >= tokens &&
            longest - shortest >= fmax(CLEAR_DIFFERENCE_BYTES, shortest / 10);
 }
@@ -70,6 +71,7 @@ static double measure_repeats(const struct requests *requests) {
             ARRAY_PUSH(&ratios, (seconds + 0.001) / *first);
         first_s[request->prompt] = *first == 0 ? seconds : NAN;
     }
+
     double median = numbers_median(&ratios);
     free(ratios.items);
     free(first_s);
@@ -89,6 +91,7 @@ void soak_judge_prompts(const struct recording *recording, struct soak *soak) {
             system_bytes + prompt->shared_bytes >=
             fmax(SHORTEST_OPENING_BYTES, (system_bytes + prompt->bytes) / 10);
     }
+
     for (size_t i = requests->count; i-- > 0;)
         soak->prompts[requests->items[i].prompt].first_asked = &requests->items[i];
     soak->repeats_are_as_slow = measure_repeats(requests) > 0.85;

@@ -119,6 +119,7 @@ static void score_answers(const struct recording *recording, struct soak *soak) 
         if (prompt && (prompt->target || prompt->action))
             list[scored++] = list[i];
     }
+
     soak->asked_every_prompt =
         (double)asked >= json_number_at(recording_soak_plan(recording), "prompts");
 
@@ -136,6 +137,7 @@ static void find_changes(const struct requests *requests, struct soak *soak) {
         bool is_repeated = !request->is_tagged && !request->is_generated && !request->turn;
         if (request->error || !is_repeated || seen->later)
             continue;
+
         if (!seen->first) {
             seen->first = request;
         } else if (!string_equal(seen->first->output, request->output)) {
@@ -175,6 +177,7 @@ void soak_score(const struct recording *recording, struct soak *soak) {
         score_answers(recording, soak);
         find_changes(requests, soak);
     }
+
     for (size_t i = 0; i <= soak->sets.count; i++) {
         struct accuracy *accuracy = i < soak->sets.count ? &soak->sets.items[i] : &soak->accuracy;
         finish_score(&accuracy->exact);

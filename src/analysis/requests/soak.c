@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "analysis/checks/checks.h"
+#include "analysis/figures.h"
 #include "analysis/requests/steps.h"
-
-static const double JOULES_PER_KWH = 3.6e6;
 
 // From when the first counted request was due until the last one ended.
 static struct stretch whole_stretch(const struct requests *requests) {
@@ -112,9 +111,7 @@ void soak_measure(struct summary *summary) {
     soak_measure_goodput(requests, soak);
     soak_measure_load(requests, soak);
     soak_fit_marginal(summary, soak);
-    double price = recording->settings.price_per_kwh;
-    soak->cost_per_million_tokens =
-        price > 0 ? soak->whole.j_per_token * 1e6 / JOULES_PER_KWH * price : NAN;
+    soak->cost_per_million_tokens = figures_cost_per_million(summary, soak->whole.j_per_token);
 
     soak_score(recording, soak);
     soak_judge_speed(requests, soak);

@@ -67,6 +67,7 @@ static void cut_slices(struct workload workload, const double *weights, struct s
             open = (struct sample){0};
         }
     }
+
     if (slices->count && open.seconds > 0)
         join(&slices->items[slices->count - 1], &open, 1);
 
@@ -140,6 +141,7 @@ static struct sustained judge(struct workload workload) {
                               .late_speed = speed_of(late),
                               .late = late.window,
                               .is_settled = trend.is_settled};
+
     if (trend.kind >= TREND_FELL && trend.first_end >= 3) // the last slice may hold some of both
         found.first_speed = speed_of(sum_of(first, first + trend.first_end - 1));
 
@@ -324,6 +326,7 @@ void soak_judge_speed(const struct requests *requests, struct soak *soak) {
             soak->output_tokens > 0 ? soak->whole.tokens_per_s : soak->whole.requests_per_s;
         is_per_answer = false;
     }
+
     sustained->unit = soak->output_tokens > 0 ? "tokens/s" : "requests/s";
     sustained->is_per_answer = is_per_answer;
     sustained->has_shifting_work = has_shifting_work;

@@ -60,6 +60,7 @@ static void measure_rates(const struct summary *summary, double answers, double 
 
     if (isnan(soak->output_tokens))
         tokens = NAN;
+
     double work_j = summary->scope_did_work && joules > 0 ? joules : NAN;
     stretch->requests_per_s = ratio(answers, length_s);
     stretch->tokens_per_s = ratio(tokens, length_s);

@@ -56,6 +56,7 @@ static struct step best_step(const double *levels, size_t from, size_t to, size_
     size_t best = from + 1;
     for (size_t i = from; i < to; i++)
         total += levels[i];
+
     for (size_t at = from + 1; at + tail <= to; at++) {
         double before = (double)(at - from), after = (double)(to - at);
         sum += levels[at - 1];
@@ -101,11 +102,13 @@ static struct trend steady(const double *levels, size_t count, double noise_fact
 struct trend trend_find(const double *levels, size_t count, double noise_factor) {
     if (count < FEWEST_LEVELS)
         return (struct trend){TREND_UNKNOWN, count, 0};
+
     struct step step = best_step(levels, 0, count, count < 20 ? 3 : count / 6);
     // Noise that lingers, as from another program, makes fewer of the levels independent.
     double correlation = fmin(fmax(0, step.correlation), 0.7);
     double error = step.standard_error * noise_factor * sqrt((1 + correlation) / (1 - correlation));
     double threshold = 4.5 + 30 / (double)count; // few levels tell their own noise less well
+
     // The very first level is often slow for reasons of its own.
     bool stands_out = fabs(step.size) >= threshold * error && (step.size < 0 || step.at > 1);
     if (fabs(step.size) < LEAST_CHANGE ||

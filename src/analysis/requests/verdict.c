@@ -28,6 +28,7 @@ static struct state read_state(struct summary *summary, struct window window) {
         .faults_per_s = readings_gain(summary, CHANNEL_PROCESS_FAULTS, &windows) / length_s,
         .other_cpus = conditions_other_cpus(summary, &windows)};
     struct phase limited = {0};
+
     throttling_measure(summary, &limited, &windows);
     for (size_t i = 0; i < limited.figures.throttles.count; i++) {
         const struct throttle *throttle = &limited.figures.throttles.items[i];
@@ -36,6 +37,7 @@ static struct state read_state(struct summary *summary, struct window window) {
         share = &state.faulty_share[throttle->cause];
         *share = fmax(*share, throttle->advice ? throttle->seconds / length_s : 0);
     }
+
     free(limited.figures.throttles.items);
     return state;
 }
@@ -51,14 +53,17 @@ static enum slowdown_cause find_cause(const struct state *before, const struct s
     bool clock_explains =
         clock_fell(before, after) && pow(after->clock_mhz / before->clock_mhz, 3) <
                                          soak->sustained.speed / soak->sustained.first_speed;
+
     for (enum slowdown_cause cause = CAUSE_UNDER_VOLTAGE; cause <= CAUSE_POWER_CAP; cause++)
         if (after->limited_share[cause] > before->limited_share[cause] + 0.1 ||
             after->faulty_share[cause] > before->faulty_share[cause] + 0.1)
             return cause;
+
     // A limit that held all along can bite harder: a GPU at its cap leaks more as it warms.
     for (enum slowdown_cause cause = CAUSE_UNDER_VOLTAGE; cause <= CAUSE_POWER_CAP; cause++)
         if (clock_explains && after->limited_share[cause] > 0.5)
             return cause;
+
     if (clock_explains && soak->whole.temperature_c >= HOT_C &&
         after->temperature_c > before->temperature_c + 1)
         return CAUSE_HEAT;
@@ -79,6 +84,7 @@ static void add_time(struct text *out, int64_t ns) {
         text_addf(out, "%lld s", seconds);
     else
         text_addf(out, "%lld %s", parts / 60, has_hours ? "h" : "min");
+
     if (seconds >= 60 && parts % 60)
         text_addf(out, " %lld %s", parts % 60, has_hours ? "min" : "s");
 }
@@ -102,11 +108,13 @@ static void add_heat_and_clock(const struct soak *soak, const struct state *befo
     bool has_temperature = add_temperature(soak, out);
     if (!clock_fell(before, after))
         return;
+
     text_add(out, has_temperature ? " and " : "; ");
     if (has_temperature && gauges->temperature.channel->component == gauges->component)
         text_add(out, "its");
     else
         text_addf(out, "the %s's", component_name(gauges->component));
+
     text_addf(out, " %sclock fell from %.0f to %.0f MHz",
               gauges->clock_is_requested ? "requested " : "", before->clock_mhz, after->clock_mhz);
 }
@@ -114,10 +122,12 @@ static void add_heat_and_clock(const struct soak *soak, const struct state *befo
 static void explain_fall(struct summary *summary, struct text *out) {
     struct soak *soak = summary->soak;
     struct sustained *sustained = &soak->sustained;
+
     // The change itself lies somewhere near the edge between the two.
     struct window first = sustained->before, last = sustained->after;
     first.to_ns -= (first.to_ns - first.from_ns) / 8;
     last.from_ns += (last.to_ns - last.from_ns) / 8;
+
     struct state before = read_state(summary, first), after = read_state(summary, last);
     sustained->cause = find_cause(&before, &after, soak);
     add_heat_and_clock(soak, &before, &after, out);
@@ -125,6 +135,7 @@ static void explain_fall(struct summary *summary, struct text *out) {
         text_add(out, "; no cause was seen");
     else
         text_addf(out, "; the cause was %s", slowdown_cause_name(sustained->cause));
+
     if (sustained->cause == CAUSE_PAGING)
         text_addf(out, ", with %s/s read from disk", show_bytes(after.read_bytes_per_s).text);
     else if (sustained->cause == CAUSE_OTHER_LOAD)
@@ -148,6 +159,7 @@ static void describe_change(struct summary *summary, struct text *out) {
     struct window whole = soak->whole.window;
     bool fell_in_warm_up = sustained->after.from_ns <= whole.from_ns;
     bool opened_in_warm_up = sustained->before.to_ns <= whole.from_ns;
+
     text_addf(out, "%s %s at first%s, %s sustained (%+.0f%%) from ",
               show_number(sustained->first_speed).text, sustained->unit,
               opened_in_warm_up && !fell_in_warm_up ? " (in the warm-up)" : "",
@@ -156,6 +168,7 @@ static void describe_change(struct summary *summary, struct text *out) {
              sustained->after.from_ns -
                  (fell_in_warm_up ? summary->recording->requests.items[0].sent_ns : whole.from_ns));
     text_add(out, fell_in_warm_up ? " into the warm-up" : "");
+
     if (sustained->trend == TREND_FELL)
         explain_fall(summary, out);
     else if (sustained->after.from_ns - whole.from_ns < (whole.to_ns - whole.from_ns) / 4)
@@ -170,7 +183,10 @@ static void describe_no_change(const struct soak *soak, struct text *out) {
         text_add(out,
                  ", but the work changed too much as it went on to tell whether the device slowed");
     } else if (sustained->trend == TREND_UNKNOWN) {
-        text_add(out, ", in too few requests to tell whether it lasts");
+
+        text_add(out, soak->is_load
+                          ? ", with too few requests for each user to tell whether it lasts"
+                          : ", in too few requests to tell whether it lasts");
     } else if (!isnan(sustained->late_speed)) {
         text_addf(out, ", but %s in the last ", show_number(sustained->late_speed).text);
         add_time(out, sustained->late.to_ns - sustained->late.from_ns);
@@ -201,7 +217,7 @@ static void name_speeds(const struct summary *summary, struct text *out) {
     const struct request *first = &summary->recording->requests.items[0];
     if (summary->soak->is_load) {
         text_add(out, summary->soak->sustained.is_per_answer
-                          ? "For the same number of streams, one answer ran at "
+                          ? "Allowing for how many ran at once, one answer was made at "
                           : "All users together got ");
         return;
     }

@@ -56,11 +56,13 @@ static void write_phase(const struct summary *summary, const struct phase *phase
         const struct span *span = &phase->spans.items[i];
         if (!span->is_placed)
             continue;
+
         double energy_j = span_energy_j(summary, phase, span);
         json_t *arguments = json_object();
         put_known(arguments, "tokens", span->tokens);
         put_known(arguments, "tokens_per_s", span->tokens / span->duration_s);
         put_known(arguments, "energy_j", energy_j);
+
         if (!isnan(energy_j))
             json_put_text(arguments, "energy_scope", scope);
         if (*caveats.text)
@@ -77,6 +79,7 @@ static json_t *request_arguments(const struct summary *summary, const struct req
         json_put_text(arguments, "set", prompt->set);
         put_known(arguments, "line", (double)prompt->line);
     }
+
     put_known(arguments, "pass", (double)request->pass);
     if (request->turn) {
         put_known(arguments, "conversation", request->conversation);
@@ -144,6 +147,7 @@ static void write_counter(const struct rails *rails, const struct series *series
     struct text head = {0};
     text_add(&head, ",\n{\"ph\":\"C\",\"pid\":1,\"name\":");
     add_json(&head, json_of_text(series->channel->name));
+
     int64_t from_ns = first_from_ns ? *first_from_ns : 0;
     for (size_t row = 0; row < series->count; row++) {
         double value = series_at(series, row);
@@ -168,6 +172,7 @@ static void write_counters(const struct summary *summary, struct text *out) {
                 write_counter(&summary->rails, &series, &extent.from_ns, out);
         }
     }
+
     for (size_t i = 0; recording_series_at(summary->recording, i, &series); i++)
         if (series.channel->kind != CHANNEL_COUNTER || !series.channel->rail)
             write_counter(&summary->rails, &series, NULL, out);
@@ -183,6 +188,7 @@ static void write_perfetto(const struct summary *summary, struct style style, st
     write_track_name(TRACK_COMMAND, "command", out);
     write_phase(summary, &summary->total, TRACK_COMMAND, out);
     write_track_name(TRACK_PHASES, "phases", out);
+
     for (size_t i = 0; i < summary->phases.count; i++)
         write_phase(summary, &summary->phases.items[i], TRACK_PHASES, out);
     write_requests(summary, out);

@@ -1,16 +1,19 @@
 // The `soak` of summary.json. Its keys are a promise, like the rest.
 #include <math.h>
 
-#include "base/units.h"
 #include "report/soak.h"
 
-static void put_stretch(json_t *json, const struct stretch *stretch) {
+// `values` is what the table describes: the stretch, or the soak whose whole it is.
+static void put_stretch(json_t *json, const struct stretch *stretch, const struct figure *table,
+                        const void *values) {
     struct window window = stretch->window;
+    if (stretch->pass)
+        json_put_number(json, "pass", (double)stretch->pass);
     json_put_number(json, "start_s",
                     window.from_ns < LONGEST_NS ? seconds_of(window.from_ns) : NAN);
     json_put_number(json, "duration_s", window_length_s(window));
     json_put(json, "complete", json_boolean(stretch->is_complete));
-    figure_table_put_json(json, STRETCH_FIGURES, stretch);
+    figure_table_put_json(json, table, values);
     json_put(json, "clock_limits", json_of_strings(&stretch->limits));
 }
 
@@ -18,9 +21,7 @@ static json_t *stretches_to_json(const struct stretches *stretches) {
     json_t *array = json_array();
     for (size_t i = 0; i < stretches->count; i++) {
         json_t *json = json_object();
-        if (stretches->items[i].pass)
-            json_put_number(json, "pass", (double)stretches->items[i].pass);
-        put_stretch(json, &stretches->items[i]);
+        put_stretch(json, &stretches->items[i], STRETCH_FIGURES, &stretches->items[i]);
         json_array_append_new(array, json);
     }
     return array;
@@ -56,6 +57,7 @@ static void put_answers(json_t *json, const struct requests *requests, const str
            *failures = json_array();
     for (size_t i = 0; i < soak->sets.count; i++)
         json_put(sets, soak->sets.items[i].set, accuracy_to_json(&soak->sets.items[i]));
+
     for (size_t i = 0; i < soak->wrong.count; i++)
         json_array_append_new(wrong, answer_to_json(requests, soak->wrong.items[i].request));
     for (size_t i = 0; i < soak->changed.count; i++) {
@@ -64,10 +66,12 @@ static void put_answers(json_t *json, const struct requests *requests, const str
         json_put_text(change, "later_output", soak->changed.items[i].later->output);
         json_array_append_new(changed, change);
     }
+
     for (size_t i = 0; i < soak->failures.count; i++)
         json_array_append_new(
             failures, json_pack("{s:o,s:I}", "reason", json_of_text(soak->failures.items[i].reason),
                                 "count", (json_int_t)soak->failures.items[i].count));
+
     json_put(json, "accuracy", sets);
     json_put(json, "accuracy_all", soak->sets.count ? accuracy_to_json(&soak->accuracy) : NULL);
     json_put(json, "wrong", wrong);
@@ -81,6 +85,7 @@ static json_t *sustained_to_json(const struct soak *soak) {
     int64_t start_ns = soak->whole.window.from_ns;
     bool has_changed = sustained->trend >= TREND_FELL;
     json_t *json = json_object();
+
     json_put_text(json, "sentence", sustained->sentence);
     json_put_text(json, "trend", trends[sustained->trend]);
     json_put_text(json, "unit", sustained->unit);
@@ -113,10 +118,10 @@ json_t *soak_to_json(const struct summary *summary) {
     const struct soak *soak = summary->soak;
     if (!soak)
         return json_null();
+
     json_t *json = json_object();
     json_put(json, "sustained", sustained_to_json(soak));
-    put_stretch(json, &soak->whole);
-    figure_table_put_json(json, SOAK_FIGURES, soak);
+    put_stretch(json, &soak->whole, SOAK_FIGURES, soak);
     json_put_text(json_object_get(json, "marginal"), "reason", soak->marginal.reason);
     json_put(json, "overloaded",
              soak->traffic.rate_per_s ? json_boolean(soak->is_overloaded) : NULL);

@@ -44,11 +44,13 @@ static void write_dots(const struct soak *soak, const struct dots *dots, struct 
         high.celsius = fmax(high.celsius, dot->celsius);
         high.latency_ms = fmax(high.latency_ms, dot->latency_ms);
     }
+
     char *x_title = string_format("%s, °C", soak->gauges.temperature.channel->name);
     struct plot plot = {axis_around(low.celsius - 0.5, high.celsius + 0.5, 5),
                         axis_around(0, high.latency_ms, 5), x_title, "Latency, ms", 220};
     bool has_changed = soak->sustained.trend >= TREND_FELL, has_slowest = false;
     size_t shown = 0;
+
     plot_begin(&plot, out);
     for (size_t i = 0; i < dots->count; i++) {
         const struct dot *dot = &dots->items[i];
@@ -60,6 +62,7 @@ static void write_dots(const struct soak *soak, const struct dots *dots, struct 
         has_slowest |= is_slowest;
         shown++;
     }
+
     struct strings legend = {0};
     strings_add_split(
         &legend, has_changed ? "an earlier request,one at the sustained speed" : "a request", ",");
@@ -67,6 +70,7 @@ static void write_dots(const struct soak *soak, const struct dots *dots, struct 
     if (shown < dots->count)
         markup_addf(out, "<small>%zu of %zu requests, spread evenly, with the slowest.</small>\n",
                     shown, dots->count);
+
     strings_free(&legend);
     free(x_title);
 }
@@ -87,6 +91,7 @@ static void write_score(const char *set, const char *match, const struct score *
                         size_t colour, struct text *out) {
     if (!score->scored)
         return;
+
     markup_addf(out, "<span>%s <span class=\"dim\">%s</span></span>", set, match);
     markup_addf(out,
                 "<svg height=\"16\"><rect class=\"track\" width=\"100%%\" "

@@ -104,6 +104,7 @@ void html_write_lanes(const struct summary *summary, const struct strips *strips
                 "aria-label=\"Requests over time, in lanes\"><svg class=\"zoomed\" "
                 "viewBox=\"0 -0.5 %g %zu\" preserveAspectRatio=\"none\">",
                 height_px, strips->width, rows);
+
     for (enum part part = 0; part < PARTS; part++) {
         if (chart.paths[part].length)
             text_addf(

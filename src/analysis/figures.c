@@ -124,6 +124,8 @@ void figures_count(struct summary *summary, struct phase *phase) {
             ARRAY_PUSH(&rates, rate);
     }
 
+    if (summary->timeline.has_parallel_spans && phase->windows.count < phase->spans.count)
+        figures->duration_s = NAN;
     figures->tokens = counted ? tokens : NAN;
     figures->tokens_per_s = counted ? ratio(tokens, counted_s) : numbers_mean(&rates);
     figures->tokens_per_s_stddev = has_spread ? numbers_stddev(&rates) : NAN;

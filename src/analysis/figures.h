@@ -10,6 +10,8 @@ extern const struct figure PHASE_FIGURES[];
 // The value that people are shown and that runs are compared by.
 double figures_shown_value(const struct phase *phase, const struct figure *figure);
 
+// Gathers the timeline's spans by name, and makes the phases `other` and `total`.
+void phases_collect(struct summary *summary);
 // Sets its windows, time, tokens and speed. Warns when its rates cover only part of it.
 void figures_count(struct summary *summary, struct phase *phase);
 // Sets the rest, once it has its energy.

@@ -7,7 +7,6 @@
 #include "analysis/checks/checks.h"
 #include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
-#include "analysis/phases.h"
 #include "analysis/readings.h"
 #include "analysis/work.h"
 #include "engines/engine.h"

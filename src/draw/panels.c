@@ -7,7 +7,6 @@
 
 #include "base/stats.h"
 #include "draw/plot.h"
-#include "draw/speed_traces.h"
 
 enum { MOST_PANELS_A_QUANTITY = 2, MOST_SIBLINGS = 4 };
 

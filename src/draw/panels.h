@@ -49,3 +49,9 @@ struct panels {
 
 void panels_make(const struct summary *summary, struct panels *panels);
 void panels_free(struct panels *panels);
+
+// A soak's speed over short stretches, with gaps for failures and restarts. Under load, it is that
+// of all users. These two traces own their readings.
+struct trace speed_of_answers(const struct summary *summary);
+// The first and the sustained speed, each over the time for which it held.
+struct trace speed_levels(const struct sustained *sustained);

@@ -12,6 +12,7 @@ import pytest
 from pytest import approx
 from support import gallery
 from support.gallery import PHASE, render
+from support.loads import Load
 from support.program import TESTS, infermeter, wait_until
 from support.soaks import throttling_soak
 from support.synthetic import Recording
@@ -22,6 +23,7 @@ RECORDINGS = {
     "benchmark": gallery.benchmark,
     "hostile": gallery.hostile,
     "soak": throttling_soak,
+    "load": lambda folder: Load(folder, 20, concurrency=4).powered(),
     "bare": Recording,
 }
 MANUAL = (TESTS.parent / "docs/how-to/prometheus.md").read_text()

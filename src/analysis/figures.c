@@ -73,9 +73,11 @@ const struct figure PHASE_FIGURES[] = {
     {FIGURE(model_resident_bytes), UNIT_BYTES,
      .help = "How much of the model was in the page cache at the end."},
 
-    {FIGURE(cost_per_million_tokens), UNIT_NUMBER, "cost/Mtoken", NOT_COMPARED,
+    {FIGURE(cost_per_million_tokens), UNIT_NUMBER, "cost/Mtoken", LESS_IS_BETTER,
      "The electricity for a million tokens, in the currency of --price.",
-     .metric = "cost_per_million_tokens", .is_energy = true},
+     .metric = "cost_per_million_tokens", .is_energy = true,
+     .compare = {.topic = "cost", .title = "Cost of a million tokens",
+                 .more = "dearer", .less = "cheaper"}},
     {0},
 };
 // clang-format on

@@ -10,7 +10,7 @@ from support import gallery
 from support.gallery import render
 from support.loads import Load
 from support.markup import Page
-from support.program import TESTS, report
+from support.program import TESTS, infermeter, report
 from support.soaks import throttling_soak
 from support.synthetic import Recording, gauge, times
 
@@ -64,6 +64,16 @@ def test_a_price_gives_the_cost_in_every_format(benchmark):
     assert re.search(r"^decode .* 0\.250$", render(benchmark, "text", *price), re.M)
     assert re.search(r"^\| decode .* 0\.250 \|$", render(benchmark, "md", *price), re.M)
     assert Page(render(benchmark, "html", *price)).rows("decode")[0][-1] == "0.250"
+
+
+def test_costs_are_compared(home):
+    for name, price in (("a", 0.4), ("b", 0.2)):
+        recording = gallery.benchmark(home / name)
+        recording.run["settings"]["price_per_kwh"] = price
+        recording.run["start_utc"] = f"2026-01-02T03:04:{price * 100:.0f}.000000Z"
+        recording.write()
+    text = infermeter("compare", home / "a", home / "b", "--only", "cost").stdout
+    assert re.search(r"^decode +a +0\.250 .*\n +b +0\.125 +0\.50", text, re.M)
 
 
 def test_there_is_no_cost_without_a_price(benchmark):

@@ -182,6 +182,6 @@ void soak_fit_marginal(const struct summary *summary, struct soak *soak) {
     solve(&moments, INPUT, &marginal->input_j, &marginal->input_error_j);
     solve(&moments, OUTPUT, &marginal->output_j, &marginal->output_error_j);
     if (isnan(marginal->input_j + marginal->output_j))
-        marginal->reason = "the mix of lengths varied too little; soak for longer, with wide "
-                           "ranges for --prompt-tokens and --output-tokens";
+        marginal->reason = "the lengths varied too little for so short a soak; give "
+                           "--prompt-tokens and --output-tokens wide ranges, or soak for longer";
 }

@@ -184,9 +184,8 @@ static void describe_no_change(const struct soak *soak, struct text *out) {
                  ", but the work changed too much as it went on to tell whether the device slowed");
     } else if (sustained->trend == TREND_UNKNOWN) {
 
-        text_add(out, soak->is_load
-                          ? ", with too few requests for each user to tell whether it lasts"
-                          : ", in too few requests to tell whether it lasts");
+        text_addf(out, ", in too few %s to tell whether it lasts",
+                  soak->is_load ? "rounds of requests" : "requests");
     } else if (!isnan(sustained->late_speed)) {
         text_addf(out, ", but %s in the last ", show_number(sustained->late_speed).text);
         add_time(out, sustained->late.to_ns - sustained->late.from_ns);
@@ -216,9 +215,12 @@ static void name_speeds(const struct summary *summary, struct text *out) {
     double decode = phase_speed(summary, ROLE_OUTPUT), prefill = phase_speed(summary, ROLE_INPUT);
     const struct request *first = &summary->recording->requests.items[0];
     if (summary->soak->is_load) {
-        text_add(out, summary->soak->sustained.is_per_answer
-                          ? "Allowing for how many ran at once, one answer was made at "
-                          : "All users together got ");
+        const struct sustained *sustained = &summary->soak->sustained;
+        if (sustained->is_per_answer)
+            text_add(out, "Allowing for how many ran at once, one answer was made at ");
+        else
+            text_add(out, sustained->trend ? "At full load, all users together got "
+                                           : "All users together got ");
         return;
     }
 

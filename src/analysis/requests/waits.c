@@ -154,14 +154,16 @@ void soak_measure_waits(const struct requests *requests, struct soak *soak) {
     measure_streams(requests, soak);
 }
 
-// Whether a request was within the --slo.
-enum outcome { MET, UNSURE, MISSED };
+// Whether a request was within the --slo. It may lack a time, or be too near a limit for our lag.
+enum outcome { MET, UNKNOWN, TOO_NEAR, MISSED };
 
 static enum outcome judge_limit(int64_t limit_ns, double ms, double lag_ms) {
     double limit_ms = (double)limit_ns / MS;
     if (limit_ns == 0 || ms <= limit_ms)
         return MET;
-    return ms - fmax(0, lag_ms) > limit_ms ? MISSED : UNSURE;
+    if (isnan(ms))
+        return UNKNOWN;
+    return ms - fmax(0, lag_ms) > limit_ms ? MISSED : TOO_NEAR;
 }
 
 static enum outcome judge_request(const struct soak *soak, const struct request *request) {
@@ -199,9 +201,14 @@ void soak_measure_goodput(const struct requests *requests, struct soak *soak) {
         answers += request_is_timed(request);
     }
 
-    bool is_unsure = counts[UNSURE] > LAG_SHARE * counts[MET];
-    soak->client_lagged |= is_unsure && soak->client_lag_ms.mean > 0;
-    double met = is_unsure || !(slo->ttft_ns || slo->itl_ns || slo->latency_ns) ? NAN : counts[MET];
-    soak->slo_met_pct = 100 * ratio(met, counts[MET] + counts[UNSURE] + counts[MISSED]);
+    // Those that cannot be judged count as missed, while they are too few to matter.
+    double all = counts[MET] + counts[UNKNOWN] + counts[TOO_NEAR] + counts[MISSED];
+    double harmless = LAG_SHARE * fmax(counts[MET], all / 10), met = counts[MET];
+    soak->client_lagged |= counts[TOO_NEAR] > harmless;
+    bool has_slo = slo->ttft_ns || slo->itl_ns || slo->latency_ns;
+    if (!has_slo || fmax(counts[UNKNOWN], counts[TOO_NEAR]) > harmless)
+        met = NAN;
+
+    soak->slo_met_pct = 100 * ratio(met, all);
     soak->goodput_per_s = soak->whole.requests_per_s * met / fmax(1, answers);
 }

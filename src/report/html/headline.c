@@ -120,7 +120,8 @@ static void write_sustained_card(const struct soak *soak, struct text *out) {
     const struct sustained *sustained = &soak->sustained;
     if (sustained->trend < TREND_FELL)
         return;
-    text_add(out, "<div class=\"card\"><h3>Sustained, whole requests</h3><p><b>");
+    markup_addf(out, "<div class=\"card\"><h3>Sustained, %s</h3><p><b>",
+                sustained->is_per_answer ? "one answer" : "whole requests");
     page_add_figure(out, soak->tokens_are_inferred ? WARNINGS[WARNING_INFERRED].mark : "");
     markup_addf(out, "%s</b> %s</p><small>%s%.0f%% from %s at first</small></div>\n",
                 show_number(sustained->speed).text, sustained->unit,

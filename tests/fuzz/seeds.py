@@ -1,22 +1,16 @@
-"""Writes each fuzz target's first inputs, from the tests' own data, and a list of words to try.
+"""Writes each fuzz target's first inputs, partly from the tests' own data, and a list of words to try.
 
 usage: PYTHONPATH=tests python3 tests/fuzz/seeds.py FOLDER
 """
 
+import ast
 import json
 import pathlib
 import re
+import struct
 import sys
 import tempfile
 
-import test_benchmarks
-import test_conditions
-import test_import
-import test_import_rails
-import test_llama_bench
-import test_soak_sets
-import test_timing_lines
-import test_yardstick
 from fakes import server
 from support import gallery
 from support import mac as mac_support
@@ -27,6 +21,27 @@ MARKS = """\x1b[1mloading\x1b[0m\r\n@infermeter begin prefill
 @infermeter begin decode tokens=4 note=x
 Answer: 12 tokens
 @infermeter end"""
+
+TIMINGS = [
+    "llama_perf_context_print: load time = 500.00 ms\n"
+    "llama_perf_context_print: prompt eval time = 100.00 ms / 20 tokens\n"
+    "llama_perf_context_print: eval time = 400.00 ms / 9 runs\n"
+    "llama_perf_context_print: total time = 510.00 ms / 29 tokens\n",
+    "total duration: 1.5s\nload duration: 38ms\nprompt eval count: 26 token(s)\n"
+    "prompt eval duration: 130ms\neval count: 25 token(s)\neval duration: 1.2s\n",
+    "Prompt: 29 tokens, 409.9 tokens-per-sec\nGeneration: 120 tokens, 156.4 tokens-per-sec\n",
+    "Running warmup..\nTiming with prompt_tokens=8, generation_tokens=4, batch_size=1.\n"
+    "Trial 1:  prompt_tps=100.0, generation_tps=50.0\n",
+    "| PP | TG | B | N_KV | T_PP s | S_PP t/s | T_TG s | S_TG t/s | T s |\n"
+    "| 16 | 4 | 2 | 40 | 0.190 | 168.72 | 0.156 | 51.40 | 0.346 |\n",
+    "perplexity: calculating perplexity over 4 chunks, n_ctx=64\nFinal estimate: PPL = 49.5\n",
+]
+
+EVAL_SETS = [
+    '{"text": "a", "target": "b"}\n{"prompt": [{"role": "user", "content": "c"}]}\n',
+    '{"examples": [{"input": "a", "target": "b"}]}',
+    'prompt,target\n"a, b",c\n',
+]
 
 PLIST = """<?xml version="1.0"?>\n<plist version="1.0">\n<dict><key>is_delta</key><true/>
 <key>elapsed_ns</key><integer>500000000</integer>
@@ -43,10 +58,31 @@ POWERMETRICS = [
 ]
 
 
+def texts_in(pattern):
+    """The texts of several lines that stand in these test files, which are read but not run."""
+    trees = [ast.parse(path.read_text("utf-8")) for path in sorted(TESTS.glob(pattern))]
+    assert trees, f"no test file matches {pattern}"
+    constants = [node for tree in trees for node in ast.walk(tree) if type(node) is ast.Constant]
+    return [
+        node.value for node in constants if type(node.value) is str and node.value.count("\n") > 1
+    ]
+
+
+def gguf():
+    def text(string):
+        return struct.pack("<Q", len(string)) + string
+
+    name = text(b"general.name") + struct.pack("<I", 8) + text(b"a")
+    array = text(b"x") + struct.pack("<IIQ", 9, 8, 1) + text(b"b")
+    file_type = text(b"general.file_type") + struct.pack("<II", 4, 7)
+    return b"GGUF" + struct.pack("<IQQ", 3, 0, 3) + name + array + file_type
+
+
 def llama_bench():
     steps = ["starting", "warmup prompt run", "depth run 1/1", "prompt run 1/2", "prompt run 2/2"]
     lines = "".join(f"llama-bench: benchmark 1/1: {step}\n" for step in steps)
-    record = test_llama_bench.record([0.1, 0.1], n_prompt=32, n_depth=8, n_threads=2)
+    case = {"build_commit": "abc", "n_threads": 2, "n_prompt": 32, "n_gen": 0, "n_depth": 8}
+    record = json.dumps({**case, "avg_ns": 10**8, "samples_ns": [10**8, 10**8]})
     table = "| model | test | t/s |\n| --- | --: | --: |\n| tiny | pp32 | 320.00 ± 1.00 |"
     sheet = 'build_commit,n_prompt,n_gen,avg_ns,avg_ts\n"abc","32","0","100000000","320.0"'
     return [lines + result for result in (record, f"[\n {record}\n]", table, sheet)]
@@ -66,21 +102,34 @@ def event_streams():
     ]
 
 
-def logs(scratch):
-    old = test_import.penguinburner(scratch / "old", "[]")
+def logs():
+    def log(header, *rows):
+        return header + "".join(row.format(s=second) + "\n" for second in range(6) for row in rows)
+
     return [
-        *(text for text, *_ in test_import.SAME.values()),
-        *test_import.REFUSED.values(),
-        *(
-            test_import_rails.log_of(head, rows[:16])
-            for head, rows in test_import_rails.ROWS.values()
-        ),
-        *(f"s,{head}\n0,{row}\n1,{row}\n" for head, (row, *_) in test_import_rails.COLUMNS.items()),
+        *texts_in("import/test_*.py"),
         *POWERMETRICS,
-        test_import.NVIDIA,
-        "".join(test_import.tegrastats(f"03-01-2024 12:00:0{second}") for second in range(4)),
-        "".join(f"Time,03-01-2021 00:44:4{i}.775,Watts,9.9,Volts,230\n" for i in range(4)),
-        (old / "telemetry.csv").read_text(),
+        log("time,power_w\n", "2024-03-01T12:00:0{s}.5+01:00,9.5"),
+        log("day,W\n", "46095.5000{s},9.5"),
+        log("s,W\n", "{s}.001,100", "{s}.002,200"),
+        log(
+            "s,host,gpu,power_w,power_limit_w\n",
+            "{s},a,0,90,300",
+            "{s},a,1,80,300",
+            "{s},b,0,70,300",
+        ),
+        log("s,sensor,W\n", "{s},psu1,200", "{s},psu2,210", "{s},cpu,50"),
+        log("s,total_w,package_w,cores_w,dram_w,gpu0_w,gpu1_w\n", "{s},99,30,20,5,31,32"),
+        log("s,VDD_IN (mW),VDD_CPU_GPU_CV (mW)\n", "{s},5000,2000"),
+        log("timestamp, index, power.draw [W]\n", "2024/03/01 12:00:0{s}.000, 0, 97.43 W"),
+        log(
+            "", "03-01-2024 12:00:0{s} RAM 8/78MB (lfb 1x4MB) GR3D_FREQ 2%@130 GPU@31C VDD_IN 50/9"
+        ),
+        log("", "Time,03-01-2021 00:44:4{s}.775,Watts,9.9,Volts,230"),
+        log(
+            "elapsed_s,unix_ns,request_ms,power_w,graphics_mhz\n",
+            "{s},179000000{s}000000000,1,90,1800",
+        ),
     ]
 
 
@@ -115,27 +164,17 @@ def recordings(scratch):
 
 
 def seeds(scratch):
-    lines = test_timing_lines
+    metrics = {"totalGenerationTimeSeconds": 8, "loadTimeSeconds": 2}
+    record = {"timestamp": "2026-01-01T00:00:10Z", "metrics": metrics}
     return {
         "marks": [MARKS],
-        "engine_lines": [
-            lines.LLAMA.format(5000),
-            lines.OLLAMA,
-            lines.MLX,
-            *llama_bench(),
-            *test_benchmarks.SAMPLES,
-        ],
+        "engine_lines": [*TIMINGS, *llama_bench(), *texts_in("engines/test_*.py")],
         "expression": ["^(a|[[:digit:],]+){1,3}\\b.*$\n1,024 tokens"],
         "powermetrics": POWERMETRICS,
         "event_stream": event_streams(),
-        "import": logs(scratch),
-        "eval_set": [
-            *test_soak_sets.SAVED.values(),
-            *(text for text, *_ in test_soak_sets.KNOWN.values()),
-        ],
-        "gguf": [
-            test_conditions.gguf(("general.name", "a"), ("x", ["b"]), ("general.file_type", 7))
-        ],
+        "import": logs(),
+        "eval_set": [*EVAL_SETS, *texts_in("client/test_sets.py")],
+        "gguf": [gguf()],
         "gpu_metrics": [bytes([8, 1, 3, 0]) + bytes(260)],
         "journal": [journal()],
         "recording": recordings(scratch),
@@ -153,19 +192,19 @@ def seeds(scratch):
             "sh\n-c\nsudo docker -H ssh://a run image",
         ],
         "small_text": [
-            *test_conditions.ENV_FILE.splitlines(),
+            *("export A=1 # one", 'B="${A} \\$ $A"', "C='$A'"),
             *("cpu=1.8GHz,boost=off", "1m30s", "2024-03-01T12:00:00.5+01:00", "1.234,5 mW"),
             '{"change":1,"run":1,"round":1,"arm":0,"state":"done","folder":"a"}',
-            f"{test_yardstick.LINE}\n{json.dumps(test_yardstick.record(), indent=2)}",
+            f"{json.dumps(record)}\n{json.dumps(record, indent=2)}",
         ],
     }
 
 
 def words():
     """The short strings that the readers' sources name, and numbers at the types' limits."""
-    folders = ("parse", "engines", "import", "soak", "recording")
+    folders = ("base/parse", "devices", "engines", "import", "client", "recording")
     source = "".join(
-        path.read_text() for name in folders for path in TESTS.parent.glob(f"src/{name}/*.[ch]")
+        path.read_text() for name in folders for path in TESTS.parent.glob(f"src/{name}/**/*.[ch]")
     )
     named = set(re.findall(r'(?<!#include )"([\w .:=/|@*()<>\[\]-]{2,32})"', source, re.ASCII))
     return sorted(named | {"1e308", "-1e308", "1e-320", "999999999999999999", "4294967296", "null"})

@@ -1,4 +1,4 @@
-"""Writes each fuzz target's first inputs, partly from the tests' own data, and a list of words to try.
+"""Writes each fuzz target's first inputs, and a list of words to try.
 
 usage: PYTHONPATH=tests python3 tests/fuzz/seeds.py FOLDER
 """

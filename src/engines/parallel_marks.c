@@ -32,6 +32,7 @@ static void survey_mark(struct survey *survey, const struct mark *mark) {
         size_t name = string_index_find(&survey->names, mark->name);
         survey->has_crossed |= name < survey->open.count && name != top && survey->open.items[name];
         survey->open.items[top]--;
+
         survey->has_second_end |= survey->follows_end;
         survey->has_second_count |= survey->follows_end && !isnan(mark->tokens);
     }

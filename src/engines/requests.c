@@ -70,6 +70,10 @@ bool request_has_failed(const struct request *request) {
     return request->error && !request->was_cut_off;
 }
 
+bool request_has_output(const struct request *request) {
+    return !request->error && !request->is_generated && isnan(request->asked_output_tokens);
+}
+
 bool request_was_queued(const struct request *request) {
     double wait_s =
                seconds_of(request->first_token_ns - request->sent_ns) - request->server_prefill_s,
@@ -94,6 +98,7 @@ static bool came_at_once(const struct request *request, const struct decoding *d
     if (decoding->state == DECODING_SEEN && !isnan(request->server_decode_s))
         return 2 * token_s * (decoding->tokens + 1) + DELIVERY_SLACK_S < request->server_decode_s;
 
+    // Without the server's timings, a burst is over 1000 tokens/s after a wait ten times as long.
     // No engine takes longer to read a token than to make one.
     bool prompt_explains_wait = 2 * token_s * request->prompt_tokens > wait_s;
     return token_s < 0.001 && 10 * length_s < wait_s && !prompt_explains_wait;
@@ -197,10 +202,13 @@ static int64_t prefill_start_ns(const struct request *request) {
 }
 
 static void place_request(struct builder *builder, const struct request *request) {
-    struct decoding decoding = request_decoding(request);
     if (builder->is_load) {
         place_overlapping(builder, request);
-    } else if (request->pass == 0) {
+        return;
+    }
+
+    struct decoding decoding = request_decoding(request);
+    if (request->pass == 0) {
         extend(builder, "warmup", ROLE_WARMUP, request, NAN);
     } else if (request->error) {
         extend(builder, "failed", ROLE_OVERHEAD, request, NAN);

@@ -241,6 +241,7 @@ static void explain(struct timeline *timeline) {
         const char *message = "The engine's timings give its length but not when it ran, so it has "
                               "no energy. Requests overlapped, there was waiting between turns, or "
                               "the output was buffered. Marks give exact edges.";
+
         if (span->is_placed)
             message = "Edges were counted back from the engine's timing lines, so energy may be "
                       "off by the delay before it printed them. Marks give exact edges.";

@@ -82,6 +82,7 @@ static json_t *passes_to_json(const struct stretches *passes) {
     json_t *array = json_array();
     for (size_t i = 0; i < passes->count; i++) {
         const struct stretch *pass = &passes->items[i];
+
         json_t *json = json_object();
         json_put_number(json, "pass", (double)pass->pass);
         json_put_number(json, "n", (double)pass->count);

@@ -162,6 +162,7 @@ static void describe_idle(const struct summary *summary, struct text *line) {
 void soak_write_headlines(const struct summary *summary, struct style style, struct text *out) {
     bool is_load = summary->soak->is_load;
     bool has_trend = style.dialect != DIALECT_HTML; // the page opens with it
+
     const struct {
         const char *label;
         void (*describe)(const struct summary *summary, struct text *line);

@@ -76,7 +76,9 @@ def test_a_client_that_sets_the_pace_has_no_speed(home):
     load = Load(home, 20, concurrency=4, slo_ttft_s=0.01).powered()
     for request in load.requests:
         request |= {"first_token_lag_s": 0.5, "lag_s": 0.5}
-    soak = load.report()["soak"]
+    summary = load.report()
+    soak = summary["soak"]
+    assert summary.phase("requests")["tokens_per_s"] is summary["total"]["j_per_token"] is None
     keys = "tokens_per_s user_tokens_per_s decode_tokens_per_s j_per_token goodput_per_s".split()
     assert [soak[key] for key in keys] == [None] * 5 and soak["sustained"]["speed"] is None
     assert soak["ttft_ms"]["p50"] is soak["itl_ms"]["p50"] is None and soak["power_w"] > 0

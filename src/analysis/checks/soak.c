@@ -247,7 +247,7 @@ static void check_short_answers(struct summary *summary) {
     for (size_t i = summary->soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         const char *target = requests->prompts.items[request->prompt].target;
-        if (request->error || request->is_generated || string_equal(request->output, target))
+        if (!request_has_output(request) || string_equal(request->output, target))
             continue;
 
         double length = (double)strlen(request->output);

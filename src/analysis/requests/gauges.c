@@ -35,6 +35,7 @@ double gauges_clock_mhz(const struct soak_gauges *gauges, struct window window) 
 static enum component find_busy_device(const struct recording *recording, struct window work) {
     enum component device = COMPONENT_CPU;
     double highest_pct = WORKING_PCT;
+
     struct series load;
     for (size_t i = 0; recording_series_at(recording, i, &load); i++) {
         enum component component = load.channel->component;

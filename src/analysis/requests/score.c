@@ -134,8 +134,7 @@ static void find_changes(const struct requests *requests, struct soak *soak) {
     for (size_t i = soak->whole.first; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         struct changed_answer *seen = &by_prompt[request->prompt];
-        bool is_repeated = !request->is_tagged && !request->is_generated && !request->turn;
-        if (request->error || !is_repeated || seen->later)
+        if (!request_has_output(request) || request->is_tagged || request->turn || seen->later)
             continue;
 
         if (!seen->first) {

@@ -88,6 +88,17 @@ static void measure_server_speeds(const struct requests *requests, struct soak *
     soak->server_decode_tokens_per_s = ratio(decode_tokens, decode_s);
 }
 
+// Where the client set the pace, the phases' rates are no more the server's than the soak's are.
+static void withhold_phase_rates(struct summary *summary) {
+    for (size_t i = 0; i <= summary->phases.count; i++) {
+        struct phase *phase =
+            i < summary->phases.count ? &summary->phases.items[i] : &summary->total;
+        struct figures *figures = &phase->figures;
+        figures->tokens_per_s = figures->tokens_per_s_stddev = figures->j_per_token = NAN;
+        figures->net_j_per_token = figures->cost_per_million_tokens = NAN;
+    }
+}
+
 void soak_measure(struct summary *summary) {
     const struct recording *recording = summary->recording;
     const struct requests *requests = &recording->requests;
@@ -108,6 +119,9 @@ void soak_measure(struct summary *summary) {
 
     soak_measure_waits(requests, soak);
     soak_measure_stretches(summary);
+    if (soak->client_lagged && isnan(soak->whole.requests_per_s))
+        withhold_phase_rates(summary);
+
     soak_measure_goodput(requests, soak);
     soak_measure_load(requests, soak);
     soak_fit_marginal(summary, soak);

@@ -268,6 +268,7 @@ static void list_load(const struct requests *requests, const struct soak *soak, 
                                 work_of(soak, request),
                                 window_length_s(request_window(request)),
                                 CROWDS * (size_t)fmin(request->turn, MOST_TURNS)};
+
         if (is_per_answer) {
             if (decoding.state == DECODING_UNSEEN || decoding.tokens < 1)
                 continue;

@@ -9,6 +9,9 @@
 
 // Phones and boards start to throttle at about this; below it a falling clock has another cause.
 static const double HOT_C = 70;
+// What counts as a change. Each is well above what wavers in a steady soak.
+static const double MORE_FLAGGED_SHARE = 0.1, LOWER_CLOCK = 0.97, WARMER_C = 1, MORE_CPUS = 0.3;
+static const double MORE_PAGING = 4, LEAST_READ_BYTES_PER_S = MIB, LEAST_FAULTS_PER_S = 20;
 
 // What the machine was doing while one speed held.
 struct state {
@@ -27,8 +30,8 @@ static struct state read_state(struct summary *summary, struct window window) {
         .read_bytes_per_s = readings_gain(summary, CHANNEL_PROCESS_READ, &windows) / length_s,
         .faults_per_s = readings_gain(summary, CHANNEL_PROCESS_FAULTS, &windows) / length_s,
         .other_cpus = conditions_other_cpus(summary, &windows)};
-    struct phase limited = {0};
 
+    struct phase limited = {0};
     throttling_measure(summary, &limited, &windows);
     for (size_t i = 0; i < limited.figures.throttles.count; i++) {
         const struct throttle *throttle = &limited.figures.throttles.items[i];
@@ -43,20 +46,21 @@ static struct state read_state(struct summary *summary, struct window window) {
 }
 
 static bool clock_fell(const struct state *before, const struct state *after) {
-    return after->clock_mhz < 0.97 * before->clock_mhz;
+    return after->clock_mhz < LOWER_CLOCK * before->clock_mhz;
 }
 
 // Evidence is something that changed when the speed did. What was so all along explains nothing.
 static enum slowdown_cause find_cause(const struct state *before, const struct state *after,
                                       const struct soak *soak) {
-    // Waiting for a disk or for other programs moves the clock a little too.
+    // Waiting for a disk or for other programs moves the clock a little too. So its fall must be at
+    // least about a third of the speed's.
     bool clock_explains =
         clock_fell(before, after) && pow(after->clock_mhz / before->clock_mhz, 3) <
                                          soak->sustained.speed / soak->sustained.first_speed;
 
     for (enum slowdown_cause cause = CAUSE_UNDER_VOLTAGE; cause <= CAUSE_POWER_CAP; cause++)
-        if (after->limited_share[cause] > before->limited_share[cause] + 0.1 ||
-            after->faulty_share[cause] > before->faulty_share[cause] + 0.1)
+        if (after->limited_share[cause] > before->limited_share[cause] + MORE_FLAGGED_SHARE ||
+            after->faulty_share[cause] > before->faulty_share[cause] + MORE_FLAGGED_SHARE)
             return cause;
 
     // A limit that held all along can bite harder: a GPU at its cap leaks more as it warms.
@@ -65,12 +69,14 @@ static enum slowdown_cause find_cause(const struct state *before, const struct s
             return cause;
 
     if (clock_explains && soak->whole.temperature_c >= HOT_C &&
-        after->temperature_c > before->temperature_c + 1)
+        after->temperature_c > before->temperature_c + WARMER_C)
         return CAUSE_HEAT;
-    if (after->read_bytes_per_s > fmax(MIB, 4 * before->read_bytes_per_s) ||
-        after->faults_per_s > fmax(20, 4 * before->faults_per_s))
+    if (after->read_bytes_per_s >
+            fmax(LEAST_READ_BYTES_PER_S, MORE_PAGING * before->read_bytes_per_s) ||
+        after->faults_per_s > fmax(LEAST_FAULTS_PER_S, MORE_PAGING * before->faults_per_s))
         return CAUSE_PAGING;
-    return after->other_cpus > fmax(0, before->other_cpus) + 0.3 ? CAUSE_OTHER_LOAD : CAUSE_NONE;
+    return after->other_cpus > fmax(0, before->other_cpus) + MORE_CPUS ? CAUSE_OTHER_LOAD
+                                                                       : CAUSE_NONE;
 }
 
 // "45 s", "3 min 10 s", "2 h 5 min".
@@ -150,7 +156,7 @@ static bool is_warming(const struct soak *soak) {
     int64_t fifth_ns = (whole.to_ns - whole.from_ns) / 5, from_ns = whole.to_ns - fifth_ns;
     const struct series *temperature = &soak->gauges.temperature;
     return gauge_range(temperature, (struct window){from_ns, whole.to_ns}).mean >
-           gauge_range(temperature, (struct window){from_ns - fifth_ns, from_ns}).mean + 1;
+           gauge_range(temperature, (struct window){from_ns - fifth_ns, from_ns}).mean + WARMER_C;
 }
 
 static void describe_change(struct summary *summary, struct text *out) {

@@ -84,8 +84,8 @@ static json_t *sustained_to_json(const struct soak *soak) {
     const struct sustained *sustained = &soak->sustained;
     int64_t start_ns = soak->whole.window.from_ns;
     bool has_changed = sustained->trend >= TREND_FELL;
-    json_t *json = json_object();
 
+    json_t *json = json_object();
     json_put_text(json, "sentence", sustained->sentence);
     json_put_text(json, "trend", trends[sustained->trend]);
     json_put_text(json, "unit", sustained->unit);
@@ -124,7 +124,7 @@ json_t *soak_to_json(const struct summary *summary) {
     put_stretch(json, &soak->whole, SOAK_FIGURES, soak);
     json_put_text(json_object_get(json, "marginal"), "reason", soak->marginal.reason);
     json_put(json, "overloaded",
-             soak->traffic.rate_per_s ? json_boolean(soak->is_overloaded) : NULL);
+             soak->traffic.rate_per_s > 0 ? json_boolean(soak->is_overloaded) : NULL);
 
     json_t *traffic = json_object();
     traffic_to_json(&soak->traffic, traffic);

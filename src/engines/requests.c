@@ -215,11 +215,12 @@ static void place_request(struct builder *builder, const struct request *request
     } else if (decoding.state == DECODING_UNSEEN) {
         extend(builder, "requests", ROLE_REQUEST, request, request_tokens(request));
     } else {
-        bool is_prefill = decoding.state == DECODING_SEEN;
-        place(builder, is_prefill ? "prefill" : "prefill+reasoning",
-              is_prefill ? ROLE_INPUT : ROLE_REQUEST,
-              (struct window){prefill_start_ns(request), decoding.window.from_ns},
-              is_prefill ? request_prefill_tokens(request) : NAN);
+        struct window wait = {prefill_start_ns(request), decoding.window.from_ns};
+        if (decoding.state == DECODING_SEEN)
+            place(builder, "prefill", ROLE_INPUT, wait, request_prefill_tokens(request));
+        else
+            place(builder, "prefill+reasoning", ROLE_REQUEST, wait, NAN);
+
         if (decoding.tokens > 0)
             place(builder, "decode", ROLE_OUTPUT, decoding.window, decoding.tokens);
     }

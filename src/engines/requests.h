@@ -25,7 +25,7 @@ int64_t request_start_ns(const struct request *request);
 int64_t requests_last_sent_ns(const struct requests *requests);
 
 bool request_has_failed(const struct request *request);
-// The text of an answer to a generated prompt, or of a forced length, is not recorded.
+// Answered, with a text that was recorded and whose length the model chose.
 bool request_has_output(const struct request *request);
 // By the server's own timings, it waited for other requests before its first token.
 bool request_was_queued(const struct request *request);

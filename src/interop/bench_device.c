@@ -179,10 +179,9 @@ static void write_bench_device(const struct summary *summary, struct style style
     json_put(json, "accuracy", sets);
     json_put(json, "accuracy_all", accuracy_to_json(&soak->accuracy));
 
-    const char *const variables[] = {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        copy_key(threads, variables[i], json_object_get(recording->run, "environment"),
-                 variables[i]);
+    const json_t *environment = json_object_get(recording->run, "environment");
+    copy_key(threads, "OPENBLAS_NUM_THREADS", environment, "OPENBLAS_NUM_THREADS");
+    copy_key(threads, "OMP_NUM_THREADS", environment, "OMP_NUM_THREADS");
 
     json_put(json, "threads", threads);
     json_add_document(out, json);

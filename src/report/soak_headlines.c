@@ -167,7 +167,8 @@ void soak_write_headlines(const struct summary *summary, struct style style, str
         const char *label;
         void (*describe)(const struct summary *summary, struct text *line);
         bool is_shown;
-    } lines[] = {{"Load", describe_traffic, is_load},
+    } lines[] = {// A load has its trend further down.
+                 {"Load", describe_traffic, is_load},
                  {"Speed", describe_speed, is_load},
                  {"Speed", describe_trend, !is_load && has_trend},
                  {"Wait", describe_wait, is_load},

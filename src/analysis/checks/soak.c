@@ -97,9 +97,9 @@ static void check_streams(struct summary *summary) {
 
     if (unseen)
         warn(&summary->warnings, WARNING_INFERRED, "requests",
-             "In %zu answers the boundary between prefill and decode is not visible: the text came "
-             "all at once, or most tokens were never sent. They have no ITL, and their speed "
-             "includes the prefill.",
+             "In %zu answers the boundary between prefill and decode is not visible, because the "
+             "text came all at once or most tokens were never sent. They have no time between "
+             "tokens (ITL), and their speed includes the prefill.",
              unseen);
 }
 
@@ -214,7 +214,7 @@ static void check_other_users(struct summary *summary) {
     }
 
     static const char *const effect = "They slow the soak's requests, and their energy counts as "
-                                      "the soak's; run it when the server is free.";
+                                      "the soak's. Run it again when the server is free.";
     if (crowded)
         warn(&summary->warnings, WARNING_OTHER_USERS, "total",
              "Other users had up to %.0f request%s on the server, in %zu of %zu checks. %s", most,

@@ -16,7 +16,7 @@ struct sample {
     size_t kind;          // answers of one kind should cost the same
 };
 
-struct samples_list {
+struct sample_list {
     ARRAY_OF(struct sample);
 };
 
@@ -223,7 +223,7 @@ static double work_of(const struct soak *soak, const struct request *request) {
 
 // The very first request of a warm-up is left out, since it is often slow for reasons of its own.
 static void list_answers(const struct requests *requests, const struct soak *soak,
-                         struct samples_list *list) {
+                         struct sample_list *list) {
     for (size_t i = soak->whole.first > 0; i < requests->count; i++) {
         const struct request *request = &requests->items[i];
         struct window window = request_window(request);
@@ -253,7 +253,7 @@ static struct bins count_streams(const struct requests *requests, const struct s
 
 // Lists the answers between the ramp-up and the drain. Each takes the window since the one before.
 static void list_load(const struct requests *requests, const struct soak *soak, bool is_per_answer,
-                      struct samples_list *list) {
+                      struct sample_list *list) {
     struct bins streams = count_streams(requests, soak);
     int64_t drain_ns = requests_last_sent_ns(requests);
     size_t first = soak->whole.first + (size_t)fmin(ceil(soak->mean_open_requests), MOST_LANES);
@@ -283,7 +283,7 @@ static void list_load(const struct requests *requests, const struct soak *soak, 
 }
 
 // Counts each answer as what its kind cost in the first third. False if too few can be counted so.
-static bool weigh_load(struct samples_list *list, bool is_per_answer) {
+static bool weigh_load(struct sample_list *list, bool is_per_answer) {
     double *weights = weigh_kinds(list->items, list->items + (list->count + 2) / 3,
                                   (size_t)CROWDS * (MOST_TURNS + 1), NAN);
     size_t kept = 0, listed = list->count;
@@ -304,7 +304,7 @@ static bool weigh_load(struct samples_list *list, bool is_per_answer) {
 void soak_judge_speed(const struct requests *requests, struct soak *soak) {
     bool is_per_answer = soak->traffic.rate_per_s > 0, has_shifting_work = false;
     bool has_passes = !soak->is_load && soak->traffic.turns <= 1;
-    struct samples_list list = {0};
+    struct sample_list list = {0};
     ARRAY_RESERVE(&list, requests->count);
     if (has_passes) {
         list_answers(requests, soak, &list);

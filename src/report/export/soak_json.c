@@ -90,6 +90,7 @@ static json_t *sustained_to_json(const struct soak *soak) {
     json_put_text(json, "trend", trends[sustained->trend]);
     json_put_text(json, "unit", sustained->unit);
     json_put(json, "per_answer", json_boolean(sustained->is_per_answer));
+
     json_put_number(json, "first_speed", sustained->first_speed);
     json_put_number(json, "speed", sustained->speed);
     json_put_number(json, "change_pct", sustained->change_pct);

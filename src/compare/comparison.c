@@ -109,6 +109,7 @@ bool comparison_judge(struct comparison *comparison, struct error *error) {
         fairness_check(comparison, &arms[i]);
     }
     ratios_judge(comparison);
+    curve_collect(comparison);
     warnings_pass_on(comparison);
     if (comparison->plan->has_gate)
         gate_decide(comparison);
@@ -156,7 +157,14 @@ void comparison_free(struct comparison *comparison) {
     }
     for (size_t i = 0; i < comparison->arms.count; i++)
         free_arm(&comparison->arms.items[i]);
+    for (size_t i = 0; i < comparison->curve.lines.count; i++) {
+        free(comparison->curve.lines.items[i].items);
+        free(comparison->curve.lines.items[i].name);
+    }
 
+    free(comparison->curve.lines.items);
+    free(comparison->curve.columns.items);
+    free(comparison->curve.knees.items);
     free(comparison->arms.items);
     free(comparison->all_rows.items);
     free(comparison->rows.items);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/knee.h"
 #include "base/stats.h"
 #include "base/string_index.h"
 #include "compare/run.h"
@@ -119,6 +120,51 @@ struct metric_rows {
     size_t count;
 };
 
+struct curve_point {
+    double x;
+    const struct arm *arm;
+};
+
+// The arms that differ only in the curve's number, in its rising order.
+struct curve_line {
+    ARRAY_OF(struct curve_point);
+    char *name; // the rest of their names, which may be empty
+};
+
+struct curve_figure {
+    const char *key, *heading, *title;
+    const char *replaced_by; // the key of a figure that says the same better, or NULL
+    bool is_of_total, needs_load, can_have_knee;
+};
+
+struct curve_column {
+    const struct curve_figure *figure;
+    const struct row *row;
+};
+
+struct curve_knee {
+    const struct curve_line *line;
+    const struct row *row;
+    enum knee_verdict verdict;
+    bool has_other_work;                    // which is why the verdict is unknown
+    const struct curve_point *point, *last; // the knee, or NULL; the last with a figure
+};
+
+// The figures against the values of a numeric list. It has no columns if there is no such list.
+struct sweep_curve {
+    const char *list;
+    bool is_log;
+    struct {
+        ARRAY_OF(struct curve_line);
+    } lines;
+    struct {
+        ARRAY_OF(struct curve_column);
+    } columns;
+    struct {
+        ARRAY_OF(struct curve_knee);
+    } knees;
+};
+
 struct gate {
     enum { GATE_PASSED, GATE_FAILED, GATE_UNDECIDED } outcome;
     struct strings reasons; // for the outcome; after a pass, what it could not rule out
@@ -138,6 +184,7 @@ struct comparison {
     } tables;
     size_t interval_count;
     struct warnings warnings; // the runs' own, one of each kind; the subject says whose
+    struct sweep_curve curve;
     struct gate gate;
 };
 
@@ -157,6 +204,7 @@ bool rows_collect(struct comparison *comparison, struct error *error);
 void work_compare(const struct comparison *comparison, struct arm *arm);
 void ratios_judge(struct comparison *comparison);
 void fairness_check(const struct comparison *comparison, struct arm *arm);
+void curve_collect(struct comparison *comparison);
 void warnings_pass_on(struct comparison *comparison);
 void gate_decide(struct comparison *comparison);
 
@@ -168,6 +216,8 @@ bool row_shares_axis(const struct comparison *comparison, const struct row *row,
 void arm_add_run(struct arm *arm, struct compared_run run);
 // Every value that a fact has in the arm's runs, as "1 or 8". The caller frees it.
 char *arm_list_fact(const struct arm *arm, enum facts facts, const char *key);
+// Whether this list or label gives the value of an option of the load.
+bool arm_sets_load(const struct arm *arm, const char *name, const char *option);
 // Whether an option of the load differs from the baseline's because that is what is compared.
 bool load_differs_by_design(const struct arm *arm, const char *option);
 // Whether this figure of the arm can be set against the baseline's.
@@ -177,6 +227,13 @@ void work_list_tokens(const struct comparison *comparison, const struct arm *arm
                       struct text *list);
 // Adds the code of every kind of unfairness.
 void fairness_list_codes(struct strings *codes);
+
+struct mean_interval {
+    double low, high;
+};
+
+// Of this one figure's mean, so without the widening that the ratios' intervals have.
+struct mean_interval mean_interval(const struct arm_figure *figure);
 
 // False if either is unknown.
 static inline bool differ_by(double a, double b, double share) {

@@ -63,7 +63,7 @@ static bool load_differs(const struct arm *arm, const char *option) {
     return differs;
 }
 
-static bool sets_load(const struct arm *arm, const char *name, const char *option) {
+bool arm_sets_load(const struct arm *arm, const char *name, const char *option) {
     char *load = arm_list_fact(arm, FACTS_LOAD, option);
     bool is_set = string_equal(load, json_text_at(arm->values, name));
     free(load);
@@ -77,7 +77,7 @@ bool load_differs_by_design(const struct arm *arm, const char *option) {
     const char *name;
     json_t *value;
     json_object_foreach (arm->values, name, value)
-        is_named |= sets_load(arm, name, option) && sets_load(arm->baseline, name, option);
+        is_named |= arm_sets_load(arm, name, option) && arm_sets_load(arm->baseline, name, option);
     return is_named && load_differs(arm, option);
 }
 

@@ -1,4 +1,7 @@
+// Draws a chart of one quantity against another, as SVG.
 #include "draw/plot.h"
+
+#include <math.h>
 
 #include "draw/escape.h"
 
@@ -53,6 +56,24 @@ void plot_line(const struct plot *plot, double x1, double y1, double x2, double 
                 "y2=\"%.2f%%\"/>",
                 colour % COLOUR_COUNT, axis_pct(&plot->x, x1), 100 - axis_pct(&plot->y, y1),
                 axis_pct(&plot->x, x2), 100 - axis_pct(&plot->y, y2));
+}
+
+void plot_error_bar(const struct plot *plot, double x, double low, double high, size_t colour,
+                    struct text *out) {
+    text_add(out, "<g class=\"error-bar\">");
+    plot_line(plot, x, fmax(low, plot->y.low), x, fmin(high, plot->y.high), colour, out);
+    text_add(out, "</g>");
+}
+
+void plot_marker(const struct plot *plot, double x, double y, size_t colour, const char *label,
+                 struct text *out) {
+    double x_pct = axis_pct(&plot->x, x);
+    markup_addf(out,
+                "<g class=\"marker c%zu\"><line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>"
+                "<circle cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"8\"/>"
+                "<text class=\"label\" x=\"%.2f%%\" dy=\"-4\">%s</text></g>",
+                colour % COLOUR_COUNT, x_pct, x_pct, x_pct, 100 - axis_pct(&plot->y, y), x_pct,
+                label);
 }
 
 void plot_end(const struct strings *legend, struct text *out) {

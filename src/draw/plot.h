@@ -21,6 +21,12 @@ void plot_dot(const struct plot *plot, double x, double y, double radius_px, siz
               const char *tip, struct text *out);
 void plot_line(const struct plot *plot, double x1, double y1, double x2, double y2, size_t colour,
                struct text *out);
+// It is cut off at the ends of the axis.
+void plot_error_bar(const struct plot *plot, double x, double low, double high, size_t colour,
+                    struct text *out);
+// A ring around a point, on a dashed line with the label at its top.
+void plot_marker(const struct plot *plot, double x, double y, size_t colour, const char *label,
+                 struct text *out);
 // The legend, which may be NULL, names colour 0, 1 and so on.
 void plot_end(const struct strings *legend, struct text *out);
 

@@ -118,9 +118,10 @@ static void add_results(const struct comparison *comparison, const struct arm *a
     add_topics(comparison, arm, VERDICT_NO_BASELINE, "The baseline has no figure for", "", notes);
 }
 
-struct notes compare_findings(const struct comparison *comparison, const struct arm *arm) {
+struct notes compare_findings(const struct comparison *comparison, const struct arm *arm,
+                              bool with_results) {
     struct notes notes = {0};
-    if (arm != arm->baseline)
+    if (with_results && arm != arm->baseline)
         add_results(comparison, arm, &notes);
 
     for (size_t i = 0; i < arm->unfair.count; i++) {

@@ -33,16 +33,23 @@ void caveats_list_codes(unsigned caveats, struct strings *codes);
 
 // setup.c: what was run, how to read the tables, and the titles. The caller frees the strings.
 struct notes compare_setup(const struct comparison *comparison);
-struct notes compare_legend(const struct comparison *comparison);
+struct notes compare_legend(const struct comparison *comparison, bool with_ratios);
 char *compare_title(const struct comparison *comparison);
 char *compare_table_title(const struct comparison *comparison, const struct metric_rows *table);
 // "threads=2 against threads=1", or a baseline's name.
 char *compare_pair_title(const struct arm *arm);
 
 // findings.c: how an arm did and what is unfair about that, the warnings, and the gate's outcome.
-struct notes compare_findings(const struct comparison *comparison, const struct arm *arm);
+struct notes compare_findings(const struct comparison *comparison, const struct arm *arm,
+                              bool with_results);
 struct notes compare_warnings(const struct comparison *comparison);
 struct notes compare_gate_notes(const struct comparison *comparison);
+
+// curve.c: a sweep over a number. These two write nothing for any other comparison.
+void compare_write_curve(const struct comparison *comparison, struct style style, struct text *out);
+void compare_draw_curve(const struct comparison *comparison, struct text *out);
+// The caller frees it.
+char *compare_knee_sentence(const struct comparison *comparison, const struct curve_knee *knee);
 
 // plots.c: speed against energy, or run by run where there is no energy.
 void compare_write_plots(const struct comparison *comparison, struct text *out);

@@ -27,7 +27,7 @@ static void write_answer(const struct comparison *comparison, struct text *out) 
         const struct arm *arm = &comparison->arms.items[i];
         bool is_page_title = comparison->arms.count <= 2 && i + 1 == comparison->arms.count;
         write_card("findings", is_page_title ? NULL : compare_pair_title(arm),
-                   compare_findings(comparison, arm), out);
+                   compare_findings(comparison, arm, true), out);
     }
     text_add(out, "</div>\n");
 
@@ -125,10 +125,11 @@ void compare_html(const struct comparison *comparison, struct style style, struc
     free(title);
 
     notes_write(NULL, compare_setup(comparison), STYLE_HTML, out);
+    compare_draw_curve(comparison, out);
     write_answer(comparison, out);
     compare_write_plots(comparison, out);
     for (size_t i = 0; i < comparison->tables.count; i++)
         write_table(comparison, &comparison->tables.items[i], out);
-    notes_write(NULL, compare_legend(comparison), STYLE_HTML, out);
+    notes_write(NULL, compare_legend(comparison, true), STYLE_HTML, out);
     page_end(out, NULL);
 }

@@ -1,4 +1,6 @@
 // comparison.json. Its keys are a promise: add to them, never change them.
+#include <stdlib.h>
+
 #include "compare/formats/formats.h"
 
 enum { COMPARISON_FORMAT = 1 };
@@ -73,6 +75,69 @@ static json_t *unfair_to_json(const struct comparison *comparison) {
     return json;
 }
 
+static json_t *point_to_json(const struct row *row, const struct curve_point *point) {
+    const struct arm_figure *figure = &row->arms[point->arm->index];
+    json_t *json = json_object();
+    json_put_number(json, "value", point->x);
+    json_put_text(json, "arm", point->arm->name);
+    json_put_number(json, "median", figure->median);
+    json_put_number(json, "mean", figure->mean);
+    json_put_number(json, "mean_low", mean_interval(figure).low);
+    json_put_number(json, "mean_high", mean_interval(figure).high);
+    return json;
+}
+
+static json_t *line_to_json(const struct curve_line *line, const struct row *row) {
+    json_t *json = json_object();
+    json_put_text(json, "line", line->name);
+    json_put_text(json, "phase", row->phase);
+    json_put_text(json, "metric", metric_key(row->metric));
+    return json;
+}
+
+static json_t *series_to_json(const struct comparison *comparison, const struct curve_line *line,
+                              const struct row *row) {
+    json_t *json = line_to_json(line, row), *points = json_array();
+    for (size_t i = 0; i < line->count; i++)
+        if (row_shares_axis(comparison, row, line->items[i].arm->index))
+            json_array_append_new(points, point_to_json(row, &line->items[i]));
+    json_put(json, "points", points);
+    return json;
+}
+
+static json_t *knee_to_json(const struct comparison *comparison, const struct curve_knee *knee) {
+    static const char *const verdicts[] = {[KNEE_UNKNOWN] = "unknown",
+                                           [KNEE_NO_RISE] = "no_rise",
+                                           [KNEE_STILL_RISING] = "still_rising",
+                                           [KNEE_UNCONFIRMED] = "unconfirmed",
+                                           [KNEE_FOUND] = "found"};
+    json_t *json = line_to_json(knee->line, knee->row);
+    char *sentence = compare_knee_sentence(comparison, knee);
+    json_put_text(json, "verdict", verdicts[knee->verdict]);
+    json_put_number(json, "value", knee->verdict == KNEE_FOUND ? knee->point->x : NAN);
+    json_put_number(json, "candidate", knee->point ? knee->point->x : NAN);
+    json_put_text(json, "sentence", sentence);
+    free(sentence);
+    return json;
+}
+
+static json_t *curve_to_json(const struct comparison *comparison) {
+    const struct sweep_curve *curve = &comparison->curve;
+    json_t *json = json_object(), *series = json_array(), *knees = json_array();
+    for (size_t i = 0; i < curve->columns.count; i++)
+        for (size_t line = 0; line < curve->lines.count; line++)
+            json_array_append_new(series, series_to_json(comparison, &curve->lines.items[line],
+                                                         curve->columns.items[i].row));
+    for (size_t i = 0; i < curve->knees.count; i++)
+        json_array_append_new(knees, knee_to_json(comparison, &curve->knees.items[i]));
+
+    json_put_text(json, "list", curve->list);
+    json_put_text(json, "axis", curve->is_log ? "log" : "linear");
+    json_put(json, "series", series);
+    json_put(json, "knees", knees);
+    return json;
+}
+
 static json_t *gate_to_json(const struct comparison *comparison) {
     static const char *const outcomes[] = {
         [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_UNDECIDED] = "undecided"};
@@ -98,6 +163,8 @@ void compare_json(const struct comparison *comparison, struct style style, struc
     json_put_number(json, "intervals", (double)comparison->interval_count);
     json_put(json, "arms", arms);
     json_put(json, "figures", figures);
+    json_put(json, "curve",
+             comparison->curve.columns.count ? curve_to_json(comparison) : json_null());
     json_put(json, "unfair", unfair_to_json(comparison));
     json_put(json, "warnings", warnings_to_json(&comparison->warnings));
     json_put(json, "gate", comparison->plan->has_gate ? gate_to_json(comparison) : json_null());

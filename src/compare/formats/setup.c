@@ -202,14 +202,14 @@ static void explain_phase(const struct row *row, struct text *line) {
         text_add_itemf(line, "; ", "%s generates %.0f tokens", phase, tokens);
 }
 
-struct notes compare_legend(const struct comparison *comparison) {
+struct notes compare_legend(const struct comparison *comparison, bool with_ratios) {
     struct notes notes = {0};
     struct text line = {0};
     struct string_index phases = {0};
     unsigned caveats = 0;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct row *row = &comparison->rows.items[i];
-        if (string_index_add(&phases, row->phase))
+        if (with_ratios && string_index_add(&phases, row->phase))
             explain_phase(row, &line);
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             caveats |= row->arms[arm].caveats;
@@ -217,14 +217,17 @@ struct notes compare_legend(const struct comparison *comparison) {
     string_index_free(&phases);
     notes_add(&notes, "Phases", TONE_PLAIN, &line);
 
-    if (comparison->interval_count)
+    if (!with_ratios)
+        text_add(&line, "For the ratios between the values, with their intervals, see the page or "
+                        "choose figures with --only, as in --only speed,latency.");
+    else if (comparison->interval_count)
         text_addf(&line,
                   "The spread is the standard deviation of the runs. A ratio is their geometric "
                   "mean over the baseline's. A difference is clear when its interval does not "
                   "include 1. All the intervals together have %d%% confidence, so they get "
                   "narrower with more runs, or with fewer figures (--only).",
                   CONFIDENCE_PCT);
-    notes_add(&notes, "Method", TONE_PLAIN, &line);
+    notes_add(&notes, with_ratios ? "Method" : "More", TONE_PLAIN, &line);
 
     for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (caveats & CAVEAT_BIT(caveat))

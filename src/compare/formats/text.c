@@ -78,11 +78,18 @@ static void write_table(const struct comparison *comparison, const struct metric
     free(title);
 }
 
+// Under load nearly every figure changes with every value, so the curve's table says it best.
+static bool shows_ratios(const struct comparison *comparison) {
+    const struct sweep_curve *curve = &comparison->curve;
+    bool is_load_curve = comparison->has_load && curve->columns.count && curve->lines.count == 1;
+    return !is_load_curve || comparison->plan->only.count;
+}
+
 static void write_tables(const struct comparison *comparison, struct style style,
                          struct text *out) {
-    for (size_t i = 0; i < comparison->tables.count; i++)
+    for (size_t i = 0; shows_ratios(comparison) && i < comparison->tables.count; i++)
         write_table(comparison, &comparison->tables.items[i], style, out);
-    notes_write(NULL, compare_legend(comparison), style, out);
+    notes_write(NULL, compare_legend(comparison, shows_ratios(comparison)), style, out);
 }
 
 // `above` is the heading that stands just above, or NULL. It is not repeated.
@@ -90,7 +97,8 @@ static void write_findings(const struct comparison *comparison, const char *abov
                            struct style style, struct text *out) {
     for (size_t i = 0; i < comparison->arms.count; i++) {
         char *title = compare_pair_title(&comparison->arms.items[i]);
-        struct notes findings = compare_findings(comparison, &comparison->arms.items[i]);
+        struct notes findings =
+            compare_findings(comparison, &comparison->arms.items[i], shows_ratios(comparison));
         notes_write(string_equal(title, above) ? NULL : title, findings, style, out);
         if (findings.count)
             above = NULL;
@@ -104,6 +112,7 @@ void compare_text(const struct comparison *comparison, struct style style, struc
     write_tables(comparison, style, out);
     notes_write(NULL, compare_warnings(comparison), style, out);
     write_findings(comparison, NULL, style, out);
+    compare_write_curve(comparison, style, out);
     notes_write(NULL, compare_gate_notes(comparison), style, out);
 }
 
@@ -113,6 +122,7 @@ void compare_markdown(const struct comparison *comparison, struct style style, s
     style_section(out, style, title);
 
     notes_write(NULL, compare_gate_notes(comparison), style, out);
+    compare_write_curve(comparison, style, out);
     write_findings(comparison, title, style, out);
     notes_write("Warnings", compare_warnings(comparison), style, out);
     write_tables(comparison, style, out);

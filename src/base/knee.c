@@ -11,7 +11,7 @@ static const double LEAST_RISE = 1.1;
 static const double LEAST_SHARE_OF_TOP = 0.75;
 // With a half, the gentle curve of a square root would have a knee.
 static const double SLOPE_SHARE = 1.0 / 3;
-// Each test for noise errs this often in the direction that would claim a knee.
+// Noise alone may give a curve a knee this often. The risk is shared among its points.
 static const double RISK = 0.05;
 
 struct speed_curve {
@@ -19,11 +19,6 @@ struct speed_curve {
     size_t count;
     bool is_log;
     double top_speed;
-};
-
-// The margins allow for noise, as shares of one run's speed.
-struct margins {
-    double rise, slope;
 };
 
 static double distance(const struct knee_point *from, const struct knee_point *to, bool is_log) {
@@ -45,7 +40,8 @@ bool knee_axis_is_log(const struct knee_point *points, size_t count) {
            unevenness(points, count, true) < unevenness(points, count, false);
 }
 
-// The difference of two means, moved by `margin` times its error.
+// The difference of two means, moved by an allowance for noise. `margin` is that allowance for a
+// single run, as a share of its speed.
 static double gain(const struct knee_point *from, const struct knee_point *to, double margin) {
     double error =
         sqrt(pow(from->mean, 2) / (double)from->runs + pow(to->mean, 2) / (double)to->runs);
@@ -57,33 +53,33 @@ static double slope(const struct speed_curve *curve, size_t from, size_t to, dou
     return gain(a, b, margin) / distance(a, b, curve->is_log);
 }
 
-static bool is_knee(const struct speed_curve *curve, size_t index, struct margins margins) {
+static bool is_knee(const struct speed_curve *curve, size_t index, double margin) {
     const struct knee_point *first = curve->points, *point = &curve->points[index];
-    if (point->mean < LEAST_RISE * first->mean || gain(first, point, -margins.rise) <= 0 ||
+    if (point->mean < LEAST_RISE * first->mean || gain(first, point, -margin) <= 0 ||
         point->mean < LEAST_SHARE_OF_TOP * curve->top_speed)
         return false;
 
     double before = 0;
     for (size_t i = 0; i < index; i++)
-        before = fmax(before, slope(curve, i, index, -margins.slope));
+        before = fmax(before, slope(curve, i, index, -margin));
 
     // The slope to a close neighbour is mostly noise, so only the last point must prove the rule.
-    double after = slope(curve, index, curve->count - 1, margins.slope);
+    double after = slope(curve, index, curve->count - 1, margin);
     for (size_t i = index + 1; i < curve->count; i++)
         after = fmax(after, slope(curve, index, i, 0));
     return before > 0 && after < SLOPE_SHARE * before;
 }
 
 // 0 if there is none.
-static size_t first_knee(const struct speed_curve *curve, struct margins margins) {
+static size_t first_knee(const struct speed_curve *curve, double margin) {
     for (size_t i = 1; i + 1 < curve->count; i++)
-        if (is_knee(curve, i, margins))
+        if (is_knee(curve, i, margin))
             return i;
     return 0;
 }
 
-// All points share one estimate of the noise, since each has few runs. False without repeats.
-static bool find_margins(const struct speed_curve *curve, struct margins *margins) {
+// All points share one estimate of the noise, since each has few runs. NaN without repeats.
+static double find_margin(const struct speed_curve *curve) {
     double squares = 0;
     size_t degrees = 0;
     for (size_t i = 0; i < curve->count; i++) {
@@ -94,13 +90,8 @@ static bool find_margins(const struct speed_curve *curve, struct margins *margin
         }
     }
     if (degrees == 0)
-        return false;
-
-    // Any point of a flat curve could rise by chance, so that risk is shared among them.
-    double noise = sqrt(squares / (double)degrees);
-    margins->rise = noise * student_t(2 * RISK / (double)curve->count, degrees);
-    margins->slope = noise * student_t(2 * RISK, degrees);
-    return true;
+        return NAN;
+    return sqrt(squares / (double)degrees) * student_t(2 * RISK / (double)curve->count, degrees);
 }
 
 struct knee knee_find(const struct knee_point *points, size_t count) {
@@ -113,11 +104,11 @@ struct knee knee_find(const struct knee_point *points, size_t count) {
     if (curve.top_speed <= LEAST_RISE * points->mean)
         return (struct knee){KNEE_NO_RISE};
 
-    struct margins margins;
-    size_t index = find_margins(&curve, &margins) ? first_knee(&curve, margins) : 0;
+    double margin = find_margin(&curve);
+    size_t index = isnan(margin) ? 0 : first_knee(&curve, margin);
     if (index)
         return (struct knee){KNEE_FOUND, index};
 
-    index = first_knee(&curve, (struct margins){0, 0});
+    index = first_knee(&curve, 0);
     return (struct knee){index ? KNEE_UNCONFIRMED : KNEE_STILL_RISING, index};
 }

@@ -61,11 +61,6 @@ static void read_clock_settings(json_t *facts, const json_t *run) {
     put_owned(facts, "lock", locks.data);
 }
 
-// Generated prompts are told apart by their length, which is part of the load.
-static bool generates_prompts(const struct recording *recording) {
-    return recording->requests.count && ARRAY_LAST(&recording->requests)->is_generated;
-}
-
 static void read_soak_plan(json_t *facts, const struct recording *recording) {
     const json_t *plan = recording_soak_plan(recording);
     if (json_number_at(plan, "requests") > 0)
@@ -79,8 +74,7 @@ static void read_soak_plan(json_t *facts, const struct recording *recording) {
     json_t *count;
     json_object_foreach (json_object_get(plan, "sets"), name, count)
         text_add_itemf(&sets, ", ", "%.0f from %s", json_number_value(count), name);
-    put_known(facts, "prompts", generates_prompts(recording) ? "generated" : sets.data);
-    free(sets.data);
+    put_owned(facts, "prompts", sets.data);
 }
 
 static void put_range(json_t *facts, const char *key, double min, double max) {
@@ -195,9 +189,6 @@ static int compare_hashes(const void *a, const void *b) {
 
 void run_hash_prompts(struct compared_run *run, const struct recording *recording) {
     const struct prompts *prompts = &recording->requests.prompts;
-    if (generates_prompts(recording))
-        return;
-
     run->prompts.planned = json_number_at(recording_soak_plan(recording), "prompts");
     for (size_t i = 0; i < prompts->count; i++)
         ARRAY_PUSH(&run->prompts, hash_of(prompts->items[i].text));

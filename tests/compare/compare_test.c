@@ -216,6 +216,97 @@ TEST(each_round_holds_every_arm_once_and_two_rounds_cancel_a_drift) {
     }
 }
 
+enum { MOST_POINTS = 16 };
+
+static const double DOUBLING[] = {1, 2, 4, 8, 16, 32}, STEPS[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+
+static struct knee knee_of(const double *xs, size_t count, double (*speed)(double), size_t runs,
+                           double noise, uint64_t *seed) {
+    struct knee_point points[MOST_POINTS];
+    for (size_t i = 0; i < count; i++) {
+        struct numbers speeds = {0};
+        for (size_t run = 0; run < runs; run++)
+            ARRAY_PUSH(&speeds, speed(xs[i]) * exp(noise * normal(seed)));
+        points[i] =
+            (struct knee_point){xs[i], numbers_mean(&speeds), numbers_stddev(&speeds), runs};
+        free(speeds.items);
+    }
+    return knee_find(points, count);
+}
+
+static double flat(double x) {
+    return 100 + 0 * x;
+}
+
+static double proportional(double x) {
+    return 100 * x;
+}
+
+static double falling(double x) {
+    return 100 / x;
+}
+
+static double four_slots(double x) {
+    return fmin(x, 4) / (8 + 2 * fmin(x, 4));
+}
+
+static double four_cores(double x) {
+    return x <= 4 ? x : 12 / x;
+}
+
+static double second_wind(double x) {
+    return x < 32 ? fmin(x, 2) : 3;
+}
+
+// The percentage of noisy sweeps that find a knee: at `x`, or anywhere if that is 0.
+static double knee_pct(bool doubles, double (*speed)(double), size_t runs, double noise, double x) {
+    enum { KNEE_TRIALS = 1000 };
+    const double *xs = doubles ? DOUBLING : STEPS;
+    uint64_t seed = 1;
+    double pct = 0;
+    for (int trial = 0; trial < KNEE_TRIALS; trial++) {
+        struct knee knee =
+            knee_of(xs, doubles ? COUNT_OF(DOUBLING) : COUNT_OF(STEPS), speed, runs, noise, &seed);
+        if (knee.verdict == KNEE_FOUND && (x == 0 || xs[knee.index] == x))
+            pct += 100.0 / KNEE_TRIALS;
+    }
+
+    if (getenv("SHOW_RATES"))
+        printf("knee at %g, doubling %d, %zu runs, noise %g: %.1f%%\n", x, doubles, runs, noise,
+               pct);
+    return pct;
+}
+
+TEST(noise_gives_a_curve_without_a_knee_none) {
+    double (*const curves[])(double) = {flat, proportional, sqrt, falling};
+    for (size_t i = 0; i < COUNT_OF(curves); i++) {
+        for (int doubles = 0; doubles < 2; doubles++) {
+            assert_true(knee_pct(doubles, curves[i], 6, 0.03, 0) <= 5);
+            assert_true(knee_pct(doubles, curves[i], 6, 0.15, 0) <= 5);
+            assert_true(knee_pct(doubles, curves[i], 2, 0.15, 0) <= 5);
+        }
+    }
+}
+
+TEST(a_real_knee_is_found_in_its_place) {
+    for (int doubles = 0; doubles < 2; doubles++) {
+        assert_true(knee_pct(doubles, four_slots, 6, 0.03, 4) >= 90);
+        assert_true(knee_pct(doubles, four_cores, 3, 0.03, 4) >= 90);
+    }
+}
+
+TEST(the_verdict_says_why_there_is_no_knee) {
+    uint64_t seed = 1;
+    assert_int_equal(knee_of(DOUBLING, 2, four_slots, 3, 0, &seed).verdict, KNEE_UNKNOWN);
+    assert_int_equal(knee_of(DOUBLING, 3, four_slots, 3, 0, &seed).verdict, KNEE_STILL_RISING);
+    assert_int_equal(knee_of(DOUBLING, 6, second_wind, 3, 0, &seed).verdict, KNEE_STILL_RISING);
+    assert_int_equal(knee_of(DOUBLING, 6, falling, 3, 0, &seed).verdict, KNEE_NO_RISE);
+
+    struct knee once = knee_of(DOUBLING, 4, four_slots, 1, 0, &seed);
+    assert_int_equal(once.verdict, KNEE_UNCONFIRMED);
+    assert_int_equal(once.index, 2);
+}
+
 int run_compare_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(students_t_matches_the_tables),
@@ -223,6 +314,9 @@ int run_compare_tests(void) {
         cmocka_unit_test(identical_arms_of_a_sweep_differ_no_more_often_than_stated),
         cmocka_unit_test(identical_folders_of_runs_differ_no_more_often_than_stated),
         cmocka_unit_test(real_differences_are_found_and_their_intervals_hold),
+        cmocka_unit_test(noise_gives_a_curve_without_a_knee_none),
+        cmocka_unit_test(a_real_knee_is_found_in_its_place),
+        cmocka_unit_test(the_verdict_says_why_there_is_no_knee),
     };
     return cmocka_run_group_tests_name("compare", tests, NULL, NULL);
 }

@@ -20,6 +20,10 @@ static bool is_named(const struct row *row) {
     return row->role != ROLE_TOTAL && !string_equal(row->phase, PHASE_REQUESTS);
 }
 
+static const char *knee_label(const struct curve_knee *knee) {
+    return knee->verdict == KNEE_FOUND ? "knee" : "knee?";
+}
+
 static void add_change(struct text *line, const struct curve_knee *knee, const struct row *row) {
     double change_pct = 100 * (median_at(row, knee->last) / median_at(row, knee->point) - 1);
     text_addf(line, "by %+.0f%%", round(change_pct) + 0.0);
@@ -86,24 +90,29 @@ static struct notes knee_notes(const struct comparison *comparison) {
     return notes;
 }
 
-static void add_knee_cell(const struct sweep_curve *curve, const struct curve_point *point,
+// Such as "4 (knee)", or with several lines "quant=q4 threads=4 (tg32 knee)".
+static void add_name_cell(const struct sweep_curve *curve, const struct curve_point *point,
                           struct grid *grid) {
-    struct text cell = {0};
+    struct text marks = {0};
     for (size_t i = 0; i < curve->knees.count; i++) {
         const struct curve_knee *knee = &curve->knees.items[i];
         if (knee->point == point)
-            text_add_itemf(&cell, ", ", "%s%sknee%s", is_named(knee->row) ? knee->row->phase : "",
-                           is_named(knee->row) ? " " : "", knee->verdict == KNEE_FOUND ? "" : "?");
+            text_add_itemf(&marks, ", ", "%s%s%s", is_named(knee->row) ? knee->row->phase : "",
+                           is_named(knee->row) ? " " : "", knee_label(knee));
     }
-    grid_add(grid, cell.length ? cell.data : "");
-    free(cell.data);
+
+    const char *name = curve->lines.count > 1 ? point->arm->short_name : value_text(curve, point);
+    if (marks.length)
+        grid_addf(grid, "%s (%s)", name, marks.data);
+    else
+        grid_add(grid, name);
+    free(marks.data);
 }
 
-static void add_table_row(const struct comparison *comparison, const struct curve_line *line,
-                          const struct curve_point *point, struct grid *grid) {
+static void add_table_row(const struct comparison *comparison, const struct curve_point *point,
+                          struct grid *grid) {
     const struct sweep_curve *curve = &comparison->curve;
-    grid_addf(grid, "%s%s%s=%s", line->name, *line->name ? " " : "", curve->list,
-              value_text(curve, point));
+    add_name_cell(curve, point, grid);
 
     for (size_t i = 0; i < curve->columns.count; i++) {
         const struct row *row = curve->columns.items[i].row;
@@ -116,13 +125,12 @@ static void add_table_row(const struct comparison *comparison, const struct curv
     double failed_pct = point->arm->conditions[CONDITION_FAILED_PCT].median;
     grid_addf(grid, "%s%s", failed_pct > 0 ? show_number(failed_pct).text : "",
               failed_pct > 0 ? "%" : "");
-    add_knee_cell(curve, point, grid);
 }
 
 static void write_table(const struct comparison *comparison, struct style style, struct text *out) {
     const struct sweep_curve *curve = &comparison->curve;
     size_t count = curve->columns.count;
-    struct grid_column *columns = alloc_zeroed(count + 3, sizeof *columns);
+    struct grid_column *columns = alloc_zeroed(count + 2, sizeof *columns);
     struct strings headings = {0};
     for (size_t i = 0; i < count; i++) {
         const struct curve_column *column = &curve->columns.items[i];
@@ -131,14 +139,13 @@ static void write_table(const struct comparison *comparison, struct style style,
             &headings, string_format("%s%s%s", phase, *phase ? " " : "", column->figure->heading));
         columns[1 + i].heading = headings.items[i];
     }
-    columns[0] = columns[count + 2] = (struct grid_column){"", true};
+    columns[0].heading = curve->lines.count > 1 ? "" : curve->list;
     columns[count + 1].heading = "failed";
 
-    struct grid grid = {columns, count + 3};
+    struct grid grid = {columns, count + 2};
     for (size_t i = 0; i < curve->lines.count; i++)
         for (size_t j = 0; j < curve->lines.items[i].count; j++)
-            add_table_row(comparison, &curve->lines.items[i], &curve->lines.items[i].items[j],
-                          &grid);
+            add_table_row(comparison, &curve->lines.items[i].items[j], &grid);
     grid_write(&grid, style, out);
 
     strings_free(&headings);
@@ -227,8 +234,7 @@ static void draw_knees(const struct comparison *comparison, const struct plot *p
         if (knee->point && string_equal(knee->row->phase, row->phase) &&
             row_shares_axis(comparison, row, knee->point->arm->index))
             plot_marker(plot, knee->point->x, median_at(row, knee->point),
-                        (size_t)(knee->line - curve->lines.items),
-                        knee->verdict == KNEE_FOUND ? "knee" : "knee?", out);
+                        (size_t)(knee->line - curve->lines.items), knee_label(knee), out);
     }
 }
 
@@ -253,9 +259,6 @@ static void draw_chart(const struct comparison *comparison, const struct curve_c
 
 void compare_draw_curve(const struct comparison *comparison, struct text *out) {
     const struct sweep_curve *curve = &comparison->curve;
-    if (curve->columns.count == 0)
-        return;
-
     text_add(out, "<section class=\"curve\">\n");
     compare_write_curve(comparison, STYLE_HTML, out);
     text_add(out, "<p class=\"legend\">");

@@ -18,6 +18,8 @@ static void list_changes(const struct comparison *comparison, const struct metri
         struct text *list = &lists[string_index_number(&changes, change.text)];
         if (list->length)
             text_add_item(list, ", ", row->phase);
+        else if (table->count == 1 && string_equal(row->phase, PHASE_REQUESTS))
+            text_add(list, change.text);
         else
             text_addf(list, "%s in %s", change.text, row->phase);
     }

@@ -45,7 +45,7 @@ struct notes compare_findings(const struct comparison *comparison, const struct 
 struct notes compare_warnings(const struct comparison *comparison);
 struct notes compare_gate_notes(const struct comparison *comparison);
 
-// curve.c: a sweep over a number. These two write nothing for any other comparison.
+// curve.c: a sweep over a number. The first writes nothing for any other comparison.
 void compare_write_curve(const struct comparison *comparison, struct style style, struct text *out);
 void compare_draw_curve(const struct comparison *comparison, struct text *out);
 // The caller frees it.

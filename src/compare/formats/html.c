@@ -30,8 +30,6 @@ static void write_answer(const struct comparison *comparison, struct text *out) 
                    compare_findings(comparison, arm, true), out);
     }
     text_add(out, "</div>\n");
-
-    notes_write_warnings(compare_warnings(comparison), out);
 }
 
 static const char *tone_of(enum verdict verdict) {
@@ -125,8 +123,17 @@ void compare_html(const struct comparison *comparison, struct style style, struc
     free(title);
 
     notes_write(NULL, compare_setup(comparison), STYLE_HTML, out);
-    compare_draw_curve(comparison, out);
-    write_answer(comparison, out);
+
+    // The warnings follow the main result, which is the curve if there is one.
+    bool has_curve = comparison->curve.columns.count;
+    if (has_curve)
+        compare_draw_curve(comparison, out);
+    else
+        write_answer(comparison, out);
+    notes_write_warnings(compare_warnings(comparison), out);
+    if (has_curve)
+        write_answer(comparison, out);
+
     compare_write_plots(comparison, out);
     for (size_t i = 0; i < comparison->tables.count; i++)
         write_table(comparison, &comparison->tables.items[i], out);

@@ -109,10 +109,13 @@ static void write_findings(const struct comparison *comparison, const char *abov
 // The answer comes last, where the eye is when the output ends.
 void compare_text(const struct comparison *comparison, struct style style, struct text *out) {
     notes_write(NULL, compare_setup(comparison), style, out);
-    write_tables(comparison, style, out);
+    if (shows_ratios(comparison))
+        write_tables(comparison, style, out);
     notes_write(NULL, compare_warnings(comparison), style, out);
     write_findings(comparison, NULL, style, out);
     compare_write_curve(comparison, style, out);
+    if (!shows_ratios(comparison))
+        notes_write(NULL, compare_legend(comparison, false), style, out);
     notes_write(NULL, compare_gate_notes(comparison), style, out);
 }
 

@@ -128,6 +128,7 @@ static void step(struct recorder *recorder, int64_t timeout_ns) {
         if (recorder->stage == RUNNING)
             sampler_edge(recorder->sampler);
         break;
+
     case OS_EVENT_END:
         recorder->must_quit_now = recorder->stage == AFTER;
         if (recorder->driver)
@@ -135,6 +136,7 @@ static void step(struct recorder *recorder, int64_t timeout_ns) {
         writer_add_event(recorder->files.writer, now_ns(recorder), "signal",
                          json_pack("{s:i}", "number", event.signal));
         break;
+
     case OS_EVENT_STOP:
         on_stop(recorder);
         break;

@@ -190,10 +190,12 @@ int nvml_read(const struct nvml *nvml, nvml_device device, enum nvml_metric metr
         return read_field(nvml, device, NVML_FIELD_AVERAGE_MW, NVML_GPU_SCOPE, 1e-3, value);
     case NVML_POWER:
         return read_u32(nvml->power_mw, device, 1e-3, value);
+
     case NVML_MODULE_POWER:
         return read_field(nvml, device, NVML_FIELD_INSTANT_MW, NVML_MODULE_SCOPE, 1e-3, value);
     case NVML_MODULE_AVERAGE_POWER:
         return read_field(nvml, device, NVML_FIELD_AVERAGE_MW, NVML_MODULE_SCOPE, 1e-3, value);
+
     case NVML_CLOCK:
         return read_selected(nvml->clock_mhz, device, NVML_GRAPHICS_DOMAIN, value);
     case NVML_MEMORY_CLOCK:
@@ -202,16 +204,19 @@ int nvml_read(const struct nvml *nvml, nvml_device device, enum nvml_metric metr
         return read_temperature(nvml, device, value);
     case NVML_FAN:
         return read_u32(nvml->fan_pct, device, 1, value);
+
     case NVML_LOAD:
         return read_load(nvml, device, value);
     case NVML_MEMORY_USED:
         return read_memory(nvml, device, value);
     case NVML_POWER_LIMIT:
         return read_u32(nvml->power_limit_mw, device, 1e-3, value);
+
     case NVML_REASONS:
         return read_u64(nvml->reasons, device, value);
     case NVML_POWER_CAP_TIME:
         return read_field(nvml, device, NVML_FIELD_POWER_CAP_NS, NVML_GPU_SCOPE, 1e-9, value);
+
     case NVML_THERMAL_TIME:
         return read_slowdown(nvml, device, 0, value);
     case NVML_HARDWARE_THERMAL_TIME:

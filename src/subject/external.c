@@ -181,6 +181,7 @@ static void scan_for_server(struct external *external, const struct machine_view
         external->through = server.through ? server.through : external->client.name;
         external->is_settled = server.outcome == SERVER_REMOTE && !server.through && !external->own;
     }
+
     free(server.pids.items);
 }
 
@@ -272,6 +273,7 @@ void external_describe(const struct external *external, json_t *json) {
     } else if (external->state != EXTERNAL_FOUND) {
         const char *fix;
         char *reason = explain_missing(external, &fix);
+
         json_put_text(json, "kind", "unknown");
         json_put_text(json, "reason", reason);
         json_put_text(json, "fix", fix);

@@ -45,6 +45,7 @@ static char *spell_out_digits(const char *expression) {
             text_add_bytes(&out, at, 1);
         }
     }
+
     return text_take(&out);
 }
 

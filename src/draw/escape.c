@@ -41,6 +41,7 @@ void markup_addf(struct text *out, const char *format, ...) {
             text_addf(out, "%.*f", letter[-1] - '0', va_arg(arguments, double));
         else
             text_add(out, "%");
+
         format = letter + 1;
     }
 

@@ -2,6 +2,7 @@
 #include "draw/style.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/unicode.h"
 #include "os/terminal.h"
@@ -81,7 +82,7 @@ void style_paragraph(struct text *out, struct style style, const char *look, con
 }
 
 void style_section(struct text *out, struct style style, const char *title) {
-    if (out->length && !string_ends(out->data, "\n\n"))
+    if (out->length > strlen("\n") && !string_ends(out->data, "\n\n"))
         text_add(out, "\n");
     if (!title)
         return;

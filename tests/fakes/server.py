@@ -90,6 +90,8 @@ class Server(http.server.ThreadingHTTPServer):
     By path, `pages` gives the body for a GET, and `handlers` gives a script from a POST's body.
     """
 
+    request_queue_size = 128
+
     def __init__(self, port=0, load_s=0):
         super().__init__(("127.0.0.1", port), Handler)
         self.script, self.requests, self.paths = echo, [], []

@@ -128,7 +128,7 @@ def aiperf(url: str, streams: int) -> tuple[Command, Callable[[], float]]:
 def watch(command: Command) -> list[Sample]:
     """Runs it, and samples its whole tree. Memory that its processes share is counted once."""
     samples, cpu_s = [], {}
-    env = {**os.environ, "HOME": str(SCRATCH), "HF_HUB_OFFLINE": "1"}
+    env = {**os.environ, "HOME": str(SCRATCH)}  # for their caches
     log = SCRATCH / "client.log"
     with (
         log.open("w") as out,

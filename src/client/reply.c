@@ -6,10 +6,12 @@
 #include <string.h>
 
 #include "base/parse/json_text.h"
+#include "base/unicode.h"
 #include "client/transport.h"
 #include "recording/keys.h"
 
 #define BLANKS " \t\r\n"
+#define CONTENT_KEY "\"content\""
 #define OPEN_THOUGHTS "<think>"
 #define CLOSE_THOUGHTS "</think>"
 
@@ -205,10 +207,53 @@ static json_t *parse_chunk(const struct reply *reply, const struct text *data) {
     return chunk;
 }
 
+// Most chunks differ from the one before only in their text, and parsing each would take half of
+// our time under load. So a chunk that added just its one "content" is kept as a pattern.
+static void learn_pattern(struct reply *reply, const struct text *data, const json_t *chunk,
+                          double added_bytes) {
+    const json_t *choices = json_object_get(chunk, "choices");
+    const char *text =
+        json_text_at(json_object_get(json_array_get(choices, 0), "delta"), "content");
+    const char *key = strstr(data->data, CONTENT_KEY);
+
+    reply->before_text.length = reply->after_text.length = 0;
+    if (reply->native || json_array_size(choices) != 1 || !text || !*text ||
+        (double)strlen(text) != added_bytes ||
+        json_number_at(json_array_get(choices, 0), "index") > 0)
+        return;
+    // Without escapes, the key's only spelling is this one.
+    if (strcspn(data->data, "\\") != data->length || !key || strstr(key + 1, CONTENT_KEY))
+        return;
+
+    const char *start = strchr(key + strlen(CONTENT_KEY), '"') + 1;
+    text_add_bytes(&reply->before_text, data->data, (size_t)(start - data->data));
+    text_add(&reply->after_text, strchr(start, '"'));
+}
+
+// False unless the chunk is the pattern around a text that needs no decoding.
+static bool take_by_pattern(struct reply *reply, const struct text *data) {
+    const struct text *before = &reply->before_text, *after = &reply->after_text;
+    if (before->length == 0 || data->length <= before->length + after->length)
+        return false;
+
+    const char *text = data->data + before->length;
+    size_t length = data->length - before->length - after->length;
+    if (memcmp(data->data, before->data, before->length) != 0 ||
+        memcmp(text + length, after->data, after->length) != 0 ||
+        unicode_valid_length(text, length) != length)
+        return false;
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] < ' ' || text[i] == '"' || text[i] == '\\')
+            return false;
+
+    text_add_bytes(&reply->content, text, length);
+    count_chunk(reply, length);
+    return true;
+}
+
 static void take_chunk(struct reply *reply, const struct text *data, bool is_error) {
     json_t *chunk = parse_chunk(reply, data), *choice;
     const json_t *error = json_object_get(chunk, "error");
-    size_t index;
     if (is_error || (error && !json_is_null(error)) ||
         string_equal(json_text_at(chunk, "object"), "error")) {
         chunk = chunk ? chunk : json_of_text(data->data);
@@ -216,11 +261,16 @@ static void take_chunk(struct reply *reply, const struct text *data, bool is_err
     } else if (!json_is_object(chunk)) {
         fail(reply, "the server sent something that is not a JSON object", NULL);
     }
+
+    double earlier_bytes = reply->request->text_bytes;
+    size_t index;
     json_array_foreach (json_object_get(chunk, "choices"), index, choice)
         if (!reply->is_over && !(json_number_at(choice, "index") > 0))
             take_choice(reply, choice);
     take_counts(reply->request, chunk);
     reply->has_cache_count |= json_number_at(json_object_get(chunk, "timings"), "cache_n") >= 0;
+
+    learn_pattern(reply, data, chunk, reply->request->text_bytes - earlier_bytes);
     json_decref(chunk);
 }
 
@@ -230,7 +280,7 @@ static void on_event(void *context, const struct text *data, bool is_error) {
     if (reply->is_over || (!*start && !is_error))
         return;
     reply->is_over = string_starts(start, "[DONE]");
-    if (!reply->is_over)
+    if (!reply->is_over && (is_error || !take_by_pattern(reply, data)))
         take_chunk(reply, data, is_error);
 }
 
@@ -334,5 +384,7 @@ void reply_free(struct reply *reply) {
     sse_free(&reply->events);
     free(reply->pending.data);
     free(reply->content.data);
+    free(reply->before_text.data);
+    free(reply->after_text.data);
     fault_clear(&reply->fault);
 }

@@ -14,7 +14,8 @@ struct reply {
 
     struct sse_parser events;
     enum { REPLY_EMPTY, REPLY_EVENTS, REPLY_LINES, REPLY_WHOLE } form;
-    struct text pending, content; // the first holds a line, or a whole reply
+    struct text pending, content;        // the first holds a line, or a whole reply
+    struct text before_text, after_text; // the last chunk around its text, if that was all it had
     int64_t t_ns;
     size_t searched_bytes, answer_at; // in `content`, which may start with <think>...</think>
     bool has_left_thoughts, has_reasoning_field, has_call;

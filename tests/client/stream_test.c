@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "client/reply.h"
 #include "support/unit.h"
 
@@ -78,4 +79,60 @@ int run_stream_tests(void) {
         cmocka_unit_test(thoughts_in_the_content_are_reasoning_wherever_their_tags_are_split),
     };
     return cmocka_run_group_tests_name("streams", tests, NULL, NULL);
+}
+
+// With a number of its own in each chunk, none can be read by the pattern of the one before.
+static char *read_random_stream(uint64_t seed, bool numbers_chunks) {
+    static const char *const forms[] = {
+        "\"delta\":{\"content\":\"@\"}",
+        "\"delta\": {\"content\" : \"@\"}, \"finish_reason\": null",
+        "\"delta\":{\"content\":\"@\",\"reasoning\":\"hm\"}",
+        "\"delta\":{\"content\":\"@\",\"refusal\":\"no\"}",
+        "\"logprobs\":{\"content\":\"@\"},\"delta\":{\"content\":\"a\"}",
+        "\"x\":{\"content\":\"@\"},\"delta\":{\"\\u0063ontent\":\"a\"}",
+        "\"x\":{\"content\":\"@\"},\"text\":\"a\"",
+        "\"index\":1,\"delta\":{\"content\":\"@\"}"};
+    static const char *const texts[] = {"a",
+                                        "a",
+                                        " b c",
+                                        "",
+                                        "\xC3\xA9",
+                                        "\xC3",
+                                        "\\n",
+                                        "\\\"",
+                                        "<think>",
+                                        "</think>",
+                                        "a\",\"reasoning\":\"b",
+                                        "NaN"};
+
+    struct request request = request_blank();
+    struct reply reply;
+    reply_init(&reply, &request);
+    const char *form = forms[0];
+    for (int i = 1; i <= 40; i++) {
+        if (random_next(&seed) % 4 == 0)
+            form = forms[random_next(&seed) % COUNT_OF(forms)];
+        const char *hole = strchr(form, '@');
+        char *event = string_format("data: {\"n\":%d,\"choices\":[{%.*s%s%s}]}\n\n",
+                                    numbers_chunks ? i : 0, (int)(hole - form), form,
+                                    texts[random_next(&seed) % COUNT_OF(texts)], hole + 1);
+        reply_feed(&reply, (int64_t)i * i, event, strlen(event));
+        free(event);
+    }
+    send_done(&reply);
+
+    json_t *json = request_to_json(&request);
+    char *line = json_dumps(json, 0);
+    json_decref(json);
+    reply_free(&reply);
+    return line;
+}
+
+TEST(a_chunk_reads_the_same_by_the_pattern_as_by_the_parser) {
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        char *quick = read_random_stream(seed, false), *parsed = read_random_stream(seed, true);
+        assert_string_equal(quick, parsed);
+        free(quick);
+        free(parsed);
+    }
 }

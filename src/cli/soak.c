@@ -154,11 +154,13 @@ static bool read_traffic(struct soak_options *options, struct error *error) {
     if (traffic->concurrency > 0 && traffic->rate_per_s > 0)
         return FAIL(error, "give --concurrency or --rate, not both: the first waits for answers, "
                            "and the second does not");
+
     if (traffic->concurrency > MOST_LANES)
         return FAIL(
             error,
             "--concurrency can be at most %d, the limit of streams that infermeter keeps open",
             MOST_LANES);
+
     if (traffic->rate_per_s > HIGHEST_RATE_PER_S)
         return FAIL(error, "--rate can be at most %d requests a second", HIGHEST_RATE_PER_S);
 
@@ -206,6 +208,7 @@ static json_t *make_body(const struct soak_options *options, struct error *error
         json_array_append_new(
             json_object_get(body, "messages"),
             json_pack("{s:s,s:o}", "role", "system", "content", json_of_text(options->system)));
+
     json_put_number(body, "max_tokens",
                     options->output_tokens ? traffic->output_tokens.max : options->max_tokens);
     json_put_number(body, "temperature", temperature);

@@ -145,6 +145,7 @@ static bool drop_refused_field(struct chat *chat) {
         chats->sends_salt = false;
         return true;
     }
+
     if (chat->request->asked_output_tokens > 0 &&
         drop_if_named(chat, chats->endpoint->dialect->flag_against_stopping)) {
         chats->refuses_length_flag = true;

@@ -20,6 +20,7 @@ static bool is_loopback(const char *authority, size_t length) {
     char *host = strrchr(copy, '@') ? strrchr(copy, '@') + 1 : copy, *port = strrchr(host, ':');
     if (port && !strchr(port, ']'))
         *port = '\0';
+
     string_lower(host);
     bool is_local = string_among(host, names) ||
                     (string_starts(host, "127.") && !host[strspn(host, "0123456789.")]);
@@ -48,6 +49,7 @@ bool endpoint_parse(const char *url, struct endpoint *endpoint, struct error *er
         cut_suffix(base, "/v1");
         endpoint->root = string_copy(base);
     }
+
     free(base);
     return ok ||
            FAIL(error, "--url takes an address such as http://127.0.0.1:8080/v1, not '%s'", url);
@@ -179,6 +181,7 @@ static enum readiness judge_reply(const struct http_call *call, struct error *er
         error_set(error, "%s", call->reason);
         return SERVER_ABSENT;
     }
+
     if (call->state == HTTP_CANCELLED || call->status == 502 || call->status == 503) {
         error_set(error, "%s",
                   call->status ? "it says that it is unavailable" : "it does not reply");

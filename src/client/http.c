@@ -254,6 +254,7 @@ void http_start(struct http *http, struct http_call *call) {
     http->curl.easy_setopt(handle, CURLOPT_WRITEDATA, call);
     http->curl.easy_setopt(handle, CURLOPT_PRIVATE, call);
     http->curl.easy_setopt(handle, CURLOPT_URL, call->url);
+
     if (http->skips_proxy)
         http->curl.easy_setopt(handle, CURLOPT_NOPROXY, "*");
     if (call->body)

@@ -125,8 +125,8 @@ static void record_gaps(struct run *run, int64_t t_ns) {
 }
 
 static void record_request(struct run *run, struct request request) {
-    // Nothing scores or compares these answers, and each is different.
-    if (request.output && (request.is_generated || request.asked_output_tokens > 0))
+    // Nothing scores or compares these answers.
+    if (request.output && request.is_generated)
         request.output = "";
     driver_add_event(run->client->driver, request.done_ns, "request", request_to_json(&request));
 
@@ -295,6 +295,7 @@ static struct lane *next_lane(struct run *run) {
                              elapsed_ns > run->plan->duration_ns;
         return NULL;
     }
+
     run->has_sent_all |= has_sent_all(run);
     if (run->has_sent_all)
         return NULL;

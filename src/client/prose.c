@@ -121,6 +121,7 @@ static bool count_words(struct prose *prose, const struct token_counter *counter
             ok = word->tokens > 0;
         }
     }
+
     json_decref(known);
     return ok;
 }

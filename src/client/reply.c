@@ -32,9 +32,11 @@ static void skip_thoughts(struct reply *reply) {
                *end = strstr(content + reply->searched_bytes, CLOSE_THOUGHTS);
     size_t length = reply->content.length, overlap = strlen(CLOSE_THOUGHTS);
     reply->searched_bytes = length > overlap ? length - overlap : 0;
+
     bool opens = string_starts(content + strspn(content, BLANKS), OPEN_THOUGHTS);
     if (!opens && (!end || reply->request->has_reasoning || strstr(content, OPEN_THOUGHTS)))
         return;
+
     reply->request->has_reasoning = true;
     reply->request->first_answer_ns = 0;
     reply->has_left_thoughts = end;
@@ -61,6 +63,7 @@ static void add_tool_call(struct reply *reply, const json_t *call) {
     const json_t *inner = json_object_get(call, "function"), *function = inner ? inner : call;
     const char *name = json_text_at(function, "name");
     const json_t *arguments = json_object_get(function, "arguments");
+
     // Some servers repeat the name with each piece of the arguments. A new call opens a brace.
     const char *piece = json_string_value(arguments);
     bool continues = reply->has_call && piece && *piece && *piece != '{';
@@ -256,7 +259,8 @@ static void take_chunk(struct reply *reply, const struct text *data, bool is_err
     const json_t *error = json_object_get(chunk, "error");
     if (is_error || (error && !json_is_null(error)) ||
         string_equal(json_text_at(chunk, "object"), "error")) {
-        chunk = chunk ? chunk : json_of_text(data->data);
+        if (!chunk)
+            chunk = json_of_text(data->data);
         fail(reply, "the server sent an error", chunk);
     } else if (!json_is_object(chunk)) {
         fail(reply, "the server sent something that is not a JSON object", NULL);
@@ -313,9 +317,11 @@ void reply_expect(struct reply *reply, const struct native_api *native, bool is_
 void reply_feed(struct reply *reply, int64_t t_ns, const char *bytes, size_t length) {
     if (reply->is_over)
         return;
+
     for (size_t i = 0; i < length && reply->form == REPLY_EMPTY; i++)
         if (!strchr(BLANKS, bytes[i]))
             reply->form = bytes[i] == '{' ? REPLY_WHOLE : REPLY_EVENTS;
+
     reply->t_ns = t_ns;
     if (reply->form == REPLY_WHOLE)
         text_add_bytes(&reply->pending, bytes, length);
@@ -323,6 +329,7 @@ void reply_feed(struct reply *reply, int64_t t_ns, const char *bytes, size_t len
         feed_lines(reply, bytes, length);
     else
         sse_feed(&reply->events, bytes, length);
+
     if (reply->content.length > LONGEST_ANSWER_BYTES ||
         reply->pending.length > LONGEST_ANSWER_BYTES ||
         sse_pending_bytes(&reply->events) > LONGEST_ANSWER_BYTES)

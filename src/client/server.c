@@ -274,10 +274,12 @@ static bool check_presence(const struct server_plan *plan, struct error *error) 
         return readiness == SERVER_ABSENT ||
                FAIL(error, "a server already answers at --url, and would be measured in place of "
                            "this one; stop it, choose another port, or leave out the command");
+
     if (readiness == SERVER_ABSENT)
         return FAIL(error,
                     "no server answers at --url (%s); start it first, or give its command after --",
                     error->message);
+
     if (readiness == SERVER_READY)
         endpoint_inspect(plan->endpoint);
     return readiness != SERVER_UNUSABLE;

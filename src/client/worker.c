@@ -48,9 +48,11 @@ static enum line_kind classify(struct worker *worker, char *line) {
     if (redrawn)
         line = redrawn + 1;
     ansi_strip(line);
+
     const char *start = string_skip_blanks(unicode_skip_bom(line));
     if (*start != '{')
         return LINE_NONE;
+
     json_t *message = json_parse_leniently(start, strlen(start));
     const char *first_key = string_skip_blanks(start + 1);
     enum line_kind kind = LINE_NONE;
@@ -61,6 +63,7 @@ static enum line_kind classify(struct worker *worker, char *line) {
         kind = LINE_MALFORMED;
     else if (json_true_at(message, "ready"))
         kind = LINE_READY;
+
     json_decref(worker->message);
     worker->message = message;
     return kind;
@@ -76,16 +79,19 @@ static enum line_kind next_line(struct worker *worker) {
         const char *end = memchr(start, '\n', waiting);
         if (!end && waiting <= LONGEST_ANSWER_BYTES)
             break;
+
         size_t length = end ? (size_t)(end + 1 - start) : waiting;
         char *line = unicode_repair(start, length);
         kind = worker->is_in_long_line ? LINE_NONE : classify(worker, line);
         free(line);
         worker->is_in_long_line = !end;
         worker->has_other_lines |= kind == LINE_NONE;
+
         if (kind == LINE_NONE || kind == LINE_MALFORMED)
             driver_log_stdout(worker->driver, start, length);
         worker->consumed += length;
     }
+
     if (kind == LINE_NONE && worker->consumed) {
         incoming->length -= worker->consumed;
         memmove(incoming->data, incoming->data + worker->consumed, incoming->length);
@@ -111,11 +117,13 @@ static bool is_in_step(struct worker *worker) {
     json_t *last_answer = json_incref(worker->message);
     if (worker->stage == READY)
         exchange(worker, 0);
+
     enum line_kind kind;
     while ((kind = next_line(worker)) == LINE_READY) {
     }
     if (kind == LINE_ANSWER && !json_equal(last_answer, worker->message))
         note_out_of_step(worker);
+
     json_decref(last_answer);
     return kind == LINE_NONE ||
            fault_set(&worker->fault, NULL, "the worker gave more answers than it had requests");
@@ -132,6 +140,7 @@ static void await_extra_answer(struct worker *worker) {
         for (enum line_kind kind; (kind = next_line(worker)) != LINE_NONE;)
             has_answered |= kind == LINE_ANSWER && !has_key(worker->message, "error");
     }
+
     if (has_answered)
         note_out_of_step(worker);
 }
@@ -146,17 +155,18 @@ static void log_the_rest(struct worker *worker) {
 
 static void finish(void *state) {
     struct worker *worker = state;
-    struct driver *driver = worker->driver;
     if (worker->stage == STOPPED)
         return;
+
     struct error how;
     bool is_healthy = worker->stage == READY && is_in_step(worker);
     os_pipes_end_input(&worker->pipes);
     if (is_healthy) { // it may have files to close
         await_extra_answer(worker);
-        driver_await_exit(driver, SECOND, &how);
+        driver_await_exit(worker->driver, SECOND, &how);
     }
-    driver_end_command(driver);
+
+    driver_end_command(worker->driver);
     log_the_rest(worker);
     os_pipes_close(&worker->pipes);
     worker->stage = STOPPED;
@@ -209,18 +219,22 @@ static bool wait_for_more(struct worker *worker, const struct request *request) 
     int64_t left_ns = request->sent_ns + timeout_ns(worker) - driver_now_ns(worker->driver);
     if (driver_stop_reason(worker->driver))
         return fault_set(&worker->fault, NULL, "%s", driver_stop_reason(worker->driver));
+
     if (left_ns <= 0)
         return fault_set(&worker->fault, NULL, "no answer within %s%s",
                          show_seconds(seconds_of(timeout_ns(worker))).text,
                          worker->has_other_lines ? ", only other lines, which are in stdout.log"
                                                  : "");
+
     size_t length = worker->incoming.length;
     bool is_open = exchange(worker, min_ns(left_ns, TRANSPORT_POLL_NS));
     if (worker->incoming.length > length)
         return true;
+
     // A child of the worker may keep the pipe open.
     if (!driver_await_exit(worker->driver, is_open ? 0 : SECOND, &how))
         return is_open || fault_set(&worker->fault, NULL, "the worker closed its stdout");
+
     exchange(worker, 0); // it may have answered just before
     return worker->incoming.length > length ||
            fault_set(&worker->fault, NULL, "the worker %s", how.message);
@@ -231,10 +245,12 @@ static bool await_answer(struct worker *worker, struct request *request) {
         enum line_kind kind = next_line(worker);
         if (kind == LINE_ANSWER)
             return true;
+
         if (kind == LINE_MALFORMED)
             return fault_set(&worker->fault, NULL,
                              "the worker's answer is not JSON with a text as its \"output\", or is "
                              "over 1 MiB; it is in stdout.log");
+
         if (kind == LINE_READY && worker->stage == LOADING) {
             note_loaded(worker);
             json_t *info = json_incref(json_object_get(worker->message, "info"));

@@ -1,3 +1,4 @@
+// The driver's thread, and what it may ask of the recorder.
 #include "recorder/driver.h"
 
 #include <math.h>
@@ -100,11 +101,13 @@ void driver_show(struct driver *driver, const char *phase, int64_t left_ns, cons
 void driver_print(struct driver *driver, const char *phase, int64_t left_ns, const char *note) {
     if (!driver->parts.plan->shows_status || console_has_status(driver->parts.console))
         return;
+
     long long left_s = llround(seconds_of(left_ns));
     double celsius = sampler_temperature_c(driver->parts.sampler);
     struct text line = {0};
     text_addf(&line, "[infermeter] %s  %lld:%02lld left  %s", phase, left_s / 60, left_s % 60,
               note);
+
     if (!isnan(celsius))
         text_addf(&line, "  %.0f °C", celsius);
     text_add(&line, "\n");

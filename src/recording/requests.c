@@ -205,6 +205,7 @@ void prompts_free(struct prompts *prompts) {
 static bool take_prompt(struct requests *requests, const json_t *event, struct error *error) {
     if (!json_text_at(event, "set") || !json_text_at(event, "text"))
         return FAIL(error, "a prompt needs its set and its text");
+
     ARRAY_PUSH(&requests->prompts,
                (struct prompt){string_copy(json_text_at(event, "set")),
                                (size_t)fmin(fmax(0, json_number_at(event, "line")), INT32_MAX),
@@ -219,10 +220,38 @@ static bool take_prompt(struct requests *requests, const json_t *event, struct e
 
 // A day's soak gives the same few answers millions of times.
 static const char *intern(struct requests *requests, const char *text) {
-    requests->texts = requests->texts ? requests->texts : json_object();
+    if (!requests->texts)
+        requests->texts = json_object();
     if (!json_object_iter_at(requests->texts, text))
         json_object_set_new_nocheck(requests->texts, text, json_null());
     return json_object_iter_key(json_object_iter_at(requests->texts, text));
+}
+
+// The end of a longer run of letters, which all answers of about that length share.
+static const char *filler(struct requests *requests, size_t length) {
+    size_t size = 1;
+    while (size < length)
+        size *= 2;
+
+    char *letters = memset(alloc_zeroed(size + 1, 1), 'x', size);
+    const char *shared = intern(requests, letters);
+    free(letters);
+    return shared + size - length;
+}
+
+// Under load a server seldom gives the same answer twice. The analysis needs a prompt's first
+// answer and its first change, and of the others only whether they are right, blank or short.
+static const char *keep_answer(struct requests *requests, const struct request *request,
+                               const char *answer) {
+    enum { MOST_KEPT_ANSWERS = 4 };
+    struct prompt *prompt = &requests->prompts.items[request->prompt];
+    bool is_new = !json_object_iter_at(requests->texts, answer) && request->pass > 0 &&
+                  !string_equal(answer, prompt->target) && answer[strspn(answer, " \t\r\n")];
+
+    if (is_new && prompt->kept_answers == MOST_KEPT_ANSWERS)
+        return filler(requests, strlen(answer));
+    prompt->kept_answers += is_new;
+    return intern(requests, answer);
 }
 
 static void end_load(struct requests *requests, int64_t t_ns, enum load_state state) {
@@ -242,9 +271,8 @@ static void insert_by_end(struct requests *requests, const struct request *reque
 
 static bool is_in_order(struct requests *requests, const struct request *request) {
     const struct request *last = requests->count ? ARRAY_LAST(requests) : &(struct request){0};
-    if (request->lane >= MOST_LANES ||
-        (!request->pass != !last->pass && request->sent_ns < last->done_ns) ||
-        (last->pass && !request->pass))
+    bool overlaps_warm_up = request->pass && !last->pass && request->sent_ns < last->done_ns;
+    if (request->lane >= MOST_LANES || overlaps_warm_up || (last->pass && !request->pass))
         return false;
 
     while (requests->lanes.count <= request->lane)
@@ -277,7 +305,7 @@ static bool take_request(struct requests *requests, const json_t *event, int64_t
     if (failure)
         request.error = intern(requests, failure);
     else
-        request.output = intern(requests, output);
+        request.output = keep_answer(requests, &request, output);
     if (failure && json_text_at(event, "cause"))
         request.cause = intern(requests, json_text_at(event, "cause"));
     if (request.has_doubtful_zero)

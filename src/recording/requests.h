@@ -12,6 +12,7 @@ struct prompt {
     char *target, *action; // NULL where the set has none
     double bytes, words;   // of its text, once it has been read back
     double shared_bytes;   // at its start, with another prompt
+    size_t kept_answers;   // different ones, when it has been read back
 };
 
 struct prompts {
@@ -70,8 +71,7 @@ struct request {
     bool is_generated;           // its prompt is new, and neither that nor its output is recorded
     bool was_cut_off; // it was open when the soak was stopped: it has an error, but did not fail
     double asked_prompt_tokens, asked_output_tokens; // the first is unknown after the first turn
-    // The most by which our own delay can have made a time late: the first token's, and any
-    // chunk's.
+    // How long its first token, and any of its chunks, may have lain unread while we were busy.
     double first_token_lag_s, lag_s;
 };
 

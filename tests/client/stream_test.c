@@ -72,15 +72,6 @@ TEST(thoughts_in_the_content_are_reasoning_wherever_their_tags_are_split) {
     }
 }
 
-int run_stream_tests(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(events_follow_the_standard_in_pieces_of_any_size),
-        cmocka_unit_test(a_role_is_no_token_and_reasoning_is_no_answer),
-        cmocka_unit_test(thoughts_in_the_content_are_reasoning_wherever_their_tags_are_split),
-    };
-    return cmocka_run_group_tests_name("streams", tests, NULL, NULL);
-}
-
 // With a number of its own in each chunk, none can be read by the pattern of the one before.
 static char *read_random_stream(uint64_t seed, bool numbers_chunks) {
     static const char *const forms[] = {
@@ -135,4 +126,14 @@ TEST(a_chunk_reads_the_same_by_the_pattern_as_by_the_parser) {
         free(quick);
         free(parsed);
     }
+}
+
+int run_stream_tests(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(events_follow_the_standard_in_pieces_of_any_size),
+        cmocka_unit_test(a_role_is_no_token_and_reasoning_is_no_answer),
+        cmocka_unit_test(thoughts_in_the_content_are_reasoning_wherever_their_tags_are_split),
+        cmocka_unit_test(a_chunk_reads_the_same_by_the_pattern_as_by_the_parser),
+    };
+    return cmocka_run_group_tests_name("streams", tests, NULL, NULL);
 }

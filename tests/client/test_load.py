@@ -14,8 +14,8 @@ import pytest
 from fakes.ollama import Ollama
 from fakes.server import CUT, DONE, echo, event, usage
 from pytest import approx
-from support.program import argv, events, infermeter, run_json, wait_until, words
-from support.soaks import worker
+from support.program import PYTHON, TESTS, argv, events, infermeter, run_json, wait_until, words
+from support.soaks import worker, write_set
 
 pytestmark = pytest.mark.native
 
@@ -127,6 +127,14 @@ def test_a_server_that_refuses_to_hold_the_length_is_not_asked_again(server, boa
     assert len(chats(server)) <= 12
 
 
+def test_answers_that_always_differ_are_scored_and_their_first_change_is_shown(server, board):
+    turns = itertools.count()
+    server.script = lambda _: echo(f"answer {next(turns)}")
+    summary = server.soak("--requests", 12, texts=[{"text": "hi", "target": "answer 0."}])
+    assert summary["soak"]["accuracy"]["s"]["exact"] == 100
+    assert "answer 1." in json.dumps(summary["soak"]) and "xxx" not in json.dumps(summary["soak"])
+
+
 def test_a_conversation_grows_with_the_cache_on_and_a_failure_ends_it(server, board):
     serve_counts(server)
     options = "--turns", 3, "--prompt-tokens", 30, "--output-tokens", 2
@@ -176,6 +184,13 @@ def test_a_server_that_fails_every_request_ends_the_load(server, board, load):
     (stop,) = events(board.out, "stop")
     assert stop["reason"] == stop["cause"] + ": broken"
     assert stop["cause"].endswith("in a row failed, the last with: HTTP 500")
+
+
+def test_a_server_that_dies_under_load_is_started_again(board, port):
+    data = write_set(board.home / "s.jsonl", ["crash", *"abcdefghijklmno"])
+    options = "--url", f"127.0.0.1:{port}", "--data", data, "--concurrency", 3, "--seed", 1
+    soak = board.soak(*options, "--", PYTHON, TESTS / "fakes/server.py", port, 0)["soak"]
+    assert soak["restarts"] == 1 and 1 <= soak["failed"] < 10
 
 
 def test_the_requests_that_are_open_at_the_end_of_the_duration_finish(server, board):

@@ -1,3 +1,4 @@
+// Cuts a stream into lines, and gathers their fields into events.
 #include "base/parse/sse.h"
 
 #include <stdlib.h>
@@ -12,9 +13,11 @@ static void take_field(struct sse_parser *parser, char *line, size_t length) {
         *colon = '\0';
     if (string_equal(line, "event"))
         parser->is_error = string_equal(value, "error");
+
     parser->is_error |= string_equal(line, "error");
     if (!string_equal(line, "data") && !string_equal(line, "error"))
         return;
+
     text_add(&parser->data, parser->has_data ? "\n" : "");
     text_add_bytes(&parser->data, value, (size_t)(line + length - value));
     parser->has_data = true;

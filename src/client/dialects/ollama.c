@@ -80,12 +80,14 @@ static json_t *translate_options(const json_t *body) {
         "num_thread",
     };
     json_t *options = json_pack("{s:i,s:i}", "temperature", 1, "top_p", 1); // as on its /v1
+
     for (size_t i = 0; i < COUNT_OF(same); i++)
         copy_field(options, same[i], body, same[i]);
     copy_field(options, "num_predict", body, "max_tokens");
     copy_field(options, "num_predict", body, "max_completion_tokens");
     if (json_text_at(body, "stop"))
         json_put(options, "stop", json_pack("[s]", json_text_at(body, "stop")));
+
     json_object_update(options, json_object_get(body, "options"));
     return options;
 }
@@ -125,6 +127,7 @@ static json_t *translate_timings(const json_t *line) {
            rest_ms =
                milliseconds_at(line, "total_duration") - milliseconds_at(line, "load_duration");
     json_t *timings = json_object();
+
     copy_field(timings, "cache_n", line, "prompt_eval_cached_count"); // in later versions
     if (prompt_ms > 0) {
         json_put_number(timings, "prompt_ms", prompt_ms);

@@ -1,3 +1,4 @@
+// Reads Ollama's manifests to find a model's file.
 #include "client/dialects/ollama_store.h"
 
 #include <stdlib.h>

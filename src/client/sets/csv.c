@@ -1,3 +1,4 @@
+// Reads an eval set in CSV, whose columns are given by name or by number.
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,7 @@ static bool looks_like_header(const struct set_file *file, const struct strings 
             if (string_equal_loosely(cells->items[number - 1], names[i]))
                 return true;
     }
+
     return cells->count > 1 && string_equal(cells->items[0], "0") &&
            string_equal(cells->items[1], "1"); // as pandas names columns
 }
@@ -62,6 +64,7 @@ static bool find_header(const struct set_file *file, struct csv_reader *csv, str
     if (!csv_find_header(csv, MOST_TITLE_LINES, score_names, file)) {
         if (!csv_find_header(csv, 1, score_width, file))
             return FAIL_IN_SET(file, 1, error, "%s", "no row can be read here");
+
         if (!number_of(file->fields[FIELD_TEXT])) {
             char *cells = strings_join(&csv->header, "', '");
             (void)FAIL_IN_SET(file, csv->header_line, error,
@@ -71,6 +74,7 @@ static bool find_header(const struct set_file *file, struct csv_reader *csv, str
             free(cells);
             return false;
         }
+
         if (!looks_like_header(file, &csv->header))
             csv_number_columns(csv);
     }

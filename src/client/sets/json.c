@@ -1,3 +1,4 @@
+// Reads an eval set in JSON, and keeps count of the lines for messages.
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +47,7 @@ static void find_lists(const struct set_file *file, json_t *whole, struct string
     json_t *value;
     if (set_row_has(whole, field))
         return;
+
     for (int needs_field = 1; needs_field >= 0 && keys->count == 0; needs_field--) {
         json_object_foreach (whole, key, value) {
             json_t *first = json_array_get(value, 0);
@@ -98,6 +100,7 @@ static bool enter_list(const struct set_file *file, struct cursor *cursor, struc
                           names, keys.items[0]);
         free(names);
     }
+
     strings_free(&keys);
     return ok;
 }
@@ -108,6 +111,7 @@ bool set_read_json(const struct set_file *file, struct error *error) {
     const char *start = cursor.at;
     bool ok = enter_list(file, &cursor, error), is_under_key = cursor.at != start;
     bool is_in_list = *cursor.at == '[';
+
     advance(&cursor, is_in_list);
     while (ok && skip_between_rows(&cursor) && (is_in_list || !is_under_key)) {
         if (is_in_list && *cursor.at == ']') {
@@ -115,6 +119,7 @@ bool set_read_json(const struct set_file *file, struct error *error) {
             advance(&cursor, 1);
             continue;
         }
+
         json_error_t problem;
         json_t *row = parse_row(&cursor, &problem);
         ok = row ? set_take_row(file, cursor.line, row, error)
@@ -122,6 +127,7 @@ bool set_read_json(const struct set_file *file, struct error *error) {
         advance(&cursor, ok ? (size_t)problem.position : 0);
         json_decref(row);
     }
+
     return ok && (!is_in_list || FAIL_IN_SET(file, cursor.line, error, "%s",
                                              "the file ends before its list does"));
 }

@@ -33,15 +33,16 @@ static json_t *find_key(json_t *object, const char *name) {
 }
 
 // "question.stem" is the key stem of the object under question.
+// NOLINTNEXTLINE(misc-no-recursion): each call takes a part off the name
 static json_t *find_field(json_t *row, const char *field) {
     json_t *value = find_key(row, field);
-    if (value || !strchr(field, '.'))
+    const char *dot = strchr(field, '.');
+    if (value || !dot)
         return value;
-    struct strings keys = {0};
-    strings_add_split(&keys, field, ".");
-    for (size_t i = 0; i < keys.count; i++)
-        value = find_key(i ? value : row, keys.items[i]);
-    strings_free(&keys);
+
+    char *outer = string_slice(field, (size_t)(dot - field));
+    value = find_field(find_key(row, outer), dot + 1);
+    free(outer);
     return value;
 }
 
@@ -134,13 +135,16 @@ struct choices {
 // A list, as in MMLU; lists of labels and texts, as in ARC; or the fields A, B and so on.
 static void find_choices(json_t *row, struct choices *choices) {
     json_t *list = find_key(row, find_key(row, "choices") ? "choices" : "options");
-    list = list ? list : find_field(row, "question.choices");
+    if (!list)
+        list = find_field(row, "question.choices");
+    const json_t *by_letter = list ? list : row;
     const json_t *labels = json_object_get(list, "label"),
                  *texts = labels ? find_key(list, "text") : list;
+
     for (size_t i = 0; i < MOST_CHOICES; i++) {
         const char letter[] = {(char)('A' + i), '\0'};
-        const json_t *item = json_is_array(texts) ? json_array_get(texts, i)
-                                                  : json_object_get(list ? list : row, letter);
+        const json_t *item =
+            json_is_array(texts) ? json_array_get(texts, i) : json_object_get(by_letter, letter);
         const json_t *label = labels ? json_array_get(labels, i) : json_object_get(item, "label");
         char *text = text_of(json_is_object(item) ? json_object_get(item, "text") : item);
         if (!text)
@@ -156,10 +160,12 @@ static bool shows_all(const char *text, const struct choices *choices) {
         char *forms[] = {string_format("%s. ", label), string_format("%s) ", label),
                          string_format("%s: ", label)};
         bool has_label = false;
+
         for (size_t form = 0; form < COUNT_OF(forms); form++) {
             has_label |= strstr(text, forms[form]) != NULL;
             free(forms[form]);
         }
+
         if (!has_label || !strstr(text, choices->texts.items[i]))
             return false;
     }
@@ -191,6 +197,7 @@ static bool add_choices(struct draft *draft, const json_t *value, char **target)
         text_add(&draft->text, "\nAnswer with the label of the right choice, and nothing else.");
         note(draft, "the choices are added to each question, with a request for the label alone");
     }
+
     strings_free(&choices.labels);
     strings_free(&choices.texts);
     return ok;
@@ -216,12 +223,14 @@ static const json_t *find_answer(const struct draft *draft, enum set_field field
     const json_t *turns = find_field(draft->row, draft->file->fields[FIELD_TEXT]);
     if (!value || json_is_null(value))
         return NULL;
+
     draft->file->findings->has_field[field] = true;
     if (json_is_string(json_array_get(turns, 0)) &&
         json_array_size(value) == json_array_size(turns))
         return json_string_length(json_array_get(value, 0)) ? json_array_get(value, 0) : NULL;
     if (draft->questions == 1)
         return value;
+
     note(draft,
          "a row with several turns is not scored, because its target may answer a later one");
     return NULL;
@@ -233,6 +242,7 @@ static bool refuse_nested(const struct draft *draft, size_t line, enum set_field
     if (json_is_array(value))
         return FAIL_IN_SET(draft->file, line, error, "'%s' must be a text or a number, not a list",
                            name);
+
     char *keys = list_keys(value);
     (void)FAIL_IN_SET(draft->file, line, error,
                       "'%s' must be a text or a number, not an object (it has: %s); name one of "
@@ -261,6 +271,7 @@ static bool add_row(struct draft *draft, size_t line, struct error *error) {
     bool is_choice = !target || add_choices(draft, answers[FIELD_TARGET], &target);
     if (target)
         keep_result(draft, target);
+
     length = draft->text.length + (target ? strlen(target) : 0) + (action ? strlen(action) : 0);
     ARRAY_PUSH(file->prompts, (struct prompt){string_copy(file->name), line,
                                               text_take(&draft->text), target, action});
@@ -269,6 +280,7 @@ static bool add_row(struct draft *draft, size_t line, struct error *error) {
                            "'%s' is %s, which is none of the choices when they are counted from 0; "
                            "write the targets as letters",
                            file->fields[FIELD_TARGET], target);
+
     return length <= LONGEST_ROW_BYTES ||
            FAIL_IN_SET(file, line, error, "%s", "the row is over 2 MiB");
 }
@@ -291,6 +303,7 @@ bool set_take_row(const struct set_file *file, size_t line, json_t *row, struct 
         free(keys);
         return false;
     }
+
     if (json_is_object(prompt) || (first && !json_is_string(first) && !role_of(first)))
         return refuse_nested(&draft, line, FIELD_TEXT, prompt, error);
 

@@ -1,3 +1,4 @@
+// Finds the files of eval sets, and hands each to the reader of its format.
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
@@ -39,6 +40,7 @@ static size_t unify_line_ends(char *content) {
         *out = (char)(*at == '\r' ? '\n' : *at);
         lines += *out++ == '\n';
     }
+
     out[out > content && out[-1] == '\x1a' ? -1 : 0] = '\0'; // DOS's end of file
     return lines;
 }
@@ -81,6 +83,7 @@ static bool find_files(const char *path, int depth, struct strings *files, struc
         strings_add(depth == 0 || format_by_name(path) != FORMAT_UNKNOWN ? files : skipped, path);
         return true;
     }
+
     struct strings names = {0};
     int status = depth < DEEPEST_FOLDER ? os_list_folder(path, &names) : UV_ELOOP;
     bool ok = status >= 0 || FAIL(error, "cannot read %s: %s", path, os_error_text(status));
@@ -92,6 +95,7 @@ static bool find_files(const char *path, int depth, struct strings *files, struc
             ok = find_files(inner, depth + 1, files, skipped, error);
         free(inner);
     }
+
     strings_free(&names);
     return ok;
 }
@@ -117,6 +121,7 @@ static bool find_sets(const char *path, struct strings *files, struct strings *n
     struct strings skipped = {0};
     size_t before = files->count;
     bool ok = find_files(path, 0, files, &skipped, error);
+
     for (size_t i = 0; i < skipped.count; i++) {
         if (files->count == before && has_extension(skipped.items[i], packed))
             strings_add(files, skipped.items[i]);
@@ -126,6 +131,7 @@ static bool find_sets(const char *path, struct strings *files, struct strings *n
                 string_format("%s is left out: a set's name ends in .jsonl, .json, .csv or .tsv",
                               skipped.items[i]));
     }
+
     strings_free(&skipped);
     return ok && (files->count > before ||
                   FAIL(error, "%s holds no .jsonl, .json, .csv or .tsv file", path));

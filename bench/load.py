@@ -46,6 +46,11 @@ class Sample:
     memory_mib: float
 
 
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
 # From a server's address and a number of streams: a command, and how to read its median TTFT in ms.
 Client = Callable[[str, int], tuple[Command, Callable[[], float]]]
 
@@ -78,7 +83,7 @@ def prepare_text() -> str:
     config = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "<eos>"}
     (SCRATCH / "tokenizer/tokenizer_config.json").write_text(json.dumps(config))
 
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(SCRATCH))
+    handler = functools.partial(QuietHandler, directory=str(SCRATCH))
     library = http.server.HTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=library.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{library.server_port}/book.txt"

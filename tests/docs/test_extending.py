@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -56,7 +57,8 @@ def test_a_server(board, server, extended):
     server.owner = "acme"
     options = board.arguments("--url", server.url, "--requests", 1, "--warmup", 0)[1:]
     extended("A server", "soak", *options)
-    assert "cache_salt" in server.bodies[-1]
+    body, _, _ = server.requests[-1]
+    assert "cache_salt" in body
 
 
 def test_a_kind_of_log(home, extended):
@@ -65,7 +67,7 @@ def test_a_kind_of_log(home, extended):
     assert report(home / "r")["total"]["energy_j"] == approx(4)
 
 
-def test_a_report_format(extended):
-    recording = TESTS / "recordings/format-1"
+def test_a_report_format(home, extended):
+    recording = shutil.copytree(TESTS / "recordings/format-1", home / "r")
     rows = extended("A report format", "report", recording, "--format", "tsv").splitlines()
     assert [row.split("\t")[0] for row in rows] == report(recording).names

@@ -45,16 +45,13 @@ def test_a_sensor(board, extended):
 def test_an_engine(board, extended):
     acme = write_script(board.home / "acme", "sleep 0.3; echo 'acme: made 50 tokens in 0.25 s'")
     extended("An engine", *board.arguments("--", acme))
-    (decode,) = [
-        phase
-        for phase in json.loads((board.out / "summary.json").read_text())["phases"]
-        if phase["name"] == "decode"
-    ]
+    phases = json.loads((board.out / "summary.json").read_text())["phases"]
+    (decode,) = (phase for phase in phases if phase["name"] == "decode")
     assert decode["tokens_per_s"] == approx(200, rel=0.03)
 
 
 def test_a_server(board, server, extended):
-    server.owner = "acme"
+    server.models = 200, {"data": [{"id": "mock", "owned_by": "acme"}]}
     options = board.arguments("--url", server.url, "--requests", 1, "--warmup", 0)[1:]
     extended("A server", "soak", *options)
     body, _, _ = server.requests[-1]

@@ -200,3 +200,12 @@ def test_a_fast_real_log_keeps_its_phases_when_degraded_to_slow_steps(home, step
     for name, from_s, to_s in spans:
         phase, true_j = summary.phase(name), log.joules_at(to_s) - log.joules_at(from_s)
         assert abs(phase["energy_j"] - true_j) <= phase["energy_error_j"]
+
+
+def test_a_gap_is_not_blamed_on_a_quick_sensor(home):
+    load = [(0, 10), (4, 200), (4.3, 50)]
+    at = [t for t in times(10) if not 3.2 < t < 5.2]
+    recording = Recording(home, 1, 9).phase("prefill", 4, 4.3, 100).phase("decode", 4.3, 8, 100)
+    recording.table("rapl", at, [(counter("cpu"), lambda t: round(1e6 * joules_until(t, load)))])
+    message = recording.report().message("unresolved")
+    assert "readings are missing" in message and "blurs" not in message

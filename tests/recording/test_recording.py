@@ -59,8 +59,7 @@ def test_a_killed_recorder_loses_at_most_a_second(board):
     )
     assert summary["total"]["power_w"] == approx(10, rel=0.02)
     assert summary.phase("decode")["tokens"] == 4
-    # The tests beside this one may keep the machine busy.
-    assert summary.codes - {"busy_machine"} == {"incomplete"}
+    assert summary.codes == {"incomplete"}
     assert json.loads((board.out / "summary.json").read_text())["total"] == summary["total"]
 
 

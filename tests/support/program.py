@@ -74,7 +74,7 @@ class Summary(dict):
 
 def others_cpu_s(folder):
     """The CPU time that other programs took while this real machine was recorded."""
-    if "recorder" not in run_json(folder) or not (folder / "samples/system.csv").exists():
+    if "added_arguments" not in run_json(folder) or not (folder / "samples/system.csv").exists():
         return 0
 
     def counter(source):

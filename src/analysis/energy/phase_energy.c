@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/checks/caveats.h"
 #include "analysis/energy/split.h"
 #include "analysis/readings.h"
 #include "base/units.h"
@@ -225,6 +226,15 @@ static char *advise(const struct summary *summary, const struct estimate *estima
                          needed.text);
 }
 
+// A sensor that is much quicker than the spans cannot be what blurs them.
+static bool is_due_to_gaps(const struct summary *summary, const struct estimate *estimate,
+                           double resolution_s) {
+    const struct windows *windows = &estimate->phase->windows;
+    bool is_quick = 3 * resolution_s * (double)windows->count < windows_length_s(windows);
+    return estimate->holes_j > error_j(estimate) / 2 ||
+           (is_quick && caveat_applies(summary, estimate->phase, WARNING_GAP));
+}
+
 static void warn_unresolved(struct summary *summary, const struct phase *phase,
                             const struct estimate *estimate) {
     const struct rail *rail = slowest_rail(&summary->rails);
@@ -241,7 +251,7 @@ static void warn_unresolved(struct summary *summary, const struct phase *phase,
                   100 * error_j(estimate) / estimate->joules);
     }
 
-    if (estimate->worst->holes_j > error_j(estimate->worst) / 2) {
+    if (is_due_to_gaps(summary, estimate->worst, resolution_s)) {
         warn(&summary->warnings, WARNING_UNRESOLVED, phase->name,
              "Too many of its energy readings are missing, so %s.", verdict.data);
         free(verdict.data);

@@ -23,7 +23,7 @@ struct bench_plan {
     struct numbers users;
 
     bool is_quick;
-    int64_t duration_ns; // from the first load on; 0 for two minutes, or 20 s if it is quick
+    int64_t duration_ns; // once the model has loaded; 0 for two minutes, or 20 s if it is quick
 
     struct strings options; // the bench's own, as they would be typed, with secrets masked
 };

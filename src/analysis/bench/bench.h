@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/figure_table.h"
+#include "recording/bench_tests.h"
 
 struct phase;
 struct summary;
@@ -14,9 +15,10 @@ struct bench_point {
     const struct phase *phase; // has its name, its windows, its memory and its throttling
     double depth_tokens, users;
     double requests;
-    double tokens_per_s;         // of all users together
-    double tokens_per_s_error;   // half the width of its 95% interval
-    double user_tokens_per_s;    // what one user sees
+    double prompt_tokens, answer_tokens; // the means, by the server's count
+    double tokens_per_s;                 // of all users together
+    double tokens_per_s_error;           // half the width of its 95% interval
+    double user_tokens_per_s;            // what one user sees
     double ttft_ms;              // the median; users who arrive together wait for each other
     double j_per_token, power_w; // of the rails in scope
     double cost_per_million_tokens;
@@ -30,13 +32,7 @@ struct bench_points {
 // A test that has no result.
 struct dropped_test {
     const char *name;
-    enum drop_reason {
-        DROPPED_TIME,
-        DROPPED_CONTEXT,
-        DROPPED_SLOTS,
-        DROPPED_FAILED,
-        DROPPED_STOP
-    } reason;
+    enum drop_reason reason;
     const char *explanation; // a constant that completes "NAME was left out, because ..."
 };
 
@@ -61,11 +57,12 @@ struct bench {
     struct {
         ARRAY_OF(struct dropped_test);
     } dropped;
+    struct strings dropped_names; // owns them
 };
 
 // The figures of a struct bench_point, and the headline figures of a struct bench.
 extern const struct figure BENCH_POINT_FIGURES[], BENCH_FIGURES[];
 
-// Sets summary->bench if the recording is one. Needs the summary's figures.
+// Sets summary->bench. Needs the summary's figures.
 void bench_measure(struct summary *summary);
 void bench_free(struct bench *bench);

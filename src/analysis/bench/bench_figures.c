@@ -10,6 +10,8 @@ const struct figure BENCH_POINT_FIGURES[] = {
      "The tokens that were in the context before decode was timed."},
     {POINT(users), UNIT_COUNT, "users", NOT_COMPARED, "The requests that were sent together."},
     {POINT(requests), UNIT_COUNT, .help = "The requests that were counted."},
+    {POINT(prompt_tokens), UNIT_NUMBER, .help = "The mean length of a prompt, with its template."},
+    {POINT(answer_tokens), UNIT_NUMBER, .help = "The mean length of an answer."},
     {POINT(tokens_per_s), UNIT_NUMBER, "tokens/s", MORE_IS_BETTER, "The speed of all users together."},
     {POINT(tokens_per_s_error), UNIT_NUMBER, .help = "Half the width of the speed's 95% interval.",
      .is_margin = true},

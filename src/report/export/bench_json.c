@@ -1,0 +1,53 @@
+// The `bench` object of the summary.
+#include "analysis/summary.h"
+#include "report/soak.h"
+
+static json_t *point_to_json(const struct bench_point *point) {
+    if (!point->phase)
+        return json_null();
+
+    json_t *json = json_object();
+    json_put_text(json, "phase", point->phase->name);
+    figure_table_put_json(json, BENCH_POINT_FIGURES, point);
+    return json;
+}
+
+static json_t *points_to_json(const struct bench_points *points) {
+    json_t *json = json_array();
+    for (size_t i = 0; i < points->count; i++)
+        json_array_append_new(json, point_to_json(&points->items[i]));
+    return json;
+}
+
+static json_t *dropped_to_json(const struct bench *bench) {
+    json_t *json = json_array();
+    for (size_t i = 0; i < bench->dropped.count; i++) {
+        const struct dropped_test *test = &bench->dropped.items[i];
+        json_array_append_new(json, json_pack("{s:s,s:s,s:s}", "test", test->name, "reason",
+                                              drop_reason_name(test->reason), "explanation",
+                                              test->explanation));
+    }
+    return json;
+}
+
+json_t *bench_to_json(const struct summary *summary) {
+    const struct bench *bench = summary->bench;
+    if (!bench)
+        return json_null();
+
+    json_t *json = json_object();
+    figure_table_put_json(json, BENCH_FIGURES, bench);
+    json_put(json, "may_serve_more", json_boolean(bench->may_serve_more));
+    json_put(json, "drifted", bench->repeat.phase ? json_boolean(bench->has_drifted) : NULL);
+
+    json_put(json, "prefill", point_to_json(&bench->prefill));
+    json_put(json, "decode", point_to_json(&bench->decode));
+    json_put(json, "repeat", point_to_json(&bench->repeat));
+    json_put(json, "depths", points_to_json(&bench->depths));
+    json_put(json, "users", points_to_json(&bench->users));
+    json_put(json, "dropped", dropped_to_json(bench));
+
+    json_put(json, "info", json_incref(summary->recording->requests.info));
+    json_put_text(json, "stopped", summary->recording->requests.stop_reason);
+    return json;
+}

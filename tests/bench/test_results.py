@@ -1,0 +1,160 @@
+"""The results of benches that are written by hand, so that their truth is exact."""
+
+import json
+import random
+
+import pytest
+from pytest import approx
+from support.program import infermeter
+from support.synthetic import Recording, counter, microjoules, ns, times
+
+IDLE_W, PREFILL_W, DECODE_W = 10, 200, 100
+
+
+class Bench(Recording):
+    def __init__(self, folder, **info):
+        super().__init__(folder, 2.0, command=())
+        self.run["soak"] = {"kind": "server", "is_bench": True}
+        self.now_s, self.watts = 2.0, [(0, IDLE_W)]
+        self.event("prompt", set="generated", text="")
+        self.event("ready", info=info)
+
+    def event(self, event_type, **fields):
+        self.events.append({"t_ns": ns(self.now_s), "type": event_type, **fields})
+
+    def work(self, seconds, watts):
+        self.watts.append((self.now_s, watts))
+        self.now_s += seconds
+        return ns(self.now_s)
+
+    def load(self, seconds, cached_share, is_reload=False):
+        self.event("test", kind="load", cached_share=cached_share, is_reload=is_reload)
+        self.event("launch")
+        self.work(seconds, 50)
+        self.event("ready")
+        return self
+
+    def test(self, kind, speed, rounds=10, prompt=512, output=1, users=1, more=(), **test):
+        """`speed` is that of the timed part, and `more` changes each request."""
+        lengths = {"prompt_tokens": prompt, "output_tokens": output, "users": users}
+        self.event("test", kind=kind, **lengths, **test)
+
+        for _ in range(rounds):
+            sent_ns = self.work(0.001, IDLE_W)
+            prefill_s = prompt / (speed if output == 1 else 4000)
+            firsts_ns = [self.work(prefill_s, PREFILL_W) for _ in range(users)]
+            step_ns = ns(users / speed)
+            last_ns = self.work((output - 1) * users / speed, DECODE_W)
+
+            request = {"sent_ns": sent_ns, "pass": 1, "prompt": 0, "output": "", "tokens": output}
+            request |= {"prompt_tokens": prompt, "chunks": output, "is_uncached": True}
+            request |= {"last_token_ns": last_ns, "is_from_server": True}
+            if users > 1:
+                request |= {"batch_from_ns": firsts_ns[-1] + step_ns, "batch_chunks": output - 3}
+                request |= {"batch_to_ns": last_ns - step_ns}
+            for lane, first_ns in enumerate(firsts_ns):
+                self.event("request", **request | dict(more), lane=lane, first_token_ns=first_ns)
+        return self
+
+    def decode(self, speed, **test):
+        return self.test("decode", speed, **{"prompt": 40, "output": 128, **test})
+
+    def finish(self):
+        self.events[1]["t_ns"] = self.work(0.01, IDLE_W)
+        self.events.sort(key=lambda event: event["t_ns"])
+        column = (counter("package"), microjoules(self.watts))
+        return self.table("rapl", times(self.now_s + 1, 0.05), [column], 0.05)
+
+
+def whole_bench(folder, rounds=5, end_speed=4000):
+    bench = Bench(folder, context=4096, slots=16).load(3, 0).test("prefill", 4000, 8 * rounds)
+    bench.decode(100, rounds=rounds).decode(50, rounds=rounds, prompt=2048, is_deep=True)
+    bench.decode(1, rounds=0, prompt=4096, is_deep=True, is_optional=True, dropped="context")
+    for users, speed in ((2, 160), (4, 240), (8, 250), (32, 256)):
+        bench.decode(speed, rounds=1, users=users)
+    return bench.test("repeat", end_speed).load(1, 1, is_reload=True).finish()
+
+
+def test_each_test_has_its_speed_and_joules(tmp_path):
+    summary = whole_bench(tmp_path).report("--price", "0.36")
+    bench = summary["bench"]
+
+    truths = {"pp512": 4000, "tg128": 100, "tg128@d2048": 50, "tg128x4": 240, "pp512@end": 4000}
+    for name, speed in truths.items():
+        watts = PREFILL_W if name.startswith("pp") else DECODE_W
+        assert summary.phase(name)["tokens_per_s"] == approx(speed, rel=1e-4)
+        assert summary.phase(name)["j_per_token"] == approx(watts / speed, rel=0.02)
+
+    assert (bench["cold_load_s"], bench["warm_load_s"], bench["ttft_ms"]) == approx((3, 1, 128))
+    assert bench["decode"]["cost_per_million_tokens"] == approx(0.1, rel=0.02)
+    assert [point["phase"] for point in bench["depths"]] == ["tg128", "tg128@d2048"]
+    assert (bench["knee_users"], bench["readable_users"], bench["may_serve_more"]) == (4, 8, False)
+    assert [(test["test"], test["reason"]) for test in bench["dropped"]] == [
+        ("tg128@d4096", "context")
+    ]
+    assert (summary["soak"], summary["total"]["tokens"], bench["drifted"]) == (None, None, False)
+    assert not summary.codes
+
+
+@pytest.mark.parametrize(("speed", "has_drifted"), [(3900, False), (3000, True)])
+def test_the_repeat_shows_a_change_of_speed(tmp_path, speed, has_drifted):
+    summary = whole_bench(tmp_path, end_speed=speed).report()
+
+    assert summary["bench"]["drift_pct"] == approx(speed / 40 - 100, abs=0.01)
+    assert summary["bench"]["drifted"] == has_drifted
+    assert ("pp512 was 25% slower" in summary.message("drift")) == has_drifted
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ({"prompt_tokens": 400}, "context"),
+        ({"exceeds_context": True}, "context"),
+        ({"prompt_tokens": 600}, "length"),
+        ({"prompt_tokens": None}, "length"),
+        ({"is_uncached": False}, "untimed"),
+        ({"error": "HTTP 500: a secret"}, "failed"),
+    ],
+)
+def test_a_prompt_that_is_not_as_named_gives_no_figure(tmp_path, more, reason):
+    summary = Bench(tmp_path).test("prefill", 4000, more=more).decode(100).finish().report()
+
+    assert summary["bench"]["prefill_tokens_per_s"] is None
+    assert summary["bench"]["ttft_ms"] is None
+    assert "pp512" not in summary.names
+    assert summary["bench"]["dropped"][0]["reason"] == reason
+    assert summary.subjects("dropped_test") == ["pp512"]
+
+
+def test_the_servers_own_time_for_a_prompt_leaves_out_the_request_around_it(tmp_path):
+    bench = Bench(tmp_path).test("prefill", 4000, more={"server_prefill_s": 0.1}).finish()
+    results = bench.report()["bench"]
+
+    assert (results["prefill_tokens_per_s"], results["ttft_ms"]) == approx((5120, 128))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_speed_of_a_batch_does_not_depend_on_its_prompts_or_its_length(tmp_path, seed):
+    draw = random.Random(seed)
+    users, output, speed = draw.randint(2, 20), draw.randint(8, 64), draw.uniform(50, 500)
+    bench = Bench(tmp_path).decode(speed, users=users, output=output, prompt=draw.randint(9, 900))
+
+    phase = bench.finish().report().phase(f"tg{output}x{users}")
+    assert phase["tokens_per_s"] == approx(speed, rel=1e-4)
+
+
+def test_tests_that_were_held_for_different_times_are_the_same_work(tmp_path):
+    folders = [whole_bench(tmp_path / str(rounds), rounds).write() for rounds in (2, 9)]
+    text = infermeter("compare", *folders, "--format", "json").stdout
+
+    assert not {"token_counts", "soak_plan"} & {w["code"] for w in json.loads(text)["warnings"]}
+    assert "tg128@d2048" in text
+    assert '"prompts"' not in text
+
+
+@pytest.mark.parametrize("test", [{"kind": "<b>"}, {"kind": "decode", "dropped": "<b>"}])
+def test_a_test_can_bring_no_text_of_its_own(tmp_path, test):
+    bench = Bench(tmp_path)
+    bench.event("test", **test)
+
+    assert "is unknown" in infermeter("report", bench.finish().write(), code=1).stderr

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/bench/rounds.h"
 #include "analysis/checks/checks.h"
 #include "analysis/energy/phase_energy.h"
 #include "analysis/figures.h"
@@ -108,7 +109,9 @@ static bool analyse(struct summary *summary, bool has_rails, struct error *error
     const struct recording *recording = summary->recording;
     summary->timeline =
         (struct timeline){.command = command_window(recording), .warnings = &summary->warnings};
-    if (!engines_read(recording, &summary->timeline, error))
+    if (recording_is_bench(recording))
+        rounds_read(recording, &summary->timeline);
+    else if (!engines_read(recording, &summary->timeline, error))
         return false;
 
     list_edges(&summary->timeline, &summary->edges);
@@ -142,7 +145,10 @@ static bool analyse(struct summary *summary, bool has_rails, struct error *error
     model_reading_judge(summary);
     check_agreement(summary);
     check_conditions(summary);
-    soak_measure(summary);
+    if (recording_is_bench(recording))
+        bench_measure(summary);
+    else
+        soak_measure(summary);
     return true;
 }
 
@@ -174,7 +180,7 @@ bool summary_make_redacted(struct redaction *redaction, struct recording *record
 }
 
 double summary_command_exit_code(const struct summary *summary) {
-    return summary->soak ? NAN : summary->recording->exit_code;
+    return summary->soak || summary->bench ? NAN : summary->recording->exit_code;
 }
 
 static void free_phase(struct phase *phase) {
@@ -191,6 +197,7 @@ void summary_free(struct summary *summary) {
     free(summary->phases.items);
     strings_free(&summary->new_names);
     soak_free(summary->soak);
+    bench_free(summary->bench);
     free(summary->edges.items);
     free(summary->pieces.items);
 

@@ -7,6 +7,7 @@
 #include "session/privacy.h"
 
 #define EACH_COMMAND(X)                                                                            \
+    X(bench)                                                                                       \
     X(run)                                                                                         \
     X(soak) X(sweep) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
 

@@ -38,9 +38,10 @@ static bool check_command(const struct sweep_plan *plan, struct error *error) {
     const char *name = plan->command.count ? plan->command.items[0] : NULL;
     if (!name && plan->resumes)
         return FAIL(error, "--resume takes the sweep's whole command again, with all its lists");
-    if (!string_equal(name, "run") && !string_equal(name, "soak"))
-        return FAIL(error, "after its own options, sweep takes `run` or `soak`, as in: infermeter "
-                           "sweep -L t 1,4 -o threads run -- llama-bench -m model.gguf -t {t}");
+    if (!name || !string_is_listed(name, "run soak bench"))
+        return FAIL(
+            error, "after its own options, sweep takes `run`, `soak` or `bench`, as in: infermeter "
+                   "sweep -L t 1,4 -o threads run -- llama-bench -m model.gguf -t {t}");
     if (!plan->folder)
         return FAIL(error, "sweep needs a folder for its results: give -o DIR before `%s`", name);
     return true;
@@ -136,7 +137,7 @@ static int run(struct invocation *call) {
 const struct command command_sweep = {
     .name = "sweep",
     .summary = "Run several setups in turns, and compare them.",
-    .usage = "-L NAME A,B [OPTIONS] -o DIR (run|soak) ...",
+    .usage = "-L NAME A,B [OPTIONS] -o DIR (run|soak|bench) ...",
     .examples = "  infermeter sweep -L t 1,4 -o threads run -- llama-bench -m model.gguf -t {t}\n"
                 "  infermeter sweep -L q q4_0,q8_0 -L fa off,on -o quants \\\n"
                 "      run --warm --cooldown 50C -- llama-bench -m {q}.gguf -fa {fa}\n"
@@ -147,7 +148,7 @@ const struct command command_sweep = {
     .groups = (const struct option_place[]){{OWN_OPTIONS(OPTIONS)},
                                             {&COMPARISON_OPTIONS, AT(comparison)},
                                             {0}},
-    .operand_choices = "run soak",
+    .operand_choices = "run soak bench",
     .wraps_command = true,
     .options_size = sizeof DEFAULTS,
     .defaults = &DEFAULTS,

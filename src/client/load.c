@@ -271,6 +271,8 @@ static bool send_request(struct run *run, struct lane *lane) {
     if (lane->history)
         add_message(lane->history, "user", generated);
     free(generated);
+    if (run->plan->on_send)
+        run->plan->on_send(run->plan->context, request);
 
     lane->is_open = true;
     run->sent++;
@@ -316,7 +318,8 @@ static bool send_and_collect(struct run *run) {
     struct driver *driver = run->client->driver;
 
     for (struct lane *lane = next_lane(run); lane || run->done < run->sent;) {
-        if (driver_stop_reason(driver))
+        if (driver_stop_reason(driver) ||
+            (run->plan->on_poll && !run->plan->on_poll(run->plan->context)))
             return false;
 
         int64_t wait_ns = TRANSPORT_POLL_NS;

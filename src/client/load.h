@@ -48,6 +48,10 @@ struct load_plan {
     int64_t duration_ns; // for so long, and each prompt once at least
     void (*on_progress)(void *context, const struct load_progress *progress);
     void *context;
+    // Optional. The first gets each request as it is sent, which then stays where it is and is kept
+    // up to date. The second follows each read, and returns false to cut the load off.
+    void (*on_send)(void *context, struct request *request);
+    bool (*on_poll)(void *context);
 };
 
 // Returns when every request that it sent has ended. False if it could not go on, or was stopped.

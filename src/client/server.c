@@ -265,6 +265,20 @@ static void free_server(void *state) {
     free(server);
 }
 
+bool server_unload(const struct transport *transport, struct driver *driver) {
+    struct server *server = transport->state;
+    struct endpoint *endpoint = server->plan.endpoint;
+    endpoint->driver = driver;
+
+    if (server->plan.starts_server)
+        driver_end_command(driver);
+    else if (!endpoint->dialect || !endpoint->dialect->unload ||
+             !endpoint->dialect->unload(endpoint))
+        return false;
+    server->stage = NOT_STARTED;
+    return true;
+}
+
 static bool check_presence(const struct server_plan *plan, struct error *error) {
     // With the model named, the server need not have any page but its chat.
     bool is_named = plan->endpoint->model && !plan->starts_server;

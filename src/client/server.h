@@ -16,3 +16,5 @@ struct server_plan {
 // that needs more descriptors than we may open.
 bool server_create(const struct server_plan *plan, struct transport *transport,
                    struct error *error);
+// Makes the next `prepare` load the model. False if the server is not ours and cannot unload it.
+bool server_unload(const struct transport *transport, struct driver *driver);

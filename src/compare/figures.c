@@ -106,7 +106,7 @@ static bool find_basis(const struct summary *summary, const struct phase *phase,
         *basis = is_total && summary->phases.count ? BASIS_ALL_TOKENS : BASIS_OWN_TOKENS;
         return has_tokens;
     }
-    if (has_tokens || (summary->soak && phase->role != ROLE_LOAD))
+    if (has_tokens || ((summary->soak || summary->bench) && phase->role != ROLE_LOAD))
         return false;
 
     // A benchmark warms up with its own cases, and fills their contexts.
@@ -123,6 +123,8 @@ static void add_phase(struct compared_run *run, const struct summary *summary,
     if (soak) {
         shared.tokens = phase->figures.tokens / (double)(soak->whole.count - soak->whole.failed);
         shared.span_tokens = shared.tokens;
+    } else if (summary->bench) { // a test's name gives its work, however long it was held
+        shared.tokens = shared.span_tokens = NAN;
     } else {
         shared.tokens = phase->figures.tokens;
         shared.span_tokens = shared.tokens / fmax(1, (double)phase->spans.count);
@@ -139,7 +141,10 @@ static void add_phase(struct compared_run *run, const struct summary *summary,
 
 // The time between phases, and a soak's mishaps, are not the same work on both sides. Under load,
 // the soak's own figures stand for its requests.
-static bool is_comparable(const struct soak *soak, enum phase_role role) {
+static bool is_comparable(const struct summary *summary, enum phase_role role) {
+    const struct soak *soak = summary->soak;
+    if (summary->bench && role == ROLE_WARMUP)
+        return false;
     if (soak && soak->is_load)
         return role == ROLE_LOAD;
     return role != ROLE_OTHER && !(soak && (role == ROLE_WARMUP || role == ROLE_OVERHEAD));
@@ -197,7 +202,7 @@ static void add_soak(struct compared_run *run, const struct summary *summary) {
 
 void run_read_figures(struct compared_run *run, const struct summary *summary) {
     for (size_t i = 0; i < summary->phases.count; i++)
-        if (is_comparable(summary->soak, summary->phases.items[i].role))
+        if (is_comparable(summary, summary->phases.items[i].role))
             add_phase(run, summary, &summary->phases.items[i]);
     add_phase(run, summary, &summary->total);
 

@@ -41,6 +41,23 @@ void driver_edge(struct driver *driver) {
     sampler_edge(driver->parts.sampler);
 }
 
+int64_t driver_energy_step_ns(struct driver *driver) {
+    const struct run_plan *plan = driver->parts.plan;
+    int64_t step_ns = 0;
+    for (size_t i = 0; i < plan->scope->count; i++) {
+        const struct channel *channel = plan->scope->items[i].channel;
+        if (!plan->scope->items[i].in_scope)
+            continue;
+
+        step_ns = max_ns(max_ns(step_ns, plan->interval_ns),
+                         max_ns(channel->update_ns, channel->window_ns));
+        struct latest_reading latest = sampler_latest(driver->parts.sampler, channel);
+        if (channel->kind == CHANNEL_COUNTER && latest.changes > 0) // it may step more slowly
+            step_ns = max_ns(step_ns, (int64_t)((double)latest.t_ns / latest.changes));
+    }
+    return step_ns;
+}
+
 void driver_finish(struct driver *driver) {
     driver->finished_ns = driver_now_ns(driver);
     sampler_read_and_wait(driver->parts.sampler);

@@ -46,8 +46,10 @@ static int64_t now_ns(const struct probe_thread *thread) {
 static void publish(struct probe_thread *thread, int64_t t_ns) {
     for (size_t i = 0; i < thread->probe->channels.count; i++) {
         struct latest_reading *latest = &thread->latest[i];
-        if (thread->values[i] != latest->value && !isnan(thread->values[i] + latest->value))
+        if (thread->values[i] != latest->value && !isnan(thread->values[i] + latest->value)) {
             latest->changed_after_ns = latest->t_ns;
+            latest->changes++;
+        }
         if (thread->probe->is_stream)
             latest->changed_after_ns = t_ns;
         latest->t_ns = t_ns;

@@ -18,6 +18,7 @@ struct latest_reading {
     int64_t t_ns;             // 0 before the first reading
     double value;             // NaN before the first reading and after a failed one
     int64_t changed_after_ns; // when the reading before the last change was taken
+    double changes;           // of the value, since the first reading
 };
 
 int64_t sampler_period_ns(const struct probe *probe, int64_t interval_ns);

@@ -87,7 +87,8 @@ static bool parse_event(struct recording *recording, const char *line, struct er
     bool ok = fabs(t_ns) < (double)LONGEST_NS || FAIL(error, "t_ns is missing or out of range");
     if (ok) {
         take_event(recording, event, (int64_t)t_ns);
-        ok = requests_take_event(&recording->requests, event, (int64_t)t_ns, error);
+        ok = requests_take_event(&recording->requests, event, (int64_t)t_ns, error) &&
+             tests_take_event(&recording->tests, event, (int64_t)t_ns, error);
     }
     json_decref(event);
     return ok;

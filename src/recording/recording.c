@@ -166,6 +166,7 @@ void recording_free(struct recording *recording) {
     free(recording->pauses.items);
     free(recording->resumes.items);
     requests_free(&recording->requests);
+    free(recording->tests.items);
     json_decref(recording->run);
     json_decref(recording->snapshots);
     strings_free(&recording->command);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/string_index.h"
+#include "recording/bench_tests.h"
 #include "recording/channel.h"
 #include "recording/line.h"
 #include "recording/requests.h"
@@ -92,7 +93,8 @@ struct recording {
     struct {
         ARRAY_OF(int64_t);
     } resumes;                // when the recorder was told to continue
-    struct requests requests; // of a soak
+    struct requests requests; // of a soak or a bench
+    struct bench_tests tests;
 
     bool has_started, has_exited;
     int64_t start_ns, exit_ns;
@@ -134,6 +136,10 @@ double recording_given_tokens(const struct recording *recording);
 bool recording_is_complete(const struct recording *recording);
 // What run.json says of the soak, or NULL for any other recording.
 const json_t *recording_soak_plan(const struct recording *recording);
+// A bench has a soak's plan too, which describes its server.
+static inline bool recording_is_bench(const struct recording *recording) {
+    return json_true_at(recording_soak_plan(recording), "is_bench");
+}
 void recording_free(struct recording *recording);
 
 // What the command left running when it exited, from `exit.leftovers` in run.json.

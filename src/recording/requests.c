@@ -54,6 +54,9 @@ static const struct field {
     FIELD(NUMBER, asked_output_tokens),
     FIELD(NUMBER, first_token_lag_s),
     FIELD(NUMBER, lag_s),
+    FIELD(TIME, batch_from_ns),
+    FIELD(TIME, batch_to_ns),
+    FIELD(NUMBER, batch_chunks),
 };
 
 // Also sets the fields that the event lacks. A time outside the request is no time.

@@ -73,6 +73,10 @@ struct request {
     double asked_prompt_tokens, asked_output_tokens; // the first is unknown after the first turn
     // How long its first token, and any of its chunks, may have lain unread while we were busy.
     double first_token_lag_s, lag_s;
+    // In a bench: two of its chunks between which all users were answered, and the chunks after the
+    // first up to the second.
+    int64_t batch_from_ns, batch_to_ns;
+    double batch_chunks;
 };
 
 // The times between two chunks of one answer, in buckets that are 1% wide.

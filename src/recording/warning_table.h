@@ -56,6 +56,8 @@
     X(CLIENT_LAG, "client_lag", "infermeter itself could not keep up with the load")               \
     X(OVERLOADED, "overloaded", "requests arrived faster than the server answered them")           \
     X(LENGTHS_DIFFER, "lengths_differ", "prompts or answers were not as long as asked")            \
+    X(DROPPED_TEST, "dropped_test", "a test of the bench has no result")                           \
+    X(DRIFT, "drift", "the first test gave another speed at the end")                              \
     /* Comparisons */                                                                              \
     X(UNFINISHED, "unfinished", "the sweep has not made all its runs")                             \
     X(MIXED_RUNS, "mixed_runs", "the repeats of one setting were not alike")                       \

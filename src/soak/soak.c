@@ -168,6 +168,8 @@ static json_t *describe(const struct soak_job *job) {
     json_put_text(json, "kind", url ? "server" : "worker");
     json_put_text(json, "url", url);
     json_put(json, "is_remote", json_boolean(!is_here));
+    if (plan->script)
+        json_put(json, "is_bench", json_true());
     free(url);
 
     json_put_number(json, "duration_s", plan->requests > 0 ? NAN : seconds_of(plan->duration_ns));
@@ -231,7 +233,9 @@ static int drive(void *context, struct driver *driver) {
     struct client *client = &job->client;
     client->driver = driver;
 
-    bool ok = warm_up_and_sustain(client, job->plan);
+    const struct soak_script *script = job->plan->script;
+    bool ok = script ? script->send_loads(script->context, client, &job->endpoint, job->workload)
+                     : warm_up_and_sustain(client, job->plan);
     if (!ok && driver_stop_reason(driver))
         fault_set(&client->fault, NULL, "%s", driver_stop_reason(driver));
     if (!ok)
@@ -276,7 +280,8 @@ static int conclude(void *context, const char *folder, int exit_code) {
     const struct soak_job *job = context;
     if (job->client.fault.text) {
         char *reason = unicode_printable(job->client.fault.text); // it may quote the engine
-        complain(EXIT_FAILED, "the soak ended early: %s", reason);
+        complain(EXIT_FAILED, "the %s ended early: %s", job->plan->script ? "bench" : "soak",
+                 reason);
         free(reason);
         if (job->plan->session.server_url && !job->client.has_answer)
             show_log_tail(folder);

@@ -5,6 +5,17 @@
 #include "client/transport.h"
 #include "session/plan.h"
 
+struct client;
+struct endpoint;
+
+// A bench, which uses a soak's server and session but sends loads of its own.
+struct soak_script {
+    // False if it ended early; the client's fault then says why, unless it was stopped.
+    bool (*send_loads)(void *context, struct client *client, struct endpoint *endpoint,
+                       const struct workload *workload);
+    void *context;
+};
+
 // It only borrows what it points to.
 struct soak_plan {
     struct session_plan session; // without a server_url, its command is a worker
@@ -22,7 +33,8 @@ struct soak_plan {
     json_t *body;             // of every request, less its model and the prompt
     bool allows_prompt_cache;
 
-    struct strings options; // as they would be typed, with secrets masked
+    const struct soak_script *script; // or NULL
+    struct strings options;           // as they would be typed, with secrets masked
 };
 
 struct soak_job;

@@ -48,6 +48,10 @@ class Ollama:
         return max(1, len(words) - shared)
 
     def generate(self, body):
+        if body.get("keep_alive") == 0:
+            self.context = None
+            return 200, {"done": True, "done_reason": "unload"}
+
         self.load(body)
         self.read(body["prompt"].split())
         return 200, {"done": True}

@@ -261,8 +261,8 @@ def test_under_sudo_each_run_opens_its_sensors_and_the_files_are_the_users(board
 @pytest.mark.parametrize(
     ("args", "said"),
     [
-        ("", "takes `run` or `soak`"),
-        ("-L n 1,2 -o s -- echo {n}", "takes `run` or `soak`"),
+        ("", "takes `run`, `soak` or `bench`"),
+        ("-L n 1,2 -o s -- echo {n}", "takes `run`, `soak` or `bench`"),
         ("--resume -o s", "whole command again"),
         ("-L n 1,2 run -- echo {n}", "give -o DIR before `run`"),
         ("-L n", "needs a value"),

@@ -39,8 +39,10 @@ struct server_dialect {
     const struct native_api *native;
 
     // Says whether the model has loaded, and does not load it. Puts what it learns into the
-    // endpoint's `info`: version, quantization, context and model_file.
+    // endpoint's `info`: version, quantization, context, slots and model_file.
     enum model_state (*inspect)(struct endpoint *endpoint);
+    // Returns whether the model has left the server's memory.
+    bool (*unload)(struct endpoint *endpoint);
 
     enum cache_remedy cache_remedy;
     const char *remedy_since_version; // older servers ignore it in silence

@@ -46,6 +46,7 @@ static enum model_state inspect(struct endpoint *endpoint) {
     free(path);
 
     endpoint_learn(endpoint, "version", props, "build_info");
+    endpoint_learn(endpoint, "slots", props, "total_slots");
     endpoint_learn(endpoint, "model_file", props, "model_path");
     endpoint_learn(endpoint, "context", json_object_get(props, "default_generation_settings"),
                    "n_ctx");

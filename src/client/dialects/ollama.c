@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "client/endpoint.h"
 
@@ -54,6 +55,20 @@ static enum model_state inspect(struct endpoint *endpoint) {
     json_decref(running);
     free(with_tag);
     return state;
+}
+
+// It replies before it has unloaded, and first finishes the answers of other users.
+static bool unload(struct endpoint *endpoint) {
+    enum { CHECKS = 250, CHECK_INTERVAL_MS = 20 };
+    json_t *question =
+        json_pack("{s:o,s:i}", "model", json_of_text(endpoint->model), "keep_alive", 0);
+    json_t *reply = endpoint_post(endpoint, "/api/generate", question, ENDPOINT_TIMEOUT_NS);
+
+    for (int i = 0; reply && i < CHECKS && inspect(endpoint) == MODEL_LOADED; i++)
+        uv_sleep(CHECK_INTERVAL_MS);
+    json_decref(reply);
+    json_decref(question);
+    return inspect(endpoint) == MODEL_UNLOADED;
 }
 
 static void copy_field(json_t *to, const char *name, const json_t *from, const char *key) {
@@ -178,6 +193,7 @@ const struct server_dialect dialect_ollama = {
     .recognise = recognise,
     .native = &NATIVE,
     .inspect = inspect,
+    .unload = unload,
     .cache_remedy = CACHE_EVICTION,
     .evict = evict,
     .overflow_words = "exceeds the context length",

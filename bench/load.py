@@ -15,8 +15,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-import psutil
-import tokenizers
+import psutil  # type: ignore[import-untyped, unused-ignore]
+import tokenizers  # type: ignore[import-not-found, unused-ignore]
 from measure import BUILD, INFERMETER, OUT, SCRATCH, Command, cost, digits, recorded
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
@@ -132,7 +132,8 @@ def aiperf(url: str, streams: int) -> tuple[Command, Callable[[], float]]:
 
 def watch(command: Command) -> list[Sample]:
     """Runs it, and samples its whole tree. Memory that its processes share is counted once."""
-    samples, cpu_s = [], {}
+    samples = []
+    cpu_s: dict[int, float] = {}
     env = {**os.environ, "HOME": str(SCRATCH)}  # for their caches
     log = SCRATCH / "client.log"
     with (

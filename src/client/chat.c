@@ -93,10 +93,11 @@ static void on_read(void *context, const struct http_read *read) {
     reply_feed(&chat->reply, read->now_ns - chat->chats->origin_ns, read->bytes, read->length);
 
     bool has_first_token = request->first_token_ns && !last_token_ns;
+    double lag_s = seconds_of(read->lag_ns + (last_token_ns ? 0 : chat->call.send_lag_ns));
     if (has_first_token)
-        request->first_token_lag_s = seconds_of(read->lag_ns);
+        request->first_token_lag_s = lag_s;
     if (!was_over)
-        request->lag_s = fmax(request->lag_s, seconds_of(read->lag_ns));
+        request->lag_s = fmax(request->lag_s, lag_s);
 
     if (has_first_token || (request->finish_ns && !had_finished))
         note_edge(chat->chats);

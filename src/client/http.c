@@ -75,10 +75,9 @@ static void note_waking(struct http *http) {
         http->woke_ns = min_ns(os_now_ns(), http->alarm_ns);
 }
 
-// Bytes that came during the last turn's work waited for that too, but then we hardly slept.
-static int64_t read_lag_ns(const struct http *http) {
-    return http->read_ns - http->woke_ns +
-           max_ns(0, http->busy_ns - (http->woke_ns - http->slept_ns));
+// News that came during the last turn's work waited for that too, but then we hardly slept.
+static int64_t lag_ns(const struct http *http, int64_t now_ns) {
+    return now_ns - http->woke_ns + max_ns(0, http->busy_ns - (http->woke_ns - http->slept_ns));
 }
 
 static size_t on_body(const char *bytes, size_t size, size_t length, void *context) {
@@ -93,8 +92,8 @@ static size_t on_body(const char *bytes, size_t size, size_t length, void *conte
         http->curl.easy_getinfo(call->handle, CURLINFO_RESPONSE_CODE, &call->status);
 
     if (call->on_read && http_is_success(call->status))
-        call->on_read(call->context,
-                      &(struct http_read){bytes, length, http->read_ns, read_lag_ns(http)});
+        call->on_read(call->context, &(struct http_read){bytes, length, http->read_ns,
+                                                         lag_ns(http, http->read_ns)});
     else if (call->reply.length < LONGEST_KEPT_BODY_BYTES)
         text_add_bytes(&call->reply, bytes, length);
     return length;
@@ -107,11 +106,14 @@ static void release(struct http_call *call) {
     http->curl.easy_cleanup(call->handle);
 }
 
-static void end_call(struct http *http, CURL *handle, CURLcode code) {
-    char *owner;
-    http->curl.easy_getinfo(handle, CURLINFO_PRIVATE, &owner);
-    struct http_call *call = (void *)owner;
+// NULL for a handle of libcurl's own.
+static struct http_call *call_of(const struct http *http, CURL *handle) {
+    char *call = NULL;
+    http->curl.easy_getinfo(handle, CURLINFO_PRIVATE, &call);
+    return (void *)call;
+}
 
+static void end_call(struct http *http, struct http_call *call, CURLcode code) {
     release(call);
     call->state = code == CURLE_OK ? HTTP_COMPLETE : HTTP_BROKEN;
     // Not the longer message, whose times and counts would make every failure a different one.
@@ -126,7 +128,7 @@ static void act(struct http *http, curl_socket_t socket, int events) {
     http->curl.multi_socket_action(http->multi, socket, events, &(int){0});
 
     for (const CURLMsg *message; (message = http->curl.multi_info_read(http->multi, &(int){0}));)
-        end_call(http, message->easy_handle, message->data.result);
+        end_call(http, call_of(http, message->easy_handle), message->data.result);
 }
 
 static void on_socket_ready(uv_poll_t *poll, int status, int events) {
@@ -151,18 +153,28 @@ static void free_handle(uv_handle_t *handle) {
     free(handle);
 }
 
+// libcurl waits for something else after each step of connecting and sending. The first step waits
+// only for us.
+static void note_step(const struct http *http, struct http_call *call) {
+    if (!call || call->status)
+        return;
+
+    int64_t now_ns = os_now_ns(), waited_ns = now_ns - call->step_ns;
+    call->send_lag_ns += call->send_lag_ns ? min_ns(waited_ns, lag_ns(http, now_ns)) : waited_ns;
+    call->step_ns = now_ns;
+}
+
 static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *context,
                         void *assigned) {
     struct http *http = context;
     struct watched_socket *watched = assigned;
-    (void)handle;
-
     if (wanted == CURL_POLL_REMOVE) {
         if (watched)
             uv_close((uv_handle_t *)watched, free_handle);
         return 0;
     }
 
+    note_step(http, call_of(http, handle));
     if (!watched) {
         watched = alloc_zeroed(1, sizeof *watched);
         watched->socket = socket;
@@ -261,6 +273,7 @@ void http_start(struct http *http, struct http_call *call) {
         http->curl.easy_setopt(handle, CURLOPT_POSTFIELDS, call->body);
 
     http->curl.multi_add_handle(http->multi, handle);
+    call->step_ns = os_now_ns();
 }
 
 void http_cancel(struct http_call *call) {

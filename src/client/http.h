@@ -23,12 +23,14 @@ struct http_call {
     void *context;
 
     enum { HTTP_IDLE, HTTP_OPEN, HTTP_COMPLETE, HTTP_CANCELLED, HTTP_BROKEN } state;
-    long status;        // 0 when none came
-    struct text reply;  // the start of a body that on_read did not get; the caller frees it
-    const char *reason; // for HTTP_BROKEN
+    long status;         // 0 when none came
+    struct text reply;   // the start of a body that on_read did not get; the caller frees it
+    const char *reason;  // for HTTP_BROKEN
+    int64_t send_lag_ns; // how long the request waited for this thread, and not for the network
 
     struct http *http;
     void *handle;
+    int64_t step_ns; // when it was started, or last took a step toward being sent
 };
 
 // Loads libcurl. `key` is sent as a bearer token, and may be NULL.

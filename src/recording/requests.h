@@ -71,7 +71,8 @@ struct request {
     bool is_generated;           // its prompt is new, and neither that nor its output is recorded
     bool was_cut_off; // it was open when the soak was stopped: it has an error, but did not fail
     double asked_prompt_tokens, asked_output_tokens; // the first is unknown after the first turn
-    // How long its first token, and any of its chunks, may have lain unread while we were busy.
+    // How late our own work can have made its first token, by writing or reading late; and any
+    // chunk.
     double first_token_lag_s, lag_s;
     // In a bench: two of its chunks between which all users were answered, and the chunks after the
     // first up to the second.

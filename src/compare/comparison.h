@@ -89,7 +89,7 @@ struct ratio {
 };
 
 struct arm_figure {
-    double *by_run; // for each of the arm's runs; NaN where none counts
+    const struct run_figure **by_run; // for each of the arm's runs; NULL where none counts
     size_t runs;
     double median, min, max, mean, stddev;
     double tokens, span_tokens; // the median counts
@@ -98,6 +98,10 @@ struct arm_figure {
     struct ratio ratio;
     enum verdict verdict;
 };
+
+static inline double value_in_run(const struct arm_figure *figure, size_t run) {
+    return figure->by_run[run] ? figure->by_run[run]->value : NAN;
+}
 
 // One metric in one phase.
 struct row {

@@ -146,6 +146,8 @@ static void read_soak(struct compared_run *run, const struct summary *summary) {
     run->conditions[CONDITION_FAILED_PCT] = 100 * failed / count;
     run->conditions[CONDITION_ANSWER_TOKENS] = soak->mean_output_tokens;
     run->conditions[CONDITION_SCORED_ANSWERS] = (double)soak->accuracy.count;
+    if (summary->recording->settings.price_per_kwh > 0)
+        run->conditions[CONDITION_PRICE] = summary->recording->settings.price_per_kwh;
 
     read_soak_plan(run->facts[FACTS_SOAK], summary->recording);
     read_load(run->facts[FACTS_LOAD], summary->recording);

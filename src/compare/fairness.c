@@ -141,6 +141,11 @@ static void check_load(struct pair *pair) {
 static void check_soak_plan(struct pair *pair) {
     compare_facts(pair, FACTS_SOAK);
 
+    double our_price = pair->arm->conditions[CONDITION_PRICE].median;
+    double their_price = pair->baseline->conditions[CONDITION_PRICE].median;
+    if (differ_by(our_price, their_price, 0) && compares_topic(pair->comparison, "cost"))
+        add_difference(pair, "--price: %g against %g", our_price, their_price);
+
     if (pair->arm->differs.prompts)
         add_difference(pair, "other prompts were asked");
     else if (pair->arm->differs.scored && compares_topic(pair->comparison, "accuracy"))

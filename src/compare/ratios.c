@@ -52,8 +52,8 @@ static void estimate(struct ratio *ratio, struct numbers *ours, struct numbers *
 static void collect(const struct row *row, const struct arm *arm, struct numbers *values) {
     values->count = 0;
     for (size_t i = 0; i < arm->runs.count; i++)
-        if (!isnan(row->arms[arm->index].by_run[i]))
-            ARRAY_PUSH(values, row->arms[arm->index].by_run[i]);
+        if (row->arms[arm->index].by_run[i])
+            ARRAY_PUSH(values, row->arms[arm->index].by_run[i]->value);
 }
 
 static void collect_pairs(const struct row *row, const struct arm *arm, struct numbers *ours,
@@ -61,7 +61,8 @@ static void collect_pairs(const struct row *row, const struct arm *arm, struct n
     const struct arm *baseline = arm->baseline;
     for (size_t i = 0, j = 0; i < arm->runs.count && j < baseline->runs.count;) {
         size_t our_round = arm->runs.items[i].round, their_round = baseline->runs.items[j].round;
-        double our = row->arms[arm->index].by_run[i], their = row->arms[baseline->index].by_run[j];
+        double our = value_in_run(&row->arms[arm->index], i);
+        double their = value_in_run(&row->arms[baseline->index], j);
         if (our_round == their_round && !isnan(our + their)) {
             ARRAY_PUSH(ours, our);
             ARRAY_PUSH(theirs, their);

@@ -5,37 +5,22 @@
 
 enum { MOST_NAMED_PHASES = 12 };
 
-// While the rows are collected, each arm's figure has one of these at the same place.
-struct token_counts {
-    struct numbers tokens, span_tokens;
-};
-
-struct collector {
-    struct comparison *comparison;
-    struct string_index keys;      // of the rows
-    ARRAY_OF(struct token_counts); // by row, then by arm
-};
-
-static size_t find_row(struct collector *collector, const struct run_figure *figure) {
-    struct comparison *comparison = collector->comparison;
+static struct row *find_row(struct comparison *comparison, struct string_index *keys,
+                            const struct run_figure *figure) {
+    struct rows *rows = &comparison->all_rows;
     char *key = string_format("%s %s", metric_key(figure->metric), figure->phase);
-    size_t number = string_index_number(&collector->keys, key);
+    size_t number = string_index_number(keys, key);
     free(key);
-    if (number < comparison->all_rows.count)
-        return number;
+    if (number < rows->count)
+        return &rows->items[number];
 
-    struct row row = {figure->phase,  figure->role,
-                      figure->metric, metric_rank(figure->metric),
-                      number,         alloc_zeroed(comparison->arms.count, sizeof *row.arms)};
-    for (size_t i = 0; i < comparison->arms.count; i++) {
-        size_t run_count = comparison->arms.items[i].runs.count;
-        row.arms[i].by_run = alloc_zeroed(run_count, sizeof(double));
-        for (size_t run = 0; run < run_count; run++)
-            row.arms[i].by_run[run] = NAN;
-        ARRAY_PUSH(collector, (struct token_counts){0});
-    }
-    ARRAY_PUSH(&comparison->all_rows, row);
-    return number;
+    struct arm_figure *arms = alloc_zeroed(comparison->arms.count, sizeof *arms);
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        arms[i].by_run =
+            alloc_zeroed(comparison->arms.items[i].runs.count, sizeof(struct run_figure *));
+    ARRAY_PUSH(rows, (struct row){figure->phase, figure->role, figure->metric,
+                                  metric_rank(figure->metric), number, arms});
+    return ARRAY_LAST(rows);
 }
 
 // Energy from other rails than the arm's own does not count. Overlapping requests cannot be split
@@ -48,32 +33,32 @@ static bool is_counted(const struct comparison *comparison, const struct arm *ar
     return !figure->metric->is_energy || string_equal(run->scope, arm->scope);
 }
 
-static void place_run(struct collector *collector, const struct arm *arm, size_t number) {
-    struct comparison *comparison = collector->comparison;
-    const struct compared_run *run = &arm->runs.items[number];
-    for (size_t i = 0; i < run->figures.count; i++) {
-        const struct run_figure *figure = &run->figures.items[i];
-        if (!is_counted(comparison, arm, run, figure))
-            continue;
-
-        size_t row = find_row(collector, figure);
-        struct arm_figure *own = &comparison->all_rows.items[row].arms[arm->index];
-        own->by_run[number] = figure->value;
-        own->caveats |= figure->caveats;
-        own->basis = figure->basis;
-
-        struct token_counts *counts = &collector->items[row * comparison->arms.count + arm->index];
-        ARRAY_PUSH(&counts->tokens, figure->tokens);
-        ARRAY_PUSH(&counts->span_tokens, figure->span_tokens);
+// A soak's own figure comes after the same one of its phase, and so replaces it.
+static void place_figures(struct comparison *comparison, struct string_index *keys,
+                          const struct arm *arm) {
+    for (size_t number = 0; number < arm->runs.count; number++) {
+        const struct compared_run *run = &arm->runs.items[number];
+        for (size_t i = 0; i < run->figures.count; i++) {
+            const struct run_figure *figure = &run->figures.items[i];
+            if (is_counted(comparison, arm, run, figure))
+                find_row(comparison, keys, figure)->arms[arm->index].by_run[number] = figure;
+        }
     }
 }
 
-// Frees the counts.
-static void describe(struct arm_figure *own, size_t run_count, struct token_counts *counts) {
-    struct numbers values = {0};
-    for (size_t i = 0; i < run_count; i++)
-        if (!isnan(own->by_run[i]))
-            ARRAY_PUSH(&values, own->by_run[i]);
+static void describe(struct arm_figure *own, size_t run_count) {
+    struct numbers values = {0}, tokens = {0}, span_tokens = {0};
+    for (size_t i = 0; i < run_count; i++) {
+        const struct run_figure *figure = own->by_run[i];
+        if (!figure)
+            continue;
+
+        own->caveats |= figure->caveats;
+        own->basis = figure->basis;
+        ARRAY_PUSH(&values, figure->value);
+        ARRAY_PUSH(&tokens, figure->tokens);
+        ARRAY_PUSH(&span_tokens, figure->span_tokens);
+    }
 
     own->runs = values.count;
     own->mean = numbers_mean(&values);
@@ -81,13 +66,13 @@ static void describe(struct arm_figure *own, size_t run_count, struct token_coun
     own->median = numbers_median(&values);
     own->min = numbers_quantile(&values, 0);
     own->max = numbers_quantile(&values, 1);
-    own->tokens = numbers_range(&counts->tokens).median;
-    own->span_tokens = numbers_range(&counts->span_tokens).median;
+    own->tokens = numbers_range(&tokens).median;
+    own->span_tokens = numbers_range(&span_tokens).median;
     own->ratio = (struct ratio){NAN, NAN, NAN};
 
     free(values.items);
-    free(counts->tokens.items);
-    free(counts->span_tokens.items);
+    free(tokens.items);
+    free(span_tokens.items);
 }
 
 static int compare_rows(const void *first, const void *second) {
@@ -102,20 +87,16 @@ static int compare_rows(const void *first, const void *second) {
 static void collect(struct comparison *comparison) {
     const struct arm *arms = comparison->arms.items;
     struct rows *rows = &comparison->all_rows;
-    struct collector collector = {comparison};
+    struct string_index keys = {0};
     for (size_t i = 0; i < comparison->arms.count; i++)
-        for (size_t run = 0; run < arms[i].runs.count; run++)
-            place_run(&collector, &arms[i], run);
+        place_figures(comparison, &keys, &arms[i]);
+    string_index_free(&keys);
 
-    for (size_t i = 0; i < collector.count; i++) {
-        size_t row = i / comparison->arms.count, arm = i % comparison->arms.count;
-        describe(&rows->items[row].arms[arm], arms[arm].runs.count, &collector.items[i]);
-    }
+    for (size_t i = 0; i < rows->count; i++)
+        for (size_t arm = 0; arm < comparison->arms.count; arm++)
+            describe(&rows->items[i].arms[arm], arms[arm].runs.count);
     if (rows->count)
         qsort(rows->items, rows->count, sizeof *rows->items, compare_rows);
-
-    free(collector.items);
-    string_index_free(&collector.keys);
 }
 
 // A word of --only is a topic if any row has that topic, and otherwise a phase.

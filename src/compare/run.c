@@ -117,10 +117,12 @@ void run_free(struct compared_run *run) {
     free(run->left_out);
     free(run->start_utc);
     free(run->repeat_command);
+
     free(run->scope);
     free(run->measured);
     free(run->scope_label);
     strings_free(&run->rails);
+
     strings_free(&run->command);
     json_decref(run->labels);
     json_decref(run->environment);

@@ -11,6 +11,8 @@
 static const double LARGEST = 1e18;
 // This share of the range keeps the first and the last value off the edges.
 static const double END_MARGIN = 0.05;
+// A digit of a label takes about this much of an axis on a phone.
+static const double DIGIT_PCT = 2.5;
 
 static double round_step(double least) {
     double power = power_of_ten(floor(log10(least))), leading = least / power;
@@ -66,9 +68,10 @@ struct axis axis_of_values(const double *values, size_t count, bool is_log) {
         axis.high = max * pow(max / min, END_MARGIN);
     }
 
+    double label_pct = DIGIT_PCT * (snprintf(NULL, 0, "%g", max) + 1.5);
     for (double tick = min; isfinite(tick) && axis.value_count < AXIS_MOST_VALUES;) {
         axis.values[axis.value_count++] = tick;
-        double free_from_pct = axis_pct(&axis, tick) + 100.0 / AXIS_MOST_VALUES;
+        double free_from_pct = axis_pct(&axis, tick) + label_pct;
         tick = INFINITY;
         for (size_t i = 0; i < count; i++)
             if (axis_pct(&axis, values[i]) >= free_from_pct)

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-enum { AXIS_MOST_VALUES = 8 };
+enum { AXIS_MOST_VALUES = 16 };
 
 struct axis {
     double low, high;

@@ -94,10 +94,12 @@ static bool check_same_plan(const struct ledger *saved, const struct ledger *wan
     json_object_foreach (wanted->plan, key, part) {
         char *before = json_dumps(json_object_get(saved->plan, key), JSON_ENCODE_ANY);
         char *now = json_dumps(part, JSON_ENCODE_ANY);
+
         bool is_same = string_equal(before, now);
         if (!is_same)
             error_set(error, "it was started with the %s %.800s, not %.800s", key,
                       before ? before : "missing", now);
+
         free(before);
         free(now);
         if (!is_same)

@@ -64,6 +64,7 @@ void secrets_mask_plan(struct sweep_plan *plan) {
                              is_secret_in_place(plan, &others, name, value);
             strings_add_owned(&shown, mask_value(text, index + 1, is_secret));
         }
+
         json_put(plan->shown_lists, name, json_of_strings(&shown));
         strings_free(&shown);
     }

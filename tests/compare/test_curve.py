@@ -135,6 +135,15 @@ def test_lengths_keep_their_ratios_only_where_they_are_what_is_compared(home, is
     assert (latency["verdict"] == "other_work") != is_designed
 
 
+def test_another_price_is_named_where_cost_is_compared(home):
+    for price in 0.2, 0.3:
+        recording = load(home / str(price), concurrency=2)
+        recording.run["settings"]["price_per_kwh"] = price
+        recording.write()
+    assert "--price: 0.3 against 0.2" in compare(home).unfair["soak_plan"]
+    assert not compare(home, "--only", "speed").unfair and not compare(home, "--price", 1).unfair
+
+
 def test_a_goodput_of_zero_is_a_figure(home):
     def make_run(folder, number, step):
         server = Server(step_s=float(step) + number / 10000)
@@ -158,7 +167,7 @@ def test_a_knee_is_claimed_only_where_the_runs_show_one(home, speed_at, rounds, 
     sweep = threads_sweep(home, speed_at, rounds=rounds)
     assert knees(compare(sweep)) == [knee]
     text = words(infermeter("compare", sweep).stdout)
-    assert said in text and ("decode knee)" in text) == (knee[0] == "found")
+    assert said in text and ("(knee)" in text) == (knee[0] == "found")
 
 
 def test_each_value_of_another_list_is_a_line(home):

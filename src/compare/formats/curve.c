@@ -90,29 +90,19 @@ static struct notes knee_notes(const struct comparison *comparison) {
     return notes;
 }
 
-// Such as "4 (knee)", or with several lines "quant=q4 threads=4 (tg32 knee)".
-static void add_name_cell(const struct sweep_curve *curve, const struct curve_point *point,
-                          struct grid *grid) {
-    struct text marks = {0};
-    for (size_t i = 0; i < curve->knees.count; i++) {
-        const struct curve_knee *knee = &curve->knees.items[i];
-        if (knee->point == point)
-            text_add_itemf(&marks, ", ", "%s%s%s", is_named(knee->row) ? knee->row->phase : "",
-                           is_named(knee->row) ? " " : "", knee_label(knee));
-    }
-
-    const char *name = curve->lines.count > 1 ? point->arm->short_name : value_text(curve, point);
-    if (marks.length)
-        grid_addf(grid, "%s (%s)", name, marks.data);
-    else
-        grid_add(grid, name);
-    free(marks.data);
-}
-
 static void add_table_row(const struct comparison *comparison, const struct curve_point *point,
                           struct grid *grid) {
     const struct sweep_curve *curve = &comparison->curve;
-    add_name_cell(curve, point, grid);
+    const char *name = curve->lines.count > 1 ? point->arm->short_name : value_text(curve, point);
+    const struct curve_knee *knee = NULL;
+    for (size_t i = 0; i < curve->knees.count; i++)
+        if (curve->knees.items[i].point == point && (!knee || knee->verdict != KNEE_FOUND))
+            knee = &curve->knees.items[i];
+
+    if (knee)
+        grid_addf(grid, "%s (%s)", name, knee_label(knee));
+    else
+        grid_add(grid, name);
 
     for (size_t i = 0; i < curve->columns.count; i++) {
         const struct row *row = curve->columns.items[i].row;

@@ -192,6 +192,7 @@ struct notes compare_gate_notes(const struct comparison *comparison) {
                       " Because runs vary, these do not rule out a loss. The largest possible one "
                       "is in %s.",
                       gate->reasons.items[0]);
+
         notes_add(&notes, "Passed", TONE_GOOD, &line);
     }
     return notes;

@@ -38,7 +38,7 @@ static json_t *figure_to_json(const struct row *row, const struct arm *arm) {
     struct strings caveats = {0};
     caveats_list_codes(figure->caveats, &caveats);
     for (size_t i = 0; i < arm->runs.count; i++)
-        json_array_append_new(by_run, json_of_number(figure->by_run[i]));
+        json_array_append_new(by_run, json_of_number(value_in_run(figure, i)));
 
     json_put_text(json, "phase", row->phase);
     json_put_text(json, "role", role_name(row->role));
@@ -87,7 +87,7 @@ static json_t *point_to_json(const struct row *row, const struct curve_point *po
     return json;
 }
 
-static json_t *line_to_json(const struct curve_line *line, const struct row *row) {
+static json_t *name_series(const struct curve_line *line, const struct row *row) {
     json_t *json = json_object();
     json_put_text(json, "line", line->name);
     json_put_text(json, "phase", row->phase);
@@ -97,7 +97,7 @@ static json_t *line_to_json(const struct curve_line *line, const struct row *row
 
 static json_t *series_to_json(const struct comparison *comparison, const struct curve_line *line,
                               const struct row *row) {
-    json_t *json = line_to_json(line, row), *points = json_array();
+    json_t *json = name_series(line, row), *points = json_array();
     for (size_t i = 0; i < line->count; i++)
         if (row_shares_axis(comparison, row, line->items[i].arm->index))
             json_array_append_new(points, point_to_json(row, &line->items[i]));
@@ -111,7 +111,7 @@ static json_t *knee_to_json(const struct comparison *comparison, const struct cu
                                            [KNEE_STILL_RISING] = "still_rising",
                                            [KNEE_UNCONFIRMED] = "unconfirmed",
                                            [KNEE_FOUND] = "found"};
-    json_t *json = line_to_json(knee->line, knee->row);
+    json_t *json = name_series(knee->line, knee->row);
     char *sentence = compare_knee_sentence(comparison, knee);
     json_put_text(json, "verdict", verdicts[knee->verdict]);
     json_put_number(json, "value", knee->verdict == KNEE_FOUND ? knee->point->x : NAN);

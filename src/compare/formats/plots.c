@@ -24,9 +24,10 @@ static bool shows_arm(const struct chart *chart, size_t arm) {
 
 static struct point point_of(const struct chart *chart, size_t arm, size_t run) {
     size_t round = chart->comparison->arms.items[arm].runs.items[run].round;
-    struct point point = {(double)(round ? round : run + 1), chart->speed->arms[arm].by_run[run]};
+    struct point point = {(double)(round ? round : run + 1),
+                          value_in_run(&chart->speed->arms[arm], run)};
     if (chart->energy)
-        point.x = chart->energy->arms[arm].by_run[run];
+        point.x = value_in_run(&chart->energy->arms[arm], run);
     return point;
 }
 

@@ -188,6 +188,7 @@ static void explain_phase(const struct row *row, struct text *line) {
         {PHASE_REQUESTS, ROLE_REQUEST, "is whole requests, from the prompt to the last token"},
         {"sustained", ROLE_REQUEST, "is the speed of whole requests at the soak's end"},
         {"total", ROLE_TOTAL, "is the whole command"}};
+
     const char *phase = row->phase;
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (row->role == known[i].role && string_equal(phase, known[i].name))

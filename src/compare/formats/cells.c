@@ -74,24 +74,27 @@ struct shown compare_cell(const struct comparison *comparison, const struct row 
     bool is_partial = figure->runs && figure->runs < comparison->arms.items[arm].runs.count;
     struct shown shown = {""};
 
-    if (column == COLUMN_RUNS && is_partial) {
+    if (column == COLUMN_RUNS && is_partial)
         append(&shown, "%zu", figure->runs);
-    } else if (column == COLUMN_MEDIAN) {
+    if (column == COLUMN_MEDIAN) {
         for (enum warning_kind caveat = 0; caveat < CAVEAT_COUNT; caveat++)
             append(&shown, "%s", figure->caveats & CAVEAT_BIT(caveat) ? WARNINGS[caveat].mark : "");
         append(&shown, "%s", figure_show(row->metric, figure->median).text);
-    } else if (column == COLUMN_SPREAD && isfinite(figure->stddev / figure->median)) {
+    }
+    if (column == COLUMN_SPREAD && isfinite(figure->stddev / figure->median)) {
         append(&shown, "±");
         append_pct(&shown, 100 * figure->stddev / figure->median);
-    } else if (column == COLUMN_RATIO) {
+    }
+
+    if (column == COLUMN_RATIO)
         append_ratio(&shown, figure->ratio.value, decimals_of(figure));
-    } else if (column == COLUMN_INTERVAL && !isnan(figure->ratio.low)) {
+    if (column == COLUMN_INTERVAL && !isnan(figure->ratio.low)) {
         append_ratio(&shown, figure->ratio.low, decimals_of(figure));
         append(&shown, " to ");
         append_ratio(&shown, figure->ratio.high, decimals_of(figure));
-    } else if (column == COLUMN_VERDICT && comparison->arms.count > 1) {
-        append_verdict(&shown, row, figure);
     }
+    if (column == COLUMN_VERDICT && comparison->arms.count > 1)
+        append_verdict(&shown, row, figure);
     return shown;
 }
 

@@ -65,7 +65,8 @@ char *compare_knee_sentence(const struct comparison *comparison, const struct cu
         text_addf(&line,
                   " seems to level off at %s=%s, but it takes more runs of each value to be sure.",
                   curve->list, value_text(curve, knee->point));
-    else if (knee->verdict == KNEE_STILL_RISING)
+
+    if (knee->verdict == KNEE_STILL_RISING)
         text_addf(&line, " has not levelled off by %s=%s, so there is no knee among these values.",
                   curve->list, value_text(curve, knee->last));
     else if (knee->verdict == KNEE_NO_RISE)
@@ -73,7 +74,7 @@ char *compare_knee_sentence(const struct comparison *comparison, const struct cu
                   curve->list);
     else if (knee->has_other_work)
         text_add(&line, " is for work that differs between the values, so a knee cannot be told.");
-    else
+    else if (knee->verdict == KNEE_UNKNOWN)
         text_add(&line, " is known for fewer than three values, so a knee cannot be told.");
     return text_take(&line);
 }

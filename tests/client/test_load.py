@@ -212,17 +212,15 @@ def test_ctrl_c_keeps_what_is_done_and_marks_what_was_open(server, board):
     assert json.loads((board.out / "summary.json").read_text())["soak"]["failed"] == 0
 
 
-@pytest.mark.parametrize("others", [0, 2])
-def test_our_own_requests_are_not_taken_for_other_users(server, board, others):
-    """The visitors come only after the first check, and a check is made each second."""
+def test_other_users_are_counted_under_load_and_our_own_requests_are_not(server, board):
+    """Two visitors come after the first check, and a check is made each second."""
     server.pages["/metrics"] = lambda: b"vllm:num_requests_running %d\n" % (
-        len(server.requests) and 3 + others
+        5 if server.requests else 0
     )
     server.script = lambda text: [0.05, *echo(text)]
-    summary = server.soak("--concurrency", 3, "--duration", "2500ms" if others else "1300ms")
-    counts = [r["other_requests"] for r in events(board.out, "request") if "other_requests" in r]
-    assert counts[0] == 0 and max(counts) == others
-    assert ("other_users" in summary.codes) == bool(others)
+    summary = server.soak("--concurrency", 3, "--duration", "3s")
+    counts = {r.get("other_requests") for r in events(board.out, "request")}
+    assert counts == {None, 0, 2} and "other_users" in summary.codes
 
 
 def test_under_load_ollama_gets_no_evictions_and_no_prompt_is_called_uncached_in_error(

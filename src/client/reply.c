@@ -190,12 +190,14 @@ static void take_counts(struct request *request, const json_t *chunk) {
     take_count(
         &request->reasoning_tokens,
         json_number_at(json_object_get(usage, "completion_tokens_details"), "reasoning_tokens"));
+
     take_count(&request->cached_tokens, prompt_tokens - json_number_at(timings, "prompt_n"));
     take_count(&request->cached_tokens,
                json_number_at(json_object_get(usage, "prompt_tokens_details"), "cached_tokens"));
     take_count(&request->cached_tokens, json_number_at(timings, "cache_n"));
     take_count(&request->prompt_tokens, prompt_tokens - fmax(0, request->cached_tokens));
     take_count(&request->prompt_tokens, json_number_at(timings, "prompt_n"));
+
     take_count(&request->server_prefill_s, json_number_at(timings, "prompt_ms") / 1000);
     take_count(&request->server_decode_s, json_number_at(timings, "predicted_ms") / 1000);
     take_count(&request->server_queue_s, json_number_at(timings, "queue_ms") / 1000);

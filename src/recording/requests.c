@@ -353,6 +353,7 @@ void requests_free(struct requests *requests) {
     free(requests->gaps);
     free(requests->lanes.items);
     free(requests->loads.items);
+
     free(requests->stop_reason);
     free(requests->stop_cause);
     json_decref(requests->info);

@@ -94,6 +94,7 @@ static json_t *translate_options(const json_t *body) {
         "repeat_last_n",
         "num_thread",
     };
+
     json_t *options = json_pack("{s:i,s:i}", "temperature", 1, "top_p", 1); // as on its /v1
 
     for (size_t i = 0; i < COUNT_OF(same); i++)

@@ -177,6 +177,7 @@ static bool add_choices(struct draft *draft, const json_t *value, char **target)
     struct choices choices = {0};
     find_choices(draft->row, &choices);
     size_t count = choices.texts.count;
+
     bool ok = true;
     if (count > 1 && json_is_integer(value) && !strings_contain(&choices.labels, *target)) {
         json_int_t index = json_integer_value(value);

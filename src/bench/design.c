@@ -7,8 +7,8 @@
 // llama-bench's lengths, and the shortest to which a slow machine halves them.
 enum { PROMPT_TOKENS = 512, SHORTEST_PROMPT_TOKENS = 64 };
 enum { ANSWER_TOKENS = 128, SHORTEST_ANSWER_TOKENS = 8 };
-// What a decode test's prompt has besides the chat template: enough to ask for a long answer.
-enum { REQUEST_WORDS = 24 };
+// A decode test's prompt is bare, or has a template and enough words to ask for a long answer.
+enum { BARE_PROMPT_TOKENS = 8, REQUEST_WORDS = 24 };
 enum { FIRST_DEPTH_TOKENS = 512, DEEPEST_CHOSEN_TOKENS = 1 << 17 };
 enum { MOST_FITTING_ROUNDS = 3 };
 
@@ -162,6 +162,7 @@ static double next_value(const struct numbers *values, double after) {
 static struct bench_tests list_depths(const struct bench_plan *plan, struct bench_test test) {
     struct bench_tests tests = {0};
     test.is_deep = true;
+    test.is_bare = false;
     test.is_optional = plan->depths.count == 0;
 
     test.prompt_tokens = test.is_optional ? FIRST_DEPTH_TOKENS : next_value(&plan->depths, 0);
@@ -232,19 +233,32 @@ static struct known warm_up(struct experiment *experiment) {
     return known;
 }
 
+// llama-bench decodes from an empty context. On a CPU, a chat template and a sentence in it can
+// cost a fifth of the speed. So the prompt is bare, if a trial shows that the server goes on from
+// that.
+static struct bench_test choose_decode(struct experiment *experiment) {
+    struct bench_test test = {TEST_WARMUP, BARE_PROMPT_TOKENS, SHORTEST_ANSWER_TOKENS, 1,
+                              .is_bare = true};
+    if (experiment_is_over(experiment) || !experiment->endpoint->dialect->text_path ||
+        experiment_hold(experiment, &test, 0).flaw) {
+        test.is_bare = false;
+        test.prompt_tokens = ceil(experiment->client->prose.overhead_tokens) + REQUEST_WORDS;
+    }
+
+    test.kind = TEST_DECODE;
+    test.output_tokens = ANSWER_TOKENS;
+    return test;
+}
+
 bool experiment_run(struct experiment *experiment) {
     if (!experiment_load(experiment))
         return false;
     experiment->end_ns = experiment_now_ns(experiment) + experiment->duration_ns;
 
     const struct known first = warm_up(experiment);
-    const double short_prompt_tokens =
-        ceil(experiment->client->prose.overhead_tokens) + REQUEST_WORDS;
     const struct known prefill =
         run_basic(experiment, &first, (struct bench_test){TEST_PREFILL, PROMPT_TOKENS, 1, 1});
-    const struct known decode =
-        run_basic(experiment, &first,
-                  (struct bench_test){TEST_DECODE, short_prompt_tokens, ANSWER_TOKENS, 1});
+    const struct known decode = run_basic(experiment, &first, choose_decode(experiment));
 
     // Those two tests are never given up, since a bench is nothing without them.
     experiment->cutoff_ns = experiment->end_ns + ns_of(share_s(experiment, OVERRUN_SHARE));

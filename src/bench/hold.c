@@ -129,6 +129,11 @@ static bool check_server(struct experiment *experiment, const struct bench_test 
     return !experiment->has_failed;
 }
 
+// A model that cannot be held to a length needs the start of a story to go on with.
+static const char *bare_text(const struct experiment *experiment) {
+    return experiment->endpoint->dialect->flag_against_stopping ? "" : ". Once upon a time";
+}
+
 static struct round send_round(struct experiment *experiment, const struct bench_test *test) {
     struct client *client = experiment->client;
     struct round round = {DROPPED_STOP};
@@ -151,7 +156,8 @@ static struct round send_round(struct experiment *experiment, const struct bench
         .on_send = on_send,
         .on_poll = on_poll,
         .on_progress = on_progress,
-        .context = &batch};
+        .context = &batch,
+        .bare_text = test->is_bare ? bare_text(experiment) : NULL};
     client_run(client, &load);
     fault_clear(&client->fault);
     client->outage = (struct outage){.last = client->outage.last};

@@ -63,6 +63,7 @@ json_t *test_to_json(const struct bench_test *test) {
         json_put_number(json, "output_tokens", test->output_tokens);
         json_put_number(json, "users", test->users);
         json_put(json, "is_deep", json_boolean(test->is_deep));
+        json_put(json, "is_bare", json_boolean(test->is_bare));
     }
 
     json_put(json, "is_optional", json_boolean(test->is_optional));
@@ -100,6 +101,7 @@ bool tests_take_event(struct bench_tests *tests, const json_t *event, int64_t t_
                                           .output_tokens = count_at(event, "output_tokens"),
                                           .users = count_at(event, "users"),
                                           .is_deep = json_true_at(event, "is_deep"),
+                                          .is_bare = json_true_at(event, "is_bare"),
                                           .is_optional = json_true_at(event, "is_optional"),
                                           .is_reload = json_true_at(event, "is_reload"),
                                           .cached_share = json_number_at(event, "cached_share"),

@@ -26,6 +26,7 @@ struct bench_test {
     enum test_kind kind;
     double prompt_tokens, output_tokens, users;
     bool is_deep;     // a decode test whose prompt is its depth, and so must have its length
+    bool is_bare;     // its prompt is a few tokens, without the chat template
     bool is_optional; // the bench chose it itself, to see how far a curve goes
 
     // Of a load.

@@ -122,6 +122,23 @@ def test_ollama_is_made_to_load_twice_and_its_short_answers_are_timed(server, ho
     assert summary["bench"]["decode_tokens_per_s"] == approx(50, rel=0.25)
     assert dropped(summary)["@d8192"] == "context"
 
+    decodes = [body for body, *_ in server.requests if body.get("raw") and body["stream"]]
+    assert len(decodes) == summary["bench"]["decode"]["requests"] + 1
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_llama_server_decodes_without_a_template_if_it_can(server, home, status):
+    engine = Batching(server)
+    server.models = 200, {"data": [{"id": "m", "owned_by": "llamacpp"}]}
+    server.pages["/props"] = lambda: {"total_slots": 1}
+    server.handlers["/tokenize"] = lambda _: (404, {})
+    server.handlers["/v1/completions"] = engine.chat if status == 200 else lambda _: (404, {})
+    summary = bench(home, server.url, "--depth", "0")
+
+    assert (summary["bench"]["decode"]["prompt_tokens"] <= 8) == (status == 200)
+    assert dropped(summary)["x2"] == "slots"
+    assert "failed" not in dropped(summary).values()
+
 
 def test_a_sweep_repeats_a_bench(server, home):
     Batching(server)

@@ -33,7 +33,7 @@ class Batching:
         threading.Thread(target=self.work, daemon=True).start()
 
     def chat(self, body):
-        words = re.findall(r"\w+|\S", body["messages"][-1]["content"])
+        words = re.findall(r"\w+|\S", body.get("prompt") or body["messages"][-1]["content"])
         if self.refuses(words):
             return 500, {"error": {"message": "out of memory at /home/secret"}}
 

@@ -59,7 +59,12 @@ static void write_body(struct chat *chat, const struct question *question,
     json_decref(chat->body);
     chat->body = json_deep_copy(chats->body);
     json_put_text(chat->body, "model", chats->endpoint->model);
-    json_put(chat->body, "messages", write_messages(chats, question, options));
+    if (question->is_bare) {
+        json_object_del(chat->body, "messages");
+        json_put_text(chat->body, "prompt", question->text);
+    } else {
+        json_put(chat->body, "messages", write_messages(chats, question, options));
+    }
 
     const char *length_flag = chats->endpoint->dialect->flag_against_stopping;
     if (chat == &chats->probe) {
@@ -111,7 +116,9 @@ static void transmit(struct chat *chat) {
     struct endpoint *endpoint = chat->chats->endpoint;
     free(chat->url);
     free(chat->sent_body);
-    chat->url = endpoint_chat_url(endpoint);
+    chat->url = json_object_get(chat->body, "messages")
+                    ? endpoint_chat_url(endpoint)
+                    : endpoint_url(endpoint, endpoint->dialect->text_path);
     chat->sent_body = dump_body(chat);
     chat->call = (struct http_call){chat->url, chat->sent_body,          on_read, on_end,
                                     chat,      .reply = chat->call.reply};

@@ -204,6 +204,9 @@ static char *generate_prompt(struct run *run, struct lane *lane) {
     struct request *request = &lane->request;
     double tokens = draw_length(run, run->plan->traffic.prompt_tokens);
     request->is_generated = true;
+    if (run->plan->bare_text) // users with the same prompt would all use the same experts
+        return string_format("%d%s", (int)(random_next(&run->text_random) % 1000),
+                             run->plan->bare_text);
 
     if (run->plan->traffic.turns > 0) {
         if (!lane->history)
@@ -266,7 +269,8 @@ static bool send_request(struct run *run, struct lane *lane) {
     const struct prompt *prompt = choose_prompt(run, request);
     char *generated = run->plan->traffic.prompt_tokens.max > 0 ? generate_prompt(run, lane) : NULL;
     const struct question question = {generated ? generated : prompt->text, lane->history,
-                                      prompt->target || prompt->action, run->gaps};
+                                      prompt->target || prompt->action, run->gaps,
+                                      run->plan->bare_text != NULL};
     client->transport.send(client->transport.state, &question, request);
     if (lane->history)
         add_message(lane->history, "user", generated);

@@ -52,6 +52,8 @@ struct load_plan {
     // up to date. The second follows each read, and returns false to cut the load off.
     void (*on_send)(void *context, struct request *request);
     bool (*on_poll)(void *context);
+    // If set, each prompt is a random number and this text, for a dialect that has a `text_path`.
+    const char *bare_text;
 };
 
 // Returns when every request that it sent has ended. False if it could not go on, or was stopped.

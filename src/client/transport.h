@@ -24,6 +24,7 @@ struct question {
     json_t *history;   // the conversation's earlier messages, or NULL
     bool is_scored;    // so its text must not be changed
     struct gaps *gaps; // gets the times between the answer's chunks, or NULL
+    bool is_bare;      // the text is to be continued, with no chat template
 };
 
 struct transport {

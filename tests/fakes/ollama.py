@@ -54,6 +54,9 @@ class Ollama:
 
         self.load(body)
         self.read(body["prompt"].split())
+        if body["stream"]:
+            tokens = [item for m in self.messages for item in (line(response=m["content"]), 0.02)]
+            return [*tokens, line(done=True, eval_count=len(self.messages))]
         return 200, {"done": True}
 
     def chat(self, body):

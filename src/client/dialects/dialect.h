@@ -37,6 +37,8 @@ struct server_dialect {
     // To ask for, when the user named no model and the server does not list exactly one.
     const char *default_model;
     const struct native_api *native;
+    // Where it continues a `prompt` that has no chat template.
+    const char *text_path;
 
     // Says whether the model has loaded, and does not load it. Puts what it learns into the
     // endpoint's `info`: version, quantization, context, slots and model_file.

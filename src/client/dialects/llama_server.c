@@ -85,6 +85,7 @@ static double count_requests(const char *page) {
 const struct server_dialect dialect_llama_server = {
     .name = "llama-server",
     .models_owner = "llamacpp",
+    .text_path = "/v1/completions",
     .inspect = inspect,
     .cache_remedy = CACHE_FLAG,
     .overflow_words = "exceeds the available context size",

@@ -129,6 +129,10 @@ static json_t *translate_request(const json_t *body) {
     translate_answer_form(body, native);
     for (size_t i = 0; i < COUNT_OF(same); i++)
         copy_field(native, same[i], body, same[i]);
+    if (!json_object_get(body, "messages")) {
+        copy_field(native, "prompt", body, "prompt");
+        json_put(native, "raw", json_true());
+    }
     return native;
 }
 
@@ -157,6 +161,7 @@ static json_t *translate_line(const json_t *line) {
     json_t *choice = json_object(), *usage = json_object();
     copy_field(choice, "delta", line, "message");
     copy_field(choice, "message", line, "message");
+    copy_field(choice, "text", line, "response");
     if (json_true_at(line, "done")) {
         json_put_text(choice, "finish_reason", "stop");
         copy_field(choice, "finish_reason", line, "done_reason");
@@ -193,6 +198,7 @@ const struct server_dialect dialect_ollama = {
     .name = "ollama",
     .recognise = recognise,
     .native = &NATIVE,
+    .text_path = "/api/generate",
     .inspect = inspect,
     .unload = unload,
     .cache_remedy = CACHE_EVICTION,

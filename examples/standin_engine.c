@@ -9,18 +9,25 @@
 // usage: standin-engine --create WEIGHTS [MIB]
 //        standin-engine WEIGHTS [PROMPT_TOKENS [GENERATED_TOKENS]]
 //        standin-engine --worker WEIGHTS [GENERATED_TOKENS]     for `infermeter soak`
+//        standin-engine --serve WEIGHTS PORT                    for `infermeter bench --url`
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <math.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { WIDTH = 512, LANES = 16, BATCH = 8, PAGE_BYTES = 4096 };
+
+#define HTTP_OK "HTTP/1.0 200 OK\r\nContent-Type: %s\r\n\r\n"
 
 typedef float vector[WIDTH];
 typedef vector layer[WIDTH]; // 1 MiB
@@ -152,7 +159,7 @@ static int answer(struct model model, const char *text, long generated_tokens) {
     return token;
 }
 
-static void serve(const char *path, long generated_tokens) {
+static void work(const char *path, long generated_tokens) {
     struct model model = load(path);
     setvbuf(stdout, NULL, _IOLBF, 0); // or the answers would wait in a buffer
     puts("{\"ready\": true, \"info\": {\"model\": \"stand-in (random weights)\"}}");
@@ -164,6 +171,88 @@ static void serve(const char *path, long generated_tokens) {
     }
 }
 
+// In a chat, each word stands for one token.
+static long count_words(const json_t *messages) {
+    long words = 0;
+    size_t index;
+    json_t *message;
+    json_array_foreach (messages, index, message) {
+        const char *text = json_string_value(json_object_get(message, "content"));
+        for (const char *at = text; at && *at; at++)
+            words += *at != ' ' && (at == text || at[-1] == ' ');
+    }
+    return words > 0 ? words : 1;
+}
+
+// Streams an answer in OpenAI's format, until it is complete or the client has gone.
+static void stream_chat(struct model model, const json_t *request, int client) {
+    long prompt_tokens = count_words(json_object_get(request, "messages"));
+    long limit = (long)json_number_value(json_object_get(request, "max_tokens"));
+    vector *states = embed(2, prompt_tokens), *state = &states[prompt_tokens - 1];
+    dprintf(client, HTTP_OK, "text/event-stream");
+
+    forward(model, states, prompt_tokens);
+    long tokens = 1;
+    while (dprintf(client, "data: {\"choices\": [{\"delta\": {\"content\": \" %d\"}}]}\n\n",
+                   pick_token(*state)) > 0 &&
+           tokens < limit) {
+        forward(model, state, 1);
+        tokens++;
+    }
+
+    dprintf(client,
+            "data: {\"choices\": [{\"delta\": {}, \"finish_reason\": \"length\"}], "
+            "\"usage\": {\"prompt_tokens\": %ld, \"completion_tokens\": %ld}}\n\n"
+            "data: [DONE]\n\n",
+            prompt_tokens, tokens);
+    free(states);
+}
+
+static struct model served_model;
+
+// Answers one HTTP request, and closes the connection.
+static void *respond(void *connection) {
+    char first[256] = "", header[256];
+    if (fgets(first, sizeof first, connection))
+        while (fgets(header, sizeof header, connection) && header[0] != '\r')
+            continue;
+
+    int client = fileno(connection);
+    json_t *body = first[0] == 'P' ? json_loadf(connection, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    if (body && strstr(first, "/v1/chat/completions "))
+        stream_chat(served_model, body, client);
+    else if (strstr(first, "/v1/models "))
+        dprintf(client, HTTP_OK "{\"data\": [{\"id\": \"stand-in\"}]}", "application/json");
+    else
+        dprintf(client, "HTTP/1.0 404 Not Found\r\n\r\n");
+
+    json_decref(body);
+    fclose(connection);
+    return NULL;
+}
+
+// Each user gets a thread, so more users add speed until the cores or the memory are saturated.
+static _Noreturn void serve(const char *path, uint16_t port) {
+    served_model = load(path);
+    signal(SIGPIPE, SIG_IGN);
+
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        die("the port");
+
+    for (;;) {
+        pthread_t thread;
+        FILE *connection = fdopen(accept(listener, NULL, NULL), "r");
+        if (!connection || pthread_create(&thread, NULL, respond, connection) != 0)
+            die("a connection");
+        pthread_detach(thread);
+    }
+}
+
 static long number_or(int argc, char **argv, int index, long fallback) {
     return index < argc ? strtol(argv[index], NULL, 10) : fallback;
 }
@@ -172,13 +261,16 @@ int main(int argc, char **argv) {
     if (argc >= 3 && strcmp(argv[1], "--create") == 0 && number_or(argc, argv, 3, 1) > 0) {
         create_weights(argv[2], number_or(argc, argv, 3, 256));
     } else if (argc >= 3 && strcmp(argv[1], "--worker") == 0) {
-        serve(argv[2], number_or(argc, argv, 3, 32));
+        work(argv[2], number_or(argc, argv, 3, 32));
+    } else if (argc == 4 && strcmp(argv[1], "--serve") == 0) {
+        serve(argv[2], (uint16_t)number_or(argc, argv, 3, 0));
     } else if (argc >= 2 && argv[1][0] != '-' && number_or(argc, argv, 2, 1) > 0) {
         infer(argv[1], number_or(argc, argv, 2, 256), number_or(argc, argv, 3, 128));
     } else {
         fputs("usage: standin-engine --create WEIGHTS [MIB]\n"
               "       standin-engine WEIGHTS [PROMPT_TOKENS [GENERATED_TOKENS]]\n"
-              "       standin-engine --worker WEIGHTS [GENERATED_TOKENS]\n",
+              "       standin-engine --worker WEIGHTS [GENERATED_TOKENS]\n"
+              "       standin-engine --serve WEIGHTS PORT\n",
               stderr);
         return 2;
     }

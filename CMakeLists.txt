@@ -84,7 +84,7 @@ if(WIN32)
 else()
   add_executable(standin-engine examples/standin_engine.c)
   target_include_directories(standin-engine SYSTEM PRIVATE ${jansson_INCLUDE})
-  target_link_libraries(standin-engine PRIVATE m ${jansson_LIBRARY})
+  target_link_libraries(standin-engine PRIVATE m Threads::Threads ${jansson_LIBRARY})
 endif()
 
 include(cmake/install.cmake)

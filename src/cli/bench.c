@@ -1,13 +1,14 @@
 // The options of `bench`, and the plan that they make.
 #include <stdlib.h>
 
-#include "bench/plan.h"
+#include "bench/engine.h"
 #include "cli/groups.h"
-#include "client/endpoint.h"
+#include "cli/options.h"
+#include "os/user.h"
 
 struct bench_options {
     struct bench_plan plan;
-    const char *depths, *users;
+    const char *depths, *users, *llama_server;
     bool skips_quality;
 };
 
@@ -15,11 +16,26 @@ static const struct bench_options DEFAULTS = {{BENCH_DEFAULTS}};
 
 #define AT(field) offsetof(struct bench_options, field)
 
-static const struct option_spec ROWS[] = {
+static const struct option_spec ENGINE_ROWS[] = {
+    {"llama-server", 0, OPTION_TEXT, AT(llama_server), "PATH",
+     "start this llama-server (default: the one in PATH)", .privacy = PRIVACY_MODEL},
     {"url", 0, OPTION_TEXT, AT(plan.session.server_url), "URL",
-     "the server's address, such as http://127.0.0.1:8080/v1", .privacy = PRIVACY_URL},
+     "in place of a MODEL, measure the server at this address, such as http://127.0.0.1:8080/v1",
+     .privacy = PRIVACY_URL},
     {"served-model", 0, OPTION_TEXT, AT(plan.served_model), "NAME",
-     "the model to ask for (default: the only one that it lists)", .privacy = PRIVACY_MODEL},
+     "with --url, the model to ask for (default: the only one that it lists)",
+     .privacy = PRIVACY_MODEL},
+    {"api-key-env", 0, OPTION_TEXT, AT(plan.session.key_variable), "NAME",
+     "the variable that holds the server's API key (default OPENAI_API_KEY)",
+     .privacy = PRIVACY_VARIABLE_NAME},
+    {"load-timeout", 0, OPTION_DURATION, AT(plan.timeouts.load_ns), "TIME",
+     "give up if the model has not loaded after this long (default 10m)"},
+    {"request-timeout", 0, OPTION_DURATION, AT(plan.timeouts.request_ns), "TIME",
+     "give up if one request takes longer than this (default 5m)"},
+    {0}};
+static const struct option_group ENGINE_OPTIONS = {"The engine:", ENGINE_ROWS};
+
+static const struct option_spec TEST_ROWS[] = {
     {"depth", 0, OPTION_TEXT, AT(depths), "N,...",
      "time decode after so many tokens (default: as deep as the context and the time allow)",
      .privacy = PRIVACY_PUBLIC},
@@ -32,6 +48,7 @@ static const struct option_spec ROWS[] = {
     {"no-quality", 0, OPTION_FLAG, AT(skips_quality), NULL,
      "changes nothing, since a bench measures no quality yet"},
     {0}};
+static const struct option_group TEST_OPTIONS = {"The tests:", TEST_ROWS};
 
 static bool parse_list(const char *option, const char *text, struct range allowed,
                        struct numbers *list, struct error *error) {
@@ -61,32 +78,138 @@ static bool read_lists(const struct bench_options *options, struct bench_plan *p
                       &plan->users, error);
 }
 
-static bool check(struct invocation *call, struct error *error) {
-    struct bench_options *options = call->options;
-    options->plan.session.command = call->operands;
-    if (!options->plan.session.server_url)
-        return FAIL(error, "bench needs a server, as in: infermeter bench --url "
-                           "http://127.0.0.1:8080/v1");
+static bool check_url(const struct invocation *call, struct error *error) {
+    const struct bench_options *options = call->options;
+    if (call->operands.count)
+        return FAIL(error, "give either a MODEL or --url, but not both. A server's command goes "
+                           "after --, and its model's name after --served-model.");
+    if (options->llama_server)
+        return FAIL(
+            error, "--llama-server needs a MODEL. With --url, the server's command goes after --.");
 
-    struct bench_plan plan = {0};
     struct endpoint endpoint = {0};
-    bool ok = read_lists(options, &plan, error) &&
-              endpoint_parse(options->plan.session.server_url, &endpoint, error);
+    bool ok = endpoint_parse(options->plan.session.server_url, &endpoint, error);
     endpoint_free(&endpoint);
+    return ok;
+}
+
+static bool check_flags(const struct invocation *call, enum model_kind kind, struct error *error) {
+    const struct bench_options *options = call->options;
+    const struct strings *flags = &call->passed;
+    if (options->plan.served_model)
+        return FAIL(error, "--served-model needs --url, because a MODEL already names the model");
+    if (kind == MODEL_OLLAMA && (flags->count || options->llama_server))
+        return FAIL(error, "an ollama: model runs in your Ollama, so it takes neither "
+                           "--llama-server nor flags after --. Put its settings into a Modelfile.");
+
+    if (flags->count && *flags->items[0] != '-')
+        return FAIL(error,
+                    "after a MODEL, -- takes flags for llama-server, such as `-- -t 4`, not '%s'. "
+                    "To name the program, use --llama-server PATH.",
+                    flags->items[0]);
+    for (size_t i = 0; i < flags->count; i++)
+        if (string_is_listed(flags->items[i], "-m --model -hf -hfr --hf-repo -mu --model-url"))
+            return FAIL(error, "leave out %s after --, because the MODEL already names the model",
+                        flags->items[i]);
+    return true;
+}
+
+// Under sudo, the model must be one that the user may read.
+static bool open_model(const struct invocation *call, struct bench_model *model,
+                       struct error *error) {
+    const struct bench_options *options = call->options;
+    bool ok = (options->plan.session.keeps_root || os_user_borrow(error)) &&
+              bench_model_open(call->operands.items[0], model, error);
+    os_user_return();
+    return ok;
+}
+
+static bool check_model(const struct invocation *call, struct error *error) {
+    if (call->operands.count > 1)
+        return FAIL(error,
+                    "bench takes one model, but got %zu. To compare several, use a sweep: "
+                    "infermeter sweep -L model a.gguf,b.gguf -o models bench {model}",
+                    call->operands.count);
+
+    struct bench_model model = {0};
+    bool ok = open_model(call, &model, error) && check_flags(call, model.kind, error);
+    bench_model_free(&model);
+    return ok;
+}
+
+// With options, the user meant to measure something, and a script must not take a list for that.
+static bool check_listing(const struct invocation *call, struct error *error) {
+    bool has_options = call->given.count > (size_t)strings_contain(&call->given, "sysroot");
+    return (!has_options && !call->passed.count) ||
+           FAIL(error, "bench needs a MODEL or --url, as in: infermeter bench model.gguf. "
+                       "`infermeter bench` alone lists the models that you have.");
+}
+
+static bool check(struct invocation *call, struct error *error) {
+    const struct bench_options *options = call->options;
+    struct bench_plan plan = {0};
+    bool ok = read_lists(options, &plan, error);
     free(plan.depths.items);
     free(plan.users.items);
-    return ok;
+    if (!ok)
+        return false;
+
+    if (options->plan.session.server_url)
+        return check_url(call, error);
+    return call->operands.count ? check_model(call, error) : check_listing(call, error);
+}
+
+static int list_models(const char *sysroot) {
+    struct error error;
+    if (!os_user_drop_root(&error))
+        return complain(EXIT_FAILED, "%s", error.message);
+
+    struct text out = {0};
+    catalog_write(sysroot, &out);
+    return deliver(&out, NULL);
+}
+
+// `engine` is NULL for a server at --url.
+static int measure(const struct invocation *call, struct bench_plan *plan,
+                   struct bench_engine *engine) {
+    struct bench_job *job = bench_attach(plan);
+    if (engine)
+        bench_engine_attach(engine);
+
+    struct invocation with_command = *call;
+    with_command.operands = plan->session.command;
+    int exit_code = run_session(&with_command, &plan->session);
+    bench_job_free(job);
+    return exit_code;
+}
+
+static int measure_model(const struct invocation *call, struct bench_plan *plan) {
+    const struct bench_options *options = call->options;
+    struct bench_model model = {0};
+    struct bench_engine engine = {&model, options->llama_server, &call->passed};
+    struct error error;
+    int exit_code = open_model(call, &model, &error) && bench_engine_plan(&engine, plan, &error)
+                        ? measure(call, plan, &engine)
+                        : complain(EXIT_FAILED, "%s", error.message);
+
+    bench_engine_free(&engine);
+    bench_model_free(&model);
+    return exit_code;
 }
 
 static int run(struct invocation *call) {
     const struct bench_options *options = call->options;
     struct bench_plan plan = options->plan;
+    if (!plan.session.server_url && !call->operands.count)
+        return list_models(plan.session.sensors.sysroot);
+
     struct error checked;
     read_lists(options, &plan, &checked);
+    options_spell(&TEST_OPTIONS, options, &DEFAULTS, &plan.options);
+    plan.session.command = call->passed;
+    int exit_code = call->operands.count ? measure_model(call, &plan) : measure(call, &plan, NULL);
 
-    struct bench_job *job = bench_attach(&plan);
-    int exit_code = run_session(call, &plan.session);
-    bench_job_free(job);
+    strings_free(&plan.options);
     free(plan.depths.items);
     free(plan.users.items);
     return exit_code;
@@ -95,13 +218,20 @@ static int run(struct invocation *call) {
 const struct command command_bench = {
     .name = "bench",
     .summary = "Find out how fast a model is, and what its tokens cost.",
-    .usage = "[OPTIONS] --url URL [-- SERVER...]",
-    .examples = "  infermeter bench --url http://127.0.0.1:8080/v1 -- llama-server -m model.gguf\n",
+    .usage = "[OPTIONS] [MODEL [-- FLAGS...] | --url URL [-- SERVER...]]",
+    .examples = "  infermeter bench\n"
+                "  infermeter bench model.gguf\n"
+                "  infermeter bench --quick model.gguf -- -t 4 -ngl 99\n"
+                "  infermeter bench ollama:qwen3:8b\n"
+                "  infermeter bench hf:Qwen/Qwen3-8B-GGUF:Q4_K_M\n"
+                "  infermeter bench --url http://127.0.0.1:8000/v1 -- vllm serve Qwen/Qwen3-8B\n",
     .groups =
-        (const struct option_place[]){{OWN_OPTIONS(ROWS)}, SESSION_OPTIONS(AT(plan.session)), {0}},
-    .wraps_command = true,
+        (const struct option_place[]){
+            {&TEST_OPTIONS}, {&ENGINE_OPTIONS}, SESSION_OPTIONS(AT(plan.session)), {0}},
+    .takes_models = true,
     .options_size = sizeof DEFAULTS,
     .defaults = &DEFAULTS,
+    .unknown_option_hint = "flags for llama-server go after --",
     .check = check,
     .run = run,
 };

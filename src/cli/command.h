@@ -58,8 +58,9 @@ struct invocation {
     void *options;        // the command's own struct, filled
     struct strings words; // from the command's name on
     struct strings operands;
-    struct strings given; // the names of the options that were typed
-    struct strings texts; // the values that `options` points to
+    struct strings passed; // what follows `--`, for a command that `takes_models`
+    struct strings given;  // the names of the options that were typed
+    struct strings texts;  // the values that `options` points to
 };
 
 struct command {
@@ -72,6 +73,7 @@ struct command {
     const char *operand_help;    // completes "NAME takes ...", for OPERANDS_ONE and OPERANDS_SOME
     const char *operand_choices; // as an option's choices
     bool wraps_command;          // its options end at the first operand
+    bool takes_models;           // as its operands, and passes what follows `--` to an engine
     bool passes_exit_code;       // the wrapped command's, so that bad usage exits 125 instead of 2
     const char *unknown_option_hint; // optional
 

@@ -178,7 +178,7 @@ static bool take_argument(struct invocation *call, const struct scan *scan,
                           const struct argument *argument, struct error *error) {
     const struct option_spec *spec = argument->spec;
     const char *value = argument->value;
-    if (spec == &OPERAND) {
+    if (spec == &OPERAND || spec == &MODEL_OPERAND) {
         strings_add(&call->operands, value);
         return true;
     }
@@ -223,7 +223,7 @@ enum parse_result options_parse(const struct command *command, int argc, char **
     strings_add_all(&call->words, &(struct strings){argv, (size_t)argc});
 
     struct scan scan = scan_words(&call->words);
-    strings_add_all(&call->operands, &scan.wrapped);
+    strings_add_all(command->takes_models ? &call->passed : &call->operands, &scan.wrapped);
     enum parse_result result = PARSED;
     for (size_t i = 0; result == PARSED && i < scan.count; i++) {
         if (scan.items[i].spec->letter == 'h')
@@ -246,6 +246,7 @@ void options_free(struct invocation *call) {
     free(call->options);
     strings_free(&call->words);
     strings_free(&call->operands);
+    strings_free(&call->passed);
     strings_free(&call->given);
     strings_free(&call->texts);
 }

@@ -24,12 +24,12 @@ void options_spell(const struct option_group *group, const void *filled, const v
 
 // An option as it was typed, or an operand.
 struct argument {
-    const struct option_spec *spec; // or one of the two below
+    const struct option_spec *spec; // or one of the three below
     size_t word;                    // the index of its last word
     const char *value;              // in that word, or NULL
 };
 
-extern const struct option_spec OPERAND, UNKNOWN_OPTION; // the value is the whole word
+extern const struct option_spec OPERAND, MODEL_OPERAND, UNKNOWN_OPTION; // the value is the word
 
 struct scan {
     ARRAY_OF(struct argument);

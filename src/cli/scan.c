@@ -6,6 +6,7 @@
 #include "cli/options.h"
 
 const struct option_spec OPERAND = {"", .privacy = PRIVACY_HIDDEN};
+const struct option_spec MODEL_OPERAND = {"", .privacy = PRIVACY_MODEL};
 const struct option_spec UNKNOWN_OPTION = {"", .privacy = PRIVACY_HIDDEN};
 
 struct option_specs options_list(const struct command *command) {
@@ -77,11 +78,12 @@ struct scan scan_words(const struct strings *words) {
             has_options = false;
         } else if (has_options && word[0] == '-' && word[1]) {
             i = scan_option(words, i, &scan);
-        } else if (command && command->wraps_command) {
+        } else if (command && (command->wraps_command || (command->takes_models && !has_options))) {
             scan.own_words.count = i;
             scan.wrapped = (struct strings){words->items + i, words->count - i};
         } else {
-            ARRAY_PUSH(&scan, (struct argument){&OPERAND, i, word});
+            bool is_model = command && command->takes_models;
+            ARRAY_PUSH(&scan, (struct argument){is_model ? &MODEL_OPERAND : &OPERAND, i, word});
         }
     }
     return scan;

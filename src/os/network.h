@@ -25,6 +25,8 @@ bool os_address_is_wildcard(const struct os_address *address);
 bool os_address_is_loopback(const struct os_address *address);
 // Whether one of our own network's interfaces has it.
 bool os_address_is_ours(const struct os_address *address);
+// A port of 127.0.0.1 that nothing uses at this moment, or a negative code.
+int os_free_loopback_port(void);
 
 // The machine's TCP sockets, as the kernel lists them, and on Linux also the connections to Unix
 // sockets, which a proxy may use. Nothing here connects to any.

@@ -186,10 +186,14 @@ static char *redact_word(struct parser *parser, const char *word) {
 
 void redact_command(const struct strings *command, const char *engine, const json_t *lists,
                     struct strings *shown) {
-    struct parser parser = {lists, .is_engine = engine_named(engine), .previous = ""};
+    // A bench's flags for llama-server come without the program.
+    bool has_program = command->count && *command->items[0] != '-';
+    struct parser parser = {lists, .is_engine = engine_named(engine) || !has_program,
+                            .previous = ""};
     for (size_t i = 0; i < command->count; i++) {
         const char *word = command->items[i];
-        strings_add_owned(shown, i ? redact_word(&parser, word) : take_program(&parser, word));
+        strings_add_owned(shown, i || !has_program ? redact_word(&parser, word)
+                                                   : take_program(&parser, word));
         parser.previous = *word == '-' && strchr(word, '=') ? "" : word;
     }
 }

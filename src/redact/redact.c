@@ -184,6 +184,15 @@ static bool is_from_sweep(const json_t *run, const char *name, const char *value
     return is_found;
 }
 
+// A bench labels itself with its model as it was typed, which may be a relative path.
+static bool is_from_bench(const json_t *run, const char *name, const char *value) {
+    struct strings line = {0};
+    json_strings_at(run, "command_line", &line);
+    bool is_found = string_equal(name, "model") && strings_contain(&line, value);
+    strings_free(&line);
+    return is_found;
+}
+
 static json_t *redact_labels(struct redaction *redaction, const json_t *run,
                              const struct strings *shown_words) {
     json_t *shown = json_object(), *value;
@@ -192,8 +201,14 @@ static json_t *redact_labels(struct redaction *redaction, const json_t *run,
         const char *text = json_string_value(value);
         if (!text)
             continue;
-        char *own = is_from_sweep(run, name, text) ? redact_arm_value(name, text, shown_words)
-                                                   : redact_label(name, text);
+
+        char *own;
+        if (is_from_sweep(run, name, text))
+            own = redact_arm_value(name, text, shown_words);
+        else if (is_from_bench(run, name, text))
+            own = redact_model(text);
+        else
+            own = redact_label(name, text);
         json_put_text(shown, name, redaction_keep_apart(redaction, name, text, own));
     }
     return shown;

@@ -67,6 +67,11 @@ char *redact_model(const char *paths) {
     if (strstr(paths, "://") && !redact_is_model_file(paths))
         return string_copy(HIDDEN);
 
+    // A name on a hub, as a bench takes it. A second slash would follow a registry's host.
+    if (string_starts_any(paths, "hf: ollama:") && is_file_name(paths, "._-:/") &&
+        strchr(paths, '/') == strrchr(paths, '/'))
+        return string_copy(paths);
+
     struct strings parts = {0};
     struct text shown = {0};
     strings_add_split(&parts, paths, ",");

@@ -86,3 +86,23 @@ bool os_address_is_ours(const struct os_address *address) {
     uv_free_interface_addresses(interfaces, count);
     return is_ours;
 }
+
+int os_free_loopback_port(void) {
+    uv_loop_t loop;
+    int status = uv_loop_init(&loop);
+    if (status < 0)
+        return status;
+
+    uv_tcp_t probe;
+    struct sockaddr_in address;
+    uv_tcp_init(&loop, &probe);
+    uv_ip4_addr("127.0.0.1", 0, &address);
+    status = uv_tcp_bind(&probe, (struct sockaddr *)&address, 0);
+    if (status == 0)
+        status = uv_tcp_getsockname(&probe, (struct sockaddr *)&address, &(int){sizeof address});
+
+    uv_close((uv_handle_t *)&probe, NULL);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+    return status < 0 ? status : ntohs(address.sin_port);
+}

@@ -1,7 +1,18 @@
-// Reads a model's name, architecture and quantization from a GGUF header.
+// Reads a model's name, architecture, quantization and weights from a GGUF header.
 #include "devices/gguf.h"
 
-enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_STRING = 8, TYPE_ARRAY = 9, LONGEST_TEXT = 1024 };
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TYPE_U16 = 2,
+    TYPE_U32 = 4,
+    TYPE_I32 = 5,
+    TYPE_STRING = 8,
+    TYPE_ARRAY = 9,
+    LONGEST_TEXT = 1024
+};
 
 // The vocabulary, which can come before the file type, takes about 10 MiB at its largest.
 static const uint64_t LIMIT_BYTES = 64 << 20;
@@ -101,16 +112,133 @@ static bool take_pair(struct cursor *cursor, json_t *json) {
     return true;
 }
 
+// Returns the count of pairs, and leaves the cursor at the first.
+static uint64_t read_start(struct cursor *cursor, uint64_t *tensors) {
+    bool has_magic = next_number(cursor, 4) == 0x46554747; // "GGUF"
+    uint64_t version = next_number(cursor, 4);
+    cursor->is_broken |= !has_magic || (version != 2 && version != 3);
+
+    *tensors = next_number(cursor, 8);
+    return next_number(cursor, 8);
+}
+
 void gguf_describe(gguf_read *read, void *context, json_t *json) {
     static const char *const keys[] = {"name", "architecture", "quantization"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_put(json, keys[i], json_null());
-    struct cursor cursor = {read, context};
-    bool has_magic = next_number(&cursor, 4) == 0x46554747; // "GGUF"
-    uint64_t version = next_number(&cursor, 4);
 
-    skip(&cursor, 1, 8); // the count of tensors
-    uint64_t pairs = has_magic && (version == 2 || version == 3) ? next_number(&cursor, 8) : 0;
+    struct cursor cursor = {read, context};
+    uint64_t tensors, pairs = read_start(&cursor, &tensors);
     for (size_t found = 0; pairs > 0 && found < COUNT_OF(keys) && !cursor.is_broken; pairs--)
         found += take_pair(&cursor, json);
+}
+
+// A key starts with the architecture, as in "llama.block_count". That of an image encoder has
+// "vision" after it.
+static void weigh_pair(struct cursor *cursor, struct gguf_weights *weights, uint64_t *alignment) {
+    char key[LONGEST_TEXT];
+    next_text(cursor, key);
+    uint64_t type = next_number(cursor, 4), *number = NULL;
+
+    const char *rest = strchr(key, '.');
+    if (string_equal(key, "general.alignment"))
+        number = alignment;
+    else if (string_equal(key, "split.count"))
+        number = &weights->split_files;
+    else if (string_equal(rest, ".expert_used_count"))
+        number = &weights->used_experts;
+    else if (string_equal(rest, ".block_count"))
+        number = &weights->blocks;
+    else if (string_equal(rest, ".nextn_predict_layers"))
+        number = &weights->draft_blocks;
+
+    if (number && (type == TYPE_U16 || type == TYPE_U32 || type == TYPE_I32))
+        *number = next_number(cursor, type == TYPE_U16 ? 2 : 4);
+    else
+        skip_value(cursor, type);
+}
+
+struct tensor {
+    char name[LONGEST_TEXT];
+    uint64_t dimensions, last_length, offset;
+};
+
+static void next_tensor(struct cursor *cursor, struct tensor *tensor) {
+    enum { MOST_DIMENSIONS = 4 };
+    next_text(cursor, tensor->name);
+    tensor->dimensions = next_number(cursor, 4);
+    cursor->is_broken |= tensor->dimensions > MOST_DIMENSIONS;
+
+    for (uint64_t i = 0; i < tensor->dimensions && !cursor->is_broken; i++)
+        tensor->last_length = next_number(cursor, 8);
+    skip(cursor, 1, 4); // its type
+    tensor->offset = next_number(cursor, 8);
+}
+
+// Decode takes one row from a table. It leaves out the encoders of images and sound, which Ollama
+// keeps in the same file, and the last blocks where those only make drafts.
+static bool is_unread(const char *name, const struct gguf_weights *weights) {
+    const char *block = string_after(name, "blk.");
+    if (block && weights->draft_blocks)
+        return strtoull(block, NULL, 10) >= weights->blocks - weights->draft_blocks;
+    return string_starts_any(name, "per_layer_token_embd. position_embd. v. a. s. mm. mtp.");
+}
+
+static void add_tensor(const struct tensor *tensor, uint64_t end, struct gguf_weights *weights) {
+    weights->is_broken |= end < tensor->offset;
+    if (weights->is_broken || is_unread(tensor->name, weights))
+        return;
+
+    // The experts of a layer lie side by side in the last dimension of one tensor.
+    double bytes = (double)(end - tensor->offset);
+    if (strstr(tensor->name, "exps.") && tensor->dimensions > 1 && tensor->last_length > 0) {
+        weights->experts_bytes += bytes;
+        weights->one_expert_bytes += bytes / (double)tensor->last_length;
+    } else if (string_equal(tensor->name, "token_embd.weight")) {
+        weights->embedding_bytes += bytes;
+    } else {
+        weights->dense_bytes += bytes;
+        weights->has_output |= string_equal(tensor->name, "output.weight");
+    }
+}
+
+// A tensor reaches up to the next one. That holds for every quantization, also for future ones, and
+// adds only the few bytes that align it.
+void gguf_weigh(gguf_read *read, void *context, uint64_t size_bytes, struct gguf_weights *weights) {
+    struct cursor cursor = {read, context};
+    uint64_t alignment = 32, tensors, pairs = read_start(&cursor, &tensors);
+    for (; pairs > 0 && !cursor.is_broken; pairs--)
+        weigh_pair(&cursor, weights, &alignment);
+
+    struct tensor last = {0}, next = {0};
+    for (uint64_t i = 0; i < tensors && !cursor.is_broken; i++) {
+        next_tensor(&cursor, &next);
+        if (i > 0)
+            add_tensor(&last, next.offset, weights);
+        last = next;
+    }
+
+    weights->files++;
+    weights->is_broken |= cursor.is_broken || alignment == 0;
+    if (weights->is_broken || tensors == 0)
+        return;
+
+    uint64_t data_start = (cursor.at + alignment - 1) / alignment * alignment;
+    weights->is_broken = size_bytes <= data_start;
+    add_tensor(&last, size_bytes - data_start, weights);
+}
+
+struct gguf_sizes gguf_sizes(const struct gguf_weights *weights) {
+    double common_bytes = weights->dense_bytes;
+    if (!weights->has_output)
+        common_bytes += weights->embedding_bytes;
+    double used_bytes = weights->one_expert_bytes * (double)weights->used_experts;
+
+    bool is_whole = weights->files == (weights->split_files ? weights->split_files : 1);
+    bool lacks_count = weights->experts_bytes > 0 && weights->used_experts == 0;
+    if (weights->is_broken || !is_whole || lacks_count || weights->embedding_bytes == 0)
+        return (struct gguf_sizes){NAN, NAN};
+
+    return (struct gguf_sizes){common_bytes + weights->experts_bytes,
+                               round(common_bytes + fmin(used_bytes, weights->experts_bytes))};
 }

@@ -1,6 +1,7 @@
 // The header of a model file.
 #include "devices/gguf.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "fuzz.h"
@@ -25,4 +26,10 @@ void fuzz(const char *bytes, size_t size) {
     gguf_describe(read_piece, &(struct file){bytes, size}, model);
     REQUIRE(json_object_size(model) == 3);
     json_decref(model);
+
+    struct gguf_weights weights = {0};
+    gguf_weigh(read_piece, &(struct file){bytes, size}, size, &weights);
+    struct gguf_sizes sizes = gguf_sizes(&weights);
+    REQUIRE(isnan(sizes.bytes_per_token) == isnan(sizes.weight_bytes));
+    REQUIRE(!(sizes.bytes_per_token > sizes.weight_bytes || sizes.weight_bytes > (double)size));
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "bench/experiment.h"
+#include "bench/survey.h"
 #include "session/workload.h"
 #include "soak/soak.h"
 
@@ -22,6 +22,10 @@ static bool send_loads(void *context, struct client *client, struct endpoint *en
     experiment->endpoint = endpoint;
     experiment->model_paths = &workload->model_paths;
     return experiment_run(experiment);
+}
+
+static void survey(void *context) {
+    survey_record(context);
 }
 
 static int64_t duration_ns(const struct bench_plan *plan) {
@@ -52,7 +56,7 @@ struct bench_job *bench_attach(struct bench_plan *plan) {
     struct bench_job *job = alloc_zeroed(1, sizeof *job);
     job->experiment =
         (struct experiment){plan, .duration_ns = duration_ns(plan), .length_scale = 1};
-    job->script = (struct soak_script){send_loads, &job->experiment};
+    job->script = (struct soak_script){send_loads, survey, &job->experiment};
     job->soak = plan_soak(plan);
     job->soak.script = &job->script;
 

@@ -58,6 +58,10 @@ int64_t driver_energy_step_ns(struct driver *driver) {
     return step_ns;
 }
 
+struct subject *driver_subject(const struct driver *driver) {
+    return driver->parts.plan->discovery->options.subject;
+}
+
 void driver_finish(struct driver *driver) {
     driver->finished_ns = driver_now_ns(driver);
     sampler_read_and_wait(driver->parts.sampler);

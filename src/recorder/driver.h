@@ -20,6 +20,8 @@ void driver_add_event(struct driver *driver, int64_t t_ns, const char *type, jso
 void driver_edge(struct driver *driver);
 // How far the slowest sensor in scope blurs a change of power; 0 without one.
 int64_t driver_energy_step_ns(struct driver *driver);
+// The processes that are measured.
+struct subject *driver_subject(const struct driver *driver);
 // The measured time ends now. What follows, such as a server's shutdown, is in no figure.
 void driver_finish(struct driver *driver);
 

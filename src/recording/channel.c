@@ -75,6 +75,7 @@ json_t *channel_to_json(const struct channel *channel) {
         json_put_number(json, "window_s", positive_or_nan(seconds_of(channel->window_ns)));
         json_put(json, "decays", json_boolean(channel->decays));
         json_put_number(json, "limit_w", positive_or_nan(channel->limit_w));
+        json_put_number(json, "sustained_limit_w", positive_or_nan(channel->sustained_limit_w));
         json_put(json, "may_rest", json_boolean(channel->may_rest));
         json_put(json, "on_request", json_boolean(channel->on_request));
         json_put(json, "other_clock", json_boolean(channel->has_other_clock));
@@ -96,6 +97,7 @@ bool channel_from_json(const json_t *json, struct channel *channel) {
         .window_ns = max_ns(0, ns_of(json_number_at(json, "window_s"))),
         .decays = json_true_at(json, "decays"),
         .limit_w = fmax(0, json_number_at(json, "limit_w")),
+        .sustained_limit_w = fmax(0, json_number_at(json, "sustained_limit_w")),
         .bits = string_copy(json_text_at(json, "bits")),
         .rail = string_copy(json_text_at(json, "rail")),
         .within = string_copy(json_text_at(json, "within")),

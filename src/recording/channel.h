@@ -36,11 +36,12 @@ struct channel {
 
     // Energy and power channels only. Of several for one rail, a counter is preferred.
     char *rail;
-    char *within;         // the rail that contains this one
-    double limit_w;       // the device's own power limit where it is not read as a channel, or 0
-    bool may_rest;        // can really draw nothing for a while
-    bool on_request;      // summed only when --scope names it
-    bool has_other_clock; // not the events' own, so its readings may be early or late
+    char *within;   // the rail that contains this one
+    double limit_w; // the device's own power limit where it is not read as a channel, or 0
+    double sustained_limit_w; // a lower one that it may pass for a while only, or 0
+    bool may_rest;            // can really draw nothing for a while
+    bool on_request;          // summed only when --scope names it
+    bool has_other_clock;     // not the events' own, so its readings may be early or late
 };
 
 struct channels {

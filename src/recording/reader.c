@@ -67,6 +67,8 @@ static void take_event(struct recording *recording, const json_t *event, int64_t
         recording->skipped_bytes += fmax(0, json_number_at(event, "bytes"));
     } else if (string_equal(type, "subject") && !recording->was_finished) {
         json_object_set(recording->run, "subject", json_object_get(event, "subject"));
+    } else if (string_equal(type, "survey")) {
+        json_object_set(recording->run, "survey", json_object_get(event, "facts"));
     } else if (string_equal(type, "resumed")) {
         ARRAY_PUSH(&recording->resumes, t_ns);
     } else if (string_equal(type, "over_limit") && !recording->over_limit_ns) {

@@ -245,6 +245,8 @@ static int drive(void *context, struct driver *driver) {
 
     driver_finish(driver);
     driver_show(driver, "stopping", 0, "");
+    if (script)
+        script->survey(script->context);
     client->transport.finish(client->transport.state);
     return !ok;
 }

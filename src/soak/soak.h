@@ -13,6 +13,8 @@ struct soak_script {
     // False if it ended early; the client's fault then says why, unless it was stopped.
     bool (*send_loads)(void *context, struct client *client, struct endpoint *endpoint,
                        const struct workload *workload);
+    // Called after the measured time, while the server still runs.
+    void (*survey)(void *context);
     void *context;
 };
 

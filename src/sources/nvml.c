@@ -131,6 +131,12 @@ static void describe_gpu(struct discovery *discovery, struct nvml_session *sessi
     discovery_describe(discovery, name, "uuid", session->gpus[gpu].uuid);
     discovery_describe(discovery, name, "driver", driver);
     describe_mig(discovery, &session->api, device, name);
+
+    unsigned bits = 0;
+    if (device && session->api.memory_bus_bits)
+        session->api.memory_bus_bits(device, &bits);
+    if (bits)
+        json_put_number(json_object_get(discovery->devices, name), "memory_bus_bits", bits);
 }
 
 static void add_gpu(struct discovery *discovery, struct nvml_session *session, size_t gpu) {

@@ -37,6 +37,7 @@ static const struct {
     {AT(process_loads), {"nvmlDeviceGetProcessUtilization"}},
     {AT(architecture), {"nvmlDeviceGetArchitecture"}},
     {AT(compute_capability), {"nvmlDeviceGetCudaComputeCapability"}},
+    {AT(memory_bus_bits), {"nvmlDeviceGetMemoryBusWidth"}},
     {AT(most_mig_devices), {"nvmlDeviceGetMaxMigDeviceCount"}},
     {AT(mig_device), {"nvmlDeviceGetMigDeviceHandleByIndex"}},
     {AT(reasons),

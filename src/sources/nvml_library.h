@@ -106,6 +106,7 @@ struct nvml {
                          unsigned long long since_us);
     int (*architecture)(nvml_device, unsigned *);
     int (*compute_capability)(nvml_device, int *major, int *minor);
+    int (*memory_bus_bits)(nvml_device, unsigned *);
     int (*most_mig_devices)(nvml_device, unsigned *count);
     int (*mig_device)(nvml_device, unsigned index, nvml_device *slice);
     // For the guardian alone.

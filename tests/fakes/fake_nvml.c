@@ -4,7 +4,7 @@
 //   NVML_GPUS       how many; each after the first idles at 20 W
 //   NVML_INIT       what initialising returns
 //   NVML_LACKS      queries that are not supported, among: energy fields power clock temperature
-//                   load memory reasons lock
+//                   load memory reasons lock bus
 //   NVML_REASONS    the clock event bits, while the load is above 50 W
 //   NVML_COUNTED    the share of the energy that the counter sees
 //   NVML_SLOW_S     how long the temperature takes
@@ -225,6 +225,11 @@ int nvmlDeviceGetProcessUtilization(nvml_device device, struct nvml_process_load
     loads[0] = (struct nvml_process_load){pid_on(device), since_us + 1, .gpu_pct = 40};
     *count = 1;
     return getenv("NVML_PID_GPU") ? NVML_OK : NVML_NOT_FOUND;
+}
+
+int nvmlDeviceGetMemoryBusWidth(nvml_device device, unsigned *bits) {
+    *bits = 384;
+    return device ? status_of("bus") : GPU_LOST;
 }
 
 int nvmlDeviceGetMaxClockInfo(nvml_device device, int domain, unsigned *mhz) {

@@ -75,7 +75,11 @@ def gguf():
     name = text(b"general.name") + struct.pack("<I", 8) + text(b"a")
     array = text(b"x") + struct.pack("<IIQ", 9, 8, 1) + text(b"b")
     file_type = text(b"general.file_type") + struct.pack("<II", 4, 7)
-    return b"GGUF" + struct.pack("<IQQ", 3, 0, 3) + name + array + file_type
+    experts = text(b"a.expert_used_count") + struct.pack("<II", 4, 1)
+    table = text(b"token_embd.weight") + struct.pack("<IQIQ", 1, 8, 0, 0)
+    layer = text(b"blk.0.ffn_up_exps.weight") + struct.pack("<IQQIQ", 2, 4, 2, 0, 32)
+    pairs = name + array + file_type + experts
+    return b"GGUF" + struct.pack("<IQQ", 3, 2, 4) + pairs + table + layer + bytes(96)
 
 
 def llama_bench():

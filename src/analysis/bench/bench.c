@@ -242,6 +242,7 @@ void bench_measure(struct summary *summary) {
     measure_users(summary->bench);
     measure_drift(summary);
     check_requests(summary);
+    diagnosis_make(summary);
 }
 
 void bench_free(struct bench *bench) {
@@ -251,5 +252,6 @@ void bench_free(struct bench *bench) {
     free(bench->users.items);
     free(bench->dropped.items);
     strings_free(&bench->dropped_names);
+    diagnosis_free(&bench->diagnosis);
     free(bench);
 }

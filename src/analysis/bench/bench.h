@@ -1,6 +1,7 @@
 // What the tests of a bench add up to. Unknown numbers are NaN.
 #pragma once
 
+#include "analysis/bench/diagnosis.h"
 #include "analysis/figure_table.h"
 #include "recording/bench_tests.h"
 
@@ -58,6 +59,8 @@ struct bench {
         ARRAY_OF(struct dropped_test);
     } dropped;
     struct strings dropped_names; // owns them
+
+    struct diagnosis diagnosis;
 };
 
 // The figures of a struct bench_point, and the headline figures of a struct bench.

@@ -48,6 +48,8 @@ static enum model_state inspect(struct endpoint *endpoint) {
     if (!model)
         model = models_find(models, "name", with_tag);
     endpoint_learn(endpoint, "context", model, "context_length");
+    endpoint_learn(endpoint, "loaded_bytes", model, "size");
+    endpoint_learn(endpoint, "gpu_bytes", model, "size_vram");
 
     enum model_state state = MODEL_UNSURE;
     if (models)

@@ -30,6 +30,31 @@ static json_t *dropped_to_json(const struct bench *bench) {
     return json;
 }
 
+static json_t *bandwidth_to_json(const struct bandwidth *bandwidth) {
+    static const char *const devices[] = {
+        [DECODE_ON_CPU] = "cpu", [DECODE_ON_GPU] = "gpu", [DECODE_SPLIT] = "split"};
+    json_t *json = json_object();
+    figure_table_put_json(json, BANDWIDTH_FIGURES, bandwidth);
+    json_put_text(json, "device", devices[bandwidth->device]);
+    json_put_text(json, "reason", bandwidth->reason);
+    return json;
+}
+
+static json_t *findings_to_json(const struct diagnosis *diagnosis) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const struct finding *finding = &diagnosis->findings.items[i];
+        json_t *json = json_object();
+        json_put_text(json, "code", finding->code);
+        json_put(json, "is_fault", json_boolean(finding->is_fault));
+        json_put_text(json, "verdict", finding->verdict);
+        json_put_text(json, "evidence", finding->evidence);
+        json_put_text(json, "advice", finding->advice);
+        json_array_append_new(list, json);
+    }
+    return list;
+}
+
 json_t *bench_to_json(const struct summary *summary) {
     const struct bench *bench = summary->bench;
     if (!bench)
@@ -46,6 +71,8 @@ json_t *bench_to_json(const struct summary *summary) {
     json_put(json, "depths", points_to_json(&bench->depths));
     json_put(json, "users", points_to_json(&bench->users));
     json_put(json, "dropped", dropped_to_json(bench));
+    json_put(json, "bandwidth", bandwidth_to_json(&bench->diagnosis.bandwidth));
+    json_put(json, "findings", findings_to_json(&bench->diagnosis));
 
     json_put(json, "info", json_incref(summary->recording->requests.info));
     json_put_text(json, "stopped", summary->recording->requests.stop_reason);

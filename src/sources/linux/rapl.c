@@ -40,6 +40,12 @@ static double limit_w(const char *folder) {
     return bounds_turbo && is_enforced ? highest_uw / 1e6 : 0;
 }
 
+static double long_term_limit_w(const char *folder) {
+    if (string_equal(sysfs_read(folder, "enabled"), "0"))
+        return 0;
+    return fmax(0, sysfs_parse(sysfs_read(folder, "constraint_0_power_limit_uw")) / 1e6);
+}
+
 struct zone {
     const char *folder;
     const char *domain, *socket, *device;
@@ -78,6 +84,7 @@ static int add_zone(struct discovery *discovery, const struct zone *zone, bool i
 
     rapl_describe(channel, zone->domain, zone->socket);
     channel->limit_w = string_equal(zone->domain, "package") ? limit_w(zone->folder) : 0;
+    channel->sustained_limit_w = long_term_limit_w(zone->folder);
     channel->range = fmax(0, sysfs_parse(sysfs_read(zone->folder, "max_energy_range_uj")));
     if (channel->range > 0)
         probe->longest_period_ns = max_ns(ns_of(channel->range / 1e6 / HIGHEST_POWER_W), MS);

@@ -6,9 +6,11 @@
 // One of the figures that people quote.
 struct headline {
     const char *label, *unit;
-    struct shown figure;    // with its marks; empty if it was not measured
-    struct shown margin;    // such as "±2%", or empty
-    struct strings details; // short phrases
+    struct shown figure; // with its marks; empty if it was not measured
+    struct shown margin; // such as "±2%", or empty
+    const char *test;    // such as "pp512", or NULL
+    struct text energy;  // its joules per token, or empty
+    struct text detail;  // a phrase that continues all of that, or empty
 };
 
 // What stands in place of a headline's figure.
@@ -27,7 +29,8 @@ enum { HEADLINE_COUNT = 4, MOST_CURVES = 2 };
 
 struct answer {
     char *model;
-    struct notes setup; // the model's file, the engine and the machine
+    char *weights;      // their quantization and size, or empty
+    struct notes setup; // the engine and the machine
     struct headline headlines[HEADLINE_COUNT];
     struct bench_curve curves[MOST_CURVES];
     size_t curve_count;

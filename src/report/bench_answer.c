@@ -54,17 +54,19 @@ static char *model_name(const struct summary *summary) {
     return name;
 }
 
-static void describe_file(const struct summary *summary, struct text *line) {
+static char *describe_weights(const struct summary *summary) {
+    struct text line = {0};
     const char *quantization =
         json_text_at(json_array_get(part_of(summary, "models"), 0), "quantization");
     if (!quantization)
         quantization = json_text_at(summary->recording->requests.info, "quantization");
     if (quantization)
-        text_add(line, quantization);
+        text_add(&line, quantization);
 
     double size_bytes = model_size_bytes(summary->recording);
     if (size_bytes > 0)
-        text_add_item(line, ", ", show_bytes(size_bytes).text);
+        text_add_item(&line, ", ", show_bytes(size_bytes).text);
+    return text_take(&line);
 }
 
 static void describe_engine(const struct summary *summary, struct text *line) {
@@ -95,25 +97,24 @@ static void describe_machine(const struct summary *summary, struct text *line) {
         text_add_itemf(line, " · ", "%s of RAM", show_bytes(memory_bytes).text);
 }
 
-static const struct fact SETUP_FACTS[] = {{"Weights", describe_file},
-                                          {"Engine", describe_engine},
-                                          {"Machine", describe_machine},
-                                          {"Labels", describe_labels},
-                                          {0}};
+static const struct fact SETUP_FACTS[] = {
+    {"Engine", describe_engine}, {"Machine", describe_machine}, {"Labels", describe_labels}, {0}};
 
 static void add_energy(const struct summary *summary, const struct bench_point *point,
-                       struct strings *details) {
+                       struct headline *headline) {
     struct shown margin = table_cell(summary, point->phase, "energy_error_j");
     if (!isnan(point->j_per_token))
-        strings_add_owned(details, string_format("%s J/token%s%s",
-                                                 bench_cell(summary, point, "j_per_token").text,
-                                                 *margin.text ? " " : "", margin.text));
-    else if (point->phase->is_unresolved)
-        strings_add(details, WARNINGS[WARNING_UNRESOLVED].meaning);
+        text_addf(&headline->energy, "%s J/token%s%s",
+                  bench_cell(summary, point, "j_per_token").text, *margin.text ? " " : "",
+                  margin.text);
 
-    if (!isnan(point->power_w))
-        strings_add_owned(details,
-                          string_format("%s W", bench_cell(summary, point, "power_w").text));
+    if (!isnan(point->power_w)) {
+        text_addf(&headline->detail, "at %s W", bench_cell(summary, point, "power_w").text);
+        if (summary->scope_label)
+            text_addf(&headline->detail, " (%s)", summary->scope_label);
+    } else if (point->phase->is_unresolved) {
+        text_addf(&headline->detail, "was %s", WARNINGS[WARNING_UNRESOLVED].meaning);
+    }
 }
 
 static struct headline speed_headline(const struct summary *summary, const char *label,
@@ -121,8 +122,8 @@ static struct headline speed_headline(const struct summary *summary, const char 
     struct headline headline = {label, "tokens/s", bench_cell(summary, point, "tokens_per_s"),
                                 bench_speed_margin(point)};
     if (point->phase) {
-        strings_add_owned(&headline.details, string_format("test %s", point->phase->name));
-        add_energy(summary, point, &headline.details);
+        headline.test = point->phase->name;
+        add_energy(summary, point, &headline);
     }
     return headline;
 }
@@ -131,9 +132,8 @@ static struct headline ttft_headline(const struct summary *summary) {
     const struct bench_point *prefill = &summary->bench->prefill;
     struct headline headline = {"TTFT", "", bench_cell(summary, prefill, "ttft_ms")};
     if (*headline.figure.text)
-        strings_add_owned(&headline.details,
-                          string_format("to the first token, after a prompt of %.0f tokens",
-                                        prefill->prompt_tokens));
+        text_addf(&headline.detail, "to the first token, after a prompt of %.0f tokens",
+                  prefill->prompt_tokens);
     return headline;
 }
 
@@ -152,9 +152,8 @@ static struct headline users_headline(const struct summary *summary) {
     if (bench->readable_users > 0)
         snprintf(users.text, sizeof users.text, "%.0f", bench->readable_users);
     headline.figure = marked(summary, point->phase, false, users);
-    strings_add_owned(&headline.details,
-                      string_format("at a readable speed (%d tokens/s each, begun within %d s)",
-                                    READABLE_TOKENS_PER_S, READABLE_TTFT_MS / 1000));
+    text_addf(&headline.detail, "at a readable %d tokens/s each, waiting at most %d s",
+              READABLE_TOKENS_PER_S, READABLE_TTFT_MS / 1000);
     return headline;
 }
 
@@ -172,8 +171,7 @@ static void describe_users(const struct summary *summary, struct text *line) {
         const struct bench_point *point = &points->items[i];
         text_add_itemf(line, ", ", "%s%s for %.0f%s",
                        bench_cell(summary, point, "tokens_per_s").text, i ? "" : " tokens/s",
-                       point->users,
-                       point->users == summary->bench->knee_users ? " (the knee)" : "");
+                       point->users, point->users == summary->bench->knee_users ? " (knee)" : "");
     }
 }
 
@@ -290,7 +288,7 @@ static void add_verdict(const struct diagnosis *diagnosis, struct notes *notes) 
 
 struct answer answer_make(const struct summary *summary) {
     const struct bench *bench = summary->bench;
-    struct answer answer = {model_name(summary),
+    struct answer answer = {model_name(summary), describe_weights(summary),
                             .headlines = {speed_headline(summary, "Prefill", &bench->prefill),
                                           speed_headline(summary, "Decode", &bench->decode),
                                           ttft_headline(summary), users_headline(summary)}};
@@ -311,8 +309,11 @@ struct answer answer_make(const struct summary *summary) {
 
 void answer_free(struct answer *answer) {
     free(answer->model);
-    for (size_t i = 0; i < HEADLINE_COUNT; i++)
-        strings_free(&answer->headlines[i].details);
+    free(answer->weights);
+    for (size_t i = 0; i < HEADLINE_COUNT; i++) {
+        free(answer->headlines[i].energy.data);
+        free(answer->headlines[i].detail.data);
+    }
 
     notes_free(&answer->setup);
     notes_free(&answer->curve_notes);

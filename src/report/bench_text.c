@@ -12,9 +12,13 @@ static void add_headline(const struct headline *headline, struct notes *notes) {
         text_add_item(&line, " ", headline->unit);
     if (*headline->margin.text)
         text_add_item(&line, " ", headline->margin.text);
+    if (headline->test)
+        text_addf(&line, " (%s)", headline->test);
 
-    for (size_t i = 0; i < headline->details.count; i++)
-        text_add_item(&line, i ? " · " : " ", headline->details.items[i]);
+    if (headline->energy.length)
+        text_add_item(&line, ", ", headline->energy.data);
+    if (headline->detail.length)
+        text_add_item(&line, " ", headline->detail.data);
     notes_add(notes, headline->label, TONE_PLAIN, &line);
 }
 
@@ -63,17 +67,18 @@ static void gather(struct notes *part, struct notes *notes) {
 void bench_write_text(const struct summary *summary, struct style style, struct text *out) {
     struct answer answer = answer_make(summary);
     struct notes above = {0}, below = {0};
+    char *title = string_format(*answer.weights ? "%s (%s)" : "%s", answer.model, answer.weights);
     for (size_t i = 0; i < HEADLINE_COUNT; i++)
         add_headline(&answer.headlines[i], &above);
 
     if (style.dialect == DIALECT_MARKDOWN) {
         // A forum joins lists that follow each other, so the table stands between the two.
-        style_section(out, style, answer.model);
+        style_section(out, style, title);
         gather(&answer.setup, &above);
         notes_write(NULL, above, style, out);
         bench_write_tests(summary, NULL, style, out);
     } else {
-        style_paragraph(out, style, BOLD, "Model", NOTES_LABEL_WIDTH, answer.model);
+        style_paragraph(out, style, BOLD, "Model", NOTES_LABEL_WIDTH, title);
         for (size_t i = 0; i < answer.setup.count; i++)
             style_paragraph(out, style, BOLD, answer.setup.items[i].label, NOTES_LABEL_WIDTH,
                             answer.setup.items[i].text);
@@ -87,4 +92,5 @@ void bench_write_text(const struct summary *summary, struct style style, struct 
     facts_add_warnings(summary, style, &below);
     notes_write(NULL, below, style, out);
     answer_free(&answer);
+    free(title);
 }

@@ -21,7 +21,7 @@ struct font {
     int most_lines; // a longer text ends with an ellipsis
 };
 
-static const struct font TITLE = {"heavy", 26, 2}, HEADING = {"heavy", 13, 1},
+static const struct font TITLE = {"heavy", 26, 2}, ENERGY = {"bold", 13, 2},
                          VERDICT = {"heavy", 16, 2}, BODY = {"", 13, 4}, DIMMED = {"dim", 13, 3},
                          SMALL = {"dim", 12, 3}, ALERT = {"alert", 12, 4};
 
@@ -94,8 +94,19 @@ static void write_boxes(struct pen *pen, const char *look, const struct pen *ins
     pen->y_px = bottom_px + GAP_PX;
 }
 
+// With small words after the title, and at the right edge. Either may be NULL.
+static void write_heading(struct pen *pen, const char *title, const char *after,
+                          const char *right) {
+    markup_addf(
+        pen->out,
+        "<text x=\"%.0f\" y=\"%.0f\"><tspan class=\"heavy\">%s</tspan> <tspan class=\"dim\">%s"
+        "</tspan></text><text class=\"dim end\" x=\"%.0f\" y=\"%.0f\">%s</text>\n",
+        pen->x_px, pen->y_px + 13, title, after, pen->x_px + pen->width_px, pen->y_px + 13, right);
+    pen->y_px += 20;
+}
+
 static void write_headline(const struct headline *headline, struct pen *pen) {
-    write_text(pen, HEADING, headline->label);
+    write_heading(pen, headline->label, headline->test, headline->margin.text);
     if (!*headline->figure.text) {
         write_text(pen, DIMMED, NOT_MEASURED);
         return;
@@ -107,14 +118,14 @@ static void write_headline(const struct headline *headline, struct pen *pen) {
     markup_addf(
         pen->out,
         "<text x=\"%.0f\" y=\"%.0f\"><tspan class=\"heavy accent c0\" "
-        "style=\"font-size:%.0fpx\">%s</tspan> <tspan class=\"dim\" dx=\"2\">%s</tspan></text>"
-        "<text class=\"dim end\" x=\"%.0f\" y=\"%.0f\">%s</text>\n",
-        pen->x_px, pen->y_px + 33, size_px, headline->figure.text, headline->unit,
-        pen->x_px + pen->width_px, pen->y_px - 7, headline->margin.text);
+        "style=\"font-size:%.0fpx\">%s</tspan> <tspan class=\"dim\" dx=\"2\">%s</tspan></text>\n",
+        pen->x_px, pen->y_px + 33, size_px, headline->figure.text, headline->unit);
 
     pen->y_px += 44;
-    for (size_t i = 0; i < headline->details.count; i++)
-        write_text(pen, SMALL, headline->details.items[i]);
+    if (headline->energy.length)
+        write_text(pen, ENERGY, headline->energy.data);
+    if (headline->detail.length)
+        write_text(pen, SMALL, headline->detail.data);
 }
 
 static void write_headlines(const struct answer *answer, struct pen *pen) {
@@ -136,10 +147,8 @@ static void write_bars(const struct summary *summary, const struct bench_curve *
     for (size_t i = 0; i < points->count; i++)
         top = fmax(top, points->items[i].tokens_per_s);
 
-    write_text(pen, HEADING, curve->title);
-    markup_addf(pen->out, "<text class=\"dim end\" x=\"%.0f\" y=\"%.0f\">tokens/s by %s</text>\n",
-                pen->x_px + pen->width_px, pen->y_px - 7, curve->across);
-
+    write_heading(pen, curve->title, NULL,
+                  curve->is_of_users ? "tokens/s of all users" : "tokens/s");
     double base_px = pen->y_px + 22 + BAR_PX;
     for (size_t i = 0; i < count; i++) {
         const struct bench_point *point = &points->items[i * (points->count - 1) / (count - 1)];
@@ -208,19 +217,17 @@ static void write_warnings(const struct summary *summary, struct pen *pen) {
 int card_write(const struct summary *summary, struct text *out) {
     struct answer answer = answer_make(summary);
     struct text body = {0};
-    struct pen pen = {&body, EDGE_PX, INNER_PX, 54};
+    struct pen pen = {&body, EDGE_PX, INNER_PX, EDGE_PX - 4};
 
     const char *utc = json_text_at(summary->recording->run, "start_utc");
     char *day = string_format("%.10s", utc ? utc : "");
-    markup_addf(&body,
-                "<text x=\"%d\" y=\"42\"><tspan class=\"heavy accent c0\">infermeter</tspan> "
-                "<tspan class=\"dim\">bench</tspan></text>"
-                "<text class=\"dim end\" x=\"%d\" y=\"42\">%s</text>\n",
-                EDGE_PX, CARD_WIDTH_PX - EDGE_PX, day);
+    write_heading(&pen, "infermeter", "bench", day);
     free(day);
 
-    write_text(&pen, TITLE, answer.model);
     pen.y_px += 6;
+    write_text(&pen, TITLE, answer.model);
+    write_text(&pen, DIMMED, answer.weights);
+    pen.y_px += 8;
     write_notes(&pen, answer.setup.items, answer.setup.count);
     pen.y_px += GAP_PX;
 

@@ -17,6 +17,7 @@ class Bench(Soak):
         super().__init__(folder, [{"text": ""}], kind="server", is_bench=True)
         self.run |= {
             "command": ["llama-server", "-m", f"/home/secret/{model}"],
+            "command_line": ["bench", f"/home/secret/{model}"],
             "start_utc": "2026-01-02T03:04:05.000000Z",
             "machine": {"cpu": "Simulated CPU", "memory_bytes": 32768 * MIB},
             "devices": {"gpu0": {"model": "Simulated GPU"}},
@@ -85,3 +86,20 @@ def full(folder, has_energy=True, **options):
         bench.run["settings"]["price_per_kwh"] = 0.3
         bench.powered()
     return bench.finish()
+
+
+def bare(folder):
+    """The server gave no name, and there was time for nothing but decode for one slow user."""
+    bench = Bench(folder).test("prefill", prompt_tokens=512, dropped="time").decode(2)
+    bench.run = {**bench.run, "command": [], "machine": {}, "devices": {}, "models": []}
+    next(event for event in bench.events if event["type"] == "ready")["info"] = {}
+    return bench.finish()
+
+
+def hostile(folder, text="</text><img src=x onerror=alert(1)>\"'&amp; |*a* \x1b[31m\uffff"):
+    """Texts that are markup, very long, or not Latin, on a card that is throttled throughout."""
+    bench = full(folder, model="通义千问-Модель-نموذج-" * 9 + ".gguf")
+    bench.run["machine"] |= {"cpu": text, "board": "W" * 300}
+    bench.run["labels"] = {"note": text}
+    mask = {"name": "gpu0.throttle_mask", "kind": "mask", "component": "GPU", "bits": "nvidia"}
+    return bench.table("limits", times(bench.now_s + 1, 1), [(mask, lambda t: 0x40)], 1)

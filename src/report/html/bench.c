@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/stats.h"
 #include "draw/plot.h"
 #include "report/html/html.h"
 
@@ -14,8 +15,10 @@ static const char BENCH_CSS[] = {
 enum { HEIGHT_PX = 170 };
 
 static void write_headline(const struct headline *headline, struct text *out) {
-    markup_addf(out, "<div class=\"card\"><h3>%s <span class=\"dim\">%s</span></h3>",
-                headline->label, headline->margin.text);
+    markup_addf(out,
+                "<div class=\"card\"><h3>%s <span class=\"dim\">%s</span> <span "
+                "class=\"dim\">%s</span></h3>",
+                headline->label, headline->test, headline->margin.text);
     if (*headline->figure.text) {
         text_add(out, "<p><b>");
         page_add_figure(out, headline->figure.text);
@@ -24,12 +27,12 @@ static void write_headline(const struct headline *headline, struct text *out) {
         text_add(out, "<p class=\"dim\">" NOT_MEASURED "</p>");
     }
 
-    for (size_t i = 0; i < headline->details.count; i++) {
-        text_add(out, "<small>");
-        page_add_figure(out, headline->details.items[i]);
-        text_add(out, "</small>");
+    if (headline->energy.length) {
+        text_add(out, "<p class=\"energy\">");
+        page_add_figure(out, headline->energy.data);
+        text_add(out, "</p>");
     }
-    text_add(out, "</div>\n");
+    markup_addf(out, "<small>%s</small></div>\n", headline->detail.data);
 }
 
 // Empties the notes.
@@ -55,33 +58,33 @@ static struct plot fit_plot(const struct bench_curve *curve, const struct figure
 }
 
 // One line of a chart.
-struct series {
+struct plotted {
     const char *key;
     double scale; // from the figure's unit to that of the axis
     size_t colour;
 };
 
-static void draw_series(const struct summary *summary, const struct bench_curve *curve,
-                        const struct plot *plot, struct series series, struct text *out) {
-    const struct figure *figure = figure_find(BENCH_POINT_FIGURES, series.key);
+static void draw_line(const struct summary *summary, const struct bench_curve *curve,
+                      const struct plot *plot, struct plotted plotted, struct text *out) {
+    const struct figure *figure = figure_find(BENCH_POINT_FIGURES, plotted.key);
     double last_x = NAN, last_y = NAN;
     for (size_t i = 0; i < curve->points->count; i++) {
         const struct bench_point *point = &curve->points->items[i];
-        double x = bench_curve_x(curve, point), y = series.scale * figure_value(figure, point);
+        double x = bench_curve_x(curve, point), y = plotted.scale * figure_value(figure, point);
         if (isnan(y))
             continue;
 
         if (!isnan(last_y))
-            plot_line(plot, last_x, last_y, x, y, series.colour, out);
+            plot_line(plot, last_x, last_y, x, y, plotted.colour, out);
         if (figure[1].is_margin && figure_value(figure + 1, point) > 0)
             plot_error_bar(plot, x, y - figure_value(figure + 1, point),
-                           y + figure_value(figure + 1, point), series.colour, out);
-        if (x == curve->knee && string_equal(series.key, "tokens_per_s"))
-            plot_marker(plot, x, y, series.colour, "knee", out);
+                           y + figure_value(figure + 1, point), plotted.colour, out);
+        if (x == curve->knee && string_equal(plotted.key, "tokens_per_s"))
+            plot_marker(plot, x, y, plotted.colour, "knee", out);
 
         char *tip = string_format("%s: %s", point->phase->name,
-                                  bench_cell(summary, point, series.key).text);
-        plot_dot(plot, x, y, 3.5, series.colour, tip, out);
+                                  bench_cell(summary, point, plotted.key).text);
+        plot_dot(plot, x, y, 3.5, plotted.colour, tip, out);
         free(tip);
         last_x = x;
         last_y = y;
@@ -89,25 +92,25 @@ static void draw_series(const struct summary *summary, const struct bench_curve 
 }
 
 static void draw_chart(const struct summary *summary, const struct bench_curve *curve,
-                       const char *title, struct series series, struct text *out) {
-    const struct figure *figure = figure_find(BENCH_POINT_FIGURES, series.key);
+                       const char *title, struct plotted plotted, struct text *out) {
+    const struct figure *figure = figure_find(BENCH_POINT_FIGURES, plotted.key);
     size_t known = 0;
     for (size_t i = 0; i < curve->points->count; i++)
-        known += !isnan(figure_value(figure, &curve->points->items[i]));
+        known += isnan(figure_value(figure, &curve->points->items[i])) ? 0 : 1;
     if (known < 2)
         return;
 
-    struct plot plot = fit_plot(curve, figure, series.scale);
+    struct plot plot = fit_plot(curve, figure, plotted.scale);
     plot.y_title = title;
     plot_begin(&plot, out);
-    draw_series(summary, curve, &plot, series, out);
+    draw_line(summary, curve, &plot, plotted, out);
 
-    bool has_shares = curve->is_of_users && string_equal(series.key, "tokens_per_s");
+    bool has_shares = curve->is_of_users && string_equal(plotted.key, "tokens_per_s");
     if (has_shares)
-        draw_series(summary, curve, &plot, (struct series){"user_tokens_per_s", 1, 1}, out);
+        draw_line(summary, curve, &plot, (struct plotted){"user_tokens_per_s", 1, 1}, out);
     text_add(out, "</svg>\n<p class=\"legend\">");
     if (has_shares) {
-        plot_write_key(series.colour, "all users", out);
+        plot_write_key(plotted.colour, "all users", out);
         plot_write_key(1, "each user", out);
     }
     text_add(out, "</p></figure>\n");
@@ -118,11 +121,11 @@ static void write_curve(const struct summary *summary, const struct bench_curve 
     markup_addf(out, "<section class=\"curve\"><h2>%s</h2>\n<div class=\"charts\">\n",
                 curve->title);
     draw_chart(summary, curve, "Tokens per second",
-               (struct series){"tokens_per_s", 1, curve->colour}, out);
+               (struct plotted){"tokens_per_s", 1, curve->colour}, out);
     draw_chart(summary, curve, "Seconds to the first token",
-               (struct series){"ttft_ms", 1e-3, curve->colour}, out);
-    draw_chart(summary, curve, "Joules per token", (struct series){"j_per_token", 1, curve->colour},
-               out);
+               (struct plotted){"ttft_ms", 1e-3, curve->colour}, out);
+    draw_chart(summary, curve, "Joules per token",
+               (struct plotted){"j_per_token", 1, curve->colour}, out);
     text_add(out, "</div>\n");
 
     bench_write_tests(summary, curve, STYLE_HTML, out);
@@ -132,7 +135,8 @@ static void write_curve(const struct summary *summary, const struct bench_curve 
 void html_begin_bench(const struct summary *summary, struct notes warnings, struct text *out) {
     struct answer answer = answer_make(summary);
     page_begin_styled(out, answer.model, BENCH_CSS);
-    markup_addf(out, "<header class=\"bench\">\n<h1>%s</h1>\n", answer.model);
+    markup_addf(out, "<header class=\"bench\">\n<h1>%s</h1>\n<p class=\"lead\">%s</p>\n",
+                answer.model, answer.weights);
     write_notes(&answer.setup, out);
 
     text_add(out, "<div class=\"cards\">\n");

@@ -22,7 +22,7 @@ static void add_headline(const struct headline *headline, struct notes *notes) {
     notes_add(notes, headline->label, TONE_PLAIN, &line);
 }
 
-static void add_row(const struct summary *summary, const struct bench_point *point,
+static void add_row(const struct summary *summary, const struct bench_point *point, bool has_share,
                     struct grid *grid) {
     if (!point->phase)
         return;
@@ -30,7 +30,7 @@ static void add_row(const struct summary *summary, const struct bench_point *poi
     grid_add(grid, point->phase->name);
     grid_add(grid, bench_cell(summary, point, "tokens_per_s").text);
     grid_add(grid, bench_speed_margin(point).text);
-    grid_add(grid, point->users > 1 ? bench_cell(summary, point, "user_tokens_per_s").text : "");
+    grid_add(grid, has_share ? bench_cell(summary, point, "user_tokens_per_s").text : "");
     grid_add(grid, bench_cell(summary, point, "ttft_ms").text);
     grid_add(grid, bench_cell(summary, point, "j_per_token").text);
     grid_add(grid, bench_cell(summary, point, "power_w").text);
@@ -46,12 +46,12 @@ void bench_write_tests(const struct summary *summary, const struct bench_curve *
 
     const struct bench_points *points = curve ? curve->points : &bench->depths;
     if (!curve)
-        add_row(summary, &bench->prefill, &grid);
+        add_row(summary, &bench->prefill, false, &grid);
     for (size_t i = 0; i < points->count; i++)
-        add_row(summary, &points->items[i], &grid);
+        add_row(summary, &points->items[i], points == &bench->users, &grid);
     for (size_t i = 0; !curve && i < bench->users.count; i++)
         if (bench->users.items[i].users > 1)
-            add_row(summary, &bench->users.items[i], &grid);
+            add_row(summary, &bench->users.items[i], true, &grid);
 
     style_section(out, style, NULL);
     grid_write(&grid, style, out);

@@ -23,7 +23,7 @@ struct font {
 
 static const struct font TITLE = {"heavy", 26, 2}, ENERGY = {"bold", 13, 2},
                          VERDICT = {"heavy", 16, 2}, BODY = {"", 13, 4}, DIMMED = {"dim", 13, 3},
-                         SMALL = {"dim", 12, 3}, ALERT = {"alert", 12, 4};
+                         SMALL = {"dim", 12, 3}, ALERT = {"alert", 13, 6};
 
 // A column of text, and how far down it is filled.
 struct pen {
@@ -61,7 +61,7 @@ static void write_notes(struct pen *pen, const struct note *notes, size_t count)
         struct pen label = *pen,
                    body = {pen->out, pen->x_px + LABEL_PX, pen->width_px - LABEL_PX, pen->y_px};
         write_text(&label, DIMMED, notes[i].label);
-        write_text(&body, BODY, notes[i].text);
+        write_text(&body, notes[i].tone == TONE_WARNING ? ALERT : BODY, notes[i].text);
         pen->y_px = body.y_px;
     }
 }
@@ -94,7 +94,7 @@ static void write_boxes(struct pen *pen, const char *look, const struct pen *ins
     pen->y_px = bottom_px + GAP_PX;
 }
 
-// With small words after the title, and at the right edge. Either may be NULL.
+// With small words after the title, and at the right edge.
 static void write_heading(struct pen *pen, const char *title, const char *after,
                           const char *right) {
     markup_addf(
@@ -147,8 +147,7 @@ static void write_bars(const struct summary *summary, const struct bench_curve *
     for (size_t i = 0; i < points->count; i++)
         top = fmax(top, points->items[i].tokens_per_s);
 
-    write_heading(pen, curve->title, NULL,
-                  curve->is_of_users ? "tokens/s of all users" : "tokens/s");
+    write_heading(pen, curve->title, "", curve->is_of_users ? "tokens/s of all users" : "tokens/s");
     double base_px = pen->y_px + 22 + BAR_PX;
     for (size_t i = 0; i < count; i++) {
         const struct bench_point *point = &points->items[i * (points->count - 1) / (count - 1)];
@@ -194,24 +193,21 @@ static void write_verdict(const struct notes *verdict, struct pen *pen) {
 
 // The card travels without the page, so it explains its marks and names the warnings itself.
 static void write_warnings(const struct summary *summary, struct pen *pen) {
-    struct strings meanings = {0};
-    for (size_t i = 0; i < summary->warnings.count; i++) {
-        const struct warning_row *row = &WARNINGS[summary->warnings.items[i].kind];
-        char *meaning = string_format("%s%s%s", row->mark, *row->mark ? " " : "", row->meaning);
-        if (row != &WARNINGS[WARNING_NO_ENERGY] && row != &WARNINGS[WARNING_DROPPED_TEST] &&
-            row != &WARNINGS[WARNING_DRIFT])
-            strings_add_once(&meanings, meaning);
-        free(meaning);
-    }
+    bool is_shown[WARNING_COUNT] = {0};
+    for (size_t i = 0; i < summary->warnings.count; i++)
+        is_shown[summary->warnings.items[i].kind] = true;
+    // The details have said these already.
+    is_shown[WARNING_NO_ENERGY] = is_shown[WARNING_DROPPED_TEST] = is_shown[WARNING_DRIFT] = false;
 
-    char *joined = strings_join(&meanings, "; ");
-    struct pen label = *pen,
-               body = {pen->out, pen->x_px + LABEL_PX, pen->width_px - LABEL_PX, pen->y_px};
-    write_text(&label, ALERT, meanings.count ? "Warnings" : "");
-    write_text(&body, ALERT, joined);
-    pen->y_px = body.y_px;
-    free(joined);
-    strings_free(&meanings);
+    struct text line = {0};
+    for (enum warning_kind kind = 0; kind < WARNING_COUNT; kind++)
+        if (is_shown[kind])
+            text_add_itemf(&line, "; ", "%s%s%s", WARNINGS[kind].mark,
+                           kind < CAVEAT_COUNT ? " means: " : "", WARNINGS[kind].meaning);
+
+    if (line.length)
+        write_notes(pen, &(struct note){"Warnings", line.data, TONE_WARNING}, 1);
+    free(line.data);
 }
 
 int card_write(const struct summary *summary, struct text *out) {

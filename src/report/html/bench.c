@@ -124,8 +124,11 @@ static void write_curve(const struct summary *summary, const struct bench_curve 
                (struct plotted){"tokens_per_s", 1, curve->colour}, out);
     draw_chart(summary, curve, "Seconds to the first token",
                (struct plotted){"ttft_ms", 1e-3, curve->colour}, out);
-    draw_chart(summary, curve, "Joules per token",
-               (struct plotted){"j_per_token", 1, curve->colour}, out);
+
+    char *title = string_format("Joules per token%s%s", summary->scope_label ? ", " : "",
+                                summary->scope_label ? summary->scope_label : "");
+    draw_chart(summary, curve, title, (struct plotted){"j_per_token", 1, curve->colour}, out);
+    free(title);
     text_add(out, "</div>\n");
 
     bench_write_tests(summary, curve, STYLE_HTML, out);

@@ -99,9 +99,9 @@ def test_marks_stay_and_text_stays_text(tmp_path):
 
     assert "note=</text><img src=x" in found["card"] and "! means: the device" in found["card"]
     assert "<img" not in found["markdown"].replace("\\<", "")
-    assert (folder / "card.png").exists() or sys.platform != "linux"
 
 
+@pytest.mark.native
 @needs_linux
 def test_report_gives_each_file_again(full, tmp_path):
     for kind, name in [("card", "card.svg"), ("md", "card.md"), ("png", "card.png")]:
@@ -113,6 +113,14 @@ def test_report_gives_each_file_again(full, tmp_path):
     assert struct.unpack(">II", png[16:24]) == (1760, 2 * int(svg.get("height")))
 
 
+@pytest.mark.native
+@needs_linux
+def test_any_text_can_be_drawn(tmp_path):
+    infermeter("report", cards.hostile(tmp_path / "r").write())
+    assert (tmp_path / "r/card.png").stat().st_size > 50_000
+
+
+@pytest.mark.native
 @needs_linux
 def test_without_librsvg_only_the_png_is_missing(tmp_path):
     (tmp_path / "librsvg-2.so.2").write_text("not a library")
@@ -122,7 +130,7 @@ def test_without_librsvg_only_the_png_is_missing(tmp_path):
 
     infermeter("report", folder, env=env)
     assert {path.name for path in folder.glob("card.*")} == {"card.svg", "card.md"}
-    refusal = infermeter("report", folder, "--format", "png", env=env, expect=1)
+    refusal = infermeter("report", folder, "--format", "png", env=env, code=1)
     assert "sudo apt install librsvg2-2" in refusal.stderr and refusal.stdout == ""
 
     infermeter("report", folder)
@@ -132,6 +140,6 @@ def test_without_librsvg_only_the_png_is_missing(tmp_path):
 def test_only_a_bench_has_a_card(tmp_path):
     folder = gallery.penguinburner(tmp_path / "r").write()
     for kind in ("card", "png"):
-        refusal = infermeter("report", folder, "--format", kind, expect=1)
+        refusal = infermeter("report", folder, "--format", kind, code=1)
         assert "only a bench has a card" in refusal.stderr
     assert list(folder.glob("card.*")) == []

@@ -152,7 +152,7 @@ static struct headline users_headline(const struct summary *summary) {
     if (bench->readable_users > 0)
         snprintf(users.text, sizeof users.text, "%.0f", bench->readable_users);
     headline.figure = marked(summary, point->phase, false, users);
-    text_addf(&headline.detail, "at a readable %d tokens/s each, waiting at most %d s",
+    text_addf(&headline.detail, "at a readable %d tokens/s each, TTFT up to %d s",
               READABLE_TOKENS_PER_S, READABLE_TTFT_MS / 1000);
     return headline;
 }

@@ -12,13 +12,16 @@ import pytest
 from fakes.penguinburner import Daemon
 from fakes.server import Server
 from support.board import Board
-from support.program import processes_naming, wait_until
+from support.program import TESTS, processes_naming, wait_until
 from support.soaks import write_set
 from support.terminal import Terminal
 
 # The fake sensors are preloaded ahead of the sanitizer's own library. Its usual exit code is 1,
 # which a test of a failure would take for ours.
 os.environ.setdefault("ASAN_OPTIONS", "verify_asan_link_order=0:exitcode=99")
+os.environ.setdefault(
+    "LSAN_OPTIONS", f"suppressions={TESTS}/support/leaks.supp:print_suppressions=0"
+)
 for variable in ("SUDO_UID", "NO_COLOR"):
     os.environ.pop(variable, None)
 # A background job starts with these ignored, and infermeter leaves an ignored signal ignored.

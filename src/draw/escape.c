@@ -54,6 +54,12 @@ void markup_addf(struct text *out, const char *format, ...) {
 static bool continues_link(const char *start, const char *at) {
     if (at == start)
         return false;
+
+    // "tg128@d512" is neither a mention nor an address.
+    if (at - start >= 2 && at[-1] == '@' && isalnum((unsigned char)at[-2]) &&
+        at[strcspn(at, ". ")] != '.' && *at != ':')
+        return false;
+
     bool is_after_www = at - start >= 3 && *at == '.' && tolower((unsigned char)at[-1]) == 'w';
     return is_after_www || string_starts(at, "://") ||
            (strchr("@#", at[-1]) && isalnum((unsigned char)*at));

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { LABEL_WIDTH = 9 };
-
 void notes_add(struct notes *notes, const char *label, enum tone tone, struct text *line) {
     if (line->length)
         ARRAY_PUSH(notes, (struct note){string_copy(label), text_take(line), tone});
@@ -35,8 +33,8 @@ static void write_lines(struct notes notes, struct style style, struct text *out
     for (const struct note *note = notes.items; note < notes.items + notes.count; note++) {
         if (*note->label || style.dialect != DIALECT_MARKDOWN)
             label = note->label;
-        style_paragraph(out, style, note->tone == TONE_WARNING ? YELLOW : BOLD, label, LABEL_WIDTH,
-                        note->text);
+        style_paragraph(out, style, note->tone == TONE_WARNING ? YELLOW : BOLD, label,
+                        NOTES_LABEL_WIDTH, note->text);
     }
 }
 

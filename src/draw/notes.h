@@ -3,6 +3,8 @@
 
 #include "draw/style.h"
 
+enum { NOTES_LABEL_WIDTH = 9 }; // on a terminal
+
 enum tone { TONE_PLAIN, TONE_GOOD, TONE_BAD, TONE_WARNING };
 
 struct note {

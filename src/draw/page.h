@@ -30,3 +30,5 @@ void picture_end(struct text *out);
 // A generous guess at the width of text in a picture, and at how many of its bytes fit in a width.
 double text_size_width_px(const char *printable, double font_px);
 size_t text_size_fit(const char *printable, double font_px, double width_px);
+// The same, but it ends at a blank if there is one.
+size_t text_size_line(const char *printable, double font_px, double width_px);

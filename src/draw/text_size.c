@@ -39,3 +39,10 @@ size_t text_size_fit(const char *printable, double font_px, double width_px) {
     double width_em;
     return measure(printable, width_px / font_px, &width_em);
 }
+
+size_t text_size_line(const char *printable, double font_px, double width_px) {
+    size_t fits = text_size_fit(printable, font_px, width_px), end = fits;
+    while (end > 0 && printable[end] && printable[end] != ' ')
+        end--;
+    return end > 0 ? end : fits;
+}

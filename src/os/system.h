@@ -29,6 +29,9 @@ bool os_has_spare_descriptors(struct error *error);
 // What may part the names in a path.
 extern const char OS_SEPARATORS[];
 extern const char OS_NVML_LIBRARY[], OS_NVML_ADVICE[], OS_CURL_LIBRARY[], OS_CURL_ADVICE[];
+// The files in which librsvg, cairo and GObject are looked for, up to a NULL.
+extern const char *const OS_RSVG_LIBRARIES[];
+extern const char OS_RSVG_ADVICE[];
 // Why a program may not be found in PATH.
 extern const char OS_PATH_ADVICE[];
 // NULL where clocks can be locked.

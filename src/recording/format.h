@@ -13,4 +13,7 @@ enum { MOST_UNMATCHED_MIB = 128 };
 #define FILE_EVENTS "events.jsonl"
 #define FILE_SUMMARY "summary.json"
 #define FILE_PAGE "report.html"
+#define FILE_CARD_SVG "card.svg"
+#define FILE_CARD_PNG "card.png"
+#define FILE_CARD_MARKDOWN "card.md"
 #define FILE_SAMPLES_FORMAT "samples/%s.csv"

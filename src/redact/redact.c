@@ -295,7 +295,8 @@ static void redact_info(const char *kind, json_t *info, const struct strings *pa
     json_object_foreach_safe(info, next, key, value) {
         bool is_known_text =
             json_is_string(value) && !string_equal(json_string_value(value), HIDDEN);
-        bool is_known_number = json_is_number(value) && string_is_listed(key, "context params");
+        bool is_known_number =
+            json_is_number(value) && string_is_listed(key, "context params slots");
         if (!is_known_text && !is_known_number)
             json_object_del(info, key);
     }

@@ -55,20 +55,22 @@ static const char *mark_of(const struct summary *summary, const struct phase *ph
     return "";
 }
 
+struct shown show_margin(double error, double value) {
+    struct shown margin = {""};
+    double pct = 100 * error / value;
+    if (fabs(pct) < 1e9)
+        snprintf(margin.text, sizeof margin.text, "±%.*f%%", pct < 0.95, pct);
+    return margin;
+}
+
 struct shown table_cell(const struct summary *summary, const struct phase *phase, const char *key) {
     const struct figure *figure = figure_find(PHASE_FIGURES, key);
     double value = figures_shown_value(phase, figure);
-    struct shown cell = {""};
-
-    if (figure->is_margin) {
-        double pct = 100 * value / figures_shown_value(phase, figure - 1);
-        if (fabs(pct) < 1e9)
-            snprintf(cell.text, sizeof cell.text, "±%.*f%%", pct < 0.95, pct);
-        return cell;
-    }
+    if (figure->is_margin)
+        return show_margin(value, figures_shown_value(phase, figure - 1));
 
     // Where the watts are withheld, a lone mark says why.
-    struct shown number = figure_show(figure, value);
+    struct shown cell = {""}, number = figure_show(figure, value);
     if (*number.text || (figure->unit == UNIT_WATTS && phase->is_unresolved))
         snprintf(cell.text, sizeof cell.text, "%.4s%.40s", mark_of(summary, phase, figure),
                  number.text);

@@ -14,6 +14,9 @@ bool caveat_marks(const struct summary *summary, const struct phase *phase,
 // The codes of all that do, with spaces between them.
 struct shown caveats_of(const struct summary *summary, const struct phase *phase, bool is_energy);
 
+// Such as "±2%". It is empty if either number is unknown.
+struct shown show_margin(double error, double value);
+
 // The phases, then the total, then NULL.
 const struct phase *table_row(const struct summary *summary, size_t row, struct style style);
 // One figure, with its mark. It is empty if the figure is unknown.

@@ -13,4 +13,5 @@ struct report_format {
     // Says why this summary cannot be written in the format, or returns NULL if it can.
     const char *(*refusal)(const struct summary *summary);
     bool is_for_posting; // so it is redacted unless the user says otherwise
+    bool is_binary;      // so it is not for a terminal; `write` adds nothing if it fails
 };

@@ -190,16 +190,21 @@ char *setup_title(const struct summary *summary) {
     return title.data;
 }
 
-char *setup_subtitle(const struct summary *summary) {
-    struct text line = {0};
-    const char *utc = json_text_at(summary->recording->run, "start_utc"), *name;
+void setup_describe_hardware(const struct summary *summary, struct text *line) {
+    const char *name;
     json_t *device;
     json_object_foreach (part_of(summary, "devices"), name, device)
-        add_known(&line, " · ", json_text_at(device, "model"));
+        add_known(line, " · ", json_text_at(device, "model"));
 
-    add_known(&line, "", line.length ? NULL : summary->timeline.gpu_name);
-    add_known(&line, " · ", text_of(summary, "machine", "board"));
-    add_known(&line, " · ", cpu_name(summary));
+    add_known(line, "", line->length ? NULL : summary->timeline.gpu_name);
+    add_known(line, " · ", text_of(summary, "machine", "board"));
+    add_known(line, " · ", cpu_name(summary));
+}
+
+char *setup_subtitle(const struct summary *summary) {
+    struct text line = {0};
+    const char *utc = json_text_at(summary->recording->run, "start_utc");
+    setup_describe_hardware(summary, &line);
     if (utc)
         text_add_itemf(&line, " · ", "%.10s", utc);
     return text_take(&line);

@@ -5,6 +5,8 @@
 
 extern const struct fact MACHINE_FACTS[], CONDITION_FACTS[];
 
+// Adds the names of the GPUs, the board and the CPU.
+void setup_describe_hardware(const struct summary *summary, struct text *line);
 // NULL where it is unknown.
 const char *setup_engine_version(const struct summary *summary);
 // NULL without a command.

@@ -58,13 +58,7 @@ static void write_words(struct pen *pen, const char *look, const char *swatch, c
 static void write_sentences(struct pen *pen, const char *look, const char *sentences) {
     char *printable = unicode_printable(sentences);
     for (char *rest = printable; *rest; rest += strspn(rest, " ")) {
-        size_t length = text_size_fit(rest, FONT_PX, LONGEST_PX);
-        size_t end = length;
-        while (end > 0 && rest[end] && rest[end] != ' ')
-            end--;
-        if (end > 0)
-            length = end;
-
+        size_t length = text_size_line(rest, FONT_PX, LONGEST_PX);
         char *line = string_slice(rest, length);
         new_line(pen, 0);
         write_words(pen, look, NULL, line);

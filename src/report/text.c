@@ -3,6 +3,7 @@
 
 #include "base/unicode.h"
 #include "os/terminal.h"
+#include "report/bench.h"
 #include "report/cells.h"
 #include "report/facts.h"
 #include "report/report.h"
@@ -22,6 +23,11 @@ static void describe_command(const struct summary *summary, struct text *line) {
 }
 
 static void write_text(const struct summary *summary, struct style style, struct text *out) {
+    if (summary->bench) {
+        bench_write_text(summary, style, out);
+        return;
+    }
+
     static const struct fact heading[] = {
         {"Command", describe_command}, {"Labels", describe_labels}, {0}};
     struct notes above = {0}, results = {0}, warnings = {0};

@@ -18,8 +18,9 @@ bool analysis_open(const char *folder, struct analysis *analysis, struct error *
            summary_make(&analysis->recording, &analysis->summary, error);
 }
 
+// `has_changed` may be NULL.
 static bool save_if_changed(const struct analysis *analysis, const char *format, const char *folder,
-                            const char *name, struct error *error) {
+                            const char *name, bool *has_changed, struct error *error) {
     struct text fresh = {0}, saved = {0};
     report_format_named(format)->write(&analysis->summary, STYLE_PLAIN, &fresh);
 
@@ -28,6 +29,8 @@ static bool save_if_changed(const struct analysis *analysis, const char *format,
                       os_read_file(path, fresh.length, &saved) == 0 &&
                       string_equal(saved.data, fresh.data);
     bool ok = is_current || save_file(folder, name, &fresh, error);
+    if (has_changed)
+        *has_changed = !is_current;
 
     free(path);
     free(fresh.data);
@@ -35,11 +38,32 @@ static bool save_if_changed(const struct analysis *analysis, const char *format,
     return ok;
 }
 
+// A PNG is slow to draw, so it is kept until the SVG changes. Without its library it is left out.
+static bool save_cards(const struct analysis *analysis, const char *folder, struct error *error) {
+    bool has_changed;
+    if (!save_if_changed(analysis, "md", folder, FILE_CARD_MARKDOWN, NULL, error) ||
+        !save_if_changed(analysis, "card", folder, FILE_CARD_SVG, &has_changed, error))
+        return false;
+
+    struct text png = {0};
+    char *path = string_format("%s/" FILE_CARD_PNG, folder);
+    if (has_changed)
+        os_remove_file(path);
+    if (!os_exists(path))
+        report_format_named("png")->write(&analysis->summary, STYLE_PLAIN, &png);
+
+    bool ok = png.length == 0 || save_file(folder, FILE_CARD_PNG, &png, error);
+    free(png.data);
+    free(path);
+    return ok;
+}
+
 bool analysis_save(struct analysis *analysis, const char *folder, line_redactor *redact_line,
                    struct error *error) {
-    return save_if_changed(analysis, "json", folder, FILE_SUMMARY, error) &&
+    return save_if_changed(analysis, "json", folder, FILE_SUMMARY, NULL, error) &&
            analysis_redact(analysis, redact_line, error) &&
-           save_if_changed(analysis, "html", folder, FILE_PAGE, error);
+           save_if_changed(analysis, "html", folder, FILE_PAGE, NULL, error) &&
+           (!analysis->summary.bench || save_cards(analysis, folder, error));
 }
 
 static void drop_line(struct strings *words, const json_t *lists) {

@@ -6,6 +6,8 @@
     X(json)                                                                                        \
     X(html)                                                                                        \
     X(svg)                                                                                         \
+    X(card)                                                                                        \
+    X(png)                                                                                         \
     X(markdown)                                                                                    \
     X(csv)                                                                                         \
     X(perfetto)                                                                                    \

@@ -9,7 +9,16 @@
 static int write_format(const struct report_plan *plan, const struct summary *summary) {
     struct text out = {0};
     struct style style = plan->output ? STYLE_PLAIN : style_of(OS_STDOUT);
-    report_format_named(plan->format)->write(summary, style, &out);
+    const struct report_format *format = report_format_named(plan->format);
+    if (format->is_binary && !plan->output && os_is_terminal(OS_STDOUT))
+        return complain(EXIT_FAILED, "a terminal cannot show --format %s; name a file with -o",
+                        format->name);
+
+    format->write(summary, style, &out);
+    if (format->is_binary && out.length == 0) {
+        free(out.data);
+        return complain(EXIT_FAILED, "the picture could not be drawn as --format %s", format->name);
+    }
     return deliver(&out, plan->output);
 }
 

@@ -11,6 +11,7 @@
 #include "os/tree.h"
 #include "os/user.h"
 #include "recorder/recorder.h"
+#include "recording/format.h"
 #include "recording/keys.h"
 #include "recording/writer.h"
 #include "session/output.h"
@@ -176,6 +177,14 @@ static void print_summary(const struct summary *summary, const char *folder) {
     report_format_named("text")->write(summary, style, &out);
     text_add(&out, "\n");
     style_paragraph(&out, style, BOLD, "Saved", 9, folder);
+    if (summary->bench) {
+        const char *why_no_png = report_format_named("png")->refusal(summary);
+        char *files =
+            string_format(FILE_CARD_MARKDOWN ", " FILE_CARD_SVG "%s%s", why_no_png ? "; " : ", ",
+                          why_no_png ? why_no_png : FILE_CARD_PNG);
+        style_paragraph(&out, style, BOLD, "To post", 9, files);
+        free(files);
+    }
 
     os_write_all(OS_STDERR, out.data, out.length);
     free(out.data);

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from pytest import approx
-from support import gallery
+from support import cards, gallery
 from support.board import rapl, workload
 from support.comparisons import hostile_sweep, quant_sweep
 from support.gallery import MARKUP, PHASE, render
@@ -40,6 +40,9 @@ RECORDINGS = {
     "day": written(gallery.day),
     "hostile": written(gallery.hostile),
     "soak": written(throttling_soak),
+    "bench": written(cards.full),
+    "bench-bare": written(cards.bare),
+    "bench-hostile": written(cards.hostile),
     "no-sensors": no_sensors,
     "rtx-5080": rtx_5080,
 }
@@ -100,10 +103,20 @@ def test_nothing_overlaps(visit, report_of, name, width, scheme):
     check_and_shoot(visit(report_of(name), width, color_scheme=scheme), f"{name}-{width}")
 
 
-@pytest.mark.parametrize("name", RECORDINGS)
+@pytest.mark.parametrize("name", [name for name in RECORDINGS if not name.startswith("bench-")])
 def test_nothing_overlaps_in_the_picture(visit, report_of, name):
     page = visit(report_of(name, "svg"), 900)
     page.screenshot(path=BUILD / f"screenshots/{name}-picture.png")
+    assert page.evaluate(LAYOUT_FAULTS) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "scheme"), [("bench", "light"), ("bench-bare", "light"), ("bench-hostile", "dark")]
+)
+def test_nothing_overlaps_on_a_card(visit, report_of, name, scheme):
+    folder = report_of(name).with_suffix("")
+    page = visit(folder / "card.svg", 900, color_scheme=scheme)
+    page.screenshot(path=BUILD / f"screenshots/{name}-card.png")
     assert page.evaluate(LAYOUT_FAULTS) == []
 
 

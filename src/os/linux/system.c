@@ -58,6 +58,8 @@ char *os_cpu_name(void) {
 }
 
 const char OS_CURL_LIBRARY[] = "libcurl.so.4";
+const char *const OS_RSVG_LIBRARIES[] = {"librsvg-2.so.2", NULL};
+const char OS_RSVG_ADVICE[] = "a PNG needs librsvg: sudo apt install librsvg2-2";
 const char *const OS_WHY_NO_CLOCK_LOCK = NULL;
 
 char *os_boot_id(void) {

@@ -8,6 +8,9 @@
 #include "base/text.h"
 
 const char OS_CURL_LIBRARY[] = "/usr/lib/libcurl.4.dylib";
+const char *const OS_RSVG_LIBRARIES[] = {"/opt/homebrew/lib/librsvg-2.2.dylib",
+                                         "/usr/local/lib/librsvg-2.2.dylib", NULL};
+const char OS_RSVG_ADVICE[] = "a PNG needs librsvg: brew install librsvg";
 const char *const OS_WHY_NO_CLOCK_LOCK = "macOS has no way to set a clock";
 
 static struct {

@@ -30,6 +30,9 @@ int os_cpu_count(void) {
 }
 
 const char OS_CURL_LIBRARY[] = "libcurl-4.dll";
+const char *const OS_RSVG_LIBRARIES[] = {"librsvg-2-2.dll", "libcairo-2.dll",
+                                         "libgobject-2.0-0.dll", NULL};
+const char OS_RSVG_ADVICE[] = "a PNG needs librsvg: put MSYS2's librsvg-2-2.dll in PATH";
 
 const char OS_SEPARATORS[] = "/\\";
 const char OS_NVML_LIBRARY[] = "nvml.dll";

@@ -62,10 +62,14 @@ static void write_html(const struct summary *summary, struct style style, struct
     struct notes warnings = {0};
     facts_add_warnings(summary, style, &warnings);
 
-    page_begin(out, title);
-    write_heading(summary, title, out);
-    html_write_headline(summary, out);
-    notes_write_warnings(warnings, out);
+    if (summary->bench) {
+        html_begin_bench(summary, warnings, out);
+    } else {
+        page_begin(out, title);
+        write_heading(summary, title, out);
+        html_write_headline(summary, out);
+        notes_write_warnings(warnings, out);
+    }
 
     struct strips strips;
     html_write_timelines(summary, &strips, out);

@@ -38,7 +38,7 @@ def ours(options: argparse.Namespace) -> Speeds:
         port = holder.getsockname()[1]
 
     with tempfile.TemporaryDirectory() as folder:
-        tests = ["--depth", 0, "--concurrency", 1, "--duration", "40s", "--idle", 0]
+        tests = ["--depth", 0, "--concurrency", 1, "--duration", "25s", "--idle", 0]
         server = ["--url", f"http://127.0.0.1:{port}/v1", "--", "llama-server", "--port", port]
         output_of(options.infermeter, "bench", "-o", folder, *tests, *server, *settings(options))
         summary = json.loads(output_of(options.infermeter, "report", folder, "--format", "json"))

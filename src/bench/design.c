@@ -70,13 +70,20 @@ static void fit_prompt(struct experiment *experiment, struct bench_test test, do
     }
 }
 
+// The first two tests also get the time of a curve that the user has left out.
+static double basic_limit_s(const struct experiment *experiment, double share) {
+    const struct bench_plan *plan = experiment->plan;
+    int left_out = (numbers_range(&plan->depths).max == 0) + (numbers_range(&plan->users).max == 1);
+    return share_s(experiment, share) * (1 + left_out);
+}
+
 // Runs one of the first two tests, with its length halved until it fits the time and the context.
 static struct known run_basic(struct experiment *experiment, const struct known *warm_up,
                               struct bench_test test) {
     bool is_prefill = test.kind == TEST_PREFILL;
     double *length = is_prefill ? &test.prompt_tokens : &test.output_tokens;
     const double shortest = is_prefill ? SHORTEST_PROMPT_TOKENS : SHORTEST_ANSWER_TOKENS,
-                 limit_s = share_s(experiment, is_prefill ? PREFILL_SHARE : DECODE_SHARE);
+                 limit_s = basic_limit_s(experiment, is_prefill ? PREFILL_SHARE : DECODE_SHARE);
 
     for (const double usual = *length;; *length /= 2) {
         double round_s = foresee_round_s(warm_up, &test);

@@ -158,6 +158,8 @@ static struct round send_round(struct experiment *experiment, const struct bench
         .on_progress = on_progress,
         .context = &batch,
         .bare_text = test->is_bare ? bare_text(experiment) : NULL};
+
+    // The requests themselves say what went wrong, and a failed test need not end the bench.
     client_run(client, &load);
     fault_clear(&client->fault);
     client->outage = (struct outage){.last = client->outage.last};

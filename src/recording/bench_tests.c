@@ -46,6 +46,7 @@ struct test_name test_name(const struct bench_test *test) {
         snprintf(text, size, "tg%dx%d", (int)test->output_tokens, (int)test->users);
     else
         snprintf(text, size, "tg%d", (int)test->output_tokens);
+
     return name;
 }
 

@@ -1,13 +1,16 @@
 """What a bench asks of a live server, and what it keeps when something goes wrong."""
 
 import json
+import re
 import signal
 import subprocess
 
 import pytest
 from fakes.batching import TEMPLATE_TOKENS, Batching
 from fakes.ollama import Ollama
+from fakes.server import DONE, event
 from pytest import approx
+from support.board import rapl
 from support.program import PYTHON, TESTS, argv, events, infermeter, report, wait_until
 
 pytestmark = pytest.mark.native
@@ -17,8 +20,8 @@ def options(home, url, *more):
     return ["bench", "--sysroot", home, "--idle", 0, "-o", home / "r", "--url", url, *more]
 
 
-def bench(home, url, *more, code=0):
-    done = infermeter(*options(home, url, "--duration", "1.2s", *more), code=code)
+def bench(home, url, *more, seconds=1.2, code=0):
+    done = infermeter(*options(home, url, "--duration", f"{seconds}s", *more), code=code)
     summary = report(home / "r")
     summary.stderr = done.stderr
     return summary
@@ -37,7 +40,7 @@ def program(port, longest_words):
 
 def test_prompts_are_new_and_exact_and_users_are_timed_only_together(server, home):
     engine = Batching(server)
-    summary = bench(home, server.url, "--depth", "600,0,600", "--concurrency", "8,4,1")
+    summary = bench(home, server.url, "--depth", "600,0,600", "--concurrency", "8,4,1", seconds=2)
     results = summary["bench"]
 
     lengths = {len(words) + TEMPLATE_TOKENS for words in engine.prompts}
@@ -75,20 +78,41 @@ def test_a_slow_machine_gets_shorter_tests_and_is_told_so(server, home):
     assert "Give a longer --duration" in summary.message("dropped_test")
 
 
+@pytest.mark.parametrize("step_s", [None, 0.02])
+def test_a_steady_test_is_held_only_as_long_as_the_sensor_needs(server, board, step_s):
+    def answer(body):
+        """All of it comes at once, so only the server's own times can be used."""
+        length = len(re.findall(r"\w+|\S", body["messages"][0]["content"]))
+        timings = {"prompt_n": length, "cache_n": 0, "prompt_ms": 20}
+        timings |= {"predicted_n": body["max_tokens"], "predicted_ms": 20}
+        return [0.021, event({"content": " word" * 128}, "length", timings=timings) + DONE]
+
+    server.handlers["/v1/chat/completions"] = answer
+    board.add(rapl("intel-rapl:0", "package-0", step_s=step_s) if step_s else {})
+    words = board.arguments("-i", "5ms", "--url", server.url, "--depth", 0, "--concurrency", 1)
+    infermeter("bench", *words[1:], env=board.env)
+    results = report(board.out)["bench"]
+
+    assert results["decode_tokens_per_s"] == approx(127 / 0.02)
+    assert results["prefill"]["requests"] >= 24 if step_s else results["prefill"]["requests"] == 3
+
+
 def test_a_refused_test_does_not_end_the_bench(server, home):
     Batching(server).refuses = lambda words: len(words) > 550
-    summary = bench(home, server.url, "--depth", "600", "--concurrency", "1")
+    summary = bench(home, server.url, "--depth", "600", "--concurrency", "2", seconds=2)
 
     assert dropped(summary)["@d600"] == "failed"
+    assert "HTTP 500: out of memory" in summary.message("failed_requests")
     assert summary["bench"]["repeat"]["tokens_per_s"] > 0
     assert "secret" not in (home / "r/report.html").read_text()
 
 
 def test_a_server_that_dies_keeps_what_is_done(home, port):
     url, server = program(port, 550)
-    summary = bench(home, url, "--depth", "600", "--concurrency", "2", *server, code=1)
+    summary = bench(home, url, "--depth", "600", "--concurrency", "2", *server, seconds=3, code=1)
 
     assert "the bench ended early: the server exited with code 9 during tg" in summary.stderr
+    assert "out of memory" in summary.stderr
     assert "exited with code 9" in summary.message("stopped")
     assert summary["bench"]["decode_tokens_per_s"] > 0
     assert summary.phase("load")["duration_s"] > 0

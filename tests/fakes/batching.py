@@ -70,8 +70,13 @@ class Batching:
         return users * len(self.steps_s[users]) / sum(self.steps_s[users])
 
 
+def die():
+    print("out of memory", file=sys.stderr, flush=True)
+    os._exit(9)
+
+
 if __name__ == "__main__":
     server = Server(int(sys.argv[1]))
     engine = Batching(server)
-    engine.refuses = lambda words: len(words) > int(sys.argv[2]) and os._exit(9)
+    engine.refuses = lambda words: len(words) > int(sys.argv[2]) and die()
     server.serve_forever(0.01)

@@ -27,7 +27,6 @@ static const char *const REMEDIES[DROP_REASONS] = {
     [DROPPED_TIME] = " Give a longer --duration.",
     [DROPPED_CONTEXT] = " Start the server with a larger context.",
     [DROPPED_SLOTS] = " Give it more slots, as with llama-server's -np or OLLAMA_NUM_PARALLEL.",
-    [DROPPED_FAILED] = " Its reply is in events.jsonl.",
 };
 
 static const struct bench_point NO_POINT = {NULL, NAN, NAN, NAN, NAN, NAN, NAN,
@@ -50,8 +49,8 @@ static void drop(struct summary *summary, const struct bench_test *test, enum dr
     const char *name = *ARRAY_LAST(&summary->bench->dropped_names);
     ARRAY_PUSH(&summary->bench->dropped, (struct dropped_test){name, reason, EXPLANATIONS[reason]});
 
-    // Every curve ends somewhere, and an early end has a warning of its own.
-    if (reason != DROPPED_STOP && (!test->is_optional || reason == DROPPED_FAILED))
+    // Every curve ends somewhere. An early end and a failed request have warnings of their own.
+    if (reason != DROPPED_STOP && !test->is_optional)
         warn(&summary->warnings, WARNING_DROPPED_TEST, name, "It was left out, because %s.%s",
              EXPLANATIONS[reason], REMEDIES[reason] ? REMEDIES[reason] : "");
 }
@@ -87,6 +86,23 @@ static void count_rounds(const struct summary *summary, size_t index, struct tal
     }
 }
 
+static void check_failures(struct summary *summary, size_t index) {
+    const struct request *requests;
+    size_t count = rounds_find(summary->recording, index, &requests), failed = 0;
+    const char *error = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (request_has_failed(&requests[i])) {
+            error = requests[i].error;
+            failed++;
+        }
+    }
+
+    warn(&summary->warnings, WARNING_FAILED_REQUESTS,
+         test_name(&summary->recording->tests.items[index]).text,
+         "%zu of its %zu requests failed, which ended the test. The last error was: %s", failed,
+         count, error);
+}
+
 static struct bench_point make_point(const struct bench_test *test, const struct phase *phase,
                                      struct tally *tally) {
     const struct figures *figures = &phase->figures;
@@ -96,6 +112,7 @@ static struct bench_point make_point(const struct bench_test *test, const struct
                                 .requests = (double)tally->speeds.count * test->users,
                                 .prompt_tokens = numbers_mean(&tally->prompt_tokens),
                                 .answer_tokens = numbers_mean(&tally->answer_tokens),
+
                                 .tokens_per_s = figures->tokens_per_s,
                                 .tokens_per_s_error = rounds_error(&tally->speeds),
                                 .user_tokens_per_s = figures->tokens_per_s / test->users,
@@ -127,6 +144,8 @@ static void measure_test(struct summary *summary, size_t index) {
     const struct phase *phase = find_phase(summary, test_name(test).text);
     struct tally tally = {.flaw = DROPPED_STOP};
     count_rounds(summary, index, &tally);
+    if (tally.flaw == DROPPED_FAILED)
+        check_failures(summary, index);
 
     if (phase && phase->figures.tokens_per_s > 0 && tally.speeds.count)
         add_point(summary->bench, test, make_point(test, phase, &tally));

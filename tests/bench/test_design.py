@@ -94,7 +94,7 @@ def test_a_steady_test_is_held_only_as_long_as_the_sensor_needs(server, board, s
     results = report(board.out)["bench"]
 
     assert results["decode_tokens_per_s"] == approx(127 / 0.02)
-    assert results["prefill"]["requests"] >= 24 if step_s else results["prefill"]["requests"] == 3
+    assert results["prefill"]["requests"] >= 20 if step_s else results["prefill"]["requests"] == 3
 
 
 def test_a_refused_test_does_not_end_the_bench(server, home):

@@ -23,7 +23,10 @@ struct server {
     struct other_users other_users;
     enum { NOT_STARTED, READY, HAS_FAILED, UNAVAILABLE } stage; // by its last reply
     enum cache_remedy cache_remedy;
-    bool is_launched, has_begun, overlaps, counts_cache;
+    // For one request at a time, and for several. Choosing may take a slow machine long.
+    enum cache_remedy remedies[2];
+    bool has_chosen[2];
+    bool is_launched, overlaps, counts_cache;
 };
 
 static bool keep_waiting(const struct server *server, int64_t from_ns, const char *why,
@@ -182,10 +185,11 @@ static double count_prompt(void *state, const char *text) {
 static void begin(void *state, const struct traffic *traffic, struct prose *prose) {
     struct server *server = state;
     bool overlaps = traffic_overlaps(traffic);
-    if (!server->plan.allows_prompt_cache && (!server->has_begun || overlaps != server->overlaps))
-        server->cache_remedy =
+    if (!server->plan.allows_prompt_cache && !server->has_chosen[overlaps])
+        server->remedies[overlaps] =
             prompt_cache_choose(&server->chats, overlaps, server->plan.timeouts.request_ns);
-    server->has_begun = true;
+    server->has_chosen[overlaps] = true;
+    server->cache_remedy = server->remedies[overlaps];
     server->overlaps = overlaps;
 
     if (prose)

@@ -29,6 +29,7 @@ struct soak_job {
     struct client client;
     struct endpoint endpoint;
     char *key;
+    bool was_stopped;
 };
 
 static bool check_lengths(const struct soak_plan *plan, const struct prompts *prompts,
@@ -236,7 +237,8 @@ static int drive(void *context, struct driver *driver) {
     const struct soak_script *script = job->plan->script;
     bool ok = script ? script->send_loads(script->context, client, &job->endpoint, job->workload)
                      : warm_up_and_sustain(client, job->plan);
-    if (!ok && driver_stop_reason(driver))
+    job->was_stopped = !ok && driver_stop_reason(driver);
+    if (job->was_stopped)
         fault_set(&client->fault, NULL, "%s", driver_stop_reason(driver));
     if (!ok)
         driver_add_event(driver, driver_now_ns(driver), "stop",
@@ -285,7 +287,10 @@ static int conclude(void *context, const char *folder, int exit_code) {
         complain(EXIT_FAILED, "the %s ended early: %s", job->plan->script ? "bench" : "soak",
                  reason);
         free(reason);
-        if (job->plan->session.server_url && !job->client.has_answer)
+
+        // A bench does not start a dead server again, so its last words are still at the end.
+        bool has_died = job->plan->script && !job->was_stopped;
+        if (job->plan->session.server_url && (!job->client.has_answer || has_died))
             show_log_tail(folder);
     }
     return exit_code ? EXIT_FAILED : 0;

@@ -12,7 +12,7 @@ import sys
 import tempfile
 
 from fakes import server
-from support import gallery
+from support import benches, gallery
 from support import mac as mac_support
 from support.program import TESTS
 
@@ -164,7 +164,10 @@ def packed(folder):
 def recordings(scratch):
     gallery.benchmark(scratch / "benchmark").write()
     gallery.hostile(scratch / "hostile").write()
-    return map(packed, [scratch / "benchmark", scratch / "hostile", *TESTS.glob("recordings/*")])
+    bench = benches.Bench(scratch / "bench").load(1, 0).test("prefill", 4000, rounds=2)
+    bench.decode(100, rounds=1).decode(160, rounds=1, users=2).finish().write()
+    made = [scratch / name for name in ("benchmark", "hostile", "bench")]
+    return map(packed, [*made, *TESTS.glob("recordings/*")])
 
 
 def seeds(scratch):

@@ -27,7 +27,7 @@ struct subject {
     int64_t origin_ns, prepared_ns, start_ns;
     double idle_cpus;
     double peak_bytes, highest_possible_bytes;
-    int changes; // of the external, when those two were started
+    int changes; // of the external process, when those two were started
     bool lacks_reads;
     struct reported { // what the last event was about
         enum external_state state;

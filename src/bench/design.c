@@ -85,7 +85,7 @@ static struct known run_basic(struct experiment *experiment, const struct known 
     const double shortest = is_prefill ? SHORTEST_PROMPT_TOKENS : SHORTEST_ANSWER_TOKENS,
                  limit_s = basic_limit_s(experiment, is_prefill ? PREFILL_SHARE : DECODE_SHARE);
 
-    for (const double usual = *length;; *length /= 2) {
+    for (bool is_first = true;; is_first = false) {
         double round_s = foresee_round_s(warm_up, &test);
         struct test_result result = {find_obstacle(experiment, &test)};
         if (!result.flaw && *length > shortest && round_s > share_s(experiment, ROUND_SHARE))
@@ -95,12 +95,14 @@ static struct known run_basic(struct experiment *experiment, const struct known 
             if (is_prefill)
                 fit_prompt(experiment, test, round_s);
             result = experiment_hold(experiment, &test, ns_of(limit_s));
-        } else if (*length == usual) {
+        } else if (is_first) {
             experiment_drop(experiment, test, result.flaw);
         }
 
         if (*length == shortest || (result.flaw != DROPPED_TIME && result.flaw != DROPPED_CONTEXT))
             return (struct known){test, result};
+
+        *length /= 2;
         if (is_prefill) // it may have been fitted to a prompt that was cut
             experiment->length_scale = 1;
     }

@@ -126,6 +126,7 @@ static void add_point(struct bench *bench, const struct bench_test *test,
                       struct bench_point point) {
     if (test->kind == TEST_PREFILL) {
         bench->prefill = point;
+        bench->ttft_ms = point.ttft_ms;
     } else if (test->kind == TEST_REPEAT) {
         bench->repeat = point;
     } else if (test->is_deep) {
@@ -193,8 +194,10 @@ static double error_pct(const struct bench_point *point) {
 
 static void measure_drift(struct summary *summary) {
     struct bench *bench = summary->bench;
+    if (!bench->prefill.phase)
+        return;
+
     double noise_pct = hypot(error_pct(&bench->prefill), error_pct(&bench->repeat));
-    bench->ttft_ms = bench->prefill.ttft_ms;
     bench->drift_pct = 100 * (bench->repeat.tokens_per_s / bench->prefill.tokens_per_s - 1);
     bench->has_drifted = fabs(bench->drift_pct) > fmax(LEAST_DRIFT_PCT, noise_pct);
 
@@ -243,6 +246,8 @@ void bench_measure(struct summary *summary) {
         (struct bench){.prefill = NO_POINT,
                        .decode = NO_POINT,
                        .repeat = NO_POINT,
+                       .ttft_ms = NAN,
+                       .drift_pct = NAN,
                        .cold_load_s = NAN,
                        .warm_load_s = NAN,
                        .context_tokens = json_number_at(recording->requests.info, "context"),

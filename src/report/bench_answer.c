@@ -92,13 +92,27 @@ static void describe_machine(const struct summary *summary, struct text *line) {
     }
 
     setup_describe_hardware(summary, line);
+    double cpus = json_number_at(part_of(summary, "machine"), "cpu_count");
+    if (cpus > 0)
+        text_add_itemf(line, " · ", "%.0f logical CPU%s", cpus, plural(cpus));
+
     double memory_bytes = json_number_at(part_of(summary, "machine"), "memory_bytes");
     if (memory_bytes > 0)
         text_add_itemf(line, " · ", "%s of RAM", show_bytes(memory_bytes).text);
 }
 
-static const struct fact SETUP_FACTS[] = {
-    {"Engine", describe_engine}, {"Machine", describe_machine}, {"Labels", describe_labels}, {0}};
+// A bench labels itself with its model, which the title names already.
+static void describe_other_labels(const struct summary *summary, struct text *line) {
+    json_t *labels = json_deep_copy(part_of(summary, "labels"));
+    json_object_del(labels, "model");
+    describe_pairs(labels, line);
+    json_decref(labels);
+}
+
+static const struct fact SETUP_FACTS[] = {{"Engine", describe_engine},
+                                          {"Machine", describe_machine},
+                                          {"Labels", describe_other_labels},
+                                          {0}};
 
 static void add_energy(const struct summary *summary, const struct bench_point *point,
                        struct headline *headline) {
@@ -118,12 +132,14 @@ static void add_energy(const struct summary *summary, const struct bench_point *
 }
 
 static struct headline speed_headline(const struct summary *summary, const char *label,
-                                      const struct bench_point *point) {
+                                      const char *work, const struct bench_point *point) {
     struct headline headline = {label, "tokens/s", bench_cell(summary, point, "tokens_per_s"),
                                 bench_speed_margin(point)};
     if (point->phase) {
         headline.test = point->phase->name;
         add_energy(summary, point, &headline);
+        if (headline.detail.length == 0)
+            text_add(&headline.detail, work);
     }
     return headline;
 }
@@ -215,17 +231,14 @@ static void describe_memory(const struct summary *summary, struct text *line) {
         add_known(line, show_bytes(total->peak_gpu_memory_bytes), "on the GPU");
     if (total->peak_rss_bytes > 0)
         add_known(line, show_bytes(total->peak_rss_bytes), "in RAM");
-    text_add(line, line->length ? ", at the peak" : "");
-}
+    text_add(line, line->length ? " at most" : "");
 
-static void describe_traffic(const struct summary *summary, struct text *line) {
     const struct bandwidth *bandwidth = &summary->bench->diagnosis.bandwidth;
-    if (!(bandwidth->used_bytes_per_s > 0))
-        return;
-
-    text_addf(line, "decode reads %s GB/s", show_number(bandwidth->used_bytes_per_s / 1e9).text);
+    if (bandwidth->used_bytes_per_s > 0)
+        text_add_itemf(line, "; ", "decode reads %s GB/s",
+                       show_number(bandwidth->used_bytes_per_s / 1e9).text);
     if (!isnan(bandwidth->used_pct))
-        text_addf(line, ", %.0f%% of the memory's %s GB/s", bandwidth->used_pct,
+        text_addf(line, " of a possible %s",
                   show_number(bandwidth->possible_bytes_per_s / 1e9).text);
 }
 
@@ -246,23 +259,26 @@ static void describe_dropped(const struct summary *summary, struct text *line) {
     const struct bench *bench = summary->bench;
     for (enum drop_reason reason = 0; reason < DROP_REASONS; reason++) {
         const char *explanation = NULL;
+        size_t count = 0;
         for (size_t i = 0; i < bench->dropped.count; i++) {
             if (bench->dropped.items[i].reason != reason)
                 continue;
-            text_add_item(line, explanation ? ", " : "; ", bench->dropped.items[i].name);
+            text_add_item(line, count++ ? ", " : "; ", bench->dropped.items[i].name);
             explanation = bench->dropped.items[i].explanation;
         }
 
         if (explanation)
-            text_addf(line, " (%s)", explanation);
+            text_addf(line, " (%s%s)", count > 1 ? "each because " : "", explanation);
     }
 }
 
-static const struct fact DETAIL_FACTS[] = {
-    {"Energy", describe_scope},     {"Cost", describe_cost},
-    {"Memory", describe_memory},    {"Traffic", describe_traffic},
-    {"Load", describe_load},        {"Drift", describe_drift},
-    {"Left out", describe_dropped}, {0}};
+static const struct fact DETAIL_FACTS[] = {{"Energy", describe_scope},
+                                           {"Cost", describe_cost},
+                                           {"Memory", describe_memory},
+                                           {"Load", describe_load},
+                                           {"Drift", describe_drift},
+                                           {"Left out", describe_dropped},
+                                           {0}};
 
 static void add_note(struct notes *notes, const char *label, enum tone tone, const char *words) {
     struct text line = {0};
@@ -288,10 +304,11 @@ static void add_verdict(const struct diagnosis *diagnosis, struct notes *notes) 
 
 struct answer answer_make(const struct summary *summary) {
     const struct bench *bench = summary->bench;
-    struct answer answer = {model_name(summary), describe_weights(summary),
-                            .headlines = {speed_headline(summary, "Prefill", &bench->prefill),
-                                          speed_headline(summary, "Decode", &bench->decode),
-                                          ttft_headline(summary), users_headline(summary)}};
+    struct answer answer = {
+        model_name(summary), describe_weights(summary),
+        .headlines = {speed_headline(summary, "Prefill", "in reading a prompt", &bench->prefill),
+                      speed_headline(summary, "Decode", "in writing an answer", &bench->decode),
+                      ttft_headline(summary), users_headline(summary)}};
 
     if (bench->depths.count > 1)
         answer.curves[answer.curve_count++] = (struct bench_curve){

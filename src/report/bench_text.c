@@ -66,12 +66,13 @@ static void gather(struct notes *part, struct notes *notes) {
 
 void bench_write_text(const struct summary *summary, struct style style, struct text *out) {
     struct answer answer = answer_make(summary);
-    struct notes above = {0}, below = {0};
+    struct notes above = {0}, below = {0}, warnings = {0};
+    bool is_markdown = style.dialect == DIALECT_MARKDOWN;
     char *title = string_format(*answer.weights ? "%s (%s)" : "%s", answer.model, answer.weights);
     for (size_t i = 0; i < HEADLINE_COUNT; i++)
         add_headline(&answer.headlines[i], &above);
 
-    if (style.dialect == DIALECT_MARKDOWN) {
+    if (is_markdown) {
         // A forum joins lists that follow each other, so the table stands between the two.
         style_section(out, style, title);
         gather(&answer.setup, &above);
@@ -89,8 +90,9 @@ void bench_write_text(const struct summary *summary, struct style style, struct 
 
     gather(&answer.verdict, &below);
     gather(&answer.details, &below);
-    facts_add_warnings(summary, style, &below);
+    facts_add_warnings(summary, style, is_markdown ? &below : &warnings);
     notes_write(NULL, below, style, out);
+    notes_write(NULL, warnings, style, out);
     answer_free(&answer);
     free(title);
 }

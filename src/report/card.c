@@ -13,7 +13,7 @@ static const char CARD_CSS[] = {
 };
 
 enum { EDGE_PX = 32, GAP_PX = 12, PADDING_PX = 14, INNER_PX = CARD_WIDTH_PX - 2 * EDGE_PX };
-enum { LABEL_PX = 76, BAR_PX = 64, MOST_BARS = 7 };
+enum { LABEL_PX = 76, BAR_PX = 64, WIDEST_PITCH_PX = 88, MOST_BARS = 7 };
 
 struct font {
     const char *look;
@@ -56,10 +56,13 @@ static void write_text(struct pen *pen, struct font font, const char *words) {
     free(printable);
 }
 
+static struct pen beside_label(const struct pen *pen) {
+    return (struct pen){pen->out, pen->x_px + LABEL_PX, pen->width_px - LABEL_PX, pen->y_px};
+}
+
 static void write_notes(struct pen *pen, const struct note *notes, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        struct pen label = *pen,
-                   body = {pen->out, pen->x_px + LABEL_PX, pen->width_px - LABEL_PX, pen->y_px};
+        struct pen label = *pen, body = beside_label(pen);
         write_text(&label, DIMMED, notes[i].label);
         write_text(&body, notes[i].tone == TONE_WARNING ? ALERT : BODY, notes[i].text);
         pen->y_px = body.y_px;
@@ -143,7 +146,11 @@ static void write_bars(const struct summary *summary, const struct bench_curve *
                        struct pen *pen) {
     const struct bench_points *points = curve->points;
     size_t count = min_size(points->count, MOST_BARS);
-    double top = 0, pitch_px = pen->width_px / (double)count, width_px = fmin(56, 0.7 * pitch_px);
+    double pitch_px = fmin(WIDEST_PITCH_PX, pen->width_px / (double)count),
+           width_px = 0.66 * pitch_px;
+    double left_px = pen->x_px + (pen->width_px - (double)count * pitch_px) / 2;
+
+    double top = 0;
     for (size_t i = 0; i < points->count; i++)
         top = fmax(top, points->items[i].tokens_per_s);
 
@@ -151,8 +158,7 @@ static void write_bars(const struct summary *summary, const struct bench_curve *
     double base_px = pen->y_px + 22 + BAR_PX;
     for (size_t i = 0; i < count; i++) {
         const struct bench_point *point = &points->items[i * (points->count - 1) / (count - 1)];
-        double x = bench_curve_x(curve, point),
-               middle_px = pen->x_px + ((double)i + 0.5) * pitch_px;
+        double x = bench_curve_x(curve, point), middle_px = left_px + ((double)i + 0.5) * pitch_px;
         double height_px = fmax(1, BAR_PX * point->tokens_per_s / top);
         markup_addf(pen->out,
                     "<rect class=\"accent c%zu\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
@@ -185,8 +191,12 @@ static void write_verdict(const struct notes *verdict, struct pen *pen) {
 
     struct text content = {0};
     struct pen inside = box_inside(pen, 0, 1, &content);
-    write_text(&inside, VERDICT, verdict->items->text);
-    inside.y_px += 2;
+    struct pen label = inside, words = beside_label(&inside);
+    label.y_px += VERDICT.size_px - DIMMED.size_px;
+    write_text(&label, DIMMED, verdict->items->label);
+    write_text(&words, VERDICT, verdict->items->text);
+
+    inside.y_px = words.y_px + 2;
     write_notes(&inside, verdict->items + 1, verdict->count - 1);
     write_boxes(pen, verdict->items->tone == TONE_WARNING ? "wash c1" : "wash c0", &inside, 1);
 }

@@ -42,6 +42,7 @@ def test_every_format_gives_the_same_answer(full):
     facts += ["Simulated GPU · Simulated CPU", "4000 tokens/s", "100 tokens/s", "128 ms"]
     facts += ["2.00 J/token", "at 200 W (GPU only)", "from gpu0", "for decode", "at 0.3/kWh"]
     facts += ["900 MiB in RAM", "16 or more", "3.00 s from storage", "tg128@d32768 (it does not"]
+    facts += ["450 GB/s of a possible 576", "Bound by memory bandwidth", "78%", "Use a smaller"]
     for name, text in answers(full).items():
         assert [fact for fact in facts if fact not in text] == [], name
         assert "secret" not in text

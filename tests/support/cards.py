@@ -20,8 +20,10 @@ class Bench(Soak):
             "command_line": ["bench", f"/home/secret/{model}"],
             "start_utc": "2026-01-02T03:04:05.000000Z",
             "machine": {"cpu": "Simulated CPU", "memory_bytes": 32768 * MIB},
-            "devices": {"gpu0": {"model": "Simulated GPU"}},
+            "devices": {"gpu0": {"model": "Simulated GPU", "memory_bus_bits": 256}},
             "models": [{"path": f"/home/secret/{model}", "quantization": "Q4_K_M"}],
+            "labels": {"model": f"/home/secret/{model}"},
+            "survey": {"bytes_per_token": 4.5e9, "weight_bytes": 4.9e9, "gpu_share": 1},
             "settings": {"idle_s": 2},
         }
         self.run["models"][0]["size_bytes"] = 4800 * MIB
@@ -81,7 +83,14 @@ def full(folder, has_energy=True, **options):
         bench.decode(tokens_per_s, users=users)
 
     rss = {"name": "process.rss_bytes", "kind": "gauge"}
-    bench.prefill("repeat").gauges((TEMPERATURE, lambda t: 50 + t / 4), (rss, lambda t: 900 * MIB))
+    clock = {"name": "gpu0.memory_clock_mhz", "kind": "gauge", "component": "GPU"}
+    load = {"name": "gpu0.load_pct", "kind": "gauge", "component": "GPU"}
+    bench.prefill("repeat").gauges(
+        (TEMPERATURE, lambda t: 50 + t / 4),
+        (rss, lambda t: 900 * MIB),
+        (clock, lambda t: 9000),
+        (load, lambda t: 95 if t > 5 else 0),
+    )
     if has_energy:
         bench.run["settings"]["price_per_kwh"] = 0.3
         bench.powered()
@@ -91,7 +100,7 @@ def full(folder, has_energy=True, **options):
 def bare(folder):
     """The server gave no name, and there was time for nothing but decode for one slow user."""
     bench = Bench(folder).test("prefill", prompt_tokens=512, dropped="time").decode(2)
-    bench.run = {**bench.run, "command": [], "machine": {}, "devices": {}, "models": []}
+    bench.run |= {"command": [], "machine": {}, "devices": {}, "models": [], "survey": {}}
     next(event for event in bench.events if event["type"] == "ready")["info"] = {}
     return bench.finish()
 

@@ -39,6 +39,9 @@ struct answer {
     struct notes verdict;     // what limits the speed, the evidence, and what to try
 };
 
+// False for any other recording, and for a bench in which no test gave a speed.
+bool bench_has_result(const struct summary *summary);
+
 // These are only for the summary of a bench.
 struct answer answer_make(const struct summary *summary);
 void answer_free(struct answer *answer);

@@ -37,6 +37,11 @@ double bench_curve_x(const struct bench_curve *curve, const struct bench_point *
     return curve->is_of_users ? point->users : point->depth_tokens;
 }
 
+bool bench_has_result(const struct summary *summary) {
+    const struct bench *bench = summary->bench;
+    return bench && (bench->prefill.phase || bench->depths.count || bench->users.count);
+}
+
 static const char *plural(double count) {
     return count == 1 ? "" : "s";
 }
@@ -231,7 +236,7 @@ static void describe_memory(const struct summary *summary, struct text *line) {
         add_known(line, show_bytes(total->peak_gpu_memory_bytes), "on the GPU");
     if (total->peak_rss_bytes > 0)
         add_known(line, show_bytes(total->peak_rss_bytes), "in RAM");
-    text_add(line, line->length ? " at most" : "");
+    text_add(line, line->length ? " at the peak" : "");
 
     const struct bandwidth *bandwidth = &summary->bench->diagnosis.bandwidth;
     if (bandwidth->used_bytes_per_s > 0)
@@ -320,7 +325,8 @@ struct answer answer_make(const struct summary *summary) {
     facts_add(summary, SETUP_FACTS, &answer.setup);
     facts_add(summary, CURVE_FACTS, &answer.curve_notes);
     facts_add(summary, DETAIL_FACTS, &answer.details);
-    add_verdict(&bench->diagnosis, &answer.verdict);
+    if (bench_has_result(summary))
+        add_verdict(&bench->diagnosis, &answer.verdict);
     return answer;
 }
 

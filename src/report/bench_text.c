@@ -69,7 +69,7 @@ void bench_write_text(const struct summary *summary, struct style style, struct 
     struct notes above = {0}, below = {0}, warnings = {0};
     bool is_markdown = style.dialect == DIALECT_MARKDOWN;
     char *title = string_format(*answer.weights ? "%s (%s)" : "%s", answer.model, answer.weights);
-    for (size_t i = 0; i < HEADLINE_COUNT; i++)
+    for (size_t i = 0; i < HEADLINE_COUNT && bench_has_result(summary); i++)
         add_headline(&answer.headlines[i], &above);
 
     if (is_markdown) {

@@ -212,8 +212,8 @@ static void write_warnings(const struct summary *summary, struct pen *pen) {
     struct text line = {0};
     for (enum warning_kind kind = 0; kind < WARNING_COUNT; kind++)
         if (is_shown[kind])
-            text_add_itemf(&line, "; ", "%s%s%s", WARNINGS[kind].mark,
-                           kind < CAVEAT_COUNT ? " means: " : "", WARNINGS[kind].meaning);
+            text_add_itemf(&line, "; ", kind < CAVEAT_COUNT ? "%s (marked %s)" : "%s",
+                           WARNINGS[kind].meaning, WARNINGS[kind].mark);
 
     if (line.length)
         write_notes(pen, &(struct note){"Warnings", line.data, TONE_WARNING}, 1);
@@ -258,8 +258,10 @@ int card_write(const struct summary *summary, struct text *out) {
 }
 
 const char *card_refusal(const struct summary *summary) {
-    if (summary->bench)
+    if (bench_has_result(summary))
         return NULL;
+    if (summary->bench)
+        return "no test of this bench has a result, so it has no card";
     return "only a bench has a card, and this recording is none; --format svg draws its timeline";
 }
 

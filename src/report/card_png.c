@@ -85,7 +85,7 @@ static void write_png(const struct summary *summary, struct style style, struct 
 
 static const char *refusal(const struct summary *summary) {
     struct rsvg rsvg;
-    if (summary->bench && !load_rsvg(&rsvg))
+    if (bench_has_result(summary) && !load_rsvg(&rsvg))
         return OS_RSVG_ADVICE;
     return card_refusal(summary);
 }

@@ -98,7 +98,7 @@ def test_marks_stay_and_text_stays_text(tmp_path):
         assert "!4000" in text.replace("! ", "!") and "通义千问-Модель" in text, name
         assert "\x1b" not in text
 
-    assert "note=</text><img src=x" in found["card"] and "! means: the device" in found["card"]
+    assert "note=</text><img src=x" in found["card"] and "slowed down (marked !)" in found["card"]
     assert "<img" not in found["markdown"].replace("\\<", "")
 
 
@@ -144,3 +144,11 @@ def test_only_a_bench_has_a_card(tmp_path):
         refusal = infermeter("report", folder, "--format", kind, code=1)
         assert "only a bench has a card" in refusal.stderr
     assert list(folder.glob("card.*")) == []
+
+
+def test_a_bench_without_a_result_has_no_card(tmp_path):
+    folder = cards.Bench(tmp_path / "r").drop("failed").finish().write()
+    screen = render(folder, "text")
+    assert "the server failed at it" in screen and "Verdict" not in screen
+    assert list(folder.glob("card.*")) == []
+    assert "no card" in infermeter("report", folder, "--format", "card", code=1).stderr

@@ -88,6 +88,7 @@ def full(folder, has_energy=True, **options):
     bench.prefill("repeat").gauges(
         (TEMPERATURE, lambda t: 50 + t / 4),
         (rss, lambda t: 900 * MIB),
+        ({"name": "process.cpu_s", "kind": "counter"}, lambda t: t),
         (clock, lambda t: 9000),
         (load, lambda t: 95 if t > 5 else 0),
     )

@@ -83,6 +83,7 @@ void bench_write_text(const struct summary *summary, struct style style, struct 
         for (size_t i = 0; i < answer.setup.count; i++)
             style_paragraph(out, style, BOLD, answer.setup.items[i].label, NOTES_LABEL_WIDTH,
                             answer.setup.items[i].text);
+
         gather(&answer.curve_notes, &above);
         gather(&answer.details, &above);
         notes_write(NULL, above, style, out);

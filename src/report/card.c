@@ -157,9 +157,11 @@ static void write_bars(const struct summary *summary, const struct bench_curve *
     write_heading(pen, curve->title, "", curve->is_of_users ? "tokens/s of all users" : "tokens/s");
     double base_px = pen->y_px + 22 + BAR_PX;
     for (size_t i = 0; i < count; i++) {
-        const struct bench_point *point = &points->items[i * (points->count - 1) / (count - 1)];
+        const struct bench_point *point =
+            &points->items[i ? i * (points->count - 1) / (count - 1) : 0];
         double x = bench_curve_x(curve, point), middle_px = left_px + ((double)i + 0.5) * pitch_px;
         double height_px = fmax(1, BAR_PX * point->tokens_per_s / top);
+
         markup_addf(pen->out,
                     "<rect class=\"accent c%zu\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
                     "height=\"%.1f\" rx=\"3\"/><text class=\"bold middle\" x=\"%.0f\" y=\"%.0f\">%s"

@@ -43,7 +43,7 @@
     X(NO_MATCH, "no_match", "a pattern matched no line")                                           \
     /* Requests */                                                                                 \
     X(SLOWED, "slowed", "the speed fell, and not through heat")                                    \
-    X(STOPPED, "stopped", "the soak ended early")                                                  \
+    X(STOPPED, "stopped", "the run ended early")                                                   \
     X(FAILED_REQUESTS, "failed_requests", "some requests failed")                                  \
     X(OUT_OF_STEP, "out_of_step", "the worker gave an answer too many")                            \
     X(ANSWERS_CHANGED, "answers_changed", "a prompt got another answer later")                     \

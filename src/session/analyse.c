@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "recording/format.h"
 #include "redact/redact.h"
+#include "report/bench.h"
 #include "session/output.h"
 
 // A larger file is written again unseen, since a second copy in memory would cost more.
@@ -63,7 +64,7 @@ bool analysis_save(struct analysis *analysis, const char *folder, line_redactor 
     return save_if_changed(analysis, "json", folder, FILE_SUMMARY, NULL, error) &&
            analysis_redact(analysis, redact_line, error) &&
            save_if_changed(analysis, "html", folder, FILE_PAGE, NULL, error) &&
-           (!analysis->summary.bench || save_cards(analysis, folder, error));
+           (!bench_has_result(&analysis->summary) || save_cards(analysis, folder, error));
 }
 
 static void drop_line(struct strings *words, const json_t *lists) {

@@ -14,6 +14,7 @@
 #include "recording/format.h"
 #include "recording/keys.h"
 #include "recording/writer.h"
+#include "report/bench.h"
 #include "session/output.h"
 #include "session/steps.h"
 #include "session/yardstick.h"
@@ -177,7 +178,7 @@ static void print_summary(const struct summary *summary, const char *folder) {
     report_format_named("text")->write(summary, style, &out);
     text_add(&out, "\n");
     style_paragraph(&out, style, BOLD, "Saved", 9, folder);
-    if (summary->bench) {
+    if (bench_has_result(summary)) {
         const char *why_no_png = report_format_named("png")->refusal(summary);
         char *files =
             string_format(FILE_CARD_MARKDOWN ", " FILE_CARD_SVG "%s%s", why_no_png ? "; " : ", ",

@@ -41,8 +41,6 @@ RECORDINGS = {
     "hostile": written(gallery.hostile),
     "soak": written(throttling_soak),
     "bench": written(cards.full),
-    "bench-bare": written(cards.bare),
-    "bench-hostile": written(cards.hostile),
     "no-sensors": no_sensors,
     "rtx-5080": rtx_5080,
 }
@@ -103,21 +101,20 @@ def test_nothing_overlaps(visit, report_of, name, width, scheme):
     check_and_shoot(visit(report_of(name), width, color_scheme=scheme), f"{name}-{width}")
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDINGS if not name.startswith("bench-")])
+@pytest.mark.parametrize("name", RECORDINGS)
 def test_nothing_overlaps_in_the_picture(visit, report_of, name):
     page = visit(report_of(name, "svg"), 900)
     page.screenshot(path=BUILD / f"screenshots/{name}-picture.png")
     assert page.evaluate(LAYOUT_FAULTS) == []
 
 
-@pytest.mark.parametrize(
-    ("name", "scheme"), [("bench", "light"), ("bench-bare", "light"), ("bench-hostile", "dark")]
-)
-def test_nothing_overlaps_on_a_card(visit, report_of, name, scheme):
-    folder = report_of(name).with_suffix("")
-    page = visit(folder / "card.svg", 900, color_scheme=scheme)
-    page.screenshot(path=BUILD / f"screenshots/{name}-card.png")
+@pytest.mark.parametrize("make", [cards.full, cards.bare, cards.hostile])
+def test_nothing_overlaps_on_a_card(visit, tmp_path, make):
+    infermeter("report", make(tmp_path / "r").write())
+    page = visit(tmp_path / "r/card.svg", 900)
+    page.screenshot(path=BUILD / f"screenshots/card-{make.__name__}.png")
     assert page.evaluate(LAYOUT_FAULTS) == []
+    assert visit(tmp_path / "r/report.html", 390).evaluate(LAYOUT_FAULTS) == []
 
 
 def test_a_sweeps_page(visit, board):

@@ -93,6 +93,9 @@ static void survey_arguments(const struct strings *arguments, json_t *facts) {
 
 static void survey_server(const struct experiment *experiment, int pid, json_t *facts) {
     const struct session_plan *session = &experiment->plan->session;
+    const json_t *info = experiment->endpoint->info;
+    json_put_number(facts, "threads", json_number_at(info, "threads"));
+
     struct strings arguments = pid ? os_process_arguments(pid) : (struct strings){0};
     survey_arguments(arguments.count ? &arguments : &session->command, facts);
     strings_free(&arguments);
@@ -103,7 +106,6 @@ static void survey_server(const struct experiment *experiment, int pid, json_t *
         json_put_number(facts, "quota_cpus", limits.quota_cpus);
     }
 
-    const json_t *info = experiment->endpoint->info;
     json_put_number(facts, "gpu_share",
                     fmax(0, json_number_at(info, "gpu_bytes")) /
                         json_number_at(info, "loaded_bytes"));

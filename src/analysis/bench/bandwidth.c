@@ -54,8 +54,12 @@ double survey_allowed_cpus(const struct summary *summary) {
     return isnan(limit) ? json_number_at(machine, "cpu_count") : limit;
 }
 
+static const struct phase *decode_phase(const struct summary *summary) {
+    return summary->bench->decode.phase ? summary->bench->decode.phase : &summary->total;
+}
+
 double decode_cpus(const struct summary *summary) {
-    const struct figures *decode = &summary->bench->decode.phase->figures;
+    const struct figures *decode = &decode_phase(summary)->figures;
     return decode->cpu_s / decode->duration_s;
 }
 
@@ -97,7 +101,7 @@ static bool find_cards(const struct summary *summary, struct placement *placemen
     // A server that was running may have filled the card's memory before we began.
     const struct recording *recording = summary->recording;
     bool was_started = recording->command.count && !recording->subject.is_outside;
-    placement->gpu_bytes = summary->bench->decode.phase->figures.peak_gpu_memory_bytes;
+    placement->gpu_bytes = decode_phase(summary)->figures.peak_gpu_memory_bytes;
     if (!(placement->gpu_bytes > 0))
         placement->gpu_bytes = was_started && new_bytes > 0 ? new_bytes : NAN;
     return has_worked;
@@ -158,7 +162,7 @@ static double card_bytes_per_s(const struct summary *summary, const struct rail 
     struct series clock = recording_series(summary->recording, name);
     free(name);
 
-    double mhz = readings_range(&clock, &summary->bench->decode.phase->windows).median;
+    double mhz = readings_range(&clock, &decode_phase(summary)->windows).median;
     return 2 * mhz * 1e6 * json_number_at(device, "memory_bus_bits") / 8;
 }
 
@@ -186,6 +190,8 @@ static const char *find_possible(const struct summary *summary, const struct pla
 }
 
 static const char *find_used(const struct summary *summary, struct bandwidth *bandwidth) {
+    if (!summary->bench->decode.phase)
+        return "The decode test has no result.";
     if (!survey_of(summary))
         return "The bench ended before it had read the model's file.";
     if (isnan(bandwidth->bytes_per_token))

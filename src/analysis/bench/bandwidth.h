@@ -22,7 +22,7 @@ double survey_number(const struct summary *summary, const char *key);
 const char *survey_logged(const struct summary *summary, const char *words);
 // The CPUs that the server could use.
 double survey_allowed_cpus(const struct summary *summary);
-// How many CPUs it kept busy. This and the rest need the decode test's result.
+// How many CPUs it kept busy in the decode test, or over the whole bench if that has no result.
 double decode_cpus(const struct summary *summary);
 
 struct placement placement_find(const struct summary *summary);

@@ -315,32 +315,28 @@ static void inquire(struct inquiry *inquiry) {
     }
 
     check_idle_card(inquiry);
-    if (diagnosis->findings.count == 0)
-        ARRAY_PUSH(&diagnosis->findings, describe_no_cause(bandwidth));
 }
 
 void diagnosis_make(struct summary *summary) {
     struct diagnosis *diagnosis = &summary->bench->diagnosis;
     struct inquiry inquiry = {summary, summary->bench->decode.phase, .diagnosis = diagnosis};
-    diagnosis->bandwidth =
-        (struct bandwidth){survey_number(summary, "bytes_per_token"), NAN, NAN, NAN};
 
     // Our sensors say nothing about a server on another machine.
-    if (summary->recording->subject.remote_through)
-        diagnosis->bandwidth.reason = "The server is on another machine.";
-    else if (!inquiry.decode)
-        diagnosis->bandwidth.reason = "The decode test has no result.";
+    if (summary->recording->subject.remote_through) {
+        diagnosis->bandwidth =
+            (struct bandwidth){NAN, NAN, NAN, NAN, .reason = "The server is on another machine."};
+    } else {
+        inquiry.placement = placement_find(summary);
+        diagnosis->bandwidth = bandwidth_measure(summary, &inquiry.placement);
 
-    if (diagnosis->bandwidth.reason) {
-        ARRAY_PUSH(&diagnosis->findings,
-                   (struct finding){"no_cause", "No cause found",
-                                    string_copy(diagnosis->bandwidth.reason)});
-        return;
+        if (inquiry.decode)
+            inquire(&inquiry);
+        else if (summary->recording->requests.count) // too many threads can stall every test
+            check_threads(&inquiry);
     }
 
-    inquiry.placement = placement_find(summary);
-    diagnosis->bandwidth = bandwidth_measure(summary, &inquiry.placement);
-    inquire(&inquiry);
+    if (diagnosis->findings.count == 0)
+        ARRAY_PUSH(&diagnosis->findings, describe_no_cause(&diagnosis->bandwidth));
 }
 
 void diagnosis_free(struct diagnosis *diagnosis) {

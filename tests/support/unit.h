@@ -40,6 +40,7 @@ static inline double random_between(uint64_t *seed, double low, double high) {
 
 int run_compare_tests(void);
 int run_curve_tests(void);
+int run_gguf_tests(void);
 int run_line_filter_tests(void);
 int run_powermetrics_tests(void);
 int run_pdh_tests(void);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/parse/proc.h"
 #include "client/endpoint.h"
 
 static bool recognise(struct endpoint *endpoint) {
@@ -27,12 +28,20 @@ static void learn_blob(struct endpoint *endpoint, const char *modelfile) {
     free(path);
 }
 
+static void learn_threads(struct endpoint *endpoint, const char *parameters) {
+    const char *value = parameters ? field_text(parameters, "num_thread ") : NULL;
+    long threads = value ? strtol(value, NULL, 10) : 0;
+    if (threads > 0)
+        json_put_number(endpoint->info, "threads", (double)threads);
+}
+
 static void learn_model(struct endpoint *endpoint) {
     json_t *question = json_pack("{s:o}", "model", json_of_text(endpoint->model)),
            *shown = endpoint_post(endpoint, "/api/show", question, ENDPOINT_TIMEOUT_NS);
     endpoint_learn(endpoint, "quantization", json_object_get(shown, "details"),
                    "quantization_level");
     learn_blob(endpoint, json_text_at(shown, "modelfile"));
+    learn_threads(endpoint, json_text_at(shown, "parameters"));
     json_decref(shown);
     json_decref(question);
 }

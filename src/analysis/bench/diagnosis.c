@@ -331,7 +331,7 @@ void diagnosis_make(struct summary *summary) {
 
         if (inquiry.decode)
             inquire(&inquiry);
-        else if (summary->recording->requests.count) // too many threads can stall every test
+        else if (summary->recording->requests.info) // it loaded, but threads can stall any test
             check_threads(&inquiry);
     }
 

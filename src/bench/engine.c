@@ -77,6 +77,11 @@ static int drive(void *context, struct driver *driver) {
     return bench->drive(bench->context, driver);
 }
 
+static bool has_no_results(void *context) {
+    const struct session_driver *bench = ((struct bench_engine *)context)->bench_driver;
+    return bench->has_no_results(bench->context);
+}
+
 // Such a model is not refused, because it can still run from a GPU's memory or by paging.
 static void explain_memory(const struct bench_model *model) {
     struct os_system_load load = {.available_bytes = NAN};
@@ -106,7 +111,8 @@ static int conclude(void *context, const char *folder, int exit_code) {
 
 void bench_engine_attach(struct bench_engine *engine) {
     engine->bench_driver = engine->plan->session.driver;
-    engine->driver = (struct session_driver){prepare, drive, conclude, engine, {true, true}};
+    engine->driver =
+        (struct session_driver){prepare, drive, conclude, engine, {true, true}, has_no_results};
     engine->plan->session.driver = &engine->driver;
 }
 

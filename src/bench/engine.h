@@ -6,8 +6,8 @@
 #include "client/endpoint.h"
 
 #define ENGINE_ADVICE                                                                              \
-    "Install llama.cpp, for example with `brew install llama.cpp`, `winget install llama.cpp` or " \
-    "`conda install -c conda-forge llama.cpp`. Or install Ollama from https://ollama.com."
+    "You can install llama.cpp with `brew install llama.cpp`, `winget install llama.cpp` or "      \
+    "`conda install -c conda-forge llama.cpp`, and Ollama from https://ollama.com."
 
 struct bench_engine {
     // The caller sets these three, and zeroes the rest.

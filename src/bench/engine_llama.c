@@ -109,10 +109,9 @@ static bool check_installed(const struct bench_engine *engine, struct error *err
 
     if (os_is_root() && getenv("SUDO_UID"))
         return FAIL(error, "llama-server is not in PATH, which sudo resets. Add --llama-server "
-                           "\"$(command -v llama-server)\" to the command. If you have no engine "
-                           "yet: " ENGINE_ADVICE);
-    return FAIL(error, "this model needs llama.cpp's llama-server, which is not in PATH. If you "
-                       "have it, give --llama-server PATH. If not: " ENGINE_ADVICE);
+                           "\"$(command -v llama-server)\" to the command. " ENGINE_ADVICE);
+    return FAIL(error, "this model needs llama.cpp's llama-server, which is not in PATH. If it is "
+                       "elsewhere, give --llama-server PATH. " ENGINE_ADVICE);
 }
 
 bool llama_server_plan(struct bench_engine *engine, struct error *error) {

@@ -17,7 +17,7 @@ static const char *describe_other_file(const char *path, const char *start, int 
         return "It is empty, so its download probably failed.";
     if (string_starts(start, "version https://git-lfs"))
         return "It is a Git LFS pointer. Run `git lfs pull` to download the model itself.";
-    if (*string_skip_blanks(start) == '<')
+    if (start[strspn(start, " \t\r\n")] == '<')
         return "It is a web page, so the download's address was probably wrong.";
     if (string_ends_any(path, ".safetensors .pt .pth .bin"))
         return "Convert it with llama.cpp's convert_hf_to_gguf.py, or give --url for a server "

@@ -113,9 +113,8 @@ def test_a_download_is_not_timed_and_the_users_port_is_used(user, port):
     user.bench("hf:maker/tiny:Q4_0", "--", "--port", port, DOWNLOAD_S="0.2")
     download, *loads = user.starts()
 
-    assert (
-        download["flags"].count("--port") == 1 and str(port) in run_json(user.folder)["soak"]["url"]
-    )
+    assert download["flags"].count("--port") == 1
+    assert str(port) in run_json(user.folder)["soak"]["url"]
     assert len(loads) == len(events(user.folder, "launch"))
     assert "LLAMA_OFFLINE" not in download["env"] and loads[0]["env"]["LLAMA_OFFLINE"] == "1"
     assert report(user.folder)["model"]["size_bytes"] == 8192

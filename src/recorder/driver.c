@@ -98,7 +98,10 @@ bool driver_await_exit(struct driver *driver, int64_t timeout_ns, struct error *
     if (driver->command && !supervisor_await(driver->command, timeout_ns, &exit))
         return false;
 
-    if (exit.signal)
+    enum { KILL_SIGNAL = 9 }; // Windows has no name for it
+    if (exit.signal == KILL_SIGNAL)
+        error_set(how, "was ended by signal 9 (which usually means that memory ran out)");
+    else if (exit.signal)
         error_set(how, "was ended by signal %d", exit.signal);
     else
         error_set(how, "exited with code %d", exit.code);

@@ -26,6 +26,8 @@ struct session_driver {
     int (*conclude)(void *context, const char *folder, int exit_code);
     void *context;
     bool is_only_logged[STREAM_COUNT]; // the command's output, which is otherwise passed through
+    // Optional. If it is true after `drive`, there is no report, and the recording is removed.
+    bool (*has_no_results)(void *context);
 };
 
 struct session_plan {

@@ -24,6 +24,7 @@ struct session {
     const struct session_plan *plan;
     struct session_driver driver; // zeroed if the plan has none
     char *folder;
+    bool makes_folder, is_discarded;
     struct discovery discovery;
     struct scope scope;
     struct workload workload;
@@ -143,6 +144,7 @@ static bool record(struct session *session, struct run_outcome *outcome, struct 
     describe_subject(session);
 
     session->folder = plan->folder ? string_copy(plan->folder) : dated_folder();
+    session->makes_folder = !os_exists(session->folder);
     const bool *is_only_logged = session->driver.is_only_logged;
     const struct run_plan run_plan = {
         .folder = session->folder,
@@ -221,6 +223,12 @@ static int measure(struct session *session) {
     // What was recorded before a failure is still reported.
     struct run_outcome outcome;
     bool is_recorded = record(session, &outcome, &error);
+    const struct session_driver *driver = &session->driver;
+    session->is_discarded = is_recorded && outcome.has_recording && driver->has_no_results &&
+                            driver->has_no_results(driver->context);
+    if (session->is_discarded)
+        return EXIT_FAILED;
+
     bool is_reported = outcome.has_recording && report(session, &report_error);
 
     if (!is_recorded)
@@ -236,6 +244,15 @@ static int measure(struct session *session) {
     return outcome.exit_code;
 }
 
+static void discard(const struct session *session) {
+    if (os_user_borrow(&(struct error){""})) {
+        store_discard(session->folder);
+        if (session->makes_folder)
+            os_remove_folder(session->folder);
+    }
+    os_user_return();
+}
+
 int session_run(const struct session_plan *plan) {
     struct session session = {plan};
     if (plan->driver)
@@ -244,6 +261,8 @@ int session_run(const struct session_plan *plan) {
     int exit_code = plan->is_dry_run ? clocks_dry_run(plan) : measure(&session);
     if (session.driver.conclude)
         exit_code = session.driver.conclude(session.driver.context, session.folder, exit_code);
+    if (session.is_discarded) // only now, since `conclude` may quote its log
+        discard(&session);
 
     clocks_free(&session.clocks);
     bool is_stuck = discovery_is_stuck(&session.discovery);

@@ -20,7 +20,7 @@
 #include "session/workload.h"
 #include "soak/progress.h"
 
-enum { SHOWN_LOG_LINES = 8, USUAL_MOST_FAILURES = 10 };
+enum { SHOWN_LOG_LINES = 12, USUAL_MOST_FAILURES = 10 };
 
 struct soak_job {
     const struct soak_plan *plan;
@@ -254,7 +254,7 @@ static int drive(void *context, struct driver *driver) {
 }
 
 // A server's output is only logged, and its last lines say why it did not start.
-static void show_log_tail(const char *folder) {
+static void show_log_tail(const char *folder, bool is_kept) {
     char *path = string_format("%s/stderr.log", folder), *last[SHOWN_LOG_LINES] = {0};
     size_t count = 0;
     struct error ignored;
@@ -275,9 +275,16 @@ static void show_log_tail(const char *folder) {
         free(last[i % SHOWN_LOG_LINES]);
     }
     if (count)
-        complain(0, "%s ends with:%s", path, tail.data);
+        complain(0, "%s ends with:%s", is_kept ? path : "the server's output", tail.data);
     free(tail.data);
     free(path);
+}
+
+// A bench whose server never answered has measured nothing. After Ctrl-C, its load still counts.
+static bool has_no_results(void *context) {
+    const struct soak_job *job = context;
+    return job->plan->script && job->client.fault.text && !job->client.has_answer &&
+           !job->was_stopped;
 }
 
 static int conclude(void *context, const char *folder, int exit_code) {
@@ -291,7 +298,7 @@ static int conclude(void *context, const char *folder, int exit_code) {
         // A bench does not start a dead server again, so its last words are still at the end.
         bool has_died = job->plan->script && !job->was_stopped;
         if (job->plan->session.server_url && (!job->client.has_answer || has_died))
-            show_log_tail(folder);
+            show_log_tail(folder, !has_no_results(context));
     }
     return exit_code ? EXIT_FAILED : 0;
 }
@@ -300,7 +307,7 @@ struct soak_job *soak_attach(struct soak_plan *plan) {
     struct soak_job *job = alloc_zeroed(1, sizeof *job);
     job->plan = plan;
     job->driver = (struct session_driver){
-        prepare, drive, conclude, job, {true, plan->session.server_url != NULL}};
+        prepare, drive, conclude, job, {true, plan->session.server_url != NULL}, has_no_results};
     plan->session.driver = &job->driver;
     return job;
 }

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from support.comparisons import compare
-from support.program import argv, report
+from support.program import argv, infermeter, report, wait_until
 from support.soaks import write_set
 
 BIN, LLAMA_BIN = os.environ.get("OLLAMA_BIN"), os.environ.get("LLAMA_BIN")
@@ -149,3 +149,19 @@ def test_a_prompt_that_is_longer_than_the_context_is_not_scored(ollama, home):
     summary = report(ollama.soak(*options, "--warmup", 0, "--requests", 2, "--", *ollama.command))
     assert (summary["soak"]["failed"], summary["soak"]["accuracy_all"]["n"]) == (0, 1)
     assert "context of 128 tokens" in summary.message("truncated_prompt")
+
+
+def test_a_quick_bench_leaves_no_model_loaded(ollama, home):
+    with ollama.running():
+        listing = infermeter("bench", env=ollama.env).stdout
+        infermeter(
+            "bench", "ollama:smollm", "--quick", "--idle", 0, "-o", home / "r", env=ollama.env
+        )
+        wait_until(lambda: not ollama.ask("/api/ps")["models"])
+
+    summary = report(home / "r")
+    results = summary["bench"]
+    assert "infermeter bench ollama:smollm:latest\n" in listing
+    assert summary["labels"] == {"model": "ollama:smollm"}
+    assert results["prefill_tokens_per_s"] > results["decode_tokens_per_s"] > 0
+    assert summary["total"]["peak_rss_bytes"] > ollama.blob.stat().st_size

@@ -74,7 +74,7 @@ def test_the_options_that_a_page_names_exist(page):
     for name, used in commands(page):
         allowed = OPTIONS[name] | {"--help"}
         if name == "sweep":
-            allowed |= OPTIONS["run"] | OPTIONS["soak"]
+            allowed |= OPTIONS["run"] | OPTIONS["soak"] | OPTIONS["bench"]
         assert used - allowed == set(), name
 
     assert set(re.findall(OPTION, prose(page))) - ALL_OPTIONS - FOREIGN_OPTIONS == set()

@@ -4,6 +4,7 @@
 #include "base/parse/quantity.h"
 #include "base/parse/stamp.h"
 #include "base/units.h"
+#include "bench/engine.h"
 #include "compare/ledger.h"
 #include "control/clock_spec.h"
 #include "draw/style.h"
@@ -58,6 +59,7 @@ static void replay_sweep(const char *bytes, size_t size) {
 void fuzz(const char *bytes, size_t size) {
     read_values(bytes);
     free(shell_abridge(bytes));
+    free(ollama_url(bytes));
     replay_sweep(bytes, size);
     json_decref(json_parse_leniently(bytes, size));
     patch_records(fuzz_file("results.jsonl", bytes, size));

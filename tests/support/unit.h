@@ -42,6 +42,7 @@ int run_compare_tests(void);
 int run_curve_tests(void);
 int run_gguf_tests(void);
 int run_line_filter_tests(void);
+int run_ollama_host_tests(void);
 int run_powermetrics_tests(void);
 int run_pdh_tests(void);
 int run_split_tests(void);

@@ -21,6 +21,7 @@ from support.program import (
     processes_naming,
     report,
     run_json,
+    words,
     write_script,
 )
 
@@ -88,7 +89,7 @@ def test_a_file_is_benched_on_llama_server_and_pages_hide_its_folder(user):
 
 
 @pytest.mark.parametrize(
-    ("words", "env", "added", "is_unified"),
+    ("typed", "env", "added", "is_unified"),
     [
         ("", {}, "-c 8448 -np 16", True),
         ("--quick", {}, "-c 2304 -np 8", True),
@@ -100,9 +101,9 @@ def test_a_file_is_benched_on_llama_server_and_pages_hide_its_folder(user):
         ("-- -c 4096 -np 2", {}, "", False),
     ],
 )
-def test_our_settings_fill_in_only_what_the_user_left_open(user, words, env, added, is_unified):
+def test_our_settings_fill_in_only_what_the_user_left_open(user, typed, env, added, is_unified):
     user.use_server('echo "$* $LLAMA_ARG_KV_UNIFIED" >started')
-    user.bench(user.write("m.gguf").name, *words.split(), code=1, **env)
+    user.bench(user.write("m.gguf").name, *typed.split(), code=1, **env)
 
     started = (user.home / "started").read_text()
     assert started.split("--host")[0].split() == ["-m", "m.gguf", *added.split()]
@@ -122,7 +123,7 @@ def test_a_download_is_not_timed_and_the_users_port_is_used(user, port):
 
 
 @pytest.mark.parametrize(
-    ("words", "code", "message"),
+    ("typed", "code", "message"),
     [
         ("none.gguf", 2, "cannot open the model none.gguf: no such file"),
         ("bin", 2, "bin is a folder"),
@@ -144,14 +145,14 @@ def test_a_download_is_not_timed_and_the_users_port_is_used(user, port):
         ("hf:maker/broken", 1, "file bounds\ninfermeter: llama-server could not download"),
     ],
 )
-def test_bad_input_gets_its_cause_and_leaves_nothing(user, words, code, message):
+def test_bad_input_gets_its_cause_and_leaves_nothing(user, typed, code, message):
     for name in "m.gguf", "broken.gguf", "m-00001-of-00002.gguf":
         user.write(name)
     user.write("empty.gguf", b"")
     user.write("page.gguf", b"\n<!DOCTYPE html>")
     user.write("lfs.gguf", b"version https://git-lfs.github.com/spec/v1\n")
 
-    assert message in user.bench(*words.split(), code=code).stderr
+    assert message in user.bench(*typed.split(), code=code).stderr
     assert not user.folder.exists() and processes_naming(user.home) == []
 
 
@@ -184,10 +185,11 @@ def test_under_sudo_the_download_and_the_server_are_the_users(user):
 def test_a_sweep_keeps_its_own_label_and_compares_benches(user):
     user.write("a.gguf"), user.write("b.gguf")
     bench = "bench", "{model}.gguf", "--sysroot", user.home, "--idle", 0, "--duration", "200ms"
-    done = user.run("sweep", "-L", "model", "a,b", "--rounds", 1, "-o", "s", *bench)
+    done = user.run("sweep", "-L", "model", "a,b", "--rounds", 2, "-o", "s", *bench)
 
     labels = [run_json(path.parent)["labels"]["model"] for path in user.home.glob("s/**/run.json")]
-    assert sorted(labels) == ["a", "b"] and "model=b" in done.stdout
+    assert sorted(labels) == ["a", "a", "b", "b"]
+    assert "model=b" in done.stdout and "another command" not in words(done.stdout)
 
 
 @pytest.fixture

@@ -248,8 +248,11 @@ static void add_unfairness(struct arm *arm, enum warning_kind kind, char *findin
 
 static bool ran_alike(const struct compared_run *a, const struct compared_run *b) {
     bool is_same = a->command.count == b->command.count;
-    for (size_t i = 0; is_same && i < a->command.count; i++)
-        is_same = string_equal(a->command.items[i], b->command.items[i]);
+    for (size_t i = 0; is_same && i < a->command.count; i++) {
+        // A bench gives its server a new port each time, which changes no result.
+        bool is_port = i > 0 && string_equal(a->command.items[i - 1], "--port");
+        is_same = is_port || string_equal(a->command.items[i], b->command.items[i]);
+    }
 
     json_t *a_load = a->facts[FACTS_LOAD], *b_load = b->facts[FACTS_LOAD];
     return is_same && (a_load == b_load || json_equal(a_load, b_load)) &&

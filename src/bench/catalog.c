@@ -46,23 +46,30 @@ struct catalog {
     struct text *out;
 };
 
-// Adds the files at any depth below `path`.
-static void walk(const char *path, int level, struct strings *files) {
+static void sort_entries(const char *folder, struct strings *files, struct strings *subfolders) {
     struct strings names = {0};
-    struct os_file_info info;
-    if (os_file_info(path, &info) < 0)
-        return;
-    if (info.is_regular)
-        strings_add(files, path);
-    else if (info.is_folder && level < DEEPEST_LEVEL)
-        os_list_folder(path, &names);
-
+    os_list_folder(folder, &names);
     for (size_t i = 0; i < names.count; i++) {
-        char *deeper = string_format("%s/%s", path, names.items[i]);
-        walk(deeper, level + 1, files);
-        free(deeper);
+        char *path = string_format("%s/%s", folder, names.items[i]);
+        struct os_file_info info;
+        bool is_folder = os_file_info(path, &info) == 0 && info.is_folder;
+        strings_add_owned(is_folder ? subfolders : files, path);
     }
     strings_free(&names);
+}
+
+// Adds the files below `top`, level by level.
+static void walk(const char *top, struct strings *files) {
+    struct strings folders = {0};
+    strings_add(&folders, top);
+    for (int level = 0; level < DEEPEST_LEVEL; level++) {
+        struct strings deeper = {0};
+        for (size_t i = 0; i < folders.count; i++)
+            sort_entries(folders.items[i], files, &deeper);
+        strings_free(&folders);
+        folders = deeper;
+    }
+    strings_free(&folders);
 }
 
 // NULL if its variable is not set.
@@ -120,11 +127,10 @@ static void add_manifest(struct catalog *catalog, const char *folder, const char
 static void read_ollama_folder(struct catalog *catalog, const char *folder) {
     char *manifests = string_format("%s/manifests", folder);
     struct strings files = {0};
-    walk(manifests, 0, &files);
+    walk(manifests, &files);
 
     for (size_t i = 0; i < files.count; i++)
-        if (strlen(files.items[i]) > strlen(manifests))
-            add_manifest(catalog, folder, files.items[i] + strlen(manifests) + 1);
+        add_manifest(catalog, folder, files.items[i] + strlen(manifests) + 1);
     strings_free(&files);
     free(manifests);
 }
@@ -169,7 +175,7 @@ static void read_cache(struct catalog *catalog, const struct place *place) {
     char *folder = folder_of(catalog, place);
     struct strings files = {0};
     if (folder)
-        walk(folder, 0, &files);
+        walk(folder, &files);
 
     for (size_t i = 0; i < files.count; i++)
         add_gguf(catalog, place->title, files.items[i]);

@@ -22,11 +22,12 @@ enum { TOKENS_PER_USER = 256 };
 static const int64_t DOWNLOAD_POLL_NS = 100 * MS;
 
 // The value of the last of these flags, or else of the variable, as llama-server reads them.
-static const char *users_setting(const struct bench_engine *engine, const char *names,
-                                 const char *variable) {
+static const char *users_setting(const struct bench_engine *engine, const char *short_flag,
+                                 const char *long_flag, const char *variable) {
     const struct strings *flags = engine->flags;
     for (size_t i = flags->count; i-- > 1;)
-        if (string_is_listed(flags->items[i - 1], names))
+        if (string_equal(flags->items[i - 1], short_flag) ||
+            string_equal(flags->items[i - 1], long_flag))
             return flags->items[i];
     return variable ? bench_engine_variable(engine, variable) : NULL;
 }
@@ -46,8 +47,8 @@ static void add_default(struct bench_engine *engine, const char *variable, const
 // All slots share one context, so that one deep prompt and many short ones fit in the same memory.
 static void add_context_and_slots(struct bench_engine *engine) {
     const struct bench_plan *plan = engine->plan;
-    const char *given_context = users_setting(engine, "-c --ctx-size", "LLAMA_ARG_CTX_SIZE");
-    const char *given_slots = users_setting(engine, "-np --parallel", "LLAMA_ARG_N_PARALLEL");
+    const char *given_context = users_setting(engine, "-c", "--ctx-size", "LLAMA_ARG_CTX_SIZE");
+    const char *given_slots = users_setting(engine, "-np", "--parallel", "LLAMA_ARG_N_PARALLEL");
 
     double depth = plan->is_quick ? QUICK_DEPTH_TOKENS : USUAL_DEPTH_TOKENS;
     if (plan->depths.count)
@@ -76,14 +77,14 @@ static void add_context_and_slots(struct bench_engine *engine) {
 
 // Only flags count here. LLAMA_ARG_PORT is often set for a server that is already running.
 static bool add_address(struct bench_engine *engine, struct error *error) {
-    const char *host = users_setting(engine, "--host", NULL);
+    const char *host = users_setting(engine, NULL, "--host", NULL);
     if (!host) {
         host = "127.0.0.1";
         strings_add(&engine->command, "--host");
         strings_add(&engine->command, host);
     }
 
-    const char *port = users_setting(engine, "--port", NULL);
+    const char *port = users_setting(engine, NULL, "--port", NULL);
     if (!port) {
         int number = os_free_loopback_port();
         if (number < 0)

@@ -91,7 +91,7 @@ def test_a_file_is_benched_on_llama_server_and_pages_hide_its_folder(user):
 @pytest.mark.parametrize(
     ("typed", "env", "added", "is_unified"),
     [
-        ("", {}, "-c 8448 -np 16", True),
+        ("-- -C 3", {}, "-c 8448 -np 16", True),
         ("--quick", {}, "-c 2304 -np 8", True),
         ("--depth 0,32768 --concurrency 1,4", {}, "-c 33024 -np 4", True),
         ("--quick --concurrency 64", {}, "-c 16384 -np 64", True),

@@ -218,7 +218,7 @@ static int run(struct invocation *call) {
 const struct command command_bench = {
     .name = "bench",
     .summary = "Find out how fast a model is, and what its tokens cost.",
-    .usage = "[OPTIONS] [MODEL [-- FLAGS...] | --url URL [-- SERVER...]]",
+    .usage = "[OPTIONS] [MODEL [-- FLAGS] | --url URL [-- SERVER]]",
     .examples = "  infermeter bench\n"
                 "  infermeter bench model.gguf\n"
                 "  infermeter bench --quick model.gguf -- -t 4 -ngl 99\n"

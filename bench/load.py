@@ -201,7 +201,8 @@ def show_growth(streams: int) -> None:
 def main(sizes: list[int]) -> None:
     shutil.rmtree(SCRATCH, ignore_errors=True)
     SCRATCH.mkdir(parents=True)
-    subprocess.run(["cc", "-O2", "-o", SERVER, ROOT / "bench/stream_server.c", "-lm"], check=True)
+    source = ROOT / "bench/stream_server.c"
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", SERVER, source, "-lm"], check=True)
     compare_clients(sizes)
     show_growth(max(sizes))
     shutil.rmtree(SCRATCH)

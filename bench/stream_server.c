@@ -1,7 +1,6 @@
 // A chat server on loopback with no model. The first token follows a request by 50 ms, and each
 // other one follows by 10 ms. It prints its port, and then a line for each streamed answer: when it
 // read the request, when it sent the first token and the last, and how many it sent.
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <math.h>
 #include <netinet/tcp.h>

@@ -15,6 +15,12 @@ enum { LONGEST_KEPT_BODY_BYTES = 1 << 22 };
 enum { LARGE_BUFFER_BYTES = 1 << 18, SMALL_BUFFER_BYTES = 1 << 14 };
 // For the recording's files, the processes that it watches, and our own questions to the server.
 enum { SPARE_DESCRIPTORS = 64 };
+// Waking for a chunk costs more than reading it. So among many streams, we wake at most this often.
+static const int64_t SHORTEST_TURN_NS = 200 * US;
+enum { FEWEST_CALLS_FOR_BATCHES = 32 };
+// A call's first events go before those of older streams, so that its first token does not wait for
+// them. They are the connection, the headers, a chunk with only the role, and that token.
+enum { URGENT_EVENTS = 4 };
 
 // clang-format off
 #define CURL_FUNCTIONS(X) \
@@ -23,6 +29,11 @@ enum { SPARE_DESCRIPTORS = 64 };
     X(multi_assign) X(multi_socket_action) X(multi_info_read) X(multi_remove_handle) \
     X(multi_cleanup)
 // clang-format on
+
+struct socket_event {
+    curl_socket_t socket;
+    int flags;
+};
 
 struct http {
     struct {
@@ -36,16 +47,23 @@ struct http {
 
     uv_loop_t loop;
     uv_timer_t curl_timer, wait_timer;
+    int open_calls;
+    uv_mutex_t sleep_lock; // these two are libuv's only way to sleep for less than a millisecond
+    uv_cond_t never_signalled;
 
     // One turn of the loop: when it began to wait, when it should have woken, and when it did.
     int64_t slept_ns, alarm_ns, woke_ns;
     int64_t busy_ns; // between the last turn's waking and this one's waiting
     int64_t read_ns;
+    struct {
+        ARRAY_OF(struct socket_event);
+    } postponed; // until the end of the turn
 };
 
 struct watched_socket {
     uv_poll_t poll;
     curl_socket_t socket;
+    size_t events; // libcurl has a kept connection watched anew for each call
 };
 
 static bool find_function(uv_lib_t *library, const char *name, void *function) {
@@ -125,7 +143,7 @@ static void end_call(struct http *http, struct http_call *call, CURLcode code) {
 static void act(struct http *http, curl_socket_t socket, int events) {
     note_waking(http);
     http->read_ns = 0;
-    http->curl.multi_socket_action(http->multi, socket, events, &(int){0});
+    http->curl.multi_socket_action(http->multi, socket, events, &http->open_calls);
 
     for (const CURLMsg *message; (message = http->curl.multi_info_read(http->multi, &(int){0}));)
         end_call(http, call_of(http, message->easy_handle), message->data.result);
@@ -139,7 +157,13 @@ static void on_socket_ready(uv_poll_t *poll, int status, int events) {
     if (status < 0 || events & UV_WRITABLE)
         flags |= CURL_CSELECT_OUT;
 
-    act(poll->loop->data, ((struct watched_socket *)poll)->socket, flags);
+    struct http *http = poll->loop->data;
+    struct watched_socket *watched = (struct watched_socket *)poll;
+    note_waking(http);
+    if (watched->events++ < URGENT_EVENTS)
+        act(http, watched->socket, flags);
+    else
+        ARRAY_PUSH(&http->postponed, (struct socket_event){watched->socket, flags});
 }
 
 static void on_timer(uv_timer_t *timer) {
@@ -212,6 +236,8 @@ struct http *http_open(const char *key, bool skips_proxy, struct error *error) {
     http->loop.data = http;
     uv_timer_init(&http->loop, &http->curl_timer);
     uv_timer_init(&http->loop, &http->wait_timer);
+    uv_mutex_init(&http->sleep_lock);
+    uv_cond_init(&http->never_signalled);
     http->skips_proxy = skips_proxy;
     http->buffer_bytes = LARGE_BUFFER_BYTES;
 
@@ -283,8 +309,22 @@ void http_cancel(struct http_call *call) {
     call->state = HTTP_CANCELLED;
 }
 
+// This counts as work, and so as a delay of ours. Returns how long it meant to sleep.
+static int64_t let_chunks_gather(struct http *http, int64_t timeout_ns) {
+    if (http->open_calls < FEWEST_CALLS_FOR_BATCHES || timeout_ns < 2 * SHORTEST_TURN_NS)
+        return 0;
+    int64_t sleep_ns = http->woke_ns + SHORTEST_TURN_NS - os_now_ns();
+    if (sleep_ns <= 0 || !http->read_ns)
+        return 0;
+
+    uv_mutex_lock(&http->sleep_lock);
+    uv_cond_timedwait(&http->never_signalled, &http->sleep_lock, (uint64_t)sleep_ns);
+    uv_mutex_unlock(&http->sleep_lock);
+    return sleep_ns;
+}
+
 void http_wait(struct http *http, int64_t timeout_ns) {
-    int64_t timeout_ms = max_ns(0, timeout_ns) / MS;
+    int64_t timeout_ms = max_ns(0, timeout_ns - let_chunks_gather(http, timeout_ns)) / MS;
     http->slept_ns = os_now_ns();
     http->alarm_ns = http->slept_ns + timeout_ms * MS;
     http->busy_ns = http->woke_ns ? http->slept_ns - http->woke_ns : 0;
@@ -294,6 +334,10 @@ void http_wait(struct http *http, int64_t timeout_ns) {
     uv_timer_start(&http->wait_timer, on_timer, (uint64_t)timeout_ms, 0);
     uv_run(&http->loop, UV_RUN_ONCE);
     note_waking(http);
+
+    for (size_t i = 0; i < http->postponed.count; i++)
+        act(http, http->postponed.items[i].socket, http->postponed.items[i].flags);
+    http->postponed.count = 0;
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {
@@ -311,5 +355,8 @@ void http_close(struct http *http) {
     uv_walk(&http->loop, close_handle, NULL);
     uv_run(&http->loop, UV_RUN_DEFAULT);
     uv_loop_close(&http->loop);
+    uv_cond_destroy(&http->never_signalled);
+    uv_mutex_destroy(&http->sleep_lock);
+    free(http->postponed.items);
     free(http);
 }

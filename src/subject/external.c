@@ -10,7 +10,7 @@
 
 // Scans come quickly at first, and then take at most 2% of a core.
 enum { BUDGET_FACTOR = 50, MOST_CHANGES = 2 };
-static const int64_t FIRST_PAUSE_NS = 25 * MS, MISSING_PAUSE_NS = 200 * MS,
+static const int64_t FIRST_PAUSE_NS = 20 * MS, MISSING_PAUSE_NS = 200 * MS,
                      FOUND_PAUSE_NS = 30 * SECOND;
 
 static void scan_soon(struct external *external) {
@@ -215,7 +215,7 @@ void external_scan(struct external *external, const struct machine_view *view, i
     external->pause_ns = min_ns(external->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
     external->scanned_ns = os_now_ns();
     external->next_scan_ns = external->scanned_ns + external->pause_ns;
-    external->pause_ns *= 2;
+    external->pause_ns *= may_appear ? 2 : 4; // a proxy shows itself with its first requests
 }
 
 void external_note_exit(struct external *external) {

@@ -65,8 +65,8 @@ const struct os_socket *view_find_listening(const struct machine_view *view, int
     int best_rank = 0;
     for (size_t i = 0; i < view->sockets.count; i++) {
         const struct os_socket *socket = &view->sockets.items[i];
-        int rank = rank_listener(&socket->local, address);
-        if (socket->is_listening && socket->network == network && rank > best_rank) {
+        int rank = socket->is_listening ? rank_listener(&socket->local, address) : 0;
+        if (socket->network == network && rank > best_rank) {
             best = socket;
             best_rank = rank;
         }

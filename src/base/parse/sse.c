@@ -38,11 +38,14 @@ static void end_line(struct sse_parser *parser) {
     text_clear(line);
 }
 
+static const char *find_or_end(const char *start, const char *end, char byte) {
+    const char *found = memchr(start, byte, (size_t)(end - start));
+    return found ? found : end;
+}
+
 void sse_feed(struct sse_parser *parser, const char *bytes, size_t length) {
     for (const char *at = bytes, *end = bytes + length; at < end;) {
-        const char *stop = at;
-        while (stop < end && *stop != '\n' && *stop != '\r')
-            stop++;
+        const char *stop = find_or_end(at, find_or_end(at, end, '\n'), '\r');
         text_add_bytes(&parser->line, at, (size_t)(stop - at));
         bool completes_crlf = parser->follows_cr && *at == '\n';
         parser->follows_cr = stop < end && *stop == '\r';

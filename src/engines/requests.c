@@ -66,6 +66,29 @@ int64_t requests_last_sent_ns(const struct requests *requests) {
     return last_ns;
 }
 
+int64_t requests_load_end_ns(const struct recording *recording) {
+    const struct requests *requests = &recording->requests;
+    int64_t start_ns = LONGEST_NS, active_ns = 0, done_ns = 0;
+    bool has_answer = false;
+    for (size_t i = 0; i < requests->count; i++) {
+        const struct request *request = &requests->items[i];
+        if (request->pass == 0)
+            continue;
+
+        start_ns = min_ns(start_ns, request->due_ns);
+        done_ns = request->done_ns;
+        active_ns = max_ns(active_ns, max_ns(request->sent_ns, request->last_token_ns));
+        if (!request->error)
+            active_ns = max_ns(active_ns, done_ns);
+        has_answer |= !request->error;
+    }
+
+    if (!has_answer)
+        return LONGEST_NS;
+    double planned_s = fmax(0, json_number_at(recording_soak_plan(recording), "duration_s"));
+    return min_ns(done_ns, max_ns(active_ns, start_ns + ns_of(planned_s)));
+}
+
 bool request_has_failed(const struct request *request) {
     return request->error && !request->was_cut_off;
 }
@@ -140,6 +163,7 @@ struct builder {
     int64_t cursor_ns;
     size_t pass; // of the last span
     bool is_load;
+    int64_t traffic_end_ns;
     double tokens_per_chunk;
 };
 
@@ -174,7 +198,7 @@ static void extend(struct builder *builder, const char *phase, enum phase_role r
 // the time in which any request is open is one phase. Requests come in the order of their ends.
 static void place_overlapping(struct builder *builder, const struct request *request) {
     struct timeline *timeline = builder->timeline;
-    struct window window = {request->sent_ns, request->done_ns};
+    struct window window = {request->sent_ns, min_ns(request->done_ns, builder->traffic_end_ns)};
     enum phase_role role = request->pass ? ROLE_REQUEST : ROLE_WARMUP;
     double tokens = request->pass ? request_tokens_made(request, builder->tokens_per_chunk) : NAN;
 
@@ -290,6 +314,7 @@ void requests_read(const struct recording *recording, struct timeline *timeline)
     struct traffic traffic = traffic_from_json(recording_soak_plan(recording));
     struct builder builder = {timeline, timeline->command.from_ns,
                               .is_load = traffic_overlaps(&traffic),
+                              .traffic_end_ns = requests_load_end_ns(recording),
                               .tokens_per_chunk = requests_tokens_per_chunk(requests)};
     struct timeline marked = {.spans = timeline->spans};
     timeline->spans = (struct timeline){0}.spans;

@@ -23,6 +23,8 @@ struct window request_window(const struct request *request);
 int64_t request_start_ns(const struct request *request);
 // After this, the load only drains.
 int64_t requests_last_sent_ns(const struct requests *requests);
+// The end of a load, without a final wait for requests that never got an answer.
+int64_t requests_load_end_ns(const struct recording *recording);
 
 bool request_has_failed(const struct request *request);
 // Answered, with a text that was recorded and whose length the model chose.

@@ -56,6 +56,30 @@ def test_failures_miss_the_slo_and_requests_that_were_cut_off_only_count_their_t
     assert soak["slo_met_pct"] == approx(100 * answers / (answers + 1))
 
 
+@pytest.mark.parametrize("was_cut_off", [False, True])
+@pytest.mark.parametrize("plan", [{}, {"duration_s": 20}])
+def test_a_request_that_stalls_past_the_end_costs_only_itself(home, plan, was_cut_off):
+    load = Load(home, 20, concurrency=4, slo_ttft_s=60, **plan)
+    answers, wall_s = len(load.requests), load.wall_s
+    load.work(300, IDLE_W)
+    stalled = {"type": "request", "sent_ns": ns(START_S + 10), "t_ns": ns(load.now_s), "lane": 4}
+    stalled |= {
+        "pass": 1,
+        "prompt": 0,
+        "error": "no answer",
+        "is_from_server": True,
+        "was_cut_off": was_cut_off,
+    }
+    load.events[1]["t_ns"] = ns(load.now_s)  # the exit
+    load.events.insert(-1, stalled)
+
+    summary = load.report()
+    soak = summary["soak"]
+    assert soak["tokens_per_s"] == approx(32 * answers / wall_s)
+    assert summary.phase("requests")["tokens_per_s"] == approx(soak["tokens_per_s"])
+    assert soak["slo_met_pct"] == approx(100 * answers / (answers + 1))
+
+
 def test_lengths_that_differ_from_those_asked_for_are_named(home):
     load = Load(home, 10, concurrency=2)
     for request in load.requests:

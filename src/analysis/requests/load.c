@@ -45,8 +45,8 @@ void soak_measure_load(const struct requests *requests, struct soak *soak) {
         if (!request->was_cut_off)
             ended.to_ns = max_ns(ended.to_ns, request->due_ns);
 
-        open_s +=
-            seconds_of(request->done_ns - max_ns(request->sent_ns, request_start_ns(request)));
+        open_s += seconds_of(min_ns(request->done_ns, soak->whole.window.to_ns) -
+                             max_ns(request->sent_ns, request_start_ns(request)));
         if (request_is_timed(request)) {
             tokens += request_tokens(request);
             answering_s += seconds_of(request->done_ns - request->due_ns);

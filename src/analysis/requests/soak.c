@@ -109,6 +109,9 @@ void soak_measure(struct summary *summary) {
     soak->traffic = traffic_from_json(recording_soak_plan(recording));
     soak->is_load = traffic_overlaps(&soak->traffic);
     soak->whole = whole_stretch(requests);
+    if (soak->is_load)
+        soak->whole.window.to_ns =
+            min_ns(soak->whole.window.to_ns, requests_load_end_ns(recording));
     soak->whole.is_complete = !requests->stop_reason && recording_is_complete(recording);
 
     gauges_choose(recording, soak->whole.window, &soak->gauges);

@@ -124,7 +124,7 @@ static double even_out(struct workload workload, struct slices *slices) {
 }
 
 static struct sustained judge(struct workload workload) {
-    struct slices slices;
+    struct slices slices = {0};
     cut_slices(workload, NULL, &slices);
     double noise_factor = even_out(workload, &slices);
     struct trend trend = trend_find(slices.levels, slices.count, noise_factor);

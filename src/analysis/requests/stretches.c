@@ -20,6 +20,7 @@ void soak_add_tokens(const struct soak *soak, const struct request *request, str
 
     if (soak->is_load && request_decoding(request).state == DECODING_SEEN)
         window = request_decoding(request).window;
+    window.to_ns = min_ns(window.to_ns, soak->whole.window.to_ns);
     if (!request->includes_load && !request->was_paused)
         bins_add(tokens, window, request_tokens_made(request, soak->tokens_per_chunk));
 }
@@ -153,7 +154,8 @@ static void cut_windows(struct summary *summary, int64_t width_ns) {
         int64_t to_ns = from_ns + width_ns > last_sent_ns ? whole.to_ns : from_ns + width_ns;
         struct stretch window = {
             {from_ns, to_ns}, next, .is_complete = to_ns - from_ns >= width_ns};
-        while (next < requests->count && requests->items[next].done_ns <= to_ns)
+        while (next < requests->count &&
+               min_ns(requests->items[next].done_ns, whole.to_ns) <= to_ns)
             next++;
         window.end = next;
         ARRAY_PUSH(&soak->windows, window);

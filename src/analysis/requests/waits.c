@@ -94,7 +94,7 @@ static struct spread spread_of_gaps(const struct gaps *gaps) {
         sum_s += gaps->counts[i] * gaps_bucket_s(i);
     }
 
-    if (count == 0)
+    if (!gaps || count == 0)
         return (struct spread){NAN, NAN, NAN, NAN};
     return (struct spread){1e3 * sum_s / count, gap_quantile_ms(gaps, count, 0.5),
                            gap_quantile_ms(gaps, count, 0.95), gap_quantile_ms(gaps, count, 0.99)};
@@ -191,6 +191,16 @@ static enum outcome judge_request(const struct soak *soak, const struct request 
     return worst;
 }
 
+// Leaving these out would hide the very stall or overload for which the user stopped the soak.
+static bool had_missed_when_cut_off(const struct slo *slo, const struct request *request) {
+    int64_t first_ns = request->first_token_ns ? request->first_token_ns : request->done_ns;
+    double late_ms = lag_ms(request, request->lag_s);
+    return request->was_cut_off && !request->was_paused &&
+           (judge_limit(slo->ttft_ns, ms_since_due(request, first_ns), late_ms) == MISSED ||
+            judge_limit(slo->latency_ns, ms_since_due(request, request->done_ns), late_ms) ==
+                MISSED);
+}
+
 void soak_measure_goodput(const struct requests *requests, struct soak *soak) {
     const struct slo *slo = &soak->traffic.slo;
     double counts[MISSED + 1] = {0}, answers = 0;
@@ -198,6 +208,7 @@ void soak_measure_goodput(const struct requests *requests, struct soak *soak) {
         const struct request *request = &requests->items[i];
         if (request_is_timed(request) || request_has_failed(request))
             counts[judge_request(soak, request)]++;
+        counts[MISSED] += had_missed_when_cut_off(slo, request);
         answers += request_is_timed(request);
     }
 

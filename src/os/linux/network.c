@@ -40,11 +40,10 @@ static void read_table(int network, const char *name, struct os_sockets *sockets
 }
 
 // Reading a table walks the kernel's whole hash, and a desktop's sandboxes have many empty ones.
-static bool has_tcp_sockets(int network) {
-    char ipv4[1024], ipv6[1024];
-    os_read_small_file(net_file(network, "net/sockstat").text, ipv4, sizeof ipv4);
-    os_read_small_file(net_file(network, "net/sockstat6").text, ipv6, sizeof ipv6);
-    return !strstr(ipv4, "TCP: inuse 0 ") || !strstr(ipv6, "TCP6: inuse 0\n");
+static bool counts_say(int network, const char *name, const char *words) {
+    char counts[1024];
+    os_read_small_file(net_file(network, name).text, counts, sizeof counts);
+    return strstr(counts, words) != NULL;
 }
 
 void os_sockets_list(const struct os_processes *processes, struct os_sockets *sockets) {
@@ -61,10 +60,10 @@ void os_sockets_list(const struct os_processes *processes, struct os_sockets *so
             continue;
 
         ARRAY_PUSH(&seen, identity);
-        if (has_tcp_sockets(network)) {
+        if (!counts_say(network, "net/sockstat", "TCP: inuse 0 "))
             read_table(network, "net/tcp", sockets);
+        if (!counts_say(network, "net/sockstat6", "TCP6: inuse 0\n"))
             read_table(network, "net/tcp6", sockets);
-        }
     }
     free(seen.items);
 }

@@ -325,7 +325,7 @@ struct answer answer_make(const struct summary *summary) {
     facts_add(summary, SETUP_FACTS, &answer.setup);
     facts_add(summary, CURVE_FACTS, &answer.curve_notes);
     facts_add(summary, DETAIL_FACTS, &answer.details);
-    if (bench_has_result(summary))
+    if (bench_has_result(summary) || bench->diagnosis.findings.items[0].is_fault)
         add_verdict(&bench->diagnosis, &answer.verdict);
     return answer;
 }

@@ -15,9 +15,6 @@ enum { LONGEST_KEPT_BODY_BYTES = 1 << 22 };
 enum { LARGE_BUFFER_BYTES = 1 << 18, SMALL_BUFFER_BYTES = 1 << 14 };
 // For the recording's files, the processes that it watches, and our own questions to the server.
 enum { SPARE_DESCRIPTORS = 64 };
-// Waking for a chunk costs more than reading it. So among many streams, we wake at most this often.
-static const int64_t SHORTEST_TURN_NS = 200 * US;
-enum { FEWEST_CALLS_FOR_BATCHES = 32 };
 // A call's first events go before those of older streams, so that its first token does not wait for
 // them. They are the connection, the headers, a chunk with only the role, and that token.
 enum { URGENT_EVENTS = 4 };
@@ -47,9 +44,6 @@ struct http {
 
     uv_loop_t loop;
     uv_timer_t curl_timer, wait_timer;
-    int open_calls;
-    uv_mutex_t sleep_lock; // these two are libuv's only way to sleep for less than a millisecond
-    uv_cond_t never_signalled;
 
     // One turn of the loop: when it began to wait, when it should have woken, and when it did.
     int64_t slept_ns, alarm_ns, woke_ns;
@@ -143,7 +137,7 @@ static void end_call(struct http *http, struct http_call *call, CURLcode code) {
 static void act(struct http *http, curl_socket_t socket, int events) {
     note_waking(http);
     http->read_ns = 0;
-    http->curl.multi_socket_action(http->multi, socket, events, &http->open_calls);
+    http->curl.multi_socket_action(http->multi, socket, events, &(int){0});
 
     for (const CURLMsg *message; (message = http->curl.multi_info_read(http->multi, &(int){0}));)
         end_call(http, call_of(http, message->easy_handle), message->data.result);
@@ -236,8 +230,6 @@ struct http *http_open(const char *key, bool skips_proxy, struct error *error) {
     http->loop.data = http;
     uv_timer_init(&http->loop, &http->curl_timer);
     uv_timer_init(&http->loop, &http->wait_timer);
-    uv_mutex_init(&http->sleep_lock);
-    uv_cond_init(&http->never_signalled);
     http->skips_proxy = skips_proxy;
     http->buffer_bytes = LARGE_BUFFER_BYTES;
 
@@ -309,22 +301,8 @@ void http_cancel(struct http_call *call) {
     call->state = HTTP_CANCELLED;
 }
 
-// This counts as work, and so as a delay of ours. Returns how long it meant to sleep.
-static int64_t let_chunks_gather(struct http *http, int64_t timeout_ns) {
-    if (http->open_calls < FEWEST_CALLS_FOR_BATCHES || timeout_ns < 2 * SHORTEST_TURN_NS)
-        return 0;
-    int64_t sleep_ns = http->woke_ns + SHORTEST_TURN_NS - os_now_ns();
-    if (sleep_ns <= 0 || !http->read_ns)
-        return 0;
-
-    uv_mutex_lock(&http->sleep_lock);
-    uv_cond_timedwait(&http->never_signalled, &http->sleep_lock, (uint64_t)sleep_ns);
-    uv_mutex_unlock(&http->sleep_lock);
-    return sleep_ns;
-}
-
 void http_wait(struct http *http, int64_t timeout_ns) {
-    int64_t timeout_ms = max_ns(0, timeout_ns - let_chunks_gather(http, timeout_ns)) / MS;
+    int64_t timeout_ms = max_ns(0, timeout_ns) / MS;
     http->slept_ns = os_now_ns();
     http->alarm_ns = http->slept_ns + timeout_ms * MS;
     http->busy_ns = http->woke_ns ? http->slept_ns - http->woke_ns : 0;
@@ -355,8 +333,6 @@ void http_close(struct http *http) {
     uv_walk(&http->loop, close_handle, NULL);
     uv_run(&http->loop, UV_RUN_DEFAULT);
     uv_loop_close(&http->loop);
-    uv_cond_destroy(&http->never_signalled);
-    uv_mutex_destroy(&http->sleep_lock);
     free(http->postponed.items);
     free(http);
 }

@@ -324,9 +324,11 @@ static void check_load(struct summary *summary) {
     if (soak->client_lagged)
         warn(&summary->warnings, WARNING_CLIENT_LAG, "total",
              "infermeter itself was late in sending requests or reading answers, so the figures "
-             "that "
-             "this may have changed are left out. It was probably short of CPU time. Leave a core "
-             "free for it, or lower the load.");
+             "that this may have changed are left out. It was probably short of CPU time. Leave a "
+             "core free for it, or lower the load.%s",
+             soak->traffic.rate_per_s > 0
+                 ? " It may also have run out of connections, so try `ulimit -n 8192`."
+                 : "");
 
     bool was_paused = false;
     for (size_t i = soak->whole.first; soak->is_load && i < soak->whole.end; i++)

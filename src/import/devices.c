@@ -203,7 +203,8 @@ static void take_parts(struct devices *devices, size_t index, struct devices *pa
     struct device *place = &devices->items[index];
     device_free(place);
     memmove(place + parts->count, place + 1, (devices->count - index - 1) * sizeof *place);
-    memcpy(place, parts->items, parts->count * sizeof *place);
+    for (size_t i = 0; i < parts->count; i++)
+        place[i] = parts->items[i];
     devices->count += parts->count - 1;
     parts->count = 0;
 }

@@ -92,11 +92,11 @@ struct columns {
 };
 
 static void add_column(struct columns *columns, const struct figure *figure) {
-    const char *heading = figure->is_margin ? "" : figure->label;
-    ARRAY_PUSH(columns, (struct grid_column){heading, .is_margin = figure->is_margin});
-    strings_add(&columns->keys, figure->key);
-    if (figure[1].is_margin)
-        add_column(columns, figure + 1);
+    do { // with the margins that follow it
+        const char *heading = figure->is_margin ? "" : figure->label;
+        ARRAY_PUSH(columns, (struct grid_column){heading, .is_margin = figure->is_margin});
+        strings_add(&columns->keys, figure->key);
+    } while ((++figure)->is_margin);
 }
 
 static struct columns choose_columns(const struct summary *summary, struct style style) {

@@ -108,6 +108,7 @@ def may_count_cpu_clock():
 
 
 @needs_root
+@pytest.mark.native  # qemu has no perf events
 def test_perf_events_are_the_other_way_in(board):
     """The kernel's CPU clock stands in for the energy PMU: at 10 nJ a count, it draws 10 W."""
     software = pathlib.Path("/sys/bus/event_source/devices/software/type")

@@ -45,7 +45,7 @@ def ours(options: argparse.Namespace) -> Speeds:
 
     speeds = {phase["name"]: phase["tokens_per_s"] for phase in summary["phases"]}
     if not all(test in speeds for test in TESTS):
-        sys.exit("The bench shortened its tests on this machine. Take a smaller model.")
+        sys.exit("The bench shortened its tests. The machine is busy, or the model too large.")
     return speeds
 
 

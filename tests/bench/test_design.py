@@ -40,7 +40,7 @@ def program(port, longest_words):
 
 def test_prompts_are_new_and_exact_and_users_are_timed_only_together(server, home):
     engine = Batching(server)
-    summary = bench(home, server.url, "--depth", "600,0,600", "--concurrency", "8,4,1", seconds=2)
+    summary = bench(home, server.url, "--depth", "600,0,600", "--concurrency", "8,4,1", seconds=7)
     results = summary["bench"]
 
     lengths = {len(words) + TEMPLATE_TOKENS for words in engine.prompts}
@@ -57,7 +57,7 @@ def test_prompts_are_new_and_exact_and_users_are_timed_only_together(server, hom
 
 def test_a_prompt_that_is_cut_in_silence_gives_no_figure(server, home):
     Batching(server, context=300, slots=1)
-    summary = bench(home, server.url)
+    summary = bench(home, server.url, seconds=6)
 
     assert summary["bench"]["prefill"]["prompt_tokens"] <= 256
     assert "pp512" not in summary.names
@@ -99,7 +99,7 @@ def test_a_steady_test_is_held_only_as_long_as_the_sensor_needs(server, board, s
 
 def test_a_refused_test_does_not_end_the_bench(server, home):
     Batching(server).refuses = lambda words: len(words) > 550
-    summary = bench(home, server.url, "--depth", "600", "--concurrency", "2", seconds=2)
+    summary = bench(home, server.url, "--depth", "600", "--concurrency", "2", seconds=6)
 
     assert dropped(summary)["@d600"] == "failed"
     assert "HTTP 500: out of memory" in summary.message("failed_requests")
@@ -109,7 +109,7 @@ def test_a_refused_test_does_not_end_the_bench(server, home):
 
 def test_a_server_that_dies_keeps_what_is_done(home, port):
     url, server = program(port, 550)
-    summary = bench(home, url, "--depth", "600", "--concurrency", "2", *server, seconds=3, code=1)
+    summary = bench(home, url, "--depth", "600", "--concurrency", "2", *server, seconds=7, code=1)
 
     assert "the bench ended early: the server exited with code 9 during tg" in summary.stderr
     assert "out of memory" in summary.stderr

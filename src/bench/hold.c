@@ -178,8 +178,14 @@ static struct round send_round(struct experiment *experiment, const struct bench
 
 static bool is_precise(const struct experiment *experiment, const struct numbers *speeds,
                        double timed_s) {
-    int64_t step_ns = driver_energy_step_ns(experiment->client->driver);
-    return speeds->count >= FEWEST_ROUNDS && timed_s >= FEWEST_SENSOR_STEPS * seconds_of(step_ns) &&
+    if (speeds->count < FEWEST_ROUNDS)
+        return false;
+
+    // A reading that spans several rounds also holds the gaps between them. That error grows with
+    // their number, and falls only with the root of the time.
+    double step_s = seconds_of(driver_energy_step_ns(experiment->client->driver));
+    double rounds_per_step = fmax(1, step_s * (double)speeds->count / timed_s);
+    return timed_s >= FEWEST_SENSOR_STEPS * step_s * rounds_per_step * rounds_per_step &&
            rounds_error(speeds) <= SPEED_ERROR * numbers_mean(speeds);
 }
 

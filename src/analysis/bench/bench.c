@@ -40,11 +40,6 @@ static const struct phase *find_phase(const struct summary *summary, const char 
 }
 
 static void drop(struct summary *summary, const struct bench_test *test, enum drop_reason reason) {
-    // A request that was cut off although nobody stopped the bench had run out of time.
-    const struct recording *recording = summary->recording;
-    if (reason == DROPPED_STOP && recording_has_succeeded(recording))
-        reason = DROPPED_TIME;
-
     strings_add(&summary->bench->dropped_names, test_name(test).text);
     const char *name = *ARRAY_LAST(&summary->bench->dropped_names);
     ARRAY_PUSH(&summary->bench->dropped, (struct dropped_test){name, reason, EXPLANATIONS[reason]});
@@ -147,6 +142,15 @@ static void measure_test(struct summary *summary, size_t index) {
     count_rounds(summary, index, &tally);
     if (tally.flaw == DROPPED_FAILED)
         check_failures(summary, index);
+
+    // A request that was cut off although nobody stopped the bench had run out of time.
+    if (tally.flaw == DROPPED_STOP && recording_has_succeeded(summary->recording)) {
+        tally.flaw = DROPPED_TIME;
+        warn(&summary->warnings, WARNING_FAILED_REQUESTS, test_name(test).text,
+             "A request took far longer than the earlier ones suggested, and was given up when "
+             "the time ran out. The server may have stalled. If it is only slow, give a longer "
+             "--duration.");
+    }
 
     if (phase && phase->figures.tokens_per_s > 0 && tally.speeds.count)
         add_point(summary->bench, test, make_point(test, phase, &tally));

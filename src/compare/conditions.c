@@ -160,7 +160,8 @@ void run_read_conditions(struct compared_run *run, const struct summary *summary
     for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
         run->conditions[condition] = NAN;
 
-    read_machine(run->facts[FACTS_MACHINE], recording->run);
+    if (!recording->subject.remote_through) // or it describes the client
+        read_machine(run->facts[FACTS_MACHINE], recording->run);
     read_clock_settings(run->facts[FACTS_CLOCKS], recording->run);
     if (summary->soak)
         read_soak(run, summary);

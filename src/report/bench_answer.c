@@ -121,7 +121,12 @@ static const struct fact SETUP_FACTS[] = {{"Engine", describe_engine},
 
 static void add_energy(const struct summary *summary, const struct bench_point *point,
                        struct headline *headline) {
-    struct shown margin = table_cell(summary, point->phase, "energy_error_j");
+    // A round that takes longer costs more, so J/token is no surer than the speed.
+    const struct figures *figures = &point->phase->figures;
+    double speed_share = fmax(0, point->tokens_per_s_error / point->tokens_per_s);
+    struct shown margin =
+        show_margin(hypot(figures->energy_error_j / figures->energy_j, speed_share), 1);
+
     if (!isnan(point->j_per_token))
         text_addf(&headline->energy, "%s J/token%s%s",
                   bench_cell(summary, point, "j_per_token").text, *margin.text ? " " : "",

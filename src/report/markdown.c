@@ -17,7 +17,7 @@ static void write_run(const struct summary *summary, struct style style, struct 
     facts_add(summary, RESULT_FACTS, &notes);
     facts_add_warnings(summary, style, &notes);
     facts_add(summary, (const struct fact[]){{"Labels", describe_labels}, {0}}, &notes);
-    facts_add(summary, MACHINE_FACTS, &notes);
+    facts_add(summary, setup_machine_facts(summary), &notes);
     facts_add(summary, CONDITION_FACTS, &notes);
     notes_write(NULL, notes, style, out);
     free(title);

@@ -76,11 +76,26 @@ static void describe_absences(const struct summary *summary, struct text *line) 
         add_known(line, ", ", summary->recording->absences.items[i].subject);
 }
 
-const struct fact MACHINE_FACTS[] = {
+static const struct fact MACHINE_FACTS[] = {
     {"Board", .machine_key = "board"},   {"CPU", describe_cpu},
     {"Memory", describe_memory},         {"GPU", describe_gpu},
     {"System", describe_system},         {"Engine", describe_engine},
     {"Not measured", describe_absences}, {0}};
+
+static void describe_remote_hardware(const struct summary *summary, struct text *line) {
+    setup_describe_hardware(summary, line);
+    if (line->length == 0)
+        text_add(line, "unknown, because the model ran on another machine");
+}
+
+static const struct fact REMOTE_FACTS[] = {{"Hardware", describe_remote_hardware},
+                                           {"Engine", describe_engine},
+                                           {"Not measured", describe_absences},
+                                           {0}};
+
+const struct fact *setup_machine_facts(const struct summary *summary) {
+    return summary->recording->subject.remote_through ? REMOTE_FACTS : MACHINE_FACTS;
+}
 
 static void describe_start(const struct summary *summary, struct text *line) {
     const char *utc = json_text_at(summary->recording->run, "start_utc");
@@ -191,6 +206,13 @@ char *setup_title(const struct summary *summary) {
 }
 
 void setup_describe_hardware(const struct summary *summary, struct text *line) {
+    // The hardware that infermeter sees is then the client's. Only the engine can name its own.
+    if (summary->recording->subject.remote_through) {
+        add_known(line, " · ", summary->timeline.gpu_name);
+        add_known(line, " · ", summary->timeline.cpu_name);
+        return;
+    }
+
     const char *name;
     json_t *device;
     json_object_foreach (part_of(summary, "devices"), name, device)

@@ -3,7 +3,9 @@
 
 #include "report/facts.h"
 
-extern const struct fact MACHINE_FACTS[], CONDITION_FACTS[];
+extern const struct fact CONDITION_FACTS[];
+// They tell of the machine that ran the model, which need not be the one that recorded it.
+const struct fact *setup_machine_facts(const struct summary *summary);
 
 // Adds the names of the GPUs, the board and the CPU.
 void setup_describe_hardware(const struct summary *summary, struct text *line);

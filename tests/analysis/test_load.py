@@ -106,6 +106,7 @@ def test_a_client_that_sets_the_pace_has_no_speed(home):
     keys = "tokens_per_s user_tokens_per_s decode_tokens_per_s j_per_token goodput_per_s".split()
     assert [soak[key] for key in keys] == [None] * 5 and soak["sustained"]["speed"] is None
     assert soak["ttft_ms"]["p50"] is soak["itl_ms"]["p50"] is None and soak["power_w"] > 0
+    assert "tokens_per_s" not in infermeter("report", load.folder, "--format", "perfetto").stdout
 
 
 def test_every_request_that_is_open_during_a_stop_is_left_out(home):

@@ -78,7 +78,7 @@ def test_a_slow_machine_gets_shorter_tests_and_is_told_so(server, home):
     assert "Give a longer --duration" in summary.message("dropped_test")
 
 
-@pytest.mark.parametrize("step_s", [None, 0.02])
+@pytest.mark.parametrize("step_s", [None, 0.028])
 def test_a_steady_test_is_held_only_as_long_as_the_sensor_needs(server, board, step_s):
     def answer(body):
         """All of it comes at once, so only the server's own times can be used."""
@@ -94,7 +94,8 @@ def test_a_steady_test_is_held_only_as_long_as_the_sensor_needs(server, board, s
     results = report(board.out)["bench"]
 
     assert results["decode_tokens_per_s"] == approx(127 / 0.02)
-    assert results["prefill"]["requests"] >= 20 if step_s else results["prefill"]["requests"] == 3
+    # 25 steps would be 35 rounds, but a round that is shorter than a step needs more.
+    assert results["prefill"]["requests"] >= 45 if step_s else results["prefill"]["requests"] == 3
 
 
 def test_a_refused_test_does_not_end_the_bench(server, home):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from pytest import approx
@@ -92,3 +93,22 @@ def test_a_test_can_bring_no_text_of_its_own(tmp_path, test):
     bench.event("test", **test)
 
     assert "is unknown" in infermeter("report", bench.finish().write(), code=1).stderr
+
+
+def test_a_request_that_is_given_up_is_not_passed_over_in_silence(tmp_path):
+    bench = Bench(tmp_path).decode(100)
+    bench.decode(1, rounds=1, users=2, is_optional=True, more={"was_cut_off": True, "error": "cut"})
+    summary = bench.finish().report()
+
+    assert summary["bench"]["dropped"][0]["reason"] == "time"
+    assert "may have stalled" in summary.message("failed_requests")
+
+
+def test_joules_per_token_are_no_surer_than_the_speed(tmp_path):
+    bench = Bench(tmp_path).test("prefill", 4000, rounds=20)
+    for event in bench.events[-10:]:
+        event["server_prefill_s"] = 0.064
+    text = infermeter("report", bench.finish().write()).stdout
+
+    speed_pct, joules_pct = re.search(r"tokens/s ±(\d+)%.* J/token ±(\d+)%", text).groups()
+    assert int(joules_pct) >= int(speed_pct) > 10

@@ -90,6 +90,9 @@ def test_a_remote_server_is_not_given_this_machines_name(tmp_path):
         assert "Simulated" not in text and "2.00 J/token" not in text, name
         assert "ran on another machine" in text
 
+    for name in ("html", "svg", "openmetrics"):
+        assert "Simulated" not in infermeter("report", bench.folder, "--format", name).stdout, name
+
 
 def test_marks_stay_and_text_stays_text(tmp_path):
     folder = cards.hostile(tmp_path / "r").write()

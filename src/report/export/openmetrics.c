@@ -97,7 +97,7 @@ static void write_phases(struct exposition *to, const struct phase *phases, size
 
 static void write_machine(struct exposition *to) {
     struct notes facts = {0};
-    facts_add(to->summary, MACHINE_FACTS, &facts);
+    facts_add(to->summary, setup_machine_facts(to->summary), &facts);
     open_family(to, "info", "The machine and the engine.");
     for (size_t i = 0; i < facts.count; i++) {
         char *name = string_slug(facts.items[i].label, '_');

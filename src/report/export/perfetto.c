@@ -60,7 +60,8 @@ static void write_phase(const struct summary *summary, const struct phase *phase
         double energy_j = span_energy_j(summary, phase, span);
         json_t *arguments = json_object();
         put_known(arguments, "tokens", span->tokens);
-        put_known(arguments, "tokens_per_s", span->tokens / span->duration_s);
+        if (!isnan(phase->figures.tokens_per_s)) // or it is withheld
+            put_known(arguments, "tokens_per_s", span->tokens / span->duration_s);
         put_known(arguments, "energy_j", energy_j);
 
         if (!isnan(energy_j))

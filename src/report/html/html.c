@@ -36,7 +36,7 @@ static void write_command(const char *command, struct text *out) {
 
 static void write_setup(const struct summary *summary, struct text *out) {
     struct notes machine = {0}, conditions = {0};
-    facts_add(summary, MACHINE_FACTS, &machine);
+    facts_add(summary, setup_machine_facts(summary), &machine);
     facts_add(summary, CONDITION_FACTS, &conditions);
     facts_add(summary, RESULT_FACTS, &conditions);
 

@@ -154,9 +154,10 @@ static void join_overlapping(struct timings *timings, struct timeline *timeline)
     }
     timings->count = kept;
 
-    for (const struct timing *timing = timings->items; timing < timings->items + kept; timing++)
-        if (timing->joined)
-            warn(timeline->warnings, WARNING_INFERRED, is_joint(timing) ? JOINT_PHASE : "decode",
+    for (size_t i = 0; i < kept; i++)
+        if (timings->items[i].joined)
+            warn(timeline->warnings, WARNING_INFERRED,
+                 is_joint(&timings->items[i]) ? JOINT_PHASE : "decode",
                  "The server worked on several requests at once, so these figures are those of all "
                  "together. One answer was made at %s tokens/s on average. The phase's edges were "
                  "counted back from the timing lines.",

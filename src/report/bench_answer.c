@@ -61,12 +61,15 @@ static char *model_name(const struct summary *summary) {
 
 static char *describe_weights(const struct summary *summary) {
     struct text line = {0};
-    const char *quantization =
-        json_text_at(json_array_get(part_of(summary, "models"), 0), "quantization");
+    const json_t *file = json_array_get(part_of(summary, "models"), 0);
+    if (json_text_at(file, "name"))
+        text_add(&line, json_text_at(file, "name"));
+
+    const char *quantization = json_text_at(file, "quantization");
     if (!quantization)
         quantization = json_text_at(summary->recording->requests.info, "quantization");
     if (quantization)
-        text_add(&line, quantization);
+        text_add_item(&line, ", ", quantization);
 
     double size_bytes = model_size_bytes(summary->recording);
     if (size_bytes > 0)
@@ -195,9 +198,10 @@ static void describe_users(const struct summary *summary, struct text *line) {
     const struct bench_points *points = &summary->bench->users;
     for (size_t i = 0; i < points->count && ARRAY_LAST(points)->users > 1; i++) {
         const struct bench_point *point = &points->items[i];
-        text_add_itemf(line, ", ", "%s%s for %.0f%s",
+        text_add_itemf(line, ", ", "%s%s for %.0f%s%s",
                        bench_cell(summary, point, "tokens_per_s").text, i ? "" : " tokens/s",
-                       point->users, point->users == summary->bench->knee_users ? " (knee)" : "");
+                       point->users, point->users == 1 ? " user" : "",
+                       point->users == summary->bench->knee_users ? " (knee)" : "");
     }
 }
 
@@ -245,7 +249,7 @@ static void describe_memory(const struct summary *summary, struct text *line) {
 
     const struct bandwidth *bandwidth = &summary->bench->diagnosis.bandwidth;
     if (bandwidth->used_bytes_per_s > 0)
-        text_add_itemf(line, "; ", "decode reads %s GB/s",
+        text_add_itemf(line, "; ", "decode reads it at %s GB/s",
                        show_number(bandwidth->used_bytes_per_s / 1e9).text);
     if (!isnan(bandwidth->used_pct))
         text_addf(line, " of a possible %s",
@@ -278,7 +282,8 @@ static void describe_dropped(const struct summary *summary, struct text *line) {
         }
 
         if (explanation)
-            text_addf(line, " (%s%s)", count > 1 ? "each because " : "", explanation);
+            text_addf(line, " (%s%s)", count > 1 && reason != DROPPED_TIME ? "each because " : "",
+                      explanation);
     }
 }
 

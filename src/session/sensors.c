@@ -15,6 +15,9 @@
 // For the first rows of a sensor that sets its own pace, such as a wall meter.
 static const int64_t STREAM_TIMEOUT_NS = 5 * SECOND;
 
+// Long enough for two readings of the system's load, which is a difference.
+static const int64_t SAMPLE_NS = 600 * MS;
+
 bool sensors_open(struct discovery *discovery, bool keeps_root, struct error *error) {
     return discovery_run(discovery, SOURCE_DEVICE, error) &&
            (keeps_root || os_user_drop_root(error)) && discovery_run(discovery, SOURCE_USER, error);
@@ -145,7 +148,7 @@ int task_sensors(const struct source_options *options, bool is_json) {
     struct recording sample = {0};
     struct rails rails = {0};
     bool ok = sensors_open(&discovery, false, &error) &&
-              take_sample(&discovery, 350 * MS, &sample, &rails, &error);
+              take_sample(&discovery, SAMPLE_NS, &sample, &rails, &error);
 
     struct text out = {0};
     if (ok) {

@@ -75,6 +75,9 @@ struct channel *probe_add_channel(struct probe *probe, const char *device, const
         .name = unique_name(probe->discovery, device, scratch_format(".%s", slug)),
         .component = component,
         .origin = string_copy(unrooted ? unrooted : origin)};
+    if (string_ends(channel_unit(&channel), "J")) // joules can only be a running total
+        channel.kind = CHANNEL_COUNTER;
+
     ARRAY_PUSH(&probe->channels, channel);
     return ARRAY_LAST(&probe->channels);
 }

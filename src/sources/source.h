@@ -101,7 +101,8 @@ struct source {
 struct probe *discovery_add_probe(struct discovery *discovery, struct probe probe);
 // Opens a file for reading until the probe is freed. Returns a descriptor or a negative libuv code.
 int probe_open(struct probe *probe, const char *path);
-// Adds DEVICE.QUANTITY as a gauge, made unique. The pointer lasts until the probe's next channel.
+// Adds DEVICE.QUANTITY with a unique name, as a counter if it is in joules and else as a gauge. The
+// pointer lasts until the probe's next channel.
 struct channel *probe_add_channel(struct probe *probe, const char *device, const char *quantity,
                                   enum component component, const char *origin);
 // `component` is whose energy goes unmeasured because of it, if any.

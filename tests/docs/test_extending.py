@@ -19,9 +19,9 @@ EXAMPLE = r"```c\n(.*?)```\n\nAdd `(X\(\w+\))` to the list in `(.*?)`"
 def extended(home):
     """Builds the program with the example under a heading, and runs it."""
 
-    def run(heading, *args):
+    def run(heading, *args, change=("", ""), env=None):
         code, line, list_path = re.search(f"## {heading}\n.*?{EXAMPLE}", PAGE, re.S).groups()
-        (home / "new.c").write_text(code)
+        (home / "new.c").write_text(code.replace(*change))
         old_list = (TESTS.parent / list_path).read_text()
         (home / "list.c").write_text(re.sub(r"(#define EACH_\w+\(X\))", rf"\1 {line}", old_list))
 
@@ -31,7 +31,7 @@ def extended(home):
         flags = ["-Wall", "-Werror", "-D_GNU_SOURCE", '-DINFERMETER_VERSION=""', f"-I{src}"]
         libraries = ["-luv", "-ljansson", "-lcsv", "-lm", "-pthread", "-s"]
         subprocess.run(["cc", *flags, *files, *libraries], cwd=home, check=True)
-        return subprocess.check_output(["./a.out", *map(str, args)], cwd=home, text=True)
+        return subprocess.check_output(["./a.out", *map(str, args)], cwd=home, text=True, env=env)
 
     return run
 
@@ -40,6 +40,13 @@ def test_a_sensor(board, extended):
     board.add({"class/acme/npu0/power_mw": 2500})
     extended("A sensor", *board.arguments("--", "sleep", "0.3"))
     assert report(board.out)["total"]["power_w"] == approx(2.5, rel=0.01)
+
+
+def test_a_sensor_in_joules_is_a_counter(board, extended):
+    board.add({"class/acme/npu0/power_mw": "=energy 0.001 0 1e15 0.001"})
+    words = board.arguments("--", "sleep", "0.3")
+    extended("A sensor", *words, change=('"power_w"', '"energy_j"'), env=board.env)
+    assert report(board.out)["total"]["power_w"] == approx(10, rel=0.05)
 
 
 def test_an_engine(board, extended):

@@ -14,7 +14,7 @@ static const double LEAST_DRIFT_PCT = 5;
 static const double SINGLE_ROUND_ERROR_PCT = 7;
 
 static const char *const EXPLANATIONS[DROP_REASONS] = {
-    [DROPPED_TIME] = "there was not enough time for it",
+    [DROPPED_TIME] = "there was not enough time",
     [DROPPED_CONTEXT] = "it does not fit the server's context",
     [DROPPED_SLOTS] = "the server did not answer that many users at once",
     [DROPPED_FAILED] = "the server failed at it",

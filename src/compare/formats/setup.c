@@ -57,6 +57,10 @@ static char *spell_command(const struct comparison *comparison, const struct arm
     strings_add_owned(&words, string_format("--rounds=%.0f", arm->rounds));
     if (arm->seed > 0)
         strings_add_owned(&words, string_format("--seed=%.0f", arm->seed));
+    if (comparison->plan->only.count) { // it sets the width of the intervals
+        strings_add(&words, "--only");
+        strings_add_owned(&words, strings_join(&comparison->plan->only, ","));
+    }
     strings_add_split(&words, "-o DIR", " ");
     strings_add_all(&words, &arm->command);
 

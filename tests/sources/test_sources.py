@@ -190,6 +190,7 @@ def test_sensors_explains_all_that_is_missing(board):
         m["subject"] for m in found["missing"]
     }
     assert all(missing["reason"] and missing["fix"] for missing in found["missing"])
+    assert "system.load_pct" not in {missing["subject"] for missing in found["missing"]}
     assert not any("nvme" in name for name in values(found))
 
 

@@ -14,10 +14,8 @@ static struct channel *add_counter(struct probe *probe, const struct drm_card *c
                                    const char *device) {
     const char *path = sysfs_path(card->hwmon, "energy%d_input", number);
     struct channel *channel = sysfs_add(probe, path, device, "energy_uj", 1, COMPONENT_GPU);
-    if (channel) {
-        channel->kind = CHANNEL_COUNTER;
+    if (channel)
         channel_make_rail(channel);
-    }
     return channel;
 }
 

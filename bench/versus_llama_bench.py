@@ -38,7 +38,7 @@ def ours(options: argparse.Namespace) -> Speeds:
         port = holder.getsockname()[1]
 
     with tempfile.TemporaryDirectory() as folder:
-        tests = ["--depth", 0, "--concurrency", 1, "--duration", "25s", "--idle", 0]
+        tests = ["--depth", 0, "--concurrency", 1, "--duration", options.duration, "--idle", 0]
         server = ["--url", f"http://127.0.0.1:{port}/v1", "--", "llama-server", "--port", port]
         output_of(options.infermeter, "bench", "-o", folder, *tests, *server, *settings(options))
         summary = json.loads(output_of(options.infermeter, "report", folder, "--format", "json"))
@@ -50,7 +50,7 @@ def ours(options: argparse.Namespace) -> Speeds:
 
 
 def theirs(options: argparse.Namespace) -> Speeds:
-    cases = json.loads(output_of("llama-bench", *settings(options), "-r", 4, "-o", "json"))
+    cases = json.loads(output_of("llama-bench", *settings(options), "-r", 2, "-o", "json"))
 
     # Its own mean is of the repetitions' speeds. Ours is all tokens over all time.
     return {
@@ -81,7 +81,9 @@ def main() -> int:
     parser.add_argument("model", help="a GGUF file")
     parser.add_argument("--infermeter", default="build/infermeter")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--rounds", type=int, default=12, help="at most so many")
+    # Many short rounds cancel more of a shared machine's changes of speed than a few long ones.
+    parser.add_argument("--duration", default="14s", help="of each bench")
+    parser.add_argument("--rounds", type=int, default=30, help="at most so many")
     parser.add_argument("--seconds", type=float, default=330, help="for all rounds together")
     rounds = run_rounds(parser.parse_args())
 

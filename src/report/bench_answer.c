@@ -198,10 +198,9 @@ static void describe_users(const struct summary *summary, struct text *line) {
     const struct bench_points *points = &summary->bench->users;
     for (size_t i = 0; i < points->count && ARRAY_LAST(points)->users > 1; i++) {
         const struct bench_point *point = &points->items[i];
-        text_add_itemf(line, ", ", "%s%s for %.0f%s%s",
+        text_add_itemf(line, ", ", "%s%s for %.0f%s",
                        bench_cell(summary, point, "tokens_per_s").text, i ? "" : " tokens/s",
-                       point->users, point->users == 1 ? " user" : "",
-                       point->users == summary->bench->knee_users ? " (knee)" : "");
+                       point->users, point->users == summary->bench->knee_users ? " (knee)" : "");
     }
 }
 
@@ -249,7 +248,7 @@ static void describe_memory(const struct summary *summary, struct text *line) {
 
     const struct bandwidth *bandwidth = &summary->bench->diagnosis.bandwidth;
     if (bandwidth->used_bytes_per_s > 0)
-        text_add_itemf(line, "; ", "decode reads it at %s GB/s",
+        text_add_itemf(line, "; ", "decode reads %s GB/s",
                        show_number(bandwidth->used_bytes_per_s / 1e9).text);
     if (!isnan(bandwidth->used_pct))
         text_addf(line, " of a possible %s",

@@ -215,7 +215,7 @@ void external_scan(struct external *external, const struct machine_view *view, i
     external->pause_ns = min_ns(external->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
     external->scanned_ns = os_now_ns();
     external->next_scan_ns = external->scanned_ns + external->pause_ns;
-    external->pause_ns *= may_appear ? 2 : 4; // a proxy shows itself with its first requests
+    external->pause_ns *= 2;
 }
 
 void external_note_exit(struct external *external) {

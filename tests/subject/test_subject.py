@@ -287,8 +287,8 @@ def inside(process):
     return ["nsenter", f"--net=/proc/{process.pid}/ns/net"]
 
 
-def soak_inside(board, process, url):
-    words = board.arguments("--warmup", 0, "--requests", 4, "--url", url)[1:]
+def soak_inside(board, process, url, requests=4):
+    words = board.arguments("--warmup", 0, "--requests", requests, "--url", url)[1:]
     subprocess.run([*inside(process), *argv("soak", *words)], check=True, capture_output=True)
     return report(board.out)
 
@@ -307,7 +307,8 @@ def test_a_server_on_another_machine(board, start, network, url):
     inner = network(PYTHON, "-S", HOLDER, "0.0.0.0", 80)
     subprocess.run([*inside(inner), *"ip route add local 198.51.100.0/24 dev lo".split()])
     start(*inside(inner), PYTHON, "-S", RELAY, 81, "198.51.100.1", 80)
-    assert_is_unknown(soak_inside(board, inner, url), board.out, "another machine")
+    # A relay shows only in a scan that meets an open connection, and a busy machine scans slowly.
+    assert_is_unknown(soak_inside(board, inner, url, requests=20), board.out, "another machine")
     assert run_json(board.out)["soak"]["is_remote"] is True
 
 

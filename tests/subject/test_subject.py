@@ -15,6 +15,7 @@ from support.program import (
     MIB,
     PYTHON,
     TESTS,
+    alone,
     argv,
     events,
     infermeter,
@@ -256,13 +257,17 @@ def test_of_two_new_containers_neither_is_believed(board, start):
 
 @pytest.fixture
 def network(start):
-    """Starts a program in a network and pid namespace, whose loopback also has 192.0.2.7."""
+    """Starts a program in a network and pid namespace, whose loopback also has 192.0.2.7.
+
+    Its tests run alone, since two such networks at once would have the same addresses.
+    """
     if not shutil.which("ip") or subprocess.run(["unshare", "-np", "-f", "true"]).returncode:
         pytest.skip("needs ip, and the right to make namespaces")
     set_up = 'ip link set lo up && ip address add 192.0.2.7/32 dev lo && exec "$@"'
     return lambda *command: start("unshare", "-np", "-f", "sh", "-c", set_up, "-", *command)
 
 
+@alone
 @needs_root
 @pytest.mark.parametrize("name", ["pasta", "unheard-of"])
 def test_a_server_in_another_network(board, home, start, network, port, name):
@@ -272,6 +277,7 @@ def test_a_server_in_another_network(board, home, start, network, port, name):
     assert run_json(board.out)["subject"]["kind"] == "cgroup"
 
 
+@alone
 @needs_root
 def test_dockers_proxy_is_followed_without_root(board, home, start, network, port):
     inner = network(PYTHON, "-S", HOLDER, "0.0.0.0", 80)
@@ -287,12 +293,13 @@ def inside(process):
     return ["nsenter", f"--net=/proc/{process.pid}/ns/net"]
 
 
-def soak_inside(board, process, url, requests=4):
-    words = board.arguments("--warmup", 0, "--requests", requests, "--url", url)[1:]
+def soak_inside(board, process, url):
+    words = board.arguments("--warmup", 0, "--requests", 4, "--url", url)[1:]
     subprocess.run([*inside(process), *argv("soak", *words)], check=True, capture_output=True)
     return report(board.out)
 
 
+@alone
 @needs_root
 def test_a_wildcard_takes_this_machines_own_address(board, network):
     inner = network(PYTHON, "-S", HOLDER, "::" if has_ipv6() else "0.0.0.0", 80)
@@ -300,6 +307,7 @@ def test_a_wildcard_takes_this_machines_own_address(board, network):
     assert run_json(board.out)["soak"]["is_remote"] is False
 
 
+@alone
 @needs_root
 @pytest.mark.parametrize("url", ["198.51.100.1", "127.0.0.1:81"], ids=["direct", "relayed"])
 def test_a_server_on_another_machine(board, start, network, url):
@@ -307,8 +315,7 @@ def test_a_server_on_another_machine(board, start, network, url):
     inner = network(PYTHON, "-S", HOLDER, "0.0.0.0", 80)
     subprocess.run([*inside(inner), *"ip route add local 198.51.100.0/24 dev lo".split()])
     start(*inside(inner), PYTHON, "-S", RELAY, 81, "198.51.100.1", 80)
-    # A relay shows only in a scan that meets an open connection, and a busy machine scans slowly.
-    assert_is_unknown(soak_inside(board, inner, url, requests=20), board.out, "another machine")
+    assert_is_unknown(soak_inside(board, inner, url), board.out, "another machine")
     assert run_json(board.out)["soak"]["is_remote"] is True
 
 

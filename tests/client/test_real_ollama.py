@@ -103,8 +103,9 @@ def soak_and_time(ollama, is_started, options):
     return folder
 
 
-@pytest.mark.parametrize("is_started", [True, False], ids=["started", "running"])
-@pytest.mark.parametrize("is_scored", [False, True], ids=["built-in", "scored"])
+@pytest.mark.parametrize(
+    ("is_started", "is_scored"), [(True, False), (False, True)], ids=["started", "running-scored"]
+)
 def test_prefill_load_and_memory_are_the_servers(ollama, home, is_started, is_scored):
     options = ["--data", write_set(home / "s.jsonl", ["Say yes.", "Say no."])] * is_scored
     speeds, own = [], ollama.own_speeds

@@ -4,9 +4,8 @@
 
 #include "bench/experiment.h"
 
-// llama-bench's lengths, and the shortest to which a slow machine halves them.
-enum { PROMPT_TOKENS = 512, SHORTEST_PROMPT_TOKENS = 64 };
-enum { ANSWER_TOKENS = 128, SHORTEST_ANSWER_TOKENS = 8 };
+// The shortest lengths to which a slow machine halves the tests.
+enum { SHORTEST_PROMPT_TOKENS = 64, SHORTEST_ANSWER_TOKENS = 8 };
 // A decode test's prompt is bare, or has a template and enough words to ask for a long answer.
 enum { BARE_PROMPT_TOKENS = 8, REQUEST_WORDS = 24 };
 enum { FIRST_DEPTH_TOKENS = 512, DEEPEST_CHOSEN_TOKENS = 1 << 17 };
@@ -73,6 +72,12 @@ static void fit_prompt(struct experiment *experiment, struct bench_test test, do
 // The first two tests also get the time of a curve that the user has left out.
 static double basic_limit_s(const struct experiment *experiment, double share) {
     const struct bench_plan *plan = experiment->plan;
+    if (plan->only.is_made) {
+        int parts = (plan->only.prefill_tokens > 0) + (plan->only.decode_tokens > 0) +
+                    (numbers_range(&plan->depths).max > 0) + (numbers_range(&plan->users).max > 1);
+        return share_s(experiment, 1.0 / parts);
+    }
+
     int left_out = (numbers_range(&plan->depths).max == 0) + (numbers_range(&plan->users).max == 1);
     return share_s(experiment, share) * (1 + left_out);
 }
@@ -88,7 +93,8 @@ static struct known run_basic(struct experiment *experiment, const struct known 
     for (bool is_first = true;; is_first = false) {
         double round_s = foresee_round_s(warm_up, &test);
         struct test_result result = {find_obstacle(experiment, &test)};
-        if (!result.flaw && *length > shortest && round_s > share_s(experiment, ROUND_SHARE))
+        if (!result.flaw && !experiment->plan->only.is_made && *length > shortest &&
+            round_s > share_s(experiment, ROUND_SHARE))
             result.flaw = DROPPED_TIME;
 
         if (!result.flaw) {
@@ -99,10 +105,11 @@ static struct known run_basic(struct experiment *experiment, const struct known 
             experiment_drop(experiment, test, result.flaw);
         }
 
-        if (*length == shortest || (result.flaw != DROPPED_TIME && result.flaw != DROPPED_CONTEXT))
+        if (*length < 2 * shortest ||
+            (result.flaw != DROPPED_TIME && result.flaw != DROPPED_CONTEXT))
             return (struct known){test, result};
 
-        *length /= 2;
+        *length = floor(*length / 2);
         if (is_prefill) // it may have been fitted to a prompt that was cut
             experiment->length_scale = 1;
     }
@@ -172,7 +179,7 @@ static struct bench_tests list_depths(const struct bench_plan *plan, struct benc
     struct bench_tests tests = {0};
     test.is_deep = true;
     test.is_bare = false;
-    test.is_optional = plan->depths.count == 0;
+    test.is_optional = plan->depths.count == 0 && !plan->only.is_made;
 
     test.prompt_tokens = test.is_optional ? FIRST_DEPTH_TOKENS : next_value(&plan->depths, 0);
     while (test.prompt_tokens <= (test.is_optional ? DEEPEST_CHOSEN_TOKENS : INFINITY)) {
@@ -187,7 +194,7 @@ static struct bench_tests list_depths(const struct bench_plan *plan, struct benc
 
 static struct bench_tests list_users(const struct bench_plan *plan, struct bench_test test) {
     struct bench_tests tests = {0};
-    test.is_optional = plan->users.count == 0;
+    test.is_optional = plan->users.count == 0 && !plan->only.is_made;
 
     for (;;) {
         test.users = test.is_optional ? 2 * test.users : next_value(&plan->users, test.users);
@@ -245,7 +252,7 @@ static struct known warm_up(struct experiment *experiment) {
 // llama-bench decodes from an empty context. On a CPU, a chat template and a sentence in it can
 // cost a fifth of the speed. So the prompt is bare, if a trial shows that the server goes on from
 // that.
-static struct bench_test choose_decode(struct experiment *experiment) {
+static struct bench_test choose_decode(struct experiment *experiment, double tokens) {
     struct bench_test test = {TEST_WARMUP, BARE_PROMPT_TOKENS, SHORTEST_ANSWER_TOKENS, 1,
                               .is_bare = true};
     if (experiment_is_over(experiment) || !experiment->endpoint->dialect->text_path ||
@@ -255,8 +262,38 @@ static struct bench_test choose_decode(struct experiment *experiment) {
     }
 
     test.kind = TEST_DECODE;
-    test.output_tokens = ANSWER_TOKENS;
+    test.output_tokens = tokens;
     return test;
+}
+
+// A length of 0 leaves the test out.
+static struct known run_prefill(struct experiment *experiment, const struct known *first,
+                                double tokens) {
+    if (tokens == 0)
+        return (struct known){.result.flaw = DROPPED_STOP};
+    return run_basic(experiment, first, (struct bench_test){TEST_PREFILL, tokens, 1, 1});
+}
+
+static struct known run_decode(struct experiment *experiment, const struct known *first,
+                               double tokens) {
+    if (tokens == 0)
+        return (struct known){.result.flaw = DROPPED_STOP};
+    return run_basic(experiment, first, choose_decode(experiment, tokens));
+}
+
+// Every test that was asked for runs to its end, so nothing is cut off.
+static bool run_selection(struct experiment *experiment, const struct known *first) {
+    const struct bench_selection *only = &experiment->plan->only;
+    const struct known prefill = run_prefill(experiment, first, only->prefill_tokens);
+    const struct known decode = run_decode(experiment, first, only->decode_tokens);
+    if (!decode.result.flaw)
+        run_curves(experiment, &prefill, &decode, experiment->end_ns);
+
+    if (experiment_is_over(experiment))
+        return false;
+    return !prefill.result.flaw || !decode.result.flaw ||
+           only->prefill_tokens + only->decode_tokens == 0 ||
+           fault_set(&experiment->client->fault, NULL, "no test could be timed on this server");
 }
 
 bool experiment_run(struct experiment *experiment) {
@@ -265,9 +302,11 @@ bool experiment_run(struct experiment *experiment) {
     experiment->end_ns = experiment_now_ns(experiment) + experiment->duration_ns;
 
     const struct known first = warm_up(experiment);
-    const struct known prefill =
-        run_basic(experiment, &first, (struct bench_test){TEST_PREFILL, PROMPT_TOKENS, 1, 1});
-    const struct known decode = run_basic(experiment, &first, choose_decode(experiment));
+    if (experiment->plan->only.is_made)
+        return run_selection(experiment, &first);
+
+    const struct known prefill = run_prefill(experiment, &first, BENCH_PROMPT_TOKENS);
+    const struct known decode = run_decode(experiment, &first, BENCH_ANSWER_TOKENS);
 
     // Those two tests are never given up, since a bench is nothing without them.
     experiment->cutoff_ns = experiment->end_ns + ns_of(share_s(experiment, OVERRUN_SHARE));

@@ -11,6 +11,17 @@
 #include "client/transport.h"
 #include "session/plan.h"
 
+// llama-bench's lengths.
+enum { BENCH_PROMPT_TOKENS = 512, BENCH_ANSWER_TOKENS = 128 };
+
+// Some of the tests, for comparing one bench with another. Their lengths are kept however slow the
+// server is, and only the curves that the plan lists are added.
+struct bench_selection {
+    bool is_made;                         // otherwise the bench is whole
+    double prefill_tokens, decode_tokens; // 0 leaves that test out
+    bool has_tasks;
+};
+
 // It only borrows what it points to.
 struct bench_plan {
     // Its server_url is required. Its command starts that server, or is empty if it is running.
@@ -22,6 +33,7 @@ struct bench_plan {
     struct numbers depths; // tokens that are in the context before decode is timed
     struct numbers users;
 
+    struct bench_selection only;
     bool is_quick;
     int64_t duration_ns; // once the model has loaded; 0 for two minutes, or 20 s if it is quick
 

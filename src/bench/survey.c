@@ -136,7 +136,8 @@ void survey_record(const struct experiment *experiment) {
 
     json_t *facts = json_object();
     survey_server(experiment, find_engine_pid(subject), facts);
-    if (survey_model(experiment, facts) > 0 && !experiment_is_over(experiment))
+    if (survey_model(experiment, facts) > 0 && !experiment_is_over(experiment) &&
+        !experiment->plan->only.is_made)
         survey_memory(experiment, facts);
     driver_add_event(driver, driver_now_ns(driver), "survey", json_pack("{s:o}", "facts", facts));
 }

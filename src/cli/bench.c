@@ -8,7 +8,7 @@
 
 struct bench_options {
     struct bench_plan plan;
-    const char *depths, *users, *llama_server;
+    const char *depths, *users, *only, *llama_server;
     bool skips_quality;
 };
 
@@ -42,6 +42,10 @@ static const struct option_spec TEST_ROWS[] = {
     {"concurrency", 0, OPTION_TEXT, AT(users), "N,...",
      "time decode for so many users at once (default: until more add little)",
      .privacy = PRIVACY_PUBLIC},
+    {"only", 0, OPTION_TEXT, AT(only), "TEST,...",
+     "run just these tests, and never shorten them: prefill, decode, tasks, agreement, or a "
+     "length such as pp2048 or tg32",
+     .privacy = PRIVACY_PUBLIC},
     {"quick", 0, OPTION_FLAG, AT(plan.is_quick), NULL, "take about 20 seconds"},
     {"duration", 0, OPTION_DURATION, AT(plan.duration_ns), "TIME",
      "take at most about this long, once the model has loaded (default 2m)"},
@@ -69,13 +73,51 @@ static bool parse_list(const char *option, const char *text, struct range allowe
                       option, allowed.min, allowed.max, text);
 }
 
+// A name such as pp2048.
+static bool parse_test(const char *word, const char *prefix, double *tokens) {
+    const char *length = string_after(word, prefix);
+    return length && parse_count(length, tokens) && *tokens >= 8 && *tokens <= BENCH_DEEPEST_TOKENS;
+}
+
+static bool select_test(const char *word, struct bench_selection *only) {
+    if (string_equal(word, "prefill"))
+        only->prefill_tokens = BENCH_PROMPT_TOKENS;
+    else if (string_equal(word, "decode"))
+        only->decode_tokens = BENCH_ANSWER_TOKENS;
+    else if (string_equal(word, "tasks"))
+        only->has_tasks = true;
+    else
+        return string_equal(word, "agreement") || parse_test(word, "pp", &only->prefill_tokens) ||
+               parse_test(word, "tg", &only->decode_tokens);
+    return true;
+}
+
+static bool parse_selection(const char *text, struct bench_selection *only, struct error *error) {
+    if (!text)
+        return true;
+
+    struct strings words = {0};
+    strings_add_split(&words, text, ", ");
+    only->is_made = words.count > 0;
+    for (size_t i = 0; only->is_made && i < words.count; i++)
+        only->is_made = select_test(words.items[i], only);
+    strings_free(&words);
+
+    return only->is_made ||
+           FAIL(error,
+                "--only takes prefill, decode, tasks, agreement, or a test of 8 tokens or more "
+                "such as pp2048 or tg32, with commas between, not '%s'",
+                text);
+}
+
 // The caller frees the plan's two lists.
 static bool read_lists(const struct bench_options *options, struct bench_plan *plan,
                        struct error *error) {
     return parse_list("--depth", options->depths, (struct range){.max = BENCH_DEEPEST_TOKENS},
                       &plan->depths, error) &&
            parse_list("--concurrency", options->users, (struct range){1, .max = BENCH_MOST_USERS},
-                      &plan->users, error);
+                      &plan->users, error) &&
+           parse_selection(options->only, &plan->only, error);
 }
 
 static bool check_url(const struct invocation *call, struct error *error) {

@@ -298,3 +298,14 @@ void options_spell(const struct option_group *group, const void *filled, const v
         strings_free(&values);
     }
 }
+
+void options_repeat(const struct invocation *call, const char *left_out, struct strings *words) {
+    struct scan scan = scan_words(&call->words);
+    for (size_t i = 0; i < scan.count; i++) {
+        const char *name = scan.items[i].spec->name, *value = scan.items[i].value;
+        if (*name && !string_is_listed(name, left_out))
+            strings_add_owned(words, value ? string_format("--%s=%s", name, value)
+                                           : string_format("--%s", name));
+    }
+    scan_free(&scan);
+}

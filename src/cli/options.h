@@ -21,6 +21,8 @@ char *option_choices(const struct option_spec *spec);
 // The words that would set those of the group's options in `filled` that differ from `defaults`.
 void options_spell(const struct option_group *group, const void *filled, const void *defaults,
                    struct strings *words);
+// The options of a call again, for a run that it starts. `left_out` lists names, with spaces.
+void options_repeat(const struct invocation *call, const char *left_out, struct strings *words);
 
 // An option as it was typed, or an operand.
 struct argument {

@@ -1,21 +1,15 @@
 // Makes a sweep's runs. Each is a new infermeter process, so that its peaks, its root and its
 // signals are its own.
 #include <stdlib.h>
-#include <string.h>
-#include <uv.h>
 
-#include "base/parse/parse.h"
-#include "base/unicode.h"
-#include "os/clock.h"
 #include "os/file.h"
-#include "os/supervisor.h"
 #include "os/user.h"
 #include "recording/format.h"
 #include "recording/keys.h"
+#include "session/child_run.h"
 #include "session/output.h"
 #include "sweep/sweep.h"
 
-#define OWN_PREFIX "infermeter: "
 #define RESUME_ADVICE "To go on, repeat the command as `infermeter sweep --resume ...`"
 
 enum { SHOWN_LINES = 4, MOST_SHOWN_LINES = 16 };
@@ -25,7 +19,6 @@ static void make_arguments(const struct sweep *sweep, size_t arm, const char *pa
                            struct strings *arguments) {
     struct strings command = {0};
     sweep_arm_command(sweep->plan, arm, &command);
-    strings_add(arguments, "infermeter");
     strings_add(arguments, command.items[0]);
     strings_add(arguments, "--quiet");
     strings_add_owned(arguments, string_format("--output=%s", path));
@@ -40,81 +33,33 @@ static void make_arguments(const struct sweep *sweep, size_t arm, const char *pa
     strings_free(&command);
 }
 
-static bool start(const struct sweep *sweep, size_t arm, const char *path, struct child **run,
-                  struct error *error) {
-    struct strings arguments = {0}, environment = {0};
-    make_arguments(sweep, arm, path, &arguments);
-    os_environment(&environment);
-    os_empty_file(sweep->log_fd);
-
-    const struct os_launch launch = {OS_RECORDER, sweep->program, &arguments,    &environment,
-                                     -1,          sweep->log_fd,  sweep->lock_fd};
-    int status = supervisor_start(&launch, NULL, run);
-    strings_free(&arguments);
-    strings_free(&environment);
-    return status >= 0 || FAIL(error, "cannot run %s: %s", sweep->program, os_error_text(status));
+static void show_progress(void *ledger, double elapsed_s) {
+    progress_show(ledger, elapsed_s);
 }
 
-static void handle_event(int64_t timeout_ns) {
-    if (supervisor_wait(timeout_ns).kind == OS_EVENT_STOP)
-        supervisor_suspend();
-}
-
-static bool was_interrupted(void) {
-    while (os_events_are_pending())
-        handle_event(0);
-    return supervisor_end_signal();
-}
-
-static bool execute(const struct sweep *sweep, struct attempt *attempt, const char *path,
+static bool execute(struct sweep *sweep, struct attempt *attempt, const char *path,
                     struct error *error) {
-    struct child *run;
-    int64_t began_ns = os_now_ns(), elapsed_ns = 0;
-    if (!start(sweep, attempt->arm, path, &run, error))
+    struct strings arguments = {0};
+    make_arguments(sweep, attempt->arm, path, &arguments);
+    struct child_run run = {&arguments, sweep->log_fd, sweep->lock_fd,
+                            .on_wait = sweep->plan->is_quiet ? NULL : show_progress,
+                            .context = &sweep->ledger};
+    bool ok = child_run(&run, error);
+    strings_free(&arguments);
+    if (!ok)
         return false;
 
-    struct os_exit exit;
-    do {
-        if (!sweep->plan->is_quiet)
-            progress_show(&sweep->ledger, seconds_of(elapsed_ns));
-        handle_event(SECOND);
-        elapsed_ns = os_now_ns() - began_ns;
-    } while (!supervisor_await(run, 0, &exit));
-    supervisor_end(run, SECOND);
     if (!sweep->plan->is_quiet)
         progress_clear();
-
-    attempt->wall_s = seconds_of(os_now_ns() - began_ns);
-    attempt->exit_code = exit.code;
+    attempt->wall_s = run.wall_s;
+    attempt->exit_code = run.exit_code;
     return true;
-}
-
-static void read_last_lines(int fd, struct strings *lines) {
-    char tail[4096];
-    uint64_t size_bytes = os_size_bytes(fd);
-    uint64_t from = size_bytes > sizeof tail ? size_bytes - sizeof tail : 0;
-    int count = os_read_at(fd, tail, sizeof tail, (int64_t)from);
-
-    char *text = unicode_repair(tail, count > 0 ? (size_t)count : 0);
-    ansi_strip(text);
-    strings_add_split(lines, text, "\r\n");
-    free(text);
-}
-
-// The run's own last message that starts with `start`, or NULL.
-static const char *find_message(const struct strings *lines, const char *start) {
-    for (size_t i = lines->count; i-- > 0;) {
-        const char *message = string_after(lines->items[i], OWN_PREFIX);
-        if (message && string_starts(message, start))
-            return message;
-    }
-    return NULL;
 }
 
 // The last few lines are shown, or more if they follow a message of the run's own.
 static size_t first_shown(const struct strings *lines) {
     for (size_t i = 0; i + SHOWN_LINES < lines->count; i++)
-        if (i + MOST_SHOWN_LINES >= lines->count && string_starts(lines->items[i], OWN_PREFIX))
+        if (i + MOST_SHOWN_LINES >= lines->count && string_starts(lines->items[i], MESSAGE_PREFIX))
             return i;
     return lines->count > SHOWN_LINES ? lines->count - SHOWN_LINES : 0;
 }
@@ -124,8 +69,8 @@ static void judge_failure(struct attempt *attempt, const char *path, const struc
     attempt->state = os_exists(run_json) ? ATTEMPT_FAILED : ATTEMPT_REFUSED;
     free(run_json);
 
-    if (attempt->state == ATTEMPT_REFUSED && find_message(lines, "")) {
-        attempt->reason = keys_mask(find_message(lines, ""));
+    if (attempt->state == ATTEMPT_REFUSED && child_find_message(lines, "")) {
+        attempt->reason = keys_mask(child_find_message(lines, ""));
         complain(0, "%s did not start: %s", path, attempt->reason);
         return;
     }
@@ -144,10 +89,10 @@ static bool judge(const struct sweep *sweep, struct attempt *attempt, const char
                   struct error *error) {
     struct strings lines = {0};
     if (attempt->exit_code != 0)
-        read_last_lines(sweep->log_fd, &lines);
-    const char *write_error = find_message(&lines, "cannot write ");
+        child_read_last_lines(sweep->log_fd, &lines);
+    const char *write_error = child_find_message(&lines, "cannot write ");
 
-    if (was_interrupted() || write_error)
+    if (child_was_interrupted() || write_error)
         attempt->state = ATTEMPT_INTERRUPTED;
     else if (attempt->exit_code == 0)
         attempt->state = ATTEMPT_DONE;
@@ -200,7 +145,7 @@ static bool is_made(const struct ledger *ledger, size_t arm, size_t round) {
 static bool check_can_go_on(const struct sweep *sweep, struct error *error) {
     const struct ledger *ledger = &sweep->ledger;
     size_t recorded = ledger_count(ledger, ATTEMPT_DONE) + ledger_count(ledger, ATTEMPT_FAILED);
-    if (was_interrupted())
+    if (child_was_interrupted())
         return FAIL(error, "stopped after %zu of %zu runs. " RESUME_ADVICE, recorded,
                     ledger_planned(ledger));
     if (recorded == 0 && ledger_count(ledger, ATTEMPT_REFUSED) == sweep->plan->arm_count)
@@ -209,11 +154,8 @@ static bool check_can_go_on(const struct sweep *sweep, struct error *error) {
 }
 
 bool rounds_run(struct sweep *sweep, struct error *error) {
-    int status = uv_exepath(sweep->program, &(size_t){sizeof sweep->program});
-    if (status == 0 && !os_events_open())
-        status = UV_EMFILE;
-    if (status < 0)
-        return FAIL(error, "cannot prepare to start the runs: %s", os_error_text(status));
+    if (!child_prepare(error))
+        return false;
 
     const struct sweep_plan *plan = sweep->plan;
     size_t *order = sweep_order(plan->arm_count, (size_t)plan->rounds, (uint64_t)plan->seed);
@@ -221,7 +163,7 @@ bool rounds_run(struct sweep *sweep, struct error *error) {
     for (size_t i = 0; ok && i < ledger_planned(&sweep->ledger); i++) {
         size_t round = i / plan->arm_count + 1;
         if (!is_made(&sweep->ledger, order[i], round))
-            ok = (was_interrupted() || run_once(sweep, order[i], round, error)) &&
+            ok = (child_was_interrupted() || run_once(sweep, order[i], round, error)) &&
                  check_can_go_on(sweep, error);
     }
 

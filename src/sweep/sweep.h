@@ -41,7 +41,6 @@ void sweep_plan_free(struct sweep_plan *plan);
 struct sweep {
     const struct sweep_plan *plan;
     struct ledger ledger;
-    char program[4096]; // our own path
     // An empty file that is locked. The run inherits it as its input, so that no sweep resumes
     // beside a run that outlived the last one.
     int lock_fd;

@@ -38,6 +38,15 @@ def program(port, longest_words):
     return f"http://127.0.0.1:{port}/v1", server
 
 
+def test_only_the_named_tests_run_and_they_keep_their_length(server, home):
+    Batching(server)
+    summary = bench(home, server.url, "--only", "pp1000,tg40", seconds=0.01)
+
+    assert {"pp1000", "tg40"} == {p["name"] for p in summary["phases"] if p["name"][-1].isdigit()}
+    assert summary["bench"]["dropped"] == []
+    assert "--only takes" in infermeter("bench", "--only", "pp1", "m.gguf", code=2).stderr
+
+
 def test_prompts_are_new_and_exact_and_users_are_timed_only_together(server, home):
     engine = Batching(server)
     summary = bench(home, server.url, "--depth", "600,0,600", "--concurrency", "8,4,1", seconds=7)

@@ -149,6 +149,7 @@ static bool analyse(struct summary *summary, bool has_rails, struct error *error
         bench_measure(summary);
     else
         soak_measure(summary);
+    quality_measure(summary);
     return true;
 }
 
@@ -198,6 +199,7 @@ void summary_free(struct summary *summary) {
     strings_free(&summary->new_names);
     soak_free(summary->soak);
     bench_free(summary->bench);
+    free(summary->quality);
     free(summary->edges.items);
     free(summary->pieces.items);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/bench/bench.h"
 #include "analysis/energy/rails.h"
+#include "analysis/quality.h"
 #include "analysis/requests/soak.h"
 
 struct windows {
@@ -79,6 +80,7 @@ struct summary {
     char *model_reading_text; // or NULL
     struct soak *soak;        // NULL for any other recording
     struct bench *bench;      // the same; a bench is no soak
+    struct quality *quality;  // NULL unless a bench measured some
     struct warnings warnings;
 };
 

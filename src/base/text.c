@@ -110,6 +110,13 @@ bool string_among(const char *string, const char *const *choices) {
     return false;
 }
 
+uint64_t string_hash(const char *string) {
+    uint64_t hash = UINT64_C(14695981039346656037);
+    for (const char *at = string; at && *at; at++)
+        hash = (hash ^ (unsigned char)*at) * UINT64_C(1099511628211);
+    return hash;
+}
+
 bool word_is_listed(const char *word, size_t length, const char *list) {
     for (size_t listed; *(list += strspn(list, " ")); list += listed) {
         listed = strcspn(list, " ");

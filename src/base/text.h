@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/alloc.h"
 #include "base/error.h"
@@ -54,6 +55,8 @@ void string_lower(char *string);
 char *string_slug(const char *label, char separator);
 // Orders "temp2" before "temp10".
 int string_compare_natural(const char *a, const char *b);
+// FNV-1a, which is the same on every system. NULL counts as empty.
+uint64_t string_hash(const char *string);
 
 // A `list` has words with spaces between them. The first two ignore case.
 bool word_is_listed(const char *word, size_t length, const char *list);

@@ -69,6 +69,10 @@ static void take_event(struct recording *recording, const json_t *event, int64_t
         json_object_set(recording->run, "subject", json_object_get(event, "subject"));
     } else if (string_equal(type, "survey")) {
         json_object_set(recording->run, "survey", json_object_get(event, "facts"));
+    } else if (string_equal(type, "predictions")) {
+        predictions_from_json(event, &recording->predictions);
+    } else if (string_equal(type, "reference")) {
+        predictions_from_json(event, &recording->reference_predictions);
     } else if (string_equal(type, "resumed")) {
         ARRAY_PUSH(&recording->resumes, t_ns);
     } else if (string_equal(type, "over_limit") && !recording->over_limit_ns) {

@@ -167,6 +167,8 @@ void recording_free(struct recording *recording) {
     free(recording->resumes.items);
     requests_free(&recording->requests);
     free(recording->tests.items);
+    predictions_free(&recording->predictions);
+    predictions_free(&recording->reference_predictions);
     json_decref(recording->run);
     json_decref(recording->snapshots);
     strings_free(&recording->command);

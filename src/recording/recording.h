@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/string_index.h"
+#include "recording/bench/predictions.h"
 #include "recording/bench_tests.h"
 #include "recording/channel.h"
 #include "recording/line.h"
@@ -95,6 +96,8 @@ struct recording {
     } resumes;                // when the recorder was told to continue
     struct requests requests; // of a soak or a bench
     struct bench_tests tests;
+    struct predictions predictions,
+        reference_predictions; // the second is a copy from another bench
 
     bool has_started, has_exited;
     int64_t start_ns, exit_ns;

@@ -356,6 +356,11 @@ static void redact_mark(struct redaction *redaction, struct output_line *line) {
                        string_format(MARK_PREFIX "begin %s %s", name, rest ? rest : ""));
 }
 
+static void redact_predictions(struct predictions *predictions) {
+    if (predictions->model)
+        string_replace(&predictions->model, redact_model(predictions->model));
+}
+
 void redact_recording(struct redaction *redaction, struct recording *recording) {
     struct strings paths = {0};
     list_paths(recording->run, &paths);
@@ -363,6 +368,8 @@ void redact_recording(struct redaction *redaction, struct recording *recording) 
     redact_json("snapshots", "", recording->snapshots, &paths);
 
     redact_requests(redaction, recording, &paths);
+    redact_predictions(&recording->predictions);
+    redact_predictions(&recording->reference_predictions);
     for (size_t i = 0; i < recording->absences.count; i++)
         redact_absence(&recording->absences.items[i], &paths);
     for (size_t i = 0; i < recording->lines.count; i++)

@@ -173,6 +173,9 @@ static json_t *translate_line(const json_t *line) {
     copy_field(choice, "delta", line, "message");
     copy_field(choice, "message", line, "message");
     copy_field(choice, "text", line, "response");
+    if (json_object_get(line, "logprobs"))
+        json_put(choice, "logprobs",
+                 json_pack("{s:O}", "content", json_object_get(line, "logprobs")));
     if (json_true_at(line, "done")) {
         json_put_text(choice, "finish_reason", "stop");
         copy_field(choice, "finish_reason", line, "done_reason");

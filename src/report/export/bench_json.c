@@ -1,4 +1,4 @@
-// The `bench` object of the summary.
+// The `bench` and `quality` objects of the summary.
 #include "analysis/summary.h"
 #include "report/soak.h"
 
@@ -76,5 +76,17 @@ json_t *bench_to_json(const struct summary *summary) {
 
     json_put(json, "info", json_incref(summary->recording->requests.info));
     json_put_text(json, "stopped", summary->recording->requests.stop_reason);
+    return json;
+}
+
+json_t *quality_to_json(const struct quality *quality) {
+    if (!quality)
+        return json_null();
+
+    json_t *json = json_object();
+    figure_table_put_json(json, QUALITY_FIGURES, quality);
+    json_put(json, "is_reference", json_boolean(quality->is_reference));
+    json_put_text(json, "reference", quality->reference);
+    json_put_text(json, "reason", quality->agreement.reason);
     return json;
 }

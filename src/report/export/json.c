@@ -229,6 +229,7 @@ static void write_json(const struct summary *summary, struct style style, struct
     json_put(json, "recorder", recorder_to_json(recording->run));
     json_put(json, "soak", soak_to_json(summary));
     json_put(json, "bench", bench_to_json(summary));
+    json_put(json, "quality", quality_to_json(summary->quality));
     add_document(out, json, summary);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/string_index.h"
 #include "recording/bench/predictions.h"
-#include "recording/bench_tests.h"
+#include "recording/bench/tests.h"
 #include "recording/channel.h"
 #include "recording/line.h"
 #include "recording/requests.h"

@@ -3,7 +3,7 @@
 
 #include "analysis/bench/diagnosis.h"
 #include "analysis/figure_table.h"
-#include "recording/bench_tests.h"
+#include "recording/bench/tests.h"
 
 struct phase;
 struct summary;

@@ -1,5 +1,5 @@
 // Names, writes and reads the tests of a bench.
-#include "recording/bench_tests.h"
+#include "recording/bench/tests.h"
 
 #include <math.h>
 #include <stdio.h>

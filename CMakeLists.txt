@@ -53,6 +53,7 @@ target_link_libraries(core PUBLIC Threads::Threads m)
 find_dependency(uv uv.h)
 find_dependency(jansson jansson.h)
 find_dependency(csv csv.h)
+include(cmake/llhttp.cmake)
 # Loaded only by the soak of a server, so not linked.
 find_path(curl_INCLUDE curl/curl.h)
 if(NOT curl_INCLUDE)

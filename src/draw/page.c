@@ -11,19 +11,26 @@ static const char CHART_CSS[] = {
 #include "chart.css.inc"
 };
 
+static void begin(struct text *out, const char *title, const char *css, bool may_fetch) {
+    text_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:");
+    text_add(out, may_fetch ? "; connect-src 'self'" : "");
+    markup_addf(out, "\">\n<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n", title);
+    text_addf(out, "<style>\n%s%s%s</style>\n</head>\n<body>\n<main>\n", PAGE_CSS, CHART_CSS, css);
+}
+
 void page_begin(struct text *out, const char *title) {
-    page_begin_styled(out, title, "");
+    begin(out, title, "", false);
 }
 
 void page_begin_styled(struct text *out, const char *title, const char *css) {
-    markup_addf(out,
-                "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                "style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:\">\n"
-                "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n",
-                title);
-    text_addf(out, "<style>\n%s%s%s</style>\n</head>\n<body>\n<main>\n", PAGE_CSS, CHART_CSS, css);
+    begin(out, title, css, false);
+}
+
+void page_begin_served(struct text *out, const char *title, const char *css) {
+    begin(out, title, css, true);
 }
 
 void page_end(struct text *out, const char *script) {

@@ -18,6 +18,8 @@
 void page_begin(struct text *out, const char *title);
 // With more rules of our own.
 void page_begin_styled(struct text *out, const char *title, const char *css);
+// For a page that we serve: its script may fetch from the page's own address.
+void page_begin_served(struct text *out, const char *title, const char *css);
 // `script` is code of our own, or NULL.
 void page_end(struct text *out, const char *script);
 // Adds a figure, whose marks show their meanings on hover.

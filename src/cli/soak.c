@@ -12,6 +12,7 @@
 #include "client/endpoint.h"
 
 enum { LONGEST_LENGTH_TOKENS = 1 << 21, USUAL_TURN_TOKENS = 128, HIGHEST_RATE_PER_S = 10000 };
+enum { USUAL_MAX_TOKENS = 256 };
 
 struct soak_options {
     struct soak_plan plan;
@@ -24,8 +25,7 @@ static const struct soak_options DEFAULTS = {
      .timeouts = {.load_ns = 600 * SECOND, .request_ns = 300 * SECOND},
      .duration_ns = 600 * SECOND,
      .window_ns = 60 * SECOND,
-     .warmup_requests = 20},
-    .max_tokens = 256};
+     .warmup_requests = 20}};
 
 #define AT(field) offsetof(struct soak_options, field)
 
@@ -72,7 +72,10 @@ static const struct option_spec SET_ROWS[] = {
     {"text-field", 0, OPTION_TEXT, AT(plan.set_fields[FIELD_TEXT]), "NAME",
      "the field that holds the prompt (default text)"},
     {"target-field", 0, OPTION_TEXT, AT(plan.set_fields[FIELD_TARGET]), "NAME",
-     "the field that holds the exact answer (default target)"},
+     "the field that holds the right answer (default target)"},
+    {"match", 0, OPTION_TEXT, AT(plan.match), "HOW",
+     "how an answer is compared with its target (default: by the target's form)",
+     .list_choices = match_names},
     {"action-field", 0, OPTION_TEXT, AT(plan.set_fields[FIELD_ACTION]), "NAME",
      "the field that holds the answer's first word (default action)"},
     {0}};
@@ -84,7 +87,8 @@ static const struct option_spec SERVER_ROWS[] = {
      "the model to ask for (default: the only one that it lists)", .privacy = PRIVACY_MODEL},
     {"pid", 0, OPTION_COUNT, AT(pid), "PID",
      "measure this process tree, for a server that is already running"},
-    {"max-tokens", 0, OPTION_COUNT, AT(max_tokens), "N", "the limit for each answer (default 256)"},
+    {"max-tokens", 0, OPTION_COUNT, AT(max_tokens), "N",
+     "the limit for each answer (default 256, or 1024 if targets are numbers)"},
     {"temperature", 0, OPTION_TEXT, AT(temperature), "T", "for sampling (default 0)",
      .privacy = PRIVACY_PUBLIC},
     {"system", 0, OPTION_TEXT, AT(system), "TEXT", "a system prompt"},
@@ -209,8 +213,8 @@ static json_t *make_body(const struct soak_options *options, struct error *error
             json_object_get(body, "messages"),
             json_pack("{s:s,s:o}", "role", "system", "content", json_of_text(options->system)));
 
-    json_put_number(body, "max_tokens",
-                    options->output_tokens ? traffic->output_tokens.max : options->max_tokens);
+    double limit = options->output_tokens ? traffic->output_tokens.max : options->max_tokens;
+    json_put_number(body, "max_tokens", limit > 0 ? limit : USUAL_MAX_TOKENS);
     json_put_number(body, "temperature", temperature);
     if (!options->plan.allows_prompt_cache && traffic->turns == 0)
         json_put(body, "cache_prompt", json_false());
@@ -227,7 +231,7 @@ static bool check_server(const struct soak_options *options, struct error *error
     if (options->pid > 0 && options->plan.session.command.count)
         return FAIL(error,
                     "--pid is for a server that is already running; leave out it or the command");
-    if (options->output_tokens && options->max_tokens != DEFAULTS.max_tokens)
+    if (options->output_tokens && options->max_tokens > 0)
         return FAIL(error, "give --output-tokens or --max-tokens, not both: the first sets the "
                            "length of each answer, and the second only limits it");
 
@@ -284,6 +288,8 @@ static int run(struct invocation *call) {
     struct soak_plan plan = options->plan;
     struct error checked;
     plan.body = plan.session.server_url ? make_body(options, &checked) : NULL;
+    plan.has_usual_limit = plan.body && options->max_tokens == 0 &&
+                           !(options->body && strstr(options->body, "max_tokens"));
     plan.allows_prompt_cache |= plan.traffic.turns > 0;
     plan.session.server_pid = (int)fmin(options->pid, INT_MAX);
 

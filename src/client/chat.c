@@ -75,6 +75,8 @@ static void write_body(struct chat *chat, const struct question *question,
             json_put(chat->body, length_flag, json_true());
     }
 
+    chat->fields = question->fields;
+    json_object_update(chat->body, question->fields);
     if (chats->sends_salt)
         json_put_text(chat->body, "cache_salt", show_utc(os_wall_ns()).text);
 }
@@ -140,6 +142,7 @@ static bool drop_if_named(struct chat *chat, const char *field) {
     if (!field || !strstr(chat->call.reply.data, field) || json_object_del(chat->body, field) != 0)
         return false;
     json_object_del(chat->chats->body, field);
+    json_object_del(chat->fields, field);
     return true;
 }
 
@@ -159,6 +162,12 @@ static bool drop_refused_field(struct chat *chat) {
         chats->refuses_length_flag = true;
         return true;
     }
+    // A question's own fields are our wishes too, but the limit on its answer must stay.
+    const char *key;
+    json_t *value;
+    json_object_foreach (chat->fields, key, value)
+        if (!string_equal(key, "max_tokens") && drop_if_named(chat, key))
+            return true;
     return drop_if_named(chat, "cache_prompt") || drop_if_named(chat, "stream_options");
 }
 

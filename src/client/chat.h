@@ -9,7 +9,8 @@
 struct chat {
     struct chats *chats;
     struct request *request;
-    json_t *body; // in OpenAI's form
+    json_t *body;   // in OpenAI's form
+    json_t *fields; // its question's
     char *url, *sent_body;
     struct http_call call;
     struct reply reply;

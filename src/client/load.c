@@ -235,6 +235,13 @@ static void record_prompt(struct client *client, const struct prompt *prompt) {
 
 static const struct prompt *choose_prompt(struct run *run, struct request *request) {
     struct client *client = run->client;
+    if (run->plan->prompt) {
+        request->prompt = client->recorded_prompts;
+        request->pass = 1;
+        record_prompt(client, run->plan->prompt);
+        return run->plan->prompt;
+    }
+
     bool is_generated = run->plan->traffic.prompt_tokens.max > 0;
     request->prompt = run->sent % client->prompts.count;
     if (!run->plan->is_warm_up)
@@ -269,8 +276,8 @@ static bool send_request(struct run *run, struct lane *lane) {
     const struct prompt *prompt = choose_prompt(run, request);
     char *generated = run->plan->traffic.prompt_tokens.max > 0 ? generate_prompt(run, lane) : NULL;
     const struct question question = {generated ? generated : prompt->text, lane->history,
-                                      prompt->target || prompt->action, run->gaps,
-                                      run->plan->bare_text != NULL};
+                                      prompt->target || prompt->action,     run->gaps,
+                                      run->plan->bare_text != NULL,         run->plan->fields};
     client->transport.send(client->transport.state, &question, request);
     if (lane->history)
         add_message(lane->history, "user", generated);

@@ -54,6 +54,9 @@ struct load_plan {
     bool (*on_poll)(void *context);
     // If set, each prompt is a random number and this text, for a dialect that has a `text_path`.
     const char *bare_text;
+    // If set, this is asked in place of the client's own prompts, with these fields in its request.
+    const struct prompt *prompt;
+    json_t *fields;
 };
 
 // Returns when every request that it sent has ended. False if it could not go on, or was stopped.

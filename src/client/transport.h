@@ -25,6 +25,7 @@ struct question {
     bool is_scored;    // so its text must not be changed
     struct gaps *gaps; // gets the times between the answer's chunks, or NULL
     bool is_bare;      // the text is to be continued, with no chat template
+    json_t *fields;    // for this request alone, or NULL; it loses any that the server refuses
 };
 
 struct transport {

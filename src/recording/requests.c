@@ -181,6 +181,8 @@ json_t *prompt_to_json(const struct prompt *prompt) {
     json_put_text(json, "text", prompt->text);
     json_put_text(json, "target", prompt->target);
     json_put_text(json, "action", prompt->action);
+    if (prompt->match != MATCH_EXACT)
+        json_put_text(json, "match", match_name(prompt->match));
     return json;
 }
 
@@ -206,17 +208,21 @@ void prompts_free(struct prompts *prompts) {
 }
 
 static bool take_prompt(struct requests *requests, const json_t *event, struct error *error) {
-    if (!json_text_at(event, "set") || !json_text_at(event, "text"))
+    const char *text = json_text_at(event, "text"), *target = json_text_at(event, "target"),
+               *matcher = json_text_at(event, "match");
+    enum match match = matcher ? match_named(matcher) : MATCH_EXACT;
+    if (!json_text_at(event, "set") || !text)
         return FAIL(error, "a prompt needs its set and its text");
+    if (match == MATCH_COUNT)
+        return FAIL(error, "the prompt's matcher is unknown");
 
+    uint64_t hash = string_hash(text) + 3 * string_hash(target) + match;
     ARRAY_PUSH(&requests->prompts,
                (struct prompt){string_copy(json_text_at(event, "set")),
                                (size_t)fmin(fmax(0, json_number_at(event, "line")), INT32_MAX),
-                               string_copy(json_text_at(event, "text")),
-                               string_copy(json_text_at(event, "target")),
-                               string_copy(json_text_at(event, "action")),
-                               (double)strlen(json_text_at(event, "text")),
-                               prompt_count_words(json_text_at(event, "text")),
+                               string_copy(text), string_copy(target),
+                               string_copy(json_text_at(event, "action")), match, hash,
+                               (double)strlen(text), prompt_count_words(text),
                                fmax(0, json_number_at(event, "shared_bytes"))});
     return true;
 }

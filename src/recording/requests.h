@@ -4,12 +4,15 @@
 #include <stdint.h>
 
 #include "base/json.h"
+#include "recording/answers/match.h"
 
 struct prompt {
     char *set;
     size_t line; // in the set's file
     char *text;
     char *target, *action; // NULL where the set has none
+    enum match match;      // how an answer is compared with the target
+    uint64_t hash;         // of its text, target and matcher, once it has been read back
     double bytes, words;   // of its text, once it has been read back
     double shared_bytes;   // at its start, with another prompt
     size_t kept_answers;   // different ones, when it has been read back

@@ -128,16 +128,17 @@ static void write_timings(const struct soak *soak, struct style style, struct te
 }
 
 static void write_accuracy(const struct soak *soak, struct style style, struct text *out) {
-    static const struct grid_column columns[] = {{"set", true}, {"n"},
-                                                 {"exact %"},   {"95% interval", true},
-                                                 {"action %"},  {"95% interval", true}};
+    static const struct grid_column columns[] = {
+        {"set", true},          {"n"},        {"match", true},       {"right %"},
+        {"95% interval", true}, {"action %"}, {"95% interval", true}};
     struct grid grid = {columns, COUNT_OF(columns), .last_row_is_total = soak->sets.count > 1};
 
     for (size_t i = 0; i < soak->sets.count + grid.last_row_is_total; i++) {
         const struct accuracy *set = i < soak->sets.count ? &soak->sets.items[i] : &soak->accuracy;
-        const struct score *scores[] = {&set->exact, &set->action};
+        const struct score *scores[] = {&set->right, &set->action};
         grid_add(&grid, set->set ? set->set : "all");
         grid_addf(&grid, "%zu", set->count);
+        grid_add(&grid, set->match ? set->match : "");
 
         for (size_t j = 0; j < COUNT_OF(scores); j++) {
             if (scores[j]->scored) {
@@ -185,11 +186,12 @@ static void describe_wrong(const struct summary *summary, size_t index, struct t
         &summary->recording->requests.prompts.items[wrong->request->prompt];
     if (!describe_answer(summary, wrong->request, line))
         text_add(line, wrong->request->output ? " was answered wrongly" : " failed");
-    else if (prompt->target && !string_equal(prompt->target, wrong->request->output))
+    else if (wrong->misses_target)
         add_quote(line, ", not ", prompt->target);
     else
         add_quote(line, ", not the action ", prompt->action);
     text_add(line, wrong->is_near ? " (only case or blanks differ)" : "");
+    text_add(line, wrong->request->was_capped ? " (cut off by --max-tokens)" : "");
 }
 
 static void describe_changed(const struct summary *summary, size_t index, struct text *line) {

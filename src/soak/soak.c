@@ -20,7 +20,7 @@
 #include "session/workload.h"
 #include "soak/progress.h"
 
-enum { SHOWN_LOG_LINES = 12, USUAL_MOST_FAILURES = 10 };
+enum { SHOWN_LOG_LINES = 12, USUAL_MOST_FAILURES = 10, WORKED_ANSWER_TOKENS = 1024 };
 
 struct soak_job {
     const struct soak_plan *plan;
@@ -52,7 +52,7 @@ static bool read_prompts(const struct soak_plan *plan, struct prompts *prompts,
         return true;
     }
 
-    struct sets_plan sets = {&plan->set_paths};
+    struct sets_plan sets = {&plan->set_paths, .match = plan->match};
     memcpy((void *)sets.fields, (const void *)plan->set_fields, sizeof sets.fields);
     struct strings notes = {0};
     bool ok = sets_read(&sets, prompts, &notes, error) && check_lengths(plan, prompts, error);
@@ -60,6 +60,13 @@ static bool read_prompts(const struct soak_plan *plan, struct prompts *prompts,
         complain(0, "%s", notes.items[i]);
     strings_free(&notes);
     return ok;
+}
+
+// The result comes at the end of a worked solution, so one that is cut off would count as wrong.
+static void leave_room_for_working(const struct soak_plan *plan, const struct prompts *prompts) {
+    for (size_t i = 0; plan->has_usual_limit && i < prompts->count; i++)
+        if (prompts->items[i].match == MATCH_NUMBER)
+            json_put_number(plan->body, "max_tokens", WORKED_ANSWER_TOKENS);
 }
 
 // As the command gets it. NULL if it is not set, or empty.
@@ -203,6 +210,7 @@ static bool prepare(void *context, struct workload *workload, json_t *run, struc
 
     if (!read_prompts(plan, &job->client.prompts, error))
         return false;
+    leave_room_for_working(plan, &job->client.prompts);
     if (!plan->session.server_url)
         job->client.transport = worker_create(plan->timeouts);
     else if (!connect_server(job, error))

@@ -29,10 +29,12 @@ struct soak_plan {
     double most_failures; // in a row; 0 lets an outage last as long as the timeout for loading
     struct strings set_paths;
     const char *set_fields[FIELD_COUNT]; // NULL for the usual name
+    const char *match;                   // as in struct sets_plan
 
     // For a server.
     const char *served_model; // or NULL
     json_t *body;             // of every request, less its model and the prompt
+    bool has_usual_limit;     // on the tokens of an answer, which the user has not set
     bool allows_prompt_cache;
 
     const struct soak_script *script; // or NULL

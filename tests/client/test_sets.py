@@ -6,7 +6,8 @@ import io
 import json
 
 import pytest
-from support.program import events
+from fakes.server import DONE, event, usage
+from support.program import events, infermeter, report
 from support.soaks import worker, write_set
 
 ROWS = [
@@ -265,3 +266,95 @@ def test_scores_follow_the_scripts_definitions(board):
     assert [score[k] for k in ("n", "exact_n", "exact", "action_n", "action")] == [5, 4, 25, 5, 60]
     assert score["exact_ci95"] == pytest.approx([4.559, 69.936], abs=1e-3)
     assert [wrong["line"] for wrong in soak["wrong"]] == [2, 3, 4, 5]
+
+
+# The target, an answer, the matcher that the target chooses, and whether the answer is right.
+ANSWERS = [
+    ("6 * 3 = <<6*3=18>>18\n#### 18", "She sells 6 eggs at $3, so she makes $18.", "number", True),
+    ("x\n#### 1,200", "That is **1200.00** dollars.", "number", True),
+    ("1200", "$\\boxed{1{,}200}$ in 2 days", "number", True),
+    ("7", "#### 7\nThat took 2 steps.", "number", True),
+    ("7", "#### 1. Add\n3 + 4 = 7", "number", True),
+    ("-5", "It falls by 8, to −5.", "number", True),
+    ("0.5", "About .50", "number", True),
+    ("5", "10-5", "number", True),
+    ("5", "It is -5.", "number", False),
+    ("18", "It is 180, or 1.8", "number", False),
+    ("18", "Not 18 but 19.", "number", False),
+    ("12345678901234567890", "12345678901234567891", "number", False),
+    ("0", "I cannot say.", "number", False),
+    ("B", "B. blood", "choice", True),
+    ("(B)", "A cat is red, and C is not, so the answer is **(B)**.", "choice", True),
+    ("B", "I think it is B", "choice", True),
+    ("B", "b", "choice", True),
+    ("B", "Blood.", "choice", True),
+    ("A", "A is right", "choice", True),
+    ("A", "A cat is red", "choice", False),
+    ("B", "Either B or C", "choice", False),
+    ("B", "B? No. Answer: C", "choice", False),
+    ("Paris", "The capital of France is paris.", "contains", True),
+    ("Île de Ré", "It is on the île  de\nré!", "contains", True),
+    ("東京", "首都は東京です。", "contains", True),
+    ("Paris", "A comparison", "contains", False),
+    ("C++", "It is written in C.", "contains", False),
+    ("5 kg", "2.5 kg", "contains", False),
+    ("no", "No, it is not.", "start", True),
+    ("no", "Yes, there is no doubt.", "start", False),
+    ("sky", "Of sky and blood, blood.", "start", False),
+    ('{"a": [1, 2], "b": null}', 'Sure:\n```json\n{"b":null,"a":[1.0,2]}\n```', "json", True),
+    ('{"a": [1, 2]}', '{"a": [2, 1]}', "json", False),
+    ('{"a": 1}', '{"a": "1"}', "json", False),
+]
+
+
+def answer_each(server, answers):
+    """A question starts with the number of its answer."""
+
+    def chat(body):
+        answer = answers[int(body["messages"][-1]["content"].split()[0])]
+        return iter([event({"content": answer}), event({}, "stop") + usage(9) + DONE])
+
+    server.handlers["/v1/chat/completions"] = chat
+
+
+def test_the_form_of_a_target_chooses_its_matcher(board, server):
+    rows = [
+        {"question": f"{number} Which?\nA. sky\nB. blood", "answer": target}
+        for number, (target, *_) in enumerate(ANSWERS)
+    ]
+    answer_each(server, [answer for _, answer, *_ in ANSWERS])
+    fields = ["--text-field", "question", "--target-field", "answer", "--requests", len(rows)]
+    board.soak("--data", write_set(board.home / "s.jsonl", rows), *fields, "--url", server.url)
+    soak = report(board.out)["soak"]
+
+    prompts = sorted(events(board.out, "prompt"), key=lambda prompt: prompt["line"])
+    wrong = {answer["line"] for answer in soak["wrong"]}
+    found = [(prompt["match"], prompt["line"] not in wrong) for prompt in prompts]
+    assert [row[:2] + verdict for row, verdict in zip(ANSWERS, found)] == ANSWERS
+
+    score = soak["accuracy"]["s"]
+    loose = sum(right for *_, match, right in ANSWERS if match in ("contains", "start"))
+    assert score["right"] == pytest.approx(100 * (1 - len(wrong) / len(rows)))
+    assert score["exact"] == pytest.approx(score["right"] - 100 * loose / len(rows))
+    assert json.loads((board.out / "run.json").read_text())["soak"]["max_tokens"] == 1024
+
+
+@pytest.mark.parametrize(
+    "match, target, right, wrong, unfit",
+    [
+        ("regex", r"^\d{2}:\d{2}$", " 09:40\n", "at 09:40", "("),
+        ("json", {"a": [1]}, '{"a": [1]}', "{}", "a"),
+        ("exact", "4", "4", "4.", None),
+    ],
+)
+def test_a_matcher_can_be_named(board, server, match, target, right, wrong, unfit):
+    data = write_set(board.home / "s.jsonl", [{"text": n, "target": target} for n in "01"])
+    answer_each(server, [right, wrong])
+    options = ["--data", data, "--match", match, "--requests", 2, "--url", server.url]
+    board.soak(*options)
+    assert [answer["output"] for answer in report(board.out)["soak"]["wrong"]] == [wrong]
+
+    if unfit:
+        write_set(data, [{"text": "0", "target": unfit}])
+        refusal = infermeter("soak", *options, "-o", board.home / "refused", code=1).stderr
+        assert f"s.jsonl:1: 'target' does not suit --match {match}" in refusal

@@ -181,6 +181,11 @@ def seeds(scratch):
         "event_stream": event_streams(),
         "import": logs(),
         "eval_set": [*EVAL_SETS, *texts_in("client/test_sets.py")],
+        "answer": [
+            "-1,200.5\n\\boxed{1{,}200}",
+            "(B)\nThe answer is **B**",
+            '{"a": 1}\n{"a": 1.0}',
+        ],
         "gguf": [gguf()],
         "gpu_metrics": [bytes([8, 1, 3, 0]) + bytes(260)],
         "journal": [journal()],

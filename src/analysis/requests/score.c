@@ -7,32 +7,36 @@
 #include "base/unicode.h"
 
 static bool has_action(const char *output, const char *action) {
+    if (!output || !action)
+        return false;
+
     size_t length;
     const char *word = unicode_first_word(output, &length);
     return length == strlen(action) && memcmp(word, action, length) == 0;
 }
 
-// Wilson's interval, which unlike the usual one holds for small sets and at 0 or 100%.
-static void finish_score(struct score *score) {
-    const double z = 1.959964, count = score->scored ? (double)score->scored : NAN;
-    double share = (double)score->right / count, weight = z * z / count;
-    double middle = (share + weight / 2) / (1 + weight);
-    double reach = z * sqrt((share * (1 - share) + weight / 4) / count) / (1 + weight);
-    score->pct = 100 * (double)score->right / count;
-    score->low_pct = score->scored && score->right == 0 ? 0 : 100 * (middle - reach);
-    score->high_pct = score->scored && score->right == score->scored ? 100 : 100 * (middle + reach);
+static void count_answer(struct score *score, bool is_scored, bool is_right) {
+    *score = score_of(score->right + is_right, score->scored + is_scored);
 }
 
-// False for a wrong answer.
-static bool add_answer(struct accuracy *accuracy, const struct prompt *prompt, const char *output) {
-    bool is_exact = string_equal(output, prompt->target);
-    bool acts = output && prompt->action && has_action(output, prompt->action);
+static void add_answer(struct accuracy *accuracy, const struct prompt *prompt, const char *output,
+                       bool is_right) {
+    bool is_loose = prompt->match == MATCH_CONTAINS || prompt->match == MATCH_START ||
+                    prompt->match == MATCH_REGEX;
     accuracy->count++;
-    accuracy->exact.scored += prompt->target != NULL;
-    accuracy->exact.right += is_exact;
-    accuracy->action.scored += prompt->action != NULL;
-    accuracy->action.right += acts;
-    return (is_exact || !prompt->target) && (acts || !prompt->action);
+    count_answer(&accuracy->right, prompt->target, is_right);
+    count_answer(&accuracy->exact, prompt->target,
+                 is_loose ? string_equal(output, prompt->target) : is_right);
+    count_answer(&accuracy->action, prompt->action, has_action(output, prompt->action));
+
+    const char *match = match_name(prompt->match);
+    if (prompt->target)
+        accuracy->match = !accuracy->match || accuracy->match == match ? match : "mixed";
+}
+
+static struct accuracy no_answers(const char *set) {
+    const struct score none = score_of(0, 0);
+    return (struct accuracy){set, .right = none, .exact = none, .action = none};
 }
 
 struct asked {
@@ -94,19 +98,26 @@ static struct asked *choose_requests(const struct requests *requests, size_t fir
 static void score_answer(const struct asked *asked, struct soak *soak) {
     const struct prompt *prompt = asked->prompt;
     if (soak->sets.count == 0 || !string_equal(prompt->set, ARRAY_LAST(&soak->sets)->set))
-        ARRAY_PUSH(&soak->sets, (struct accuracy){prompt->set});
+        ARRAY_PUSH(&soak->sets, no_answers(prompt->set));
     soak->unanswered_prompts += !asked->request;
     if (!asked->request || soak->prompts[asked->request->prompt].is_cut)
         return;
 
     const char *output = asked->request->output;
-    add_answer(&soak->accuracy, prompt, output);
-    if (add_answer(ARRAY_LAST(&soak->sets), prompt, output))
+    bool is_right = answer_is_right(prompt, output), acts = has_action(output, prompt->action);
+    add_answer(&soak->accuracy, prompt, output, is_right);
+    add_answer(ARRAY_LAST(&soak->sets), prompt, output, is_right);
+    if (prompt->target)
+        ARRAY_PUSH(&soak->grades, (struct grade){prompt->hash, is_right});
+    if (prompt->action)
+        ARRAY_PUSH(&soak->action_grades, (struct grade){prompt->hash, acts});
+    if ((is_right || !prompt->target) && (acts || !prompt->action))
         return;
 
-    bool is_near = output && prompt->target && !string_equal(output, prompt->target) &&
-                   string_equal_loosely(output, prompt->target);
-    ARRAY_PUSH(&soak->wrong, (struct wrong_answer){asked->request, is_near});
+    bool is_near =
+        output && prompt->target && !is_right && string_equal_loosely(output, prompt->target);
+    ARRAY_PUSH(&soak->wrong,
+               (struct wrong_answer){asked->request, prompt->target && !is_right, is_near});
 }
 
 static void score_answers(const struct recording *recording, struct soak *soak) {
@@ -172,15 +183,10 @@ static void count_failures(const struct requests *requests, struct soak *soak) {
 
 void soak_score(const struct recording *recording, struct soak *soak) {
     const struct requests *requests = &recording->requests;
+    soak->accuracy = no_answers(NULL);
     if (!requests->was_out_of_step) {
         score_answers(recording, soak);
         find_changes(requests, soak);
-    }
-
-    for (size_t i = 0; i <= soak->sets.count; i++) {
-        struct accuracy *accuracy = i < soak->sets.count ? &soak->sets.items[i] : &soak->accuracy;
-        finish_score(&accuracy->exact);
-        finish_score(&accuracy->action);
     }
     count_failures(requests, soak);
 }

@@ -153,6 +153,8 @@ void soak_free(struct soak *soak) {
     free(soak->sustained.sentence);
     free(soak->prompts);
     free(soak->sets.items);
+    free(soak->grades.items);
+    free(soak->action_grades.items);
     free(soak->wrong.items);
     free(soak->changed.items);
     free(soak->failures.items);

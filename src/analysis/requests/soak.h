@@ -3,6 +3,7 @@
 
 #include "analysis/cause.h"
 #include "analysis/figure_table.h"
+#include "analysis/score.h"
 #include "recording/timeline.h"
 
 struct bins;
@@ -41,21 +42,19 @@ struct soak_gauges {
     bool clock_is_requested; // the hardware may have run slower
 };
 
-// Percentages, with their 95% interval.
-struct score {
-    size_t scored, right;
-    double pct, low_pct, high_pct;
-};
-
 struct accuracy {
     const char *set; // NULL for all sets together
     size_t count;
-    struct score exact, action;
+    const char *match;  // the name of its prompts' matcher, "mixed", or NULL without targets
+    struct score right; // by their matchers
+    struct score exact; // the answer, or the number, label or JSON in it, equals the target
+    struct score action;
 };
 
 struct wrong_answer {
     const struct request *request;
-    bool is_near; // wrong only in letter case or in the blanks around it
+    bool misses_target; // and not only the action
+    bool is_near;       // wrong only in letter case or in the blanks around it
 };
 
 struct changed_answer {
@@ -130,6 +129,7 @@ struct soak {
     bool asked_every_prompt;
     size_t unanswered_prompts; // not scored, because the server was unavailable
     struct accuracy accuracy;
+    struct grades grades, action_grades;
     struct {
         ARRAY_OF(struct accuracy);
     } sets; // those with something to score, by name

@@ -14,6 +14,7 @@ struct set_file {
     const char *path, *name;
     char *content; // UTF-8, with no byte order mark, and with LF for every line end
     const char *fields[FIELD_COUNT];
+    const char *match; // as in the plan
     struct prompts *prompts;
     struct set_findings *findings;
 };

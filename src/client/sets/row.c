@@ -11,6 +11,7 @@ struct draft {
     const struct set_file *file;
     json_t *row;
     struct text text;
+    bool has_choices; // and the target is the label of one
     size_t questions; // the user's turns, of which only the first is asked
 };
 
@@ -65,6 +66,11 @@ static char *text_of(const json_t *value) {
     if (json_is_integer(value) || json_is_boolean(value))
         return json_dumps(value, JSON_ENCODE_ANY);
     return string_copy(json_string_value(value));
+}
+
+// An object or a list is a target only for the matcher of JSON.
+static bool is_nested(const json_t *value) {
+    return json_is_object(value) || json_is_array(value);
 }
 
 static void add_paragraph(struct draft *draft, const json_t *value) {
@@ -191,8 +197,8 @@ static bool add_choices(struct draft *draft, const json_t *value, char **target)
         }
     }
 
-    if (count > 1 && strings_contain(&choices.labels, *target) && draft->text.length &&
-        !shows_all(draft->text.data, &choices)) {
+    draft->has_choices = count > 1 && strings_contain(&choices.labels, *target);
+    if (draft->has_choices && draft->text.length && !shows_all(draft->text.data, &choices)) {
         for (size_t i = 0; i < count; i++)
             text_addf(&draft->text, "\n%s. %s", choices.labels.items[i], choices.texts.items[i]);
         text_add(&draft->text, "\nAnswer with the label of the right choice, and nothing else.");
@@ -210,11 +216,11 @@ static void keep_result(const struct draft *draft, char *target) {
     if (mark && !strchr(mark + 1, '\n') && strpbrk(mark, "0123456789") &&
         !mark[6 + strspn(mark + 6, "-0123456789.,")]) {
         memmove(target, mark + 6, strlen(mark + 6) + 1);
-        note(draft, "the target is the result after ####. The whole answer must equal it, so ask "
-                    "for the number alone with --system");
-    } else if (strlen(target) > LONGEST_LIKELY_ANSWER_BYTES || strchr(target, '\n')) {
+        note(draft, "the target is the result after ####");
+    } else if (!draft->file->match &&
+               (strlen(target) > LONGEST_LIKELY_ANSWER_BYTES || strchr(target, '\n'))) {
         note(draft, "some targets are long or have several lines, and an answer counts as right "
-                    "only if it equals its target exactly");
+                    "only if it has the whole of its target");
     }
 }
 
@@ -240,17 +246,33 @@ static const json_t *find_answer(const struct draft *draft, enum set_field field
 static bool refuse_nested(const struct draft *draft, size_t line, enum set_field field,
                           json_t *value, struct error *error) {
     const char *name = draft->file->fields[field];
+    const char *or_json = field == FIELD_TARGET ? "; to compare it as JSON, give --match json" : "";
     if (json_is_array(value))
-        return FAIL_IN_SET(draft->file, line, error, "'%s' must be a text or a number, not a list",
-                           name);
+        return FAIL_IN_SET(draft->file, line, error,
+                           "'%s' must be a text or a number, not a list%s", name, or_json);
 
     char *keys = list_keys(value);
     (void)FAIL_IN_SET(draft->file, line, error,
                       "'%s' must be a text or a number, not an object (it has: %s); name one of "
-                      "those as %s.KEY",
-                      name, keys, name);
+                      "those as %s.KEY%s",
+                      name, keys, name, or_json);
     free(keys);
     return false;
+}
+
+// A row with an action is a command, which must be right to the letter.
+static bool set_matcher(const struct draft *draft, struct prompt *prompt, struct error *error) {
+    const struct set_file *file = draft->file;
+    if (file->match)
+        prompt->match = match_named(file->match);
+    else if (!prompt->action)
+        prompt->match = match_choose(prompt->text, prompt->target);
+    if (!file->match && prompt->match == MATCH_NUMBER && draft->has_choices && !prompt->target[1])
+        prompt->match = MATCH_CHOICE;
+
+    return match_check_target(prompt->match, prompt->target, error) ||
+           FAIL_IN_SET(file, prompt->line, error, "'%s' does not suit --match %s: %s",
+                       file->fields[FIELD_TARGET], match_name(prompt->match), error->message);
 }
 
 static bool add_row(struct draft *draft, size_t line, struct error *error) {
@@ -258,7 +280,8 @@ static bool add_row(struct draft *draft, size_t line, struct error *error) {
     const json_t *answers[FIELD_COUNT] = {0};
     for (enum set_field field = FIELD_TARGET; field < FIELD_COUNT; field++) {
         answers[field] = find_answer(draft, field);
-        if (json_is_object(answers[field]) || json_is_array(answers[field]))
+        bool is_json = field == FIELD_TARGET && match_named(file->match) == MATCH_JSON;
+        if (is_nested(answers[field]) && !is_json)
             return refuse_nested(draft, line, field, find_field(draft->row, file->fields[field]),
                                  error);
     }
@@ -269,6 +292,8 @@ static bool add_row(struct draft *draft, size_t line, struct error *error) {
         return FAIL_IN_SET(file, line, error, "'%s' is empty", file->fields[FIELD_TEXT]);
 
     char *target = text_of(answers[FIELD_TARGET]), *action = text_of(answers[FIELD_ACTION]);
+    if (is_nested(answers[FIELD_TARGET]))
+        target = json_dumps(answers[FIELD_TARGET], 0);
     bool is_choice = !target || add_choices(draft, answers[FIELD_TARGET], &target);
     if (target)
         keep_result(draft, target);
@@ -282,8 +307,9 @@ static bool add_row(struct draft *draft, size_t line, struct error *error) {
                            "write the targets as letters",
                            file->fields[FIELD_TARGET], target);
 
-    return length <= LONGEST_ROW_BYTES ||
-           FAIL_IN_SET(file, line, error, "%s", "the row is over 2 MiB");
+    if (length > LONGEST_ROW_BYTES)
+        return FAIL_IN_SET(file, line, error, "%s", "the row is over 2 MiB");
+    return !target || set_matcher(draft, ARRAY_LAST(file->prompts), error);
 }
 
 bool set_take_row(const struct set_file *file, size_t line, json_t *row, struct error *error) {

@@ -149,7 +149,8 @@ bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct str
     struct set_findings findings = {notes};
     for (size_t i = 0; ok && i < files.count; i++) {
         char *name = set_name(files.items[i]);
-        struct set_file file = {files.items[i], name, .prompts = prompts, .findings = &findings};
+        struct set_file file = {files.items[i], name, .match = plan->match, .prompts = prompts,
+                                .findings = &findings};
         for (enum set_field field = 0; field < FIELD_COUNT; field++)
             file.fields[field] = plan->fields[field] ? plan->fields[field] : USUAL_FIELDS[field];
         if (i > 0 && compare_names(&files.items[i - 1], &files.items[i]) == 0)

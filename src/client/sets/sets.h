@@ -8,6 +8,7 @@ enum set_field { FIELD_TEXT, FIELD_TARGET, FIELD_ACTION, FIELD_COUNT };
 struct sets_plan {
     const struct strings *paths;     // files, and folders of them
     const char *fields[FIELD_COUNT]; // NULL for the usual name
+    const char *match;               // the name of a matcher, or NULL to choose for each row
 };
 
 // In an order that depends only on the sets' names and rows. `notes` gets a sentence for what was

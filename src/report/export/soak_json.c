@@ -36,6 +36,9 @@ static json_t *interval_to_json(const struct score *score) {
 static json_t *accuracy_to_json(const struct accuracy *accuracy) {
     json_t *json = json_object();
     json_put_number(json, "n", (double)accuracy->count);
+    json_put_text(json, "match", accuracy->match);
+    json_put_number(json, "right", accuracy->right.pct);
+    json_put(json, "right_ci95", interval_to_json(&accuracy->right));
     json_put_number(json, "exact", accuracy->exact.pct);
     json_put_number(json, "exact_n", (double)accuracy->exact.scored);
     json_put(json, "exact_ci95", interval_to_json(&accuracy->exact));

@@ -139,8 +139,8 @@ static void write_spread_card(const char *title, const struct spread *ms, struct
 }
 
 static void write_soak_cards(const struct soak *soak, struct text *out) {
-    bool is_exact = soak->accuracy.exact.scored;
-    const struct score *score = is_exact ? &soak->accuracy.exact : &soak->accuracy.action;
+    bool has_targets = soak->accuracy.right.scored;
+    const struct score *score = has_targets ? &soak->accuracy.right : &soak->accuracy.action;
     write_sustained_card(soak, out);
     write_spread_card("Latency", &soak->whole.latency_ms, out);
     write_spread_card("First token", &soak->ttft_ms, out);
@@ -149,7 +149,7 @@ static void write_soak_cards(const struct soak *soak, struct text *out) {
         markup_addf(out,
                     "<div class=\"card\"><h3>Accuracy</h3><p><b>%.1f%%</b> %s</p>"
                     "<small>of %zu; 95%% interval %.0f to %.0f</small></div>\n",
-                    score->pct, is_exact ? "exact" : "action", score->scored, score->low_pct,
+                    score->pct, has_targets ? "right" : "action", score->scored, score->low_pct,
                     score->high_pct);
 }
 

@@ -108,7 +108,7 @@ static void write_accuracy(const struct soak *soak, struct text *out) {
     text_add(out, "<figure><figcaption><b>Accuracy</b></figcaption>\n<div class=\"bars\">\n");
     for (size_t i = 0; i < soak->sets.count && i < HTML_MOST_ROWS; i++) {
         const struct accuracy *set = &soak->sets.items[i];
-        write_score(set->set, "exact", &set->exact, 0, out);
+        write_score(set->set, set->match, &set->right, 0, out);
         write_score(set->set, "action", &set->action, 1, out);
     }
     text_add(out, "</div>\n<p><small>A line is the 95% interval.</small></p></figure>\n");

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 // Neighbouring prefixes are alike, so the intervals come from the means of blocks of this many.
-enum { BLOCK_PREFIXES = 16, FEWEST_PREFIXES = 4 * BLOCK_PREFIXES };
+enum { BLOCK_PREFIXES = 16 };
 // What a list leaves over is known no better than this, after the server's rounding and ours.
 static const double LEAST_REST = 1e-4;
 
@@ -77,23 +77,20 @@ static void set_divergence(const struct numbers *nats, struct agreement *agreeme
 
 static const char *find_obstacle(const struct predictions *reference,
                                  const struct predictions *own) {
+    if (own->outcome == PREDICTIONS_UNSUPPORTED)
+        return "the server gives no log-probabilities";
     if (reference->outcome == PREDICTIONS_UNSUPPORTED)
         return "the reference model's server gives no log-probabilities";
     if (reference->count < FEWEST_PREFIXES)
-        return reference->outcome == PREDICTIONS_GIVEN
-                   ? "the reference model was too slow to give enough predictions"
-                   : "the reference model's server failed a request for log-probabilities";
+        return "the reference model's server failed a request for log-probabilities";
 
-    if (own->outcome == PREDICTIONS_UNSUPPORTED)
-        return "the server gives no log-probabilities";
-    if (own->outcome != PREDICTIONS_GIVEN && own->count < FEWEST_PREFIXES)
-        return "the server failed a request for log-probabilities";
-
-    if (!own->token_counts.count || !reference->token_counts.count)
+    bool are_counted = own->token_counts.count && reference->token_counts.count;
+    if (own->outcome == PREDICTIONS_GIVEN && !are_counted)
         return "a server gives no token counts, so the vocabularies cannot be compared";
-    if (!predictions_share_vocabulary(reference, own))
+    if (own->outcome == PREDICTIONS_GIVEN && !predictions_share_vocabulary(reference, own))
         return "its vocabulary differs from the reference model's";
-    return own->count < FEWEST_PREFIXES ? "it was too slow to give enough predictions" : NULL;
+    return own->count < FEWEST_PREFIXES ? "the server failed a request for log-probabilities"
+                                        : NULL;
 }
 
 struct agreement agreement_unknown(const char *reason) {

@@ -17,7 +17,7 @@ struct bench_job {
 
 static bool send_loads(void *context, struct client *client, struct endpoint *endpoint,
                        const struct workload *workload) {
-    struct experiment *experiment = context;
+    struct experiment *experiment = &((struct bench_job *)context)->experiment;
     experiment->client = client;
     experiment->endpoint = endpoint;
     experiment->model_paths = &workload->model_paths;
@@ -25,10 +25,12 @@ static bool send_loads(void *context, struct client *client, struct endpoint *en
 }
 
 static void survey(void *context) {
-    survey_record(context);
+    struct bench_job *job = context;
+    survey_record(&job->experiment);
+    experiment_predict(&job->experiment, job->soak.body);
 }
 
-static int64_t duration_ns(const struct bench_plan *plan) {
+int64_t bench_duration_ns(const struct bench_plan *plan) {
     if (plan->duration_ns)
         return plan->duration_ns;
     return plan->is_quick ? QUICK_DURATION_NS : USUAL_DURATION_NS;
@@ -41,11 +43,13 @@ static struct soak_plan plan_soak(const struct bench_plan *plan) {
     json_t *body =
         json_pack("{s:[],s:b,s:{s:b},s:i,s:b}", "messages", "stream", true, "stream_options",
                   "include_usage", true, "temperature", 0, "cache_prompt", false);
+    if (plan->context_tokens > 0)
+        json_put_number(body, "num_ctx", plan->context_tokens);
 
     return (struct soak_plan){plan->session,
                               .traffic = {.concurrency = most_users, .prompt_tokens = {1, 1}},
                               .timeouts = plan->timeouts,
-                              .duration_ns = duration_ns(plan),
+                              .duration_ns = bench_duration_ns(plan),
                               .most_failures = 1,
                               .served_model = plan->served_model,
                               .body = body,
@@ -55,8 +59,8 @@ static struct soak_plan plan_soak(const struct bench_plan *plan) {
 struct bench_job *bench_attach(struct bench_plan *plan) {
     struct bench_job *job = alloc_zeroed(1, sizeof *job);
     job->experiment =
-        (struct experiment){plan, .duration_ns = duration_ns(plan), .length_scale = 1};
-    job->script = (struct soak_script){send_loads, survey, &job->experiment};
+        (struct experiment){plan, .duration_ns = bench_duration_ns(plan), .length_scale = 1};
+    job->script = (struct soak_script){send_loads, survey, job};
     job->soak = plan_soak(plan);
     job->soak.script = &job->script;
 

@@ -20,6 +20,14 @@ const char *bench_engine_variable(const struct bench_engine *engine, const char 
     return strings_contain(&session->unset_variables, name) ? NULL : getenv(name);
 }
 
+double bench_engine_equal_context(const struct bench_plan *plan) {
+    enum { LEAST_TOKENS = 4096 };
+    double answer_tokens = plan->only.decode_tokens + TOKENS_PER_USER - BENCH_ANSWER_TOKENS;
+    double needed = fmax(numbers_range(&plan->depths).max + answer_tokens,
+                         fmax(1, numbers_range(&plan->users).max) * answer_tokens);
+    return fmax(LEAST_TOKENS, fmax(needed, plan->only.prefill_tokens + TOKENS_PER_USER));
+}
+
 bool bench_engine_connect(const char *url, struct endpoint *endpoint, struct error *error) {
     if (!endpoint_parse(url, endpoint, error))
         return false;
@@ -41,6 +49,8 @@ bool bench_engine_plan(struct bench_engine *engine, struct bench_plan *plan, str
     if (engine->model->kind == MODEL_OLLAMA) {
         engine->url = ollama_url(bench_engine_variable(engine, "OLLAMA_HOST"));
         plan->served_model = engine->model->name;
+        if (plan->only.is_made)
+            plan->context_tokens = bench_engine_equal_context(plan);
     } else if (!llama_server_plan(engine, error)) {
         return false;
     }

@@ -35,8 +35,13 @@ void bench_engine_free(struct bench_engine *engine);
 
 // For the engines' own files.
 
+// What one user's short prompt and answer need.
+enum { TOKENS_PER_USER = 256 };
+
 // As --env sets it, or else our environment. NULL if it is not set.
 const char *bench_engine_variable(const struct bench_engine *engine, const char *name);
+// What every engine gets for a selection of tests, so that their memory can be compared.
+double bench_engine_equal_context(const struct bench_plan *plan);
 // Opens a client for `url` without sending anything. Free the endpoint whatever this returns.
 bool bench_engine_connect(const char *url, struct endpoint *endpoint, struct error *error);
 

@@ -16,8 +16,6 @@
 // llama-server's default is the model's whole context, which can take more memory than the model.
 // These leave room for the depths and the users that a bench usually has time for.
 enum { USUAL_DEPTH_TOKENS = 8192, QUICK_DEPTH_TOKENS = 2048, USUAL_SLOTS = 16, QUICK_SLOTS = 8 };
-// What one user's short prompt and answer need.
-enum { TOKENS_PER_USER = 256 };
 
 static const int64_t DOWNLOAD_POLL_NS = 100 * MS;
 
@@ -63,9 +61,11 @@ static void add_context_and_slots(struct bench_engine *engine) {
     else if (given_context && parse_count(given_context, &context) && context > 0)
         slots = fmin(slots, fmax(1, floor(context / TOKENS_PER_USER)));
 
+    context = fmax(depth + TOKENS_PER_USER, slots * TOKENS_PER_USER);
     if (!given_context)
-        add_number(&engine->command, "-c", fmax(depth + TOKENS_PER_USER, slots * TOKENS_PER_USER));
-    if (!given_slots)
+        add_number(&engine->command, "-c",
+                   plan->only.is_made ? bench_engine_equal_context(plan) : context);
+    if (!given_slots && (!plan->only.is_made || plan->users.count))
         add_number(&engine->command, "-np", slots);
     if (!given_context || !given_slots)
         add_default(engine, "LLAMA_ARG_KV_UNIFIED", "1");

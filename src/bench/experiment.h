@@ -54,3 +54,6 @@ bool experiment_load(struct experiment *experiment);
 void experiment_reload(struct experiment *experiment);
 // The time to keep for the second load, or 0 if there will be none.
 int64_t experiment_reload_ns(const struct experiment *experiment);
+
+// In quality.c. Call it after the measured time. `body` has the fields of the other requests.
+void experiment_predict(const struct experiment *experiment, json_t *body);

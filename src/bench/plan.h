@@ -9,6 +9,7 @@
 
 #include "base/stats.h"
 #include "client/transport.h"
+#include "recording/bench/predictions.h"
 #include "session/plan.h"
 
 // llama-bench's lengths.
@@ -19,7 +20,7 @@ enum { BENCH_PROMPT_TOKENS = 512, BENCH_ANSWER_TOKENS = 128 };
 struct bench_selection {
     bool is_made;                         // otherwise the bench is whole
     double prefill_tokens, decode_tokens; // 0 leaves that test out
-    bool has_tasks;
+    bool has_tasks, has_agreement;
 };
 
 // It only borrows what it points to.
@@ -35,7 +36,12 @@ struct bench_plan {
 
     struct bench_selection only;
     bool is_quick;
-    int64_t duration_ns; // once the model has loaded; 0 for two minutes, or 20 s if it is quick
+    int64_t duration_ns;   // once the model has loaded; 0 for two minutes, or 20 s if it is quick
+    double context_tokens; // for a server that is told with each request; 0 leaves that to it
+
+    bool skips_quality;
+    bool is_reference;                   // its predictions are recorded for later benches
+    const struct predictions *reference; // an earlier bench's, to compare them with; or NULL
 
     struct strings options; // the bench's own, as they would be typed, with secrets masked
 };
@@ -45,6 +51,10 @@ struct bench_plan {
 
 // The limits of the two lists, for whoever reads them from a user.
 enum { BENCH_DEEPEST_TOKENS = 1 << 20, BENCH_MOST_USERS = 1024 };
+
+int64_t bench_duration_ns(const struct bench_plan *plan);
+// Takes the predictions from a bench's recording. Free them whatever this returns.
+bool bench_read_reference(const char *folder, struct predictions *reference, struct error *error);
 
 struct bench_job;
 

@@ -8,8 +8,8 @@
 
 struct bench_options {
     struct bench_plan plan;
-    const char *depths, *users, *only, *llama_server;
-    bool skips_quality;
+    const char *depths, *users, *only, *llama_server, *reference;
+    bool resumes;
 };
 
 static const struct bench_options DEFAULTS = {{BENCH_DEFAULTS}};
@@ -49,10 +49,21 @@ static const struct option_spec TEST_ROWS[] = {
     {"quick", 0, OPTION_FLAG, AT(plan.is_quick), NULL, "take about 20 seconds"},
     {"duration", 0, OPTION_DURATION, AT(plan.duration_ns), "TIME",
      "take at most about this long, once the model has loaded (default 2m)"},
-    {"no-quality", 0, OPTION_FLAG, AT(skips_quality), NULL,
-     "changes nothing, since a bench measures no quality yet"},
+    {"no-quality", 0, OPTION_FLAG, AT(plan.skips_quality), NULL,
+     "ask no tasks, and compare no predictions"},
     {0}};
 static const struct option_group TEST_OPTIONS = {"The tests:", TEST_ROWS};
+
+static const struct option_spec COMPARING_ROWS[] = {
+    {"as-reference", 0, OPTION_FLAG, AT(plan.is_reference), NULL,
+     "record the model's predictions, so that later benches can be compared with it"},
+    {"reference", 0, OPTION_TEXT, AT(reference), "DIR",
+     "compare the predictions with those in this recording (default: with the first MODEL's)",
+     .privacy = PRIVACY_FOLDER},
+    {"resume", 0, OPTION_FLAG, AT(resumes), NULL,
+     "with several models, make the runs that are still missing from the folder of -o"},
+    {0}};
+static const struct option_group COMPARING_OPTIONS = {"Comparing models:", COMPARING_ROWS};
 
 static bool parse_list(const char *option, const char *text, struct range allowed,
                        struct numbers *list, struct error *error) {
@@ -86,8 +97,10 @@ static bool select_test(const char *word, struct bench_selection *only) {
         only->decode_tokens = BENCH_ANSWER_TOKENS;
     else if (string_equal(word, "tasks"))
         only->has_tasks = true;
+    else if (string_equal(word, "agreement"))
+        only->has_agreement = true;
     else
-        return string_equal(word, "agreement") || parse_test(word, "pp", &only->prefill_tokens) ||
+        return parse_test(word, "pp", &only->prefill_tokens) ||
                parse_test(word, "tg", &only->decode_tokens);
     return true;
 }
@@ -187,10 +200,38 @@ static bool check_listing(const struct invocation *call, struct error *error) {
                        "`infermeter bench` alone lists the models that you have.");
 }
 
+// Under sudo, the recording must be one that the user may read.
+static bool read_reference(const struct bench_options *options, struct predictions *reference,
+                           struct error *error) {
+    if (!options->reference)
+        return true;
+
+    bool ok = (options->plan.session.keeps_root || os_user_borrow(error)) &&
+              bench_read_reference(options->reference, reference, error);
+    os_user_return();
+    return ok || FAIL(error, "--reference takes a bench that was made with --as-reference, but %s",
+                      error->message);
+}
+
+static bool check_comparing(const struct invocation *call, struct error *error) {
+    const struct bench_options *options = call->options;
+    const struct bench_plan *plan = &options->plan;
+    if (plan->skips_quality + plan->is_reference + (options->reference != NULL) > 1)
+        return FAIL(error, "give only one of --no-quality, --as-reference and --reference");
+    if (options->resumes && (call->operands.count < 2 || !plan->session.folder))
+        return FAIL(error, "--resume takes the whole command of a bench of several models again, "
+                           "with its folder after -o");
+
+    struct predictions reference = {0};
+    bool ok = read_reference(options, &reference, error);
+    predictions_free(&reference);
+    return ok;
+}
+
 static bool check(struct invocation *call, struct error *error) {
     const struct bench_options *options = call->options;
     struct bench_plan plan = {0};
-    bool ok = read_lists(options, &plan, error);
+    bool ok = read_lists(options, &plan, error) && check_comparing(call, error);
     free(plan.depths.items);
     free(plan.users.items);
     if (!ok)
@@ -214,6 +255,15 @@ static int list_models(const char *sysroot) {
 // `engine` is NULL for a server at --url.
 static int measure(const struct invocation *call, struct bench_plan *plan,
                    struct bench_engine *engine) {
+    const struct bench_options *options = call->options;
+    struct predictions reference = {0};
+    struct error error;
+    if (!read_reference(options, &reference, &error)) {
+        predictions_free(&reference);
+        return complain(EXIT_FAILED, "%s", error.message);
+    }
+    plan->reference = options->reference ? &reference : NULL;
+
     struct bench_job *job = bench_attach(plan);
     if (engine)
         bench_engine_attach(engine);
@@ -222,6 +272,7 @@ static int measure(const struct invocation *call, struct bench_plan *plan,
     with_command.operands = plan->session.command;
     int exit_code = run_session(&with_command, &plan->session);
     bench_job_free(job);
+    predictions_free(&reference);
     return exit_code;
 }
 
@@ -267,9 +318,11 @@ const struct command command_bench = {
                 "  infermeter bench ollama:qwen3:8b\n"
                 "  infermeter bench hf:Qwen/Qwen3-8B-GGUF:Q4_K_M\n"
                 "  infermeter bench --url http://127.0.0.1:8000/v1 -- vllm serve Qwen/Qwen3-8B\n",
-    .groups =
-        (const struct option_place[]){
-            {&TEST_OPTIONS}, {&ENGINE_OPTIONS}, SESSION_OPTIONS(AT(plan.session)), {0}},
+    .groups = (const struct option_place[]){{&TEST_OPTIONS},
+                                            {&COMPARING_OPTIONS},
+                                            {&ENGINE_OPTIONS},
+                                            SESSION_OPTIONS(AT(plan.session)),
+                                            {0}},
     .takes_models = true,
     .options_size = sizeof DEFAULTS,
     .defaults = &DEFAULTS,

@@ -124,8 +124,11 @@ static void ask_prefixes(struct endpoint *endpoint, const struct prediction_plan
         text_add_item(&text, " ", PREDICTION_PASSAGES[i]);
     struct numbers lengths = find_prefix_lengths(&text, plan->prefixes);
 
-    const int64_t until_ns = os_now_ns() + plan->limit_ns;
-    for (size_t i = 0; i < lengths.count && os_now_ns() < until_ns; i++) {
+    const int64_t from_ns = os_now_ns();
+    for (size_t i = 0; i < lengths.count; i++) {
+        if (i >= FEWEST_PREFIXES && os_now_ns() - from_ns > plan->limit_ns)
+            break;
+
         json_t *reply = ask(endpoint, plan, text.data, (size_t)lengths.items[i]);
         if (!reply) {
             predictions->outcome = PREDICTIONS_FAILED;

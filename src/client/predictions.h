@@ -6,7 +6,7 @@
 
 struct prediction_plan {
     size_t prefixes;  // at most so many. The text has about a thousand
-    int64_t limit_ns; // no request is sent after so long
+    int64_t limit_ns; // after which it stops, once it has FEWEST_PREFIXES
     int64_t request_timeout_ns;
     json_t *body; // the fields of other requests, where others would load the model again; or NULL
     // Optional. With another vocabulary than this one's, no prefix is asked for.

@@ -260,6 +260,25 @@ static void describe_load(const struct summary *summary, struct text *line) {
     add_known(line, show_seconds(summary->bench->warm_load_s), "from the page cache");
 }
 
+static void describe_agreement(const struct summary *summary, struct text *line) {
+    const struct quality *quality = summary->quality;
+    if (!quality || !*quality->reference_id)
+        return;
+
+    const struct agreement *agreement = &quality->agreement;
+    if (agreement->reason)
+        text_addf(line, "not compared, because %s", agreement->reason);
+    else if (quality->is_reference)
+        text_addf(line, "recorded after %.0f prefixes, as a reference", agreement->prefixes);
+    else
+        text_addf(line,
+                  "the top token of %s after %.1f%% of %.0f prefixes (%.1f to %.1f%%); "
+                  "KL divergence %.2g over the likeliest tokens",
+                  quality->reference ? path_basename(quality->reference) : "the reference",
+                  agreement->top_token_pct, agreement->prefixes, agreement->top_token_low_pct,
+                  agreement->top_token_high_pct, agreement->kl_divergence);
+}
+
 static void describe_drift(const struct summary *summary, struct text *line) {
     const struct bench *bench = summary->bench;
     if (bench->has_drifted)
@@ -286,13 +305,11 @@ static void describe_dropped(const struct summary *summary, struct text *line) {
     }
 }
 
-static const struct fact DETAIL_FACTS[] = {{"Energy", describe_scope},
-                                           {"Cost", describe_cost},
-                                           {"Memory", describe_memory},
-                                           {"Load", describe_load},
-                                           {"Drift", describe_drift},
-                                           {"Left out", describe_dropped},
-                                           {0}};
+static const struct fact DETAIL_FACTS[] = {
+    {"Energy", describe_scope},       {"Cost", describe_cost},
+    {"Memory", describe_memory},      {"Load", describe_load},
+    {"Predicts", describe_agreement}, {"Drift", describe_drift},
+    {"Left out", describe_dropped},   {0}};
 
 static void add_note(struct notes *notes, const char *label, enum tone tone, const char *words) {
     struct text line = {0};

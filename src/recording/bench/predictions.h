@@ -6,6 +6,8 @@
 
 // The length of each list. Ollama gives no more, and lists of one length give comparable figures.
 enum { LISTED_TOKENS = 20 };
+// Fewer give no figures.
+enum { FEWEST_PREFIXES = 64 };
 
 struct likely_token {
     char *text; // empty for a special token, and for a part of a character

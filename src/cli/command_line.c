@@ -3,10 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "base/privacy/harmless.h"
 #include "base/privacy/secrets.h"
 #include "cli/options.h"
+#include "devices/plug.h"
 #include "recording/keys.h"
 #include "redact/redact.h"
 #include "redact/values.h"
@@ -43,6 +45,29 @@ void command_line_mask(const struct strings *words, struct strings *found, struc
 
     secrets_mask_command(&scan.wrapped, found, masked);
     scan_free(&scan);
+}
+
+bool command_line_take_password(const struct strings *words) {
+    struct scan scan = scan_words(words);
+    if (words->count && string_equal(words->items[0], "sweep")) {
+        const struct strings swept = scan.wrapped;
+        scan_free(&scan);
+        scan = scan_words(&swept);
+    }
+
+    char *password = NULL; // of the last one, which is the one that counts
+    for (size_t i = 0; i < scan.count; i++) {
+        char *value = (char *)scan.items[i].value;
+        if (value && string_equal(scan.items[i].spec->name, "meter"))
+            string_replace(&password, plug_is_url(value) ? plug_take_password(value) : NULL);
+    }
+
+    bool has_password = password;
+    if (has_password)
+        uv_os_setenv(PLUG_PASSWORD_VARIABLE, password);
+    free(password);
+    scan_free(&scan);
+    return has_password;
 }
 
 void command_line_learn_keys(const struct strings *words) {

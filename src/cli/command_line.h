@@ -3,6 +3,9 @@
 
 #include "base/json.h"
 
+// Moves a plug's password from the words, which it changes in place, into our environment. No
+// file, message, child's command line or list of processes can then show it. True if there was one.
+bool command_line_take_password(const struct strings *words);
 // Tells recording/keys.h of the keys on the line and in our environment.
 void command_line_learn_keys(const struct strings *words);
 // Puts the words into the empty `masked`, and the secrets that it took out of them into `found`,

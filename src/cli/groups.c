@@ -178,8 +178,9 @@ static const struct option_spec ANALYSIS[] = {
 const struct option_group ANALYSIS_OPTIONS = {"Analysis:", ANALYSIS, check_analysis};
 
 static const struct option_spec SENSORS[] = {
-    {"meter", 0, OPTION_TEXT, SENSOR(meter_command), "COMMAND",
-     "read a wall meter from this shell command, which keeps printing watts, one number a line"},
+    {"meter", 0, OPTION_TEXT, SENSOR(meter_command), "URL|COMMAND",
+     "read wall power from the Shelly or Tasmota plug at this URL, or from a shell command that "
+     "keeps printing watts, one number a line"},
     {"nvml", 0, OPTION_TEXT, SENSOR(nvml_path), "PATH", "load NVIDIA's library from here"},
     {"powermetrics", 0, OPTION_TEXT, SENSOR(powermetrics_path), "PATH",
      "run this in place of macOS's powermetrics; 'none' does without it, and without sudo"},

@@ -1,6 +1,7 @@
 // Finds the subcommand, and runs it.
 #include <stdlib.h>
 
+#include "cli/command_line.h"
 #include "cli/help.h"
 #include "os/signals.h"
 #include "os/terminal.h"
@@ -8,6 +9,7 @@
 static int run_command(const struct command *command, int argc, char **argv) {
     struct invocation call;
     struct error error;
+    command_line_take_password(&(struct strings){argv, (size_t)argc});
     enum parse_result result = options_parse(command, argc, argv, &call, &error);
 
     int exit_code = command->passes_exit_code ? EXIT_RECORDER_FAILED : EXIT_USAGE;

@@ -7,6 +7,7 @@
 #include "cli/command_line.h"
 #include "cli/compare.h"
 #include "cli/options.h"
+#include "devices/plug.h"
 
 struct sweep_options {
     struct sweep_plan plan;
@@ -93,6 +94,11 @@ static bool check_run(const struct strings *words, struct error *error) {
 static bool check_arm(const struct sweep_plan *plan, size_t arm, struct error *error) {
     struct strings words = {0};
     sweep_arm_command(plan, arm, &words);
+    if (command_line_take_password(&words)) {
+        strings_free(&words);
+        return FAIL(error, "a list cannot hold a plug's password; set " PLUG_PASSWORD_VARIABLE
+                           " to it instead");
+    }
     bool ok = check_run(&words, error);
 
     char *whole_name = arm_name_of(json_array_get(plan->arms, arm)), *name = abridge(whole_name);

@@ -1,14 +1,13 @@
 // Runs libcurl's transfers on a libuv loop, and measures how late this thread is in reading them.
 #include "client/http.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
 
 #include "base/units.h"
 #include "os/clock.h"
-#include "os/system.h"
+#include "os/curl.h"
 
 enum { LONGEST_KEPT_BODY_BYTES = 1 << 22 };
 // A large buffer gives a burst of chunks one time. Many streams cannot each afford one.
@@ -19,24 +18,13 @@ enum { SPARE_DESCRIPTORS = 64 };
 // them. They are the connection, the headers, a chunk with only the role, and that token.
 enum { URGENT_EVENTS = 4 };
 
-// clang-format off
-#define CURL_FUNCTIONS(X) \
-    X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) \
-    X(slist_append) X(slist_free_all) X(multi_init) X(multi_setopt) X(multi_add_handle) \
-    X(multi_assign) X(multi_socket_action) X(multi_info_read) X(multi_remove_handle) \
-    X(multi_cleanup)
-// clang-format on
-
 struct socket_event {
     curl_socket_t socket;
     int flags;
 };
 
 struct http {
-    struct {
-#define DECLARE(name) __typeof__(curl_##name) *(name);
-        CURL_FUNCTIONS(DECLARE)
-    } curl;
+    struct os_curl curl;
     CURLM *multi; // holds the connections
     struct curl_slist *headers;
     bool skips_proxy;
@@ -59,27 +47,6 @@ struct watched_socket {
     curl_socket_t socket;
     size_t events; // libcurl has a kept connection watched anew for each call
 };
-
-static bool find_function(uv_lib_t *library, const char *name, void *function) {
-    void *address = NULL;
-    bool found = uv_dlsym(library, name, &address) == 0;
-    memcpy(function, &address, sizeof address);
-    return found;
-}
-
-static bool load_curl(struct http *http, struct error *error) {
-    uv_lib_t library;
-    bool ok = uv_dlopen(OS_CURL_LIBRARY, &library) == 0;
-#define FIND(name) ok = ok && find_function(&library, "curl_" #name, &http->curl.name);
-    CURL_FUNCTIONS(FIND)
-    if (!ok)
-        error_set(error, "--url needs libcurl 7.66 or later (%s): %s", OS_CURL_ADVICE,
-                  uv_dlerror(&library));
-
-    library.handle = NULL; // so that this frees only libuv's last message
-    uv_dlclose(&library);
-    return ok;
-}
 
 // To wake after the alarm is a delay of ours, and is not counted as sleep.
 static void note_waking(struct http *http) {
@@ -220,7 +187,7 @@ static int set_curl_timer(CURLM *multi, long timeout_ms, void *context) {
 
 struct http *http_open(const char *key, bool skips_proxy, struct error *error) {
     struct http *http = alloc_zeroed(1, sizeof *http);
-    bool ok = load_curl(http, error) &&
+    bool ok = os_curl_load(&http->curl, "--url", error) &&
               (uv_loop_init(&http->loop) == 0 || FAIL(error, "too many files are open"));
     if (!ok) {
         free(http);

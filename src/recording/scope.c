@@ -1,6 +1,8 @@
 // Chooses the rails that are summed.
 #include "recording/scope.h"
 
+static const char WALL[] = "wall";
+
 struct scope_rail *scope_find(const struct scope *scope, const char *rail) {
     for (size_t i = 0; i < scope->count; i++)
         if (string_equal(scope->items[i].channel->rail, rail))
@@ -58,10 +60,22 @@ bool scope_check_request(const struct scope *scope, const struct strings *reques
     return true;
 }
 
-// A rail stands in for a dead one around it, unless it is too small a part: those are on request.
+static bool is_inside_usable(const struct scope *scope, const struct scope_rail *rail) {
+    for (size_t depth = 0; rail && depth < scope->count; depth++) {
+        rail = scope_find(scope, rail->channel->within);
+        if (rail && rail->is_usable)
+            return true;
+    }
+    return false;
+}
+
+// A rail stands in for dead ones around it, unless it is too small a part: those are on request.
 static bool is_default(const struct scope *scope, const struct scope_rail *rail) {
-    const struct scope_rail *outer = scope_find(scope, rail->channel->within);
-    return !(outer && outer->is_usable) && !rail->channel->on_request &&
+    const struct scope_rail *wall = scope_find(scope, WALL);
+    if (scope->is_remote && wall && wall->is_usable)
+        return rail == wall;
+
+    return !is_inside_usable(scope, rail) && !rail->channel->on_request &&
            rail->channel->component != COMPONENT_SYSTEM;
 }
 
@@ -90,6 +104,11 @@ void scope_choose(struct scope *scope, const struct strings *requested) {
     }
     if (requested->count == 0)
         fall_back_on_system(scope);
+}
+
+bool scope_is_wall(const struct scope *scope) {
+    const struct scope_rail *wall = scope_find(scope, WALL);
+    return wall && wall->in_scope;
 }
 
 bool scope_covers(const struct scope *scope, enum component component) {

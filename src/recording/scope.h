@@ -10,6 +10,7 @@ struct scope_rail {
 
 struct scope {
     ARRAY_OF(struct scope_rail);
+    bool is_remote; // the work is on another machine, which only a wall meter can measure
 };
 
 // Adds the channel's rail, if it has one, as usable.
@@ -20,5 +21,7 @@ bool scope_check_request(const struct scope *scope, const struct strings *reques
                          struct error *error);
 // Picks the usable rails among `requested`, or by default the component rails.
 void scope_choose(struct scope *scope, const struct strings *requested);
+// Whether a wall meter is what is summed.
+bool scope_is_wall(const struct scope *scope);
 // Whether a rail in scope measures this component, alone or among others.
 bool scope_covers(const struct scope *scope, enum component component);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/parse/parse.h"
+#include "devices/plug.h"
 #include "os/file.h"
 #include "os/lines.h"
 #include "os/process.h"
@@ -49,7 +50,8 @@ bool environment_make(const struct session_plan *plan, struct workload *workload
 
     for (size_t i = 0; i < ours.count; i++)
         if (!variable_is_listed(ours.items[i], unset, 0) &&
-            !variable_is_listed(ours.items[i], set, 0))
+            !variable_is_listed(ours.items[i], set, 0) &&
+            !string_starts(ours.items[i], PLUG_PASSWORD_VARIABLE "="))
             strings_add(&workload->environment, ours.items[i]);
     for (size_t i = 0; i < set->count; i++)
         if (!variable_is_listed(set->items[i], set, i + 1)) // the last one wins

@@ -126,6 +126,8 @@ static void describe_subject(struct session *session) {
     json_t *soak = json_object_get(session->run, "soak");
     if (json_text_at(soak, "url"))
         json_put(soak, "is_remote", json_boolean(json_text_at(subject, "remote_through")));
+    session->scope.is_remote = json_text_at(subject, "remote_through");
+    scope_choose(&session->scope, &session->plan->settings.scope);
     json_put(session->run, "subject", subject);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/unicode.h"
 #include "base/units.h"
+#include "devices/plug.h"
 #include "os/file.h"
 #include "os/helper.h"
 #include "sources/source.h"
@@ -73,7 +74,7 @@ static void close_meter(struct probe *probe) {
 }
 
 static void discover(struct discovery *discovery) {
-    if (!discovery->options.meter_command)
+    if (!discovery->options.meter_command || plug_is_url(discovery->options.meter_command))
         return;
 
     struct meter *meter = alloc_zeroed(1, sizeof *meter);

@@ -201,7 +201,8 @@ static void warn_partial(struct summary *summary, enum component unmeasured) {
 }
 
 void check_scope(struct summary *summary) {
-    const char *remote_shell = summary->recording->subject.remote_through;
+    const char *remote_shell =
+        scope_is_wall(&summary->rails.scope) ? NULL : summary->recording->subject.remote_through;
     bool was_chosen = summary->recording->settings.scope.count > 0;
     enum component unmeasured = find_unmeasured_component(summary);
     summary->scope_did_work = was_chosen || (!remote_shell && unmeasured == COMPONENT_NONE);
@@ -211,8 +212,7 @@ void check_scope(struct summary *summary) {
         summary->scope_label = string_copy("this machine only");
         warn(&summary->warnings, WARNING_PARTIAL_SCOPE, "total",
              "The work ran on another machine, through %s, and the sensors are on this one, so "
-             "there is no J/token. Run infermeter there, or name a rail that measures it with "
-             "--scope.",
+             "there is no J/token. Run infermeter there, or measure it at the wall with --meter.",
              remote_shell);
     } else if (!was_chosen || !scope_covers(&summary->rails.scope, COMPONENT_NONE)) {
         warn_partial(summary,

@@ -241,6 +241,7 @@ bool rails_find(const struct recording *recording, const struct edges *edges, st
     for (size_t i = 0; recording_series_at(recording, i, &series); i++)
         scope_offer(scope, series.channel);
 
+    scope->is_remote = recording->subject.remote_through;
     if (!scope_check_request(scope, requested, error))
         return false;
 

@@ -18,6 +18,7 @@
     X(source_system)                                                                               \
     X(source_penguinburner)                                                                        \
     X(source_meter)                                                                                \
+    X(source_plug)                                                                                 \
     X(source_process)                                                                              \
     X(source_model)
 

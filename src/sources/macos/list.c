@@ -5,6 +5,7 @@
     X(source_powermetrics)                                                                         \
     X(source_system)                                                                               \
     X(source_meter)                                                                                \
+    X(source_plug)                                                                                 \
     X(source_process)                                                                              \
     X(source_model)
 

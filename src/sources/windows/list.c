@@ -6,6 +6,7 @@
     X(source_machine_windows)                                                                      \
     X(source_system)                                                                               \
     X(source_meter)                                                                                \
+    X(source_plug)                                                                                 \
     X(source_process)                                                                              \
     X(source_model)
 

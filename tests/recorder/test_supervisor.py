@@ -204,7 +204,7 @@ def test_what_counts_as_work(home, age_s, outlived_s, cpu_s, code):
     assert report(folder).codes & {"left_running", "work_left_running"} == {code} - {None}
 
 
-def test_the_keeper_is_in_no_figure(board):
+def test_the_reaper_is_in_no_figure(board):
     summary = board.measure("--", PYTHON, "-Sc", "import time; time.sleep(0.25)")
     assert summary["total"]["channels"]["process.count"]["max"] == 1
 

@@ -68,22 +68,55 @@ def cpu_at(hz: int) -> Iterator[Row]:
     psrecord = ["psrecord", "--include-children", "--include-io", "--log", "psrecord.log"]
     commands: list[Callable[[], Command]] = [
         lambda: recorded(*sleeper),
-        lambda: recorded("--sysroot", simulated_laptop(), *sleeper),
         lambda: [BUILD / "bench/bare-loop", str(hz)],
         lambda: [*psrecord, "--interval", str(1 / hz), SLEEPER],
         lambda: ["python", "-c", CODECARBON, str(1 / hz)],
     ]
-    ours, laptop, loop, theirs, carbon = in_turns(5, [partial(steady_cpu_pct, c) for c in commands])
+    ours, loop, theirs, carbon = in_turns(5, [partial(steady_cpu_pct, c) for c in commands])
     work = f"Steady CPU at {hz} Hz"
     yield versus(work, ours, "bare loop", loop, "%", 1.5)
     yield versus(work, ours, "psrecord", theirs, "%", 0.1)
     yield versus(work, ours, "CodeCarbon", carbon, "%")
-    yield versus("The same, with 18 simulated sensors", laptop, "bare loop", loop, "%")
 
 
 def cpu() -> Iterator[Row]:
     yield from cpu_at(10)
     yield from cpu_at(100)
+
+
+def sensors_at(hz: int) -> Iterator[Row]:
+    laptop = simulated_laptop()
+    files = [path for name in ("*_uj", "*_freq", "*_input") for path in laptop.rglob(name)]
+    sleeper = ["-i", f"{1000 // hz}ms", "--", "sh", "-c", SLEEPER]
+    commands: list[Callable[[], Command]] = [
+        lambda: recorded("--sysroot", laptop, *sleeper),
+        lambda: [BUILD / "bench/bare-loop", str(hz)],
+        lambda: [BUILD / "bench/bare-loop", str(hz), *files],
+    ]
+    ours, loop, full_loop = in_turns(5, [partial(steady_cpu_pct, c) for c in commands])
+    work = f"Steady CPU at {hz} Hz, with {len(files)} simulated sensors"
+    yield versus(work, ours, "bare loop", loop, "%", 1.3)
+    yield versus(work, ours, "bare loop that reads them too", full_loop, "%")
+
+
+def sensors() -> Iterator[Row]:
+    yield from sensors_at(10)
+    yield from sensors_at(100)
+
+
+def processes_cpu_pct(count: int, program: str) -> float:
+    script = f"for i in $(seq {count}); do {program} & done; echo started; wait"
+    return steady_cpu_pct(lambda: recorded("--", "sh", "-c", script))
+
+
+def processes() -> Iterator[Row]:
+    restless = "perl -e 'select undef, undef, undef, 0.05 while 1'"
+    arms = [(200, "sleep 3600"), (20, "sleep 3600"), (200, restless)]
+    many, few, busy = in_turns(3, [partial(processes_cpu_pct, *arm) for arm in arms])
+    row = versus("200 sleeping processes, steady CPU", many, "a tenth", few, "%")
+    row.target = verdict("1 %", statistics.median(many) < 1)
+    yield row
+    yield Row("The same, if each runs between any two readings", spread(busy, "%"))
 
 
 def watch_memory() -> list[Row]:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from footprint import steady_cpu_pct
 from measure import INFERMETER, SCRATCH, Cost, Row, cost, digits, in_turns, recorded, versus
 
 ROWS_A_DAY = 864_000
@@ -121,11 +120,6 @@ def sweep_cost(runs: int) -> Cost:
     )
 
 
-def processes_cpu_pct(count: int) -> float:
-    script = f"for i in $(seq {count}); do sleep 3600 & done; echo started; wait"
-    return steady_cpu_pct(lambda: recorded("--", "sh", "-c", script))
-
-
 def tenfold(work: str, usual: int, measure: Callable[[int], Cost]) -> Row:
     runs = in_turns(3, [partial(measure, 10 * usual), partial(measure, usual)])
     large_s, small_s = (statistics.median(c.wall_s for c in costs) for costs in runs)
@@ -145,7 +139,3 @@ def growth() -> Iterator[Row]:
     yield tenfold("requests, `soak`", 5000, requests_cost)
     yield tenfold("phases, `compare`", 1000, compare_cost)
     yield tenfold("runs, `sweep`", 200, sweep_cost)
-    many, few = in_turns(3, [partial(processes_cpu_pct, 200), partial(processes_cpu_pct, 20)])
-    row = versus("200 processes, steady CPU", many, "a tenth", few, "%")
-    row.target = "about 10"
-    yield row

@@ -1,4 +1,4 @@
-// Reads each probe on a thread of its own, so that a slow or stuck sensor delays no other.
+// Reads the probes on time, and so that a slow or stuck sensor delays no other.
 #pragma once
 
 #include "sources/source.h"
@@ -9,7 +9,7 @@ struct sampler_plan {
     const struct discovery *discovery;
     int64_t origin_ns; // t = 0 on os_now_ns's clock; every other time here counts from it
     int64_t interval_ns;
-    // Called on the probe's thread.
+    // Called on the sampler's threads: for several probes at once, but never twice at once for one.
     void (*store)(void *context, size_t probe_index, int64_t t_ns, const double *values);
     void *context;
 };

@@ -23,7 +23,7 @@ struct text *snapshots_add(struct snapshots *snapshots, char *name);
 // Leaves the list empty.
 void snapshots_free(struct snapshots *snapshots);
 
-// Channels that are read together, on a thread of their own, into samples/NAME.csv.
+// Channels that are read together into samples/NAME.csv. A probe that blocks delays no other.
 // A rest factor of 100 keeps a probe under 1% of a core.
 struct probe {
     const char *name;

@@ -45,6 +45,7 @@ int run_line_filter_tests(void);
 int run_ollama_host_tests(void);
 int run_powermetrics_tests(void);
 int run_pdh_tests(void);
+int run_sampler_tests(void);
 int run_split_tests(void);
 int run_stream_tests(void);
 int run_text_tests(void);

@@ -72,13 +72,23 @@ void table_entry_open(struct table_entry *process, int pid, bool keep_files_open
     process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
 }
 
+// 0 if unknown.
+static int64_t read_cpu_clock(const struct table_entry *process) {
+    struct timespec used;
+    bool is_known = process->has_cpu_clock && clock_gettime(process->cpu_clock, &used) == 0;
+    return is_known ? used.tv_sec * SECOND + used.tv_nsec : 0;
+}
+
+bool table_entry_has_slept(const struct table_entry *process) {
+    return process->own_cpu_ns > 0 && process->own_cpu_ns == read_cpu_clock(process);
+}
+
 // stat counts in 10 ms ticks, too coarse for a short phase; the process's clock does not.
 static double cpu_seconds(const struct table_entry *process, const double stat[STAT_FIELDS]) {
     double tick_s = 1 / (double)sysconf(_SC_CLK_TCK);
     double own_s = (stat[STAT_USER] + stat[STAT_SYSTEM]) * tick_s;
-    struct timespec used;
-    if (process->has_cpu_clock && clock_gettime(process->cpu_clock, &used) == 0)
-        own_s = seconds_of(used.tv_sec * SECOND + used.tv_nsec);
+    if (process->own_cpu_ns > 0)
+        own_s = seconds_of(process->own_cpu_ns);
     return own_s + (stat[STAT_CHILD_USER] + stat[STAT_CHILD_SYSTEM]) * tick_s;
 }
 
@@ -110,6 +120,8 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     const double *stat = line.fields;
     char io[512];
 
+    // The clock comes first, so that whatever it does during this reading shows in the next.
+    int64_t own_cpu_ns = read_cpu_clock(process);
     // stat comes second: if it answers, io was read from a process that still existed.
     read_file(process->io_fd, process->pid, "io", io, sizeof io);
     if (!read_stat(process->stat_fd, process->pid, &line) ||
@@ -117,6 +129,7 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
         return false;
 
     process->started_ticks = stat[STAT_STARTED];
+    process->own_cpu_ns = own_cpu_ns;
     reading->parent = (int)stat[STAT_PARENT];
     reading->ignores_children = (uint64_t)stat[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1;
     reading->is_fork = (uint64_t)stat[STAT_FLAGS] & FORKED_WITHOUT_EXEC;

@@ -93,6 +93,11 @@ bool table_entry_read(struct table_entry *process, struct process_reading *readi
     return true;
 }
 
+bool table_entry_has_slept(const struct table_entry *process) {
+    (void)process;
+    return false;
+}
+
 void table_entry_close(struct table_entry *process) {
     (void)process;
 }

@@ -37,10 +37,14 @@ static double most_repeated_bytes(const struct sharers *sharers, enum memory_par
     return part == PART_ANON ? fmin(sum - largest, of_forks) : sum - largest;
 }
 
-static const struct sharer *find_sharer(const struct sharers *sharers, const struct sharer *like) {
-    for (size_t i = 0; i < sharers->count; i++)
-        if (sharers->items[i].pid == like->pid && sharers->items[i].is_fork == like->is_fork)
-            return &sharers->items[i];
+// The search starts at `likely`, since most members keep their place from one reading to the next.
+static const struct sharer *find_sharer(const struct sharers *sharers, const struct sharer *like,
+                                        size_t likely) {
+    for (size_t i = 0; i < sharers->count; i++) {
+        const struct sharer *sharer = &sharers->items[(likely + i) % sharers->count];
+        if (sharer->pid == like->pid && sharer->is_fork == like->is_fork)
+            return sharer;
+    }
     return NULL;
 }
 
@@ -48,7 +52,7 @@ static void note_changes(const struct sharing *sharing, enum memory_part part,
                          struct repeated *repeated) {
     for (size_t i = 0; i < sharing->now.count; i++) {
         const struct sharer *now = &sharing->now.items[i];
-        const struct sharer *then = find_sharer(&sharing->before, now);
+        const struct sharer *then = find_sharer(&sharing->before, now, i);
         double growth = now->bytes[part] - (then ? then->bytes[part] : 0);
 
         // Only a fork makes anonymous pages shared, and a write makes one private without growth.
@@ -61,7 +65,7 @@ static void note_changes(const struct sharing *sharing, enum memory_part part,
     }
 
     for (size_t i = 0; i < sharing->before.count; i++)
-        if (!find_sharer(&sharing->now, &sharing->before.items[i]))
+        if (!find_sharer(&sharing->now, &sharing->before.items[i], i))
             repeated->fall_bytes += sharing->before.items[i].bytes[part];
 }
 

@@ -33,6 +33,7 @@ struct table_entry {
     double started_ticks;          // tells it from a later process with the same id
     double faults, resident_pages; // when Linux last read its memory
     int64_t memory_stale_ns;
+    int64_t own_cpu_ns; // when Linux last read it
 };
 
 struct process_reading {
@@ -47,6 +48,8 @@ struct process_reading {
 void table_entry_open(struct table_entry *process, int pid, bool keep_files_open);
 // Updates the previous reading. False, leaving it as it was, once the process has been reaped.
 bool table_entry_read(struct table_entry *process, struct process_reading *reading);
+// Whether it surely has not run since its last reading. This costs far less than a reading.
+bool table_entry_has_slept(const struct table_entry *process);
 void table_entry_close(struct table_entry *process);
 // Fills in what only wait4 tells of a child that we have reaped.
 void process_table_complete(const struct process_table *table, const struct rusage *used,

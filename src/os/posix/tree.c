@@ -21,10 +21,16 @@
 // Members past this reopen their files on each reading, so that we do not run out of descriptors.
 enum { MEMBERS_KEPT_OPEN = 64 };
 
+// A sleeping member can change only by losing pages or its parent. If it holds less than this share
+// of the tree's memory, it is read only this often.
+static const double SMALL_MEMORY_SHARE = 0.05;
+static const int64_t SLEEPER_PERIOD_NS = 2 * SECOND;
+
 struct member {
     struct table_entry process;
     struct process_reading last;
     double old_high_water_bytes; // from before we watched it
+    int64_t stale_ns;            // when it must be read again, even if it sleeps
     int listings_due;            // by os_tree_list_changed
     bool is_left_out;
 };
@@ -43,6 +49,7 @@ struct os_tree {
     bool trusts_newest_pid, is_settled;
     int64_t scanned_ns;
     struct os_tree_usage departed, latest;
+    double summed_rss_bytes; // at the last reading, with shared pages repeated
     struct sharing sharing;
 };
 
@@ -87,9 +94,13 @@ static struct member *add_member(struct os_tree *tree, int pid) {
 }
 
 static void remove_member(struct os_tree *tree, struct member *member) {
+    int pid = member->process.pid;
     table_entry_close(&member->process);
-    for (; member < ARRAY_LAST(&tree->members); member++)
+    for (; member < ARRAY_LAST(&tree->members); member++) {
         member[0] = member[1];
+        if (member->last.parent == pid)
+            member->stale_ns = 0;
+    }
     tree->members.count--;
 }
 
@@ -150,6 +161,16 @@ static bool read_member(struct member *member) {
     return true;
 }
 
+// False once it has been reaped.
+static bool refresh_member(const struct os_tree *tree, struct member *member, int64_t now_ns) {
+    bool is_small = member->last.usage.rss_bytes < SMALL_MEMORY_SHARE * tree->summed_rss_bytes;
+    if (is_small && now_ns < member->stale_ns && table_entry_has_slept(&member->process))
+        return true;
+
+    member->stale_ns = now_ns + SLEEPER_PERIOD_NS;
+    return read_member(member);
+}
+
 static void add_member_usage(struct os_tree *tree, const struct member *member,
                              struct os_tree_usage *sum) {
     const struct process_reading *last = &member->last;
@@ -178,11 +199,12 @@ static void keep_what_is_lost(struct os_tree *tree, const struct process_reading
 }
 
 static void take_reading(struct os_tree *tree, struct os_tree_usage *usage) {
+    int64_t now_ns = os_now_ns();
     scan_if_due(tree);
     *usage = (struct os_tree_usage){.rss_high_water_bytes = NAN};
     for (size_t i = 0; i < tree->members.count;) {
         struct member *member = &tree->members.items[i];
-        if (read_member(member)) {
+        if (refresh_member(tree, member, now_ns)) {
             add_member_usage(tree, member, usage);
             i++;
             continue;
@@ -191,6 +213,7 @@ static void take_reading(struct os_tree *tree, struct os_tree_usage *usage) {
         remove_member(tree, member);
     }
 
+    tree->summed_rss_bytes = usage->rss_bytes;
     os_tree_add_totals(usage, &tree->departed);
     sharing_subtract(&tree->sharing, usage);
     keep_rising(&tree->latest.cpu_s, &usage->cpu_s);

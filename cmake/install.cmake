@@ -2,9 +2,11 @@ install(TARGETS infermeter DESTINATION bin)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/infermeter)
 install(DIRECTORY docs examples DESTINATION share/doc/infermeter USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
+install(FILES packaging/grafana-dashboard.json DESTINATION share/infermeter)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Not where udev would find it: see docs/how-to/measure-energy.md.
   install(FILES packaging/60-infermeter-rapl.rules DESTINATION share/infermeter)
+  install(FILES packaging/infermeter-watch.service DESTINATION share/infermeter)
 endif()
 
 # The program prints these itself, so a cross build has none.

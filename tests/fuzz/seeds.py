@@ -106,6 +106,18 @@ def event_streams():
     ]
 
 
+def relayed():
+    paths = [b"/v1/completions", b"/api/chat", b"/api/generate", b"/v1/messages"]
+    typed = b'data: {"type": "message_delta", "usage": {"output_tokens": 2}}\n\n'
+    head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+    return [
+        b"POST %s HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}\1" % path
+        + head
+        + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+        for path, body in zip(paths, [*event_streams()[:3], typed])
+    ] + [b"GET / HTTP/1.1\r\nConnection: upgrade\r\nUpgrade: a\r\n\r\n\1HTTP/1.1 101 A\r\n\r\n"]
+
+
 def logs():
     def log(header, *rows):
         return header + "".join(row.format(s=second) + "\n" for second in range(6) for row in rows)
@@ -190,6 +202,7 @@ def seeds(scratch):
         "gpu_metrics": [bytes([8, 1, 3, 0]) + bytes(260)],
         "journal": [journal()],
         "recording": recordings(scratch),
+        "relayed": relayed(),
         "redaction": [
             "run\n-qo\nout\n--arm=a=b\n--env\nA_KEY=k3y\n--\nllama-bench\n-m\n/x/m.gguf\n-pSECRET",
             "soak\n--url\nhttps://me:pw@host/?api_key=1\n--label\nx=C:\\a\n--phase=a=b",

@@ -48,6 +48,7 @@ int run_pdh_tests(void);
 int run_sampler_tests(void);
 int run_split_tests(void);
 int run_stream_tests(void);
+int run_tap_tests(void);
 int run_text_tests(void);
 int run_trend_tests(void);
 int run_windows_names_tests(void);

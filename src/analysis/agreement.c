@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/score.h"
+
 // Neighbouring prefixes are alike, so the intervals come from the means of blocks of this many.
 enum { BLOCK_PREFIXES = 16 };
 // What a list leaves over is known no better than this, after the server's rounding and ours.
@@ -57,14 +59,16 @@ static double block_error(const struct numbers *values) {
     return error;
 }
 
-// Where the blocks differ more than independent prefixes would, the prefixes count as fewer.
+// Where the blocks differ more than independent prefixes would, the interval is as much wider.
 static void set_top_token(const struct numbers *matches, struct agreement *agreement) {
-    double share = numbers_mean(matches);
-    double error = block_error(matches);
+    double share = numbers_mean(matches), count = (double)matches->count;
+    double z = fmax(student_t(0.05, matches->count - 1),
+                    block_error(matches) / sqrt(share * (1 - share) / count));
+    struct score score = score_within((size_t)llround(share * count), matches->count, z);
 
-    agreement->top_token_pct = 100 * share;
-    agreement->top_token_low_pct = 100 * fmax(0, share - error);
-    agreement->top_token_high_pct = 100 * fmin(1, share + error);
+    agreement->top_token_pct = score.pct;
+    agreement->top_token_low_pct = score.low_pct;
+    agreement->top_token_high_pct = score.high_pct;
 }
 
 // A few prefixes give much of the sum, so the interval is that of its logarithm.

@@ -59,3 +59,7 @@ bool ollama_list(struct endpoint *endpoint, struct strings *names);
 bool ollama_prepare(struct bench_engine *engine, struct error *error);
 // Unloads and loads models until they are as ollama_prepare found them.
 void ollama_restore(struct bench_engine *engine);
+// For a bench of several models, with an engine that has only its plan. The first unloads those of
+// them that are Ollama's. The second loads again whatever was loaded before.
+void ollama_unload_models(struct bench_engine *engine, const struct strings *typed);
+void ollama_reload_models(struct bench_engine *engine);

@@ -159,31 +159,59 @@ static double remaining_s(const json_t *model) {
     return fmax(0, ceil(seconds_of(expiry_ns - os_wall_ns())));
 }
 
-static const json_t *find_benched(const struct bench_engine *engine, const json_t *models) {
-    char *with_tag = string_format("%s:latest", engine->model->name);
+static const json_t *find_model(const json_t *models, const char *name) {
+    char *with_tag = string_format("%s:latest", name);
     const json_t *model = models_find(models, "name", with_tag);
     free(with_tag);
-    return model ? model : models_find(models, "name", engine->model->name);
+    return model ? model : models_find(models, "name", name);
 }
 
-// Another model may have had to make room for ours. What others loaded meanwhile stays.
-void ollama_restore(struct bench_engine *engine) {
-    json_t *loaded = engine->loaded_before ? list_loaded(&engine->endpoint) : NULL, *model;
-    if (!loaded)
-        return;
-
-    const json_t *ours = find_benched(engine, loaded),
-                 *ours_before = find_benched(engine, engine->loaded_before);
-    if (ours && ours_before)
-        keep_loaded(engine, ours_before, remaining_s(ours_before));
-    else if (ours)
-        keep_loaded(engine, ours, 0);
-
+static void load_missing(struct bench_engine *engine, const json_t *loaded) {
     size_t index;
+    json_t *model;
     json_array_foreach (engine->loaded_before, index, model) {
         const char *name = json_text_at(model, "name");
         if (name && !models_find(loaded, "name", name) && remaining_s(model) != 0)
             keep_loaded(engine, model, remaining_s(model));
     }
+}
+
+// Another model may have had to make room for ours. What others loaded meanwhile stays.
+void ollama_restore(struct bench_engine *engine) {
+    json_t *loaded = engine->loaded_before ? list_loaded(&engine->endpoint) : NULL;
+    if (!loaded)
+        return;
+
+    const json_t *ours = find_model(loaded, engine->model->name),
+                 *ours_before = find_model(engine->loaded_before, engine->model->name);
+    if (ours && ours_before)
+        keep_loaded(engine, ours_before, remaining_s(ours_before));
+    else if (ours)
+        keep_loaded(engine, ours, 0);
+
+    load_missing(engine, loaded);
+    json_decref(loaded);
+}
+
+// If no Ollama answers, each model's own run says so.
+void ollama_unload_models(struct bench_engine *engine, const struct strings *typed) {
+    for (size_t i = 0; i < typed->count; i++) {
+        const char *name = string_after(typed->items[i], OLLAMA_PREFIX);
+        if (name && !engine->url) {
+            engine->url = ollama_url(bench_engine_variable(engine, "OLLAMA_HOST"));
+            if (bench_engine_connect(engine->url, &engine->endpoint, &(struct error){""}))
+                engine->loaded_before = list_loaded(&engine->endpoint);
+        }
+
+        const json_t *model = name ? find_model(engine->loaded_before, name) : NULL;
+        if (model)
+            keep_loaded(engine, model, 0);
+    }
+}
+
+void ollama_reload_models(struct bench_engine *engine) {
+    json_t *loaded = engine->loaded_before ? list_loaded(&engine->endpoint) : NULL;
+    if (loaded)
+        load_missing(engine, loaded);
     json_decref(loaded);
 }

@@ -64,7 +64,8 @@ static bool is_repository(const char *name) {
 }
 
 bool bench_model_open(const char *typed, struct bench_model *model, struct error *error) {
-    const char *in_ollama = string_after(typed, "ollama:"), *on_hub = string_after(typed, "hf:");
+    const char *in_ollama = string_after(typed, OLLAMA_PREFIX),
+               *on_hub = string_after(typed, HUGGING_FACE_PREFIX);
     if (in_ollama) {
         *model = (struct bench_model){MODEL_OLLAMA, typed, in_ollama};
         return *in_ollama || FAIL(error, "ollama: needs a model's name, as in ollama:qwen3:8b");

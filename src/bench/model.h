@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+#define OLLAMA_PREFIX "ollama:"
+#define HUGGING_FACE_PREFIX "hf:"
+
 enum model_kind { MODEL_FILE, MODEL_OLLAMA, MODEL_HUGGING_FACE };
 
 struct bench_model {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "bench/engine.h"
+#include "cli/bench_models.h"
 #include "cli/groups.h"
 #include "cli/options.h"
 #include "os/user.h"
@@ -46,9 +47,9 @@ static const struct option_spec TEST_ROWS[] = {
      "run just these tests, and never shorten them: prefill, decode, tasks, agreement, or a "
      "length such as pp2048 or tg32",
      .privacy = PRIVACY_PUBLIC},
-    {"quick", 0, OPTION_FLAG, AT(plan.is_quick), NULL, "take about 20 seconds"},
+    {"quick", 0, OPTION_FLAG, AT(plan.is_quick), NULL, "take about 20 seconds for each model"},
     {"duration", 0, OPTION_DURATION, AT(plan.duration_ns), "TIME",
-     "take at most about this long, once the model has loaded (default 2m)"},
+     "time each model for at most about this long, once it has loaded (default 2m)"},
     {"no-quality", 0, OPTION_FLAG, AT(plan.skips_quality), NULL,
      "ask no tasks, and compare no predictions"},
     {0}};
@@ -153,7 +154,8 @@ static bool check_flags(const struct invocation *call, enum model_kind kind, str
     const struct strings *flags = &call->passed;
     if (options->plan.served_model)
         return FAIL(error, "--served-model needs --url, because a MODEL already names the model");
-    if (kind == MODEL_OLLAMA && (flags->count || options->llama_server))
+    if (kind == MODEL_OLLAMA &&
+        (flags->count || (options->llama_server && call->operands.count == 1)))
         return FAIL(error, "an ollama: model runs in your Ollama, so it takes neither "
                            "--llama-server nor flags after --. Put its settings into a Modelfile.");
 
@@ -170,25 +172,32 @@ static bool check_flags(const struct invocation *call, enum model_kind kind, str
 }
 
 // Under sudo, the model must be one that the user may read.
-static bool open_model(const struct invocation *call, struct bench_model *model,
+static bool open_model(const struct invocation *call, size_t index, struct bench_model *model,
                        struct error *error) {
     const struct bench_options *options = call->options;
     bool ok = (options->plan.session.keeps_root || os_user_borrow(error)) &&
-              bench_model_open(call->operands.items[0], model, error);
+              bench_model_open(call->operands.items[index], model, error);
     os_user_return();
     return ok;
 }
 
-static bool check_model(const struct invocation *call, struct error *error) {
-    if (call->operands.count > 1)
-        return FAIL(error,
-                    "bench takes one model, but got %zu. To compare several, use a sweep: "
-                    "infermeter sweep -L model a.gguf,b.gguf -o models bench {model}",
-                    call->operands.count);
+// A mistake in the last model is refused now, and not after the others have run.
+static bool check_models(const struct invocation *call, struct error *error) {
+    enum { MOST_MODELS = 100 };
+    const struct strings *typed = &call->operands;
+    if (typed->count > MOST_MODELS)
+        return FAIL(error, "bench takes at most %d models, but got %zu", MOST_MODELS, typed->count);
 
-    struct bench_model model = {0};
-    bool ok = open_model(call, &model, error) && check_flags(call, model.kind, error);
-    bench_model_free(&model);
+    bool ok = true;
+    for (size_t i = 0; ok && i < typed->count; i++) {
+        for (size_t j = 0; j < i; j++)
+            if (string_equal(typed->items[j], typed->items[i]))
+                return FAIL(error, "%s is named twice", typed->items[i]);
+
+        struct bench_model model = {0};
+        ok = open_model(call, i, &model, error) && check_flags(call, model.kind, error);
+        bench_model_free(&model);
+    }
     return ok;
 }
 
@@ -239,7 +248,7 @@ static bool check(struct invocation *call, struct error *error) {
 
     if (options->plan.session.server_url)
         return check_url(call, error);
-    return call->operands.count ? check_model(call, error) : check_listing(call, error);
+    return call->operands.count ? check_models(call, error) : check_listing(call, error);
 }
 
 static int list_models(const char *sysroot) {
@@ -281,7 +290,7 @@ static int measure_model(const struct invocation *call, struct bench_plan *plan)
     struct bench_model model = {0};
     struct bench_engine engine = {&model, options->llama_server, &call->passed};
     struct error error;
-    int exit_code = open_model(call, &model, &error) && bench_engine_plan(&engine, plan, &error)
+    int exit_code = open_model(call, 0, &model, &error) && bench_engine_plan(&engine, plan, &error)
                         ? measure(call, plan, &engine)
                         : complain(EXIT_FAILED, "%s", error.message);
 
@@ -300,7 +309,12 @@ static int run(struct invocation *call) {
     read_lists(options, &plan, &checked);
     options_spell(&TEST_OPTIONS, options, &DEFAULTS, &plan.options);
     plan.session.command = call->passed;
-    int exit_code = call->operands.count ? measure_model(call, &plan) : measure(call, &plan, NULL);
+
+    int exit_code;
+    if (call->operands.count > 1 && !plan.session.is_dry_run)
+        exit_code = bench_models(call, &plan);
+    else
+        exit_code = call->operands.count ? measure_model(call, &plan) : measure(call, &plan, NULL);
 
     strings_free(&plan.options);
     free(plan.depths.items);
@@ -311,11 +325,12 @@ static int run(struct invocation *call) {
 const struct command command_bench = {
     .name = "bench",
     .summary = "Find out how fast a model is, and what its tokens cost.",
-    .usage = "[OPTIONS] [MODEL [-- FLAGS] | --url URL [-- SERVER]]",
+    .usage = "[OPTIONS] [MODEL... [-- FLAGS] | --url URL [-- SERVER]]",
     .examples = "  infermeter bench\n"
                 "  infermeter bench model.gguf\n"
                 "  infermeter bench --quick model.gguf -- -t 4 -ngl 99\n"
                 "  infermeter bench ollama:qwen3:8b\n"
+                "  infermeter bench f16.gguf q8_0.gguf q4_0.gguf\n"
                 "  infermeter bench hf:Qwen/Qwen3-8B-GGUF:Q4_K_M\n"
                 "  infermeter bench --url http://127.0.0.1:8000/v1 -- vllm serve Qwen/Qwen3-8B\n",
     .groups = (const struct option_place[]){{&TEST_OPTIONS},

@@ -84,6 +84,8 @@ static bool check_run(const struct strings *words, struct error *error) {
         error_set(error, "for its options, see `infermeter %s --help`", command->name);
     else if (ok && strings_contain(&call.given, "output"))
         ok = FAIL(error, "the sweep names each run's folder, so drop this -o");
+    else if (ok && command->takes_models && call.operands.count > 1)
+        ok = FAIL(error, "each run takes one model. Put them in a list, or leave out the sweep");
     else if (ok && strings_contain(&call.given, "dry-run"))
         ok = FAIL(error, "--dry-run records nothing, so there would be nothing to compare");
 

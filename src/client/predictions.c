@@ -22,6 +22,15 @@ static const char *const ODD_TEXTS[] = {
     "\u4eca\u5929\u5929\u6c14\u5f88\u597d\u3053\u3093\u306b\u3061\u306f is",
 };
 
+struct prefix {
+    const char *text;
+    size_t length;
+};
+
+struct prefixes {
+    ARRAY_OF(struct prefix);
+};
+
 static json_t *write_question(const struct endpoint *endpoint, const struct prediction_plan *plan,
                               const char *text, size_t length) {
     json_t *body = plan->body ? json_copy(plan->body) : json_object();
@@ -109,27 +118,24 @@ static enum predictions_outcome count_odd_texts(struct endpoint *endpoint,
 
 // Every tokenizer starts a new token at a space or a sign, so a prefix that ends there has the same
 // tokens as in the whole text.
-static struct numbers find_prefix_lengths(const struct text *text, size_t most) {
-    struct numbers lengths = {0};
-    for (size_t at = SHORTEST_PREFIX_BYTES; at < text->length && lengths.count < most; at++)
-        if (strchr(" ,.;:?", text->data[at]))
-            ARRAY_PUSH(&lengths, (double)at);
-    return lengths;
+static struct prefixes list_prefixes(size_t most) {
+    struct prefixes prefixes = {0};
+    for (const char *const *text = PREDICTION_TEXTS; *text; text++)
+        for (size_t at = SHORTEST_PREFIX_BYTES; (*text)[at] && prefixes.count < most; at++)
+            if (strchr(" ,.;:?", (*text)[at]))
+                ARRAY_PUSH(&prefixes, (struct prefix){*text, at});
+    return prefixes;
 }
 
 static void ask_prefixes(struct endpoint *endpoint, const struct prediction_plan *plan,
                          struct predictions *predictions) {
-    struct text text = {0};
-    for (size_t i = 0; PREDICTION_PASSAGES[i]; i++)
-        text_add_item(&text, " ", PREDICTION_PASSAGES[i]);
-    struct numbers lengths = find_prefix_lengths(&text, plan->prefixes);
-
+    struct prefixes prefixes = list_prefixes(plan->prefixes);
     const int64_t from_ns = os_now_ns();
-    for (size_t i = 0; i < lengths.count; i++) {
+    for (size_t i = 0; i < prefixes.count; i++) {
         if (i >= FEWEST_PREFIXES && os_now_ns() - from_ns > plan->limit_ns)
             break;
 
-        json_t *reply = ask(endpoint, plan, text.data, (size_t)lengths.items[i]);
+        json_t *reply = ask(endpoint, plan, prefixes.items[i].text, prefixes.items[i].length);
         if (!reply) {
             predictions->outcome = PREDICTIONS_FAILED;
             break;
@@ -138,11 +144,10 @@ static void ask_prefixes(struct endpoint *endpoint, const struct prediction_plan
         add_prediction(reply, predictions);
         json_decref(reply);
         if (plan->on_progress)
-            plan->on_progress(plan->context, i + 1, lengths.count);
+            plan->on_progress(plan->context, i + 1, prefixes.count);
     }
 
-    free(lengths.items);
-    free(text.data);
+    free(prefixes.items);
 }
 
 void predictions_ask(struct endpoint *endpoint, const struct prediction_plan *plan,

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <uv.h>
 
 #include "base/unicode.h"
@@ -48,4 +49,16 @@ bool save_file(const char *folder, const char *name, const struct text *content,
     free(path);
     return status == 0 ||
            FAIL(error, "cannot write %s/%s: %s", folder, name, os_error_text(status));
+}
+
+char *dated_folder(void) {
+    char stem[40];
+    strftime(stem, sizeof stem, "infermeter-%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+
+    char *folder = string_copy(stem);
+    for (int number = 2; os_exists(folder); number++) {
+        free(folder);
+        folder = string_format("%s-%d", stem, number);
+    }
+    return folder;
 }

@@ -13,3 +13,5 @@ int deliver(struct text *text, const char *path);
 // Replaces the file in one step.
 bool save_file(const char *folder, const char *name, const struct text *content,
                struct error *error);
+// A name for a new folder here, such as infermeter-20260131-120000. The caller frees it.
+char *dated_folder(void);

@@ -2,7 +2,6 @@
 #include "session/session.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "os/file.h"
 #include "os/supervisor.h"
@@ -33,18 +32,6 @@ struct session {
     struct yardstick yardstick;
     json_t *run; // becomes run.json
 };
-
-static char *dated_folder(void) {
-    char stem[40];
-    strftime(stem, sizeof stem, "infermeter-%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
-
-    char *folder = string_copy(stem);
-    for (int number = 2; os_exists(folder); number++) {
-        free(folder);
-        folder = string_format("%s-%d", stem, number);
-    }
-    return folder;
-}
 
 static bool open_sensors(struct session *session, struct error *error) {
     const struct session_plan *plan = session->plan;

@@ -69,6 +69,13 @@ bool sweep_set_lists(struct sweep_plan *plan, const struct strings *pairs, struc
     return true;
 }
 
+void sweep_set_models(struct sweep_plan *plan, const struct sweep_models *models) {
+    plan->models = models;
+    plan->rounds = models_rounds(models->bench);
+    plan->lists = json_pack("{s:o}", "model", json_of_strings(models->typed));
+    plan->arm_count = models->typed->count;
+}
+
 // The last list changes fastest.
 static json_t *arm_values(json_t *lists, size_t arm_count, size_t arm) {
     json_t *values = json_object(), *list;

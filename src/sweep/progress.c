@@ -8,31 +8,62 @@
 #include "sweep/sweep.h"
 
 struct pace {
-    double ended, done, done_s;
+    double done, done_s;
 };
 
+// In a bench of several models, a first run is longer than the others.
+struct arm_pace {
+    struct pace first, later;
+    double ended;
+};
+
+static double each_s(struct pace own, struct pace all, double planned_s) {
+    struct pace pace = own.done > 0 ? own : all;
+    return pace.done > 0 ? pace.done_s / pace.done : planned_s;
+}
+
+static void count_run(struct arm_pace *pace, bool is_first, double wall_s) {
+    struct pace *kind = is_first ? &pace->first : &pace->later;
+    kind->done++;
+    kind->done_s += wall_s;
+}
+
+// Only a bench of several models knows it beforehand.
+static double planned_run_s(const struct sweep_plan *plan) {
+    if (!plan->models)
+        return NAN;
+    const struct bench_plan *bench = plan->models->bench;
+    return seconds_of(bench_duration_ns(bench)) / plan->rounds + seconds_of(bench->session.idle_ns);
+}
+
 // Each arm goes at its own pace, or at the others' until it has one. NaN before any run is done.
-static double time_left_s(const struct ledger *ledger, double elapsed_s) {
-    size_t arm_count = json_array_size(ledger->arms);
-    struct pace *paces = alloc_zeroed(arm_count, sizeof *paces), all = {0};
+static double time_left_s(const struct sweep *sweep, double elapsed_s) {
+    const struct ledger *ledger = &sweep->ledger;
+    const struct sweep_plan *plan = sweep->plan;
+    struct arm_pace *paces = alloc_zeroed(plan->arm_count, sizeof *paces), all = {0};
     for (size_t i = 0; i < ledger->attempts.count; i++) {
         const struct attempt *attempt = &ledger->attempts.items[i];
         paces[attempt->arm].ended += attempt_has_ended(attempt);
         if (attempt->state == ATTEMPT_DONE) {
-            paces[attempt->arm].done++;
-            paces[attempt->arm].done_s += attempt->wall_s;
-            all.done++;
-            all.done_s += attempt->wall_s;
+            bool is_first = models_is_first_run(sweep, attempt);
+            count_run(&paces[attempt->arm], is_first, attempt->wall_s);
+            count_run(&all, is_first, attempt->wall_s);
         }
     }
 
     double left_s = 0;
-    for (size_t arm = 0; arm < arm_count; arm++) {
-        const struct pace *pace = paces[arm].done > 0 ? &paces[arm] : &all;
-        double each_s = pace->done > 0 ? pace->done_s / pace->done : NAN;
-        left_s += (json_number_at(ledger->plan, "rounds") - paces[arm].ended) * each_s;
-        if (arm == ARRAY_LAST(&ledger->attempts)->arm)
-            left_s -= fmin(elapsed_s, each_s);
+    for (size_t arm = 0; arm < plan->arm_count; arm++) {
+        const struct arm_pace *pace = &paces[arm];
+        bool is_running = arm == ARRAY_LAST(&ledger->attempts)->arm;
+        if (pace->ended >= plan->rounds || (!is_running && models_has_given_up(sweep, arm)))
+            continue;
+
+        double later_s = each_s(pace->later, all.later, planned_run_s(plan)), next_s = later_s;
+        if (plan->models && pace->first.done == 0)
+            next_s = each_s(pace->first, all.first, NAN);
+        left_s += next_s + (plan->rounds - pace->ended - 1) * later_s;
+        if (is_running)
+            left_s -= fmin(elapsed_s, next_s);
     }
     free(paces);
     return left_s;
@@ -48,7 +79,8 @@ static void add_duration(struct text *line, double seconds) {
         text_addf(line, "%.0f h %.0f min", floor(minutes / 60), fmod(minutes, 60));
 }
 
-void progress_show(const struct ledger *ledger, double elapsed_s) {
+void progress_show(const struct sweep *sweep, double elapsed_s) {
+    const struct ledger *ledger = &sweep->ledger;
     bool is_terminal = os_is_terminal(OS_STDERR);
     if (is_terminal ? !os_terminal_in_foreground(OS_STDERR) : elapsed_s > 0)
         return;
@@ -60,7 +92,7 @@ void progress_show(const struct ledger *ledger, double elapsed_s) {
         add_duration(&line, floor(elapsed_s));
     }
 
-    double left_s = time_left_s(ledger, elapsed_s);
+    double left_s = time_left_s(sweep, elapsed_s);
     if (left_s > 0) {
         text_add(&line, ", about ");
         add_duration(&line, left_s);

@@ -10,15 +10,26 @@
 #include "session/output.h"
 #include "sweep/sweep.h"
 
-#define RESUME_ADVICE "To go on, repeat the command as `infermeter sweep --resume ...`"
-
 enum { SHOWN_LINES = 4, MOST_SHOWN_LINES = 16 };
+
+// Ends the error's message with the way to go on, and is false.
+static bool advise_resuming(const struct sweep_plan *plan, struct error *error) {
+    if (plan->models)
+        return FAIL(error, "%s. To go on, repeat the command with `--resume -o %s`", error->message,
+                    plan->folder);
+    return FAIL(error, "%s. To go on, repeat the command as `infermeter sweep --resume ...`",
+                error->message);
+}
 
 // Ours go first, so that the user's own --label wins.
 static void make_arguments(const struct sweep *sweep, size_t arm, const char *path,
                            struct strings *arguments) {
     struct strings command = {0};
-    sweep_arm_command(sweep->plan, arm, &command);
+    if (sweep->plan->models)
+        models_spell_run(sweep, arm, &command);
+    else
+        sweep_arm_command(sweep->plan, arm, &command);
+
     strings_add(arguments, command.items[0]);
     strings_add(arguments, "--quiet");
     strings_add_owned(arguments, string_format("--output=%s", path));
@@ -33,8 +44,8 @@ static void make_arguments(const struct sweep *sweep, size_t arm, const char *pa
     strings_free(&command);
 }
 
-static void show_progress(void *ledger, double elapsed_s) {
-    progress_show(ledger, elapsed_s);
+static void show_progress(void *sweep, double elapsed_s) {
+    progress_show(sweep, elapsed_s);
 }
 
 static bool execute(struct sweep *sweep, struct attempt *attempt, const char *path,
@@ -43,7 +54,7 @@ static bool execute(struct sweep *sweep, struct attempt *attempt, const char *pa
     make_arguments(sweep, attempt->arm, path, &arguments);
     struct child_run run = {&arguments, sweep->log_fd, sweep->lock_fd,
                             .on_wait = sweep->plan->is_quiet ? NULL : show_progress,
-                            .context = &sweep->ledger};
+                            .context = sweep};
     bool ok = child_run(&run, error);
     strings_free(&arguments);
     if (!ok)
@@ -64,13 +75,22 @@ static size_t first_shown(const struct strings *lines) {
     return lines->count > SHOWN_LINES ? lines->count - SHOWN_LINES : 0;
 }
 
+// The run's last message of its own, but for one that only leads into a server's output.
+static const char *find_reason(const struct strings *lines) {
+    for (size_t i = lines->count; i-- > 0;)
+        if (string_starts(lines->items[i], MESSAGE_PREFIX) && !string_ends(lines->items[i], ":"))
+            return string_after(lines->items[i], MESSAGE_PREFIX);
+    return NULL;
+}
+
 static void judge_failure(struct attempt *attempt, const char *path, const struct strings *lines) {
     char *run_json = string_format("%s/" FILE_RUN, path);
     attempt->state = os_exists(run_json) ? ATTEMPT_FAILED : ATTEMPT_REFUSED;
     free(run_json);
 
-    if (attempt->state == ATTEMPT_REFUSED && child_find_message(lines, "")) {
-        attempt->reason = keys_mask(child_find_message(lines, ""));
+    if (attempt->state == ATTEMPT_REFUSED && find_reason(lines))
+        attempt->reason = keys_mask(find_reason(lines));
+    if (attempt->reason && !child_find_message(lines, "the server's output")) {
         complain(0, "%s did not start: %s", path, attempt->reason);
         return;
     }
@@ -99,7 +119,9 @@ static bool judge(const struct sweep *sweep, struct attempt *attempt, const char
     else
         judge_failure(attempt, path, &lines);
 
-    bool ok = !write_error || FAIL(error, "%s. " RESUME_ADVICE, write_error);
+    if (write_error)
+        error_set(error, "%s", write_error);
+    bool ok = !write_error || advise_resuming(sweep->plan, error);
     strings_free(&lines);
     return ok;
 }
@@ -133,6 +155,20 @@ static bool run_once(struct sweep *sweep, size_t arm, size_t round, struct error
     return ok && ledger_write(folder, &sweep->ledger, error) && could_write;
 }
 
+static bool skip_run(struct sweep *sweep, size_t arm, size_t round, struct error *error) {
+    ARRAY_PUSH(&sweep->ledger.attempts,
+               (struct attempt){arm, round, ATTEMPT_REFUSED, name_run_folder(sweep, arm, round),
+                                NAN, NAN, string_copy("its first run failed")});
+    return ledger_write(sweep->plan->folder, &sweep->ledger, error);
+}
+
+static bool take_turn(struct sweep *sweep, size_t arm, size_t round, struct error *error) {
+    if (child_was_interrupted())
+        return true;
+    return models_has_given_up(sweep, arm) ? skip_run(sweep, arm, round, error)
+                                           : run_once(sweep, arm, round, error);
+}
+
 static bool is_made(const struct ledger *ledger, size_t arm, size_t round) {
     for (size_t i = 0; i < ledger->attempts.count; i++) {
         const struct attempt *attempt = &ledger->attempts.items[i];
@@ -145,11 +181,13 @@ static bool is_made(const struct ledger *ledger, size_t arm, size_t round) {
 static bool check_can_go_on(const struct sweep *sweep, struct error *error) {
     const struct ledger *ledger = &sweep->ledger;
     size_t recorded = ledger_count(ledger, ATTEMPT_DONE) + ledger_count(ledger, ATTEMPT_FAILED);
-    if (child_was_interrupted())
-        return FAIL(error, "stopped after %zu of %zu runs. " RESUME_ADVICE, recorded,
-                    ledger_planned(ledger));
+    if (child_was_interrupted()) {
+        error_set(error, "stopped after %zu of %zu runs", recorded, ledger_planned(ledger));
+        return advise_resuming(sweep->plan, error);
+    }
     if (recorded == 0 && ledger_count(ledger, ATTEMPT_REFUSED) == sweep->plan->arm_count)
-        return FAIL(error, "no run of the first round could start, so the sweep stops");
+        return FAIL(error, "no run of the first round could start, so the %s stops",
+                    sweep->plan->models ? "bench" : "sweep");
     return true;
 }
 
@@ -159,12 +197,15 @@ bool rounds_run(struct sweep *sweep, struct error *error) {
 
     const struct sweep_plan *plan = sweep->plan;
     size_t *order = sweep_order(plan->arm_count, (size_t)plan->rounds, (uint64_t)plan->seed);
+    if (plan->models)
+        models_put_first_as_typed(plan, order);
+
+    sweep->resumed_attempts = sweep->ledger.attempts.count;
     bool ok = true;
     for (size_t i = 0; ok && i < ledger_planned(&sweep->ledger); i++) {
         size_t round = i / plan->arm_count + 1;
         if (!is_made(&sweep->ledger, order[i], round))
-            ok = (child_was_interrupted() || run_once(sweep, order[i], round, error)) &&
-                 check_can_go_on(sweep, error);
+            ok = take_turn(sweep, order[i], round, error) && check_can_go_on(sweep, error);
     }
 
     free(order);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "bench/engine.h"
 #include "compare/formats/formats.h"
 #include "os/file.h"
 #include "os/supervisor.h"
@@ -34,8 +35,12 @@ static void name_page(const char *folder) {
 }
 
 // The page is made from redacted runs, so it has a comparison of its own.
-static int compare_runs(const struct sweep_plan *plan) {
+static int compare_runs(const struct sweep *sweep) {
+    const struct sweep_plan *plan = sweep->plan;
     struct compare_plan whole_plan = plan->comparison;
+    char *baseline = models_baseline(sweep);
+    if (baseline)
+        whole_plan.baseline = baseline;
     strings_add(&whole_plan.folders, plan->folder);
     struct compare_plan redacted_plan = whole_plan;
     redacted_plan.redact_line = plan->redact_line;
@@ -60,6 +65,37 @@ static int compare_runs(const struct sweep_plan *plan) {
     comparison_free(&whole);
     comparison_free(&redacted);
     strings_free(&whole_plan.folders);
+    free(baseline);
+    return exit_code;
+}
+
+// A model that stayed in Ollama's memory would take room from the others.
+static bool run_rounds(struct sweep *sweep, struct error *error) {
+    const struct sweep_models *models = sweep->plan->models;
+    if (!models)
+        return rounds_run(sweep, error);
+
+    struct bench_engine ollama = {.plan = models->bench};
+    ollama_unload_models(&ollama, models->typed);
+    bool ok = rounds_run(sweep, error);
+    ollama_reload_models(&ollama);
+    bench_engine_free(&ollama);
+    return ok;
+}
+
+// A bench that was stopped still shows what it has.
+static int conclude(const struct sweep *sweep, bool has_finished, const struct error *error) {
+    const struct ledger *ledger = &sweep->ledger;
+    if (!has_finished) {
+        if (sweep->plan->models && supervisor_end_signal() && ledger_count(ledger, ATTEMPT_DONE))
+            compare_runs(sweep);
+        return complain(EXIT_FAILED, "%s", error->message);
+    }
+
+    int exit_code = compare_runs(sweep);
+    size_t failed = ledger_count(ledger, ATTEMPT_FAILED) + ledger_count(ledger, ATTEMPT_REFUSED);
+    if (exit_code == 0 && failed)
+        return complain(EXIT_FAILED, "%zu of %zu runs failed", failed, ledger_planned(ledger));
     return exit_code;
 }
 
@@ -69,19 +105,14 @@ int sweep_run(const struct sweep_plan *plan) {
         return complain(EXIT_FAILED, "%s", error.message);
 
     struct sweep sweep = {plan, .lock_fd = -1, .log_fd = -1};
-    bool ok = os_user_borrow(&error) && folder_open(&sweep, &error) && rounds_run(&sweep, &error);
+    bool ok = os_user_borrow(&error) && folder_open(&sweep, &error) && run_rounds(&sweep, &error);
     if (sweep.ledger.appended) // if this fails, the changes stay in their own file
         ledger_write_whole(plan->folder, &sweep.ledger, &(struct error){""});
     os_user_return();
     os_signals_reset();
 
     // The folder is still held, so that a sweep which waits for it cannot change it meanwhile.
-    int exit_code = ok ? compare_runs(plan) : complain(EXIT_FAILED, "%s", error.message);
-    size_t failed =
-        ledger_count(&sweep.ledger, ATTEMPT_FAILED) + ledger_count(&sweep.ledger, ATTEMPT_REFUSED);
-    if (exit_code == 0 && failed)
-        exit_code =
-            complain(EXIT_FAILED, "%zu of %zu runs failed", failed, ledger_planned(&sweep.ledger));
+    int exit_code = conclude(&sweep, ok, &error);
 
     if (os_user_borrow(&error))
         folder_close(&sweep);

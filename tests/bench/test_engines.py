@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import shlex
 import shutil
 import subprocess
 
@@ -11,8 +10,6 @@ import pytest
 from fakes.ollama import Ollama
 from support.program import (
     BUILD,
-    PYTHON,
-    TESTS,
     as_sudo_would,
     events,
     infermeter,
@@ -22,47 +19,10 @@ from support.program import (
     report,
     run_json,
     words,
-    write_script,
 )
+from support.user import GGUF, User
 
 pytestmark = pytest.mark.native
-
-GGUF = b"GGUF" + bytes(4092)
-CACHES = "LLAMA_CACHE", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "OLLAMA_MODELS"
-
-
-class User:
-    """A home with a fake llama-server in its PATH. Nothing listens at its OLLAMA_HOST."""
-
-    def __init__(self, home, port):
-        self.home, self.folder = home, home / "r"
-        self.env = {"HOME": str(home), "PATH": f"{home}/bin", "OLLAMA_HOST": f"127.0.0.1:{port}"}
-        self.env |= dict.fromkeys(CACHES, "")
-        self.use_server(f'exec {PYTHON} -B {TESTS}/fakes/llama_server.py "$@" {home}')
-
-    def use_server(self, script):
-        write_script(self.write("bin/llama-server"), script)
-
-    def write(self, name, content=GGUF):
-        path = self.home / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-        return path
-
-    def run(self, *args, code=0, **env):
-        return infermeter(*args, code=code, env=self.env | env, cwd=self.home)
-
-    def bench(self, *args, **options):
-        short = "--sysroot", self.home, "--idle", 0, "--duration", "200ms", "-o", self.folder
-        return self.run("bench", *short, *args, **options)
-
-    def starts(self):
-        return [json.loads(line) for line in (self.home / "starts").read_text().splitlines()]
-
-    def listed(self, **env):
-        lines = self.run("bench", "--sysroot", self.home, **env).stdout.splitlines()
-        commands = filter(None, (shlex.split(line, comments=True) for line in lines))
-        return [model for _, _, model in commands]
 
 
 @pytest.fixture
@@ -131,7 +91,11 @@ def test_a_download_is_not_timed_and_the_users_port_is_used(user, port):
         ("page.gguf", 2, "It is a web page"),
         ("lfs.gguf", 2, "git lfs pull"),
         ("m-00001-of-00002.gguf", 2, "missing: cannot open m-00002-of-00002.gguf"),
-        ("m.gguf m.gguf", 2, "takes one model"),
+        ("m.gguf m.gguf", 2, "m.gguf is named twice"),
+        ("m.gguf none.gguf", 2, "cannot open the model none.gguf"),
+        ("m.gguf --resume", 2, "a bench of several models"),
+        ("m.gguf --reference bin", 2, "bin is not a recording"),
+        ("m.gguf --as-reference --no-quality", 2, "only one of"),
         ("m.gguf --url 127.0.0.1:1", 2, "not both"),
         ("m.gguf -t 4", 2, "flags for llama-server go after --"),
         ("m.gguf -- llama-server", 2, "use --llama-server PATH"),

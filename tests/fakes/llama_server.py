@@ -13,6 +13,7 @@ import time
 
 sys.path.insert(0, os.path.dirname(sys.path[0]))
 
+from fakes import predicting
 from fakes.batching import Batching
 from fakes.server import Server
 
@@ -40,5 +41,7 @@ server = Server(int(flags.port))
 server.models = 200, {"data": [{"id": path.name, "owned_by": "llamacpp"}]}
 server.pages["/props"] = lambda: {"model_path": str(path.absolute())}
 engine = Batching(server)
-server.handlers["/v1/completions"] = engine.chat
+server.handlers["/v1/completions"] = lambda body: (
+    predicting.completion(path.name, body) if "logprobs" in body else engine.chat(body)
+)
 server.serve_forever(0.01)

@@ -146,6 +146,13 @@ static void read_channel(const struct summary *summary, struct phase *phase,
     }
 }
 
+void throttling_name_active(const struct channel *channel, double value, struct strings *names) {
+    for (const struct reason *reason = REASONS; reason < REASONS + COUNT_OF(REASONS); reason++)
+        if (is_state_of(channel, reason) && is_active(reason, value))
+            strings_add_owned(names, string_format("%.*s: %s", (int)strcspn(channel->name, "."),
+                                                   channel->name, reason->words));
+}
+
 void throttling_describe(const struct throttle *throttle, struct text *line) {
     static const char *const times[] = {"for ", "between two readings", "before this run"};
     text_add_itemf(line, "; ", "%.*s: %s %s%s", (int)strcspn(throttle->channel, "."),

@@ -1,6 +1,7 @@
 // Parses a server's address, asks it short questions, and finds out whether it is ready.
 #include "client/endpoint.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +56,21 @@ bool endpoint_parse(const char *url, struct endpoint *endpoint, struct error *er
            FAIL(error, "--url takes an address such as http://127.0.0.1:8080/v1, not '%s'", url);
 }
 
+bool endpoint_set_key(struct endpoint *endpoint, const char *named_variable, const char *value,
+                      struct error *error) {
+    char *copy = string_copy(value ? value : "");
+    const char *key = string_trim(copy);
+    string_replace(&endpoint->key, *key ? string_copy(key) : NULL);
+    free(copy);
+
+    if (endpoint->key && strpbrk(endpoint->key, "\r\n"))
+        return FAIL(error, "the key in %s has more than one line",
+                    named_variable ? named_variable : USUAL_KEY_VARIABLE);
+    // The name is not repeated, in case the key itself was given.
+    return endpoint->key || !named_variable ||
+           FAIL(error, "--api-key-env takes the name of a variable, and that one is not set");
+}
+
 // The user's query may hold a key or a version that every request needs.
 static char *join_url(const struct endpoint *endpoint, const char *start, const char *path) {
     if (*endpoint->query && strchr(path, '?'))
@@ -64,6 +80,11 @@ static char *join_url(const struct endpoint *endpoint, const char *start, const 
 
 char *endpoint_url(const struct endpoint *endpoint, const char *path) {
     return join_url(endpoint, endpoint->root, path);
+}
+
+void endpoint_add_escaped(struct text *url, const char *value) {
+    for (const unsigned char *at = (const unsigned char *)value; *at; at++)
+        text_addf(url, *at < 128 && isalnum(*at) ? "%c" : "%%%02X", *at);
 }
 
 char *endpoint_chat_url(const struct endpoint *endpoint) {
@@ -214,6 +235,7 @@ void endpoint_free(struct endpoint *endpoint) {
     free(endpoint->base);
     free(endpoint->root);
     free(endpoint->query);
+    free(endpoint->key);
     free(endpoint->model);
     json_decref(endpoint->models);
     json_decref(endpoint->info);

@@ -9,6 +9,8 @@
 // For a question that needs no work of the model.
 #define ENDPOINT_TIMEOUT_NS (5 * SECOND)
 
+#define USUAL_KEY_VARIABLE "OPENAI_API_KEY"
+
 struct driver;
 
 struct endpoint {
@@ -16,7 +18,7 @@ struct endpoint {
     char *root;  // the same without /v1, where a server has its own API
     char *query; // as the user gave it, from the question mark
     bool is_local;
-    const char *key; // or NULL
+    char *key; // or NULL
     struct http *http;
     struct driver *driver; // once there is one, its end cuts every wait short
 
@@ -29,9 +31,14 @@ struct endpoint {
 // Takes a base as people write it: without its scheme or /v1, or with /chat/completions. Free the
 // endpoint whatever this returns.
 bool endpoint_parse(const char *url, struct endpoint *endpoint, struct error *error);
+// `value` is that of the variable that the user named, or else of the usual one. Both may be NULL.
+bool endpoint_set_key(struct endpoint *endpoint, const char *named_variable, const char *value,
+                      struct error *error);
 // The caller frees these. A path starts at the root.
 char *endpoint_url(const struct endpoint *endpoint, const char *path);
 char *endpoint_chat_url(const struct endpoint *endpoint);
+// Adds a value to a query.
+void endpoint_add_escaped(struct text *url, const char *value);
 
 enum readiness { SERVER_ABSENT, SERVER_LOADING, SERVER_UNUSABLE, SERVER_READY };
 

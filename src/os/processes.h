@@ -29,6 +29,8 @@ struct os_processes {
 // Adds the id of each. This alone is cheap.
 void os_process_ids(struct pids *pids);
 bool os_process_exists(int pid);
+// False also for one that has ended and not been waited for.
+bool os_process_is_running(int pid);
 // False when there is no such process. Windows does not tell its parent here.
 bool os_process_describe(int pid, struct os_process_info *info);
 // Adds the living ones. Their names have no .exe.

@@ -146,6 +146,11 @@ static bool read_run(const char *folder, struct recording *recording, struct err
     if (!recording->run)
         return false;
 
+    if (json_object_get(recording->run, "watch"))
+        return FAIL(
+            error, "%s is a watch, which has days and no phases; only `infermeter report` reads it",
+            folder);
+
     double format = json_number_at(recording->run, "format");
     if (format > RECORDING_FORMAT)
         return FAIL(error,

@@ -2,8 +2,10 @@
 #include "devices/load.h"
 #include "os/terminal.h"
 #include "os/user.h"
+#include "recording/watch/folder.h"
 #include "session/output.h"
 #include "session/tasks.h"
+#include "session/watch_report.h"
 #include "session/yardstick.h"
 
 static int write_format(const struct report_plan *plan, const struct summary *summary) {
@@ -27,7 +29,7 @@ static int report(const struct report_plan *plan, struct analysis *analysis,
     struct error error;
     struct recording *recording = &analysis->recording;
     const char *results = plan->yardstick_path;
-    if (!os_user_drop_root(&error) || !recording_load(plan->folder, recording, &error) ||
+    if (!recording_load(plan->folder, recording, &error) ||
         (results && !yardstick_adopt(yardstick, results, recording, &error)))
         return complain(EXIT_FAILED, "%s", error.message);
 
@@ -55,6 +57,12 @@ static int report(const struct report_plan *plan, struct analysis *analysis,
 }
 
 int task_report(const struct report_plan *plan) {
+    struct error error;
+    if (!os_user_drop_root(&error))
+        return complain(EXIT_FAILED, "%s", error.message);
+    if (watch_folder_is_one(plan->folder))
+        return watch_report(plan);
+
     struct analysis analysis = {0};
     struct yardstick yardstick = {0};
     int exit_code = report(plan, &analysis, &yardstick);

@@ -39,9 +39,8 @@ static int64_t await_row(struct sampler *sampler, const struct probe *probe, int
     return t_ns;
 }
 
-// Records in memory, with one table for each probe in their order, and finds the rails in that.
-static bool take_sample(const struct discovery *discovery, int64_t length_ns,
-                        struct recording *sample, struct rails *rails, struct error *error) {
+bool sensors_sample(const struct discovery *discovery, int64_t length_ns, struct recording *sample,
+                    struct rails *rails, struct error *error) {
     const struct sampler_plan plan = {discovery, os_now_ns(), 50 * MS, store_row, sample};
     for (size_t i = 0; i < discovery->probes.count; i++) {
         const struct probe *probe = discovery->probes.items[i];
@@ -73,7 +72,7 @@ static bool has_live_rail(const struct discovery *discovery, const struct string
     struct recording sample = {0};
     struct rails rails = {0};
     strings_add_all(&sample.settings.scope, scope);
-    take_sample(discovery, length_ns, &sample, &rails, &(struct error){""});
+    sensors_sample(discovery, length_ns, &sample, &rails, &(struct error){""});
 
     bool found = false;
     for (size_t i = 0; i < rails.count; i++) {
@@ -148,7 +147,7 @@ int task_sensors(const struct source_options *options, bool is_json) {
     struct recording sample = {0};
     struct rails rails = {0};
     bool ok = sensors_open(&discovery, false, &error) &&
-              take_sample(&discovery, SAMPLE_NS, &sample, &rails, &error);
+              sensors_sample(&discovery, SAMPLE_NS, &sample, &rails, &error);
 
     struct text out = {0};
     if (ok) {

@@ -4,10 +4,16 @@
 #include "control/guardian.h"
 #include "session/workload.h"
 
+struct rails;
+struct recording;
+
 // sensors.c
 
 // Discovers them as `discovery->options` ask: first those that may need root, then the rest.
 bool sensors_open(struct discovery *discovery, bool keeps_root, struct error *error);
+// Records in memory, with one table for each probe in their order, and finds the rails in that.
+bool sensors_sample(const struct discovery *discovery, int64_t length_ns, struct recording *sample,
+                    struct rails *rails, struct error *error);
 // Fails unless some rail in scope answers, and moves if it is a counter.
 bool sensors_require_energy(const struct discovery *discovery, const struct strings *scope,
                             struct error *error);

@@ -28,7 +28,6 @@ struct soak_job {
     struct workload *workload;
     struct client client;
     struct endpoint endpoint;
-    char *key;
     bool was_stopped;
 };
 
@@ -81,16 +80,9 @@ static const char *variable(const struct soak_job *job, const char *name) {
 }
 
 static bool find_key(struct soak_job *job, struct error *error) {
-    const char *given = job->plan->session.key_variable, *name = given ? given : "OPENAI_API_KEY";
-    job->key = string_copy(variable(job, name));
-    const char *key = job->key ? string_trim(job->key) : "";
-    if (strpbrk(key, "\r\n"))
-        return FAIL(error, "the key in %s has more than one line", name);
-
-    // The name is not repeated, in case the key itself was given.
-    job->endpoint.key = *key ? key : NULL;
-    return *key || !given ||
-           FAIL(error, "--api-key-env takes the name of a variable, and that one is not set");
+    const char *given = job->plan->session.key_variable;
+    return endpoint_set_key(&job->endpoint, given,
+                            variable(job, given ? given : USUAL_KEY_VARIABLE), error);
 }
 
 static char *find_ollamas_weights(const struct soak_job *job) {
@@ -323,6 +315,5 @@ struct soak_job *soak_attach(struct soak_plan *plan) {
 void soak_job_free(struct soak_job *job) {
     client_free(&job->client);
     endpoint_free(&job->endpoint);
-    free(job->key);
     free(job);
 }

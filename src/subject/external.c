@@ -8,8 +8,8 @@
 #include "os/clock.h"
 #include "recording/recording.h"
 
-// Scans come quickly at first, and then take at most 2% of a core.
-enum { BUDGET_FACTOR = 50, MOST_CHANGES = 2 };
+// Scans come quickly at first, and then take at most 2% of a core, or 0.01% for a lasting subject.
+enum { BUDGET_FACTOR = 50, LASTING_BUDGET_FACTOR = 10000, MOST_CHANGES = 2 };
 static const int64_t FIRST_PAUSE_NS = 20 * MS, MISSING_PAUSE_NS = 200 * MS,
                      FOUND_PAUSE_NS = 30 * SECOND;
 
@@ -168,7 +168,7 @@ static void scan_for_server(struct external *external, const struct machine_view
     bool is_in_own_tree = external->state == EXTERNAL_FOUND && !external->tree &&
                           server_search_saw_proxy(&external->server, external->pid);
 
-    if (external->changes > MOST_CHANGES) {
+    if (external->changes > MOST_CHANGES && !external->is_lasting) {
         give_up(external);
     } else if (server.outcome == SERVER_FOUND) {
         container_add_members(processes, server.pids.items[0], external->sysroot, &server.pids);
@@ -212,6 +212,10 @@ void external_scan(struct external *external, const struct machine_view *view, i
     bool may_appear = external->state == EXTERNAL_MISSING ||
                       (external->state == EXTERNAL_REMOTE && external->own);
     int64_t longest_ns = may_appear ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
+    if (external->is_lasting) {
+        longest_ns = max_ns(FOUND_PAUSE_NS, cost_ns * LASTING_BUDGET_FACTOR);
+        external->pause_ns = max_ns(external->pause_ns, SECOND);
+    }
     external->pause_ns = min_ns(external->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
     external->scanned_ns = os_now_ns();
     external->next_scan_ns = external->scanned_ns + external->pause_ns;
@@ -223,6 +227,14 @@ void external_note_exit(struct external *external) {
         return;
     external->is_settled = false;
     external->next_scan_ns = min_ns(external->next_scan_ns, os_now_ns() + 5 * MISSING_PAUSE_NS);
+}
+
+void external_start_over(struct external *external, const struct client *address) {
+    drop(external);
+    external->state = EXTERNAL_MISSING;
+    external->preexisting.count = 0;
+    external->server.proxies.count = 0;
+    external_search(external, address, 0, NULL);
 }
 
 void external_restart(struct external *external) {

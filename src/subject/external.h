@@ -13,6 +13,7 @@ struct external {
     struct os_tree *own;     // what is in it is measured already; or NULL
     struct pids preexisting; // the processes that ran before the measured time
     const char *sysroot;
+    bool is_lasting; // followed for months: restarts are expected, and searching must cost little
 
     // What is searched for. A soak of `docker run` has both an address and a container.
     struct client client;
@@ -50,6 +51,8 @@ int64_t external_due_ns(const struct external *external);
 void external_scan(struct external *external, const struct machine_view *view, int64_t cost_ns);
 // Its processes have all ended, so a new one may take its port.
 void external_note_exit(struct external *external);
+// Forgets the process, which has ended, and searches for the server at this address.
+void external_start_over(struct external *external, const struct client *address);
 // Counts from now, as if it had been searched for and found only now.
 void external_restart(struct external *external);
 // Adds `kind` and its facts, or `reason` and `fix`.

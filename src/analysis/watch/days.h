@@ -1,14 +1,14 @@
 // The figures of a watch: its days, their total, and the recent past for charts.
 #pragma once
 
-#include "base/json.h"
-#include "recording/watch/tally.h"
+#include "recording/watch/history.h"
 
 // Of any stretch of a watch. What is unknown is NaN.
 struct watch_figures {
     double duration_s, busy_s, idle_s, unloaded_s; // see enum tally_total
-    double metered_s, counted_s;
+    double metered_s, counted_s, inexact_s;
     double energy_j, busy_j, idle_j, unloaded_j;
+    bool may_lack_energy; // over a hundredth of the time was not metered
     double mean_w, idle_w;
     double idle_share_pct; // of the energy: idle and unloaded together
     double kwh, cost, busy_cost, idle_cost;
@@ -50,4 +50,15 @@ struct watch_summary {
     struct watch_points minutes; // the last 24 hours
 };
 
+// A server's counter may move this long after its work has ended.
+enum { LATEST_COUNT_MS = 30000 };
+
+// Adds a point for each pair of the last `count` rows. Tokens that were counted late are spread
+// over the busy time that made them.
+void watch_points_add(const struct tallies *rows, size_t count, const struct tally *latest,
+                      struct watch_points *points);
+// Of the history's latest day.
+struct watch_figures watch_figures_today(const struct history *history, double price_per_kwh);
+// A price of 0 means the recording's own.
+struct watch_summary watch_summarise(const struct history *history, double price_per_kwh);
 void watch_summary_free(struct watch_summary *summary);

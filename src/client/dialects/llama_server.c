@@ -1,6 +1,5 @@
 // llama.cpp's llama-server. Its /health fails while it loads, but as a router or when it sleeps it
 // loads on the first request. It counts its cached tokens, and refuses a prompt that is too long.
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +14,7 @@ static char *path_for_model(const struct endpoint *endpoint, const char *path) {
 
     struct text url = {0};
     text_addf(&url, "%s?model=", path);
-    for (const unsigned char *at = (const unsigned char *)endpoint->model; *at; at++)
-        text_addf(&url, *at < 128 && isalnum(*at) ? "%c" : "%%%02X", *at);
+    endpoint_add_escaped(&url, endpoint->model);
     return text_take(&url);
 }
 

@@ -28,3 +28,8 @@ bool os_processes_descend(const struct os_processes *processes, int pid, int anc
     }
     return process && process->pid == ancestor;
 }
+
+bool os_process_is_running(int pid) {
+    struct os_process_info process;
+    return os_process_describe(pid, &process) && !process.is_zombie;
+}

@@ -52,3 +52,5 @@ void tally_add_header(struct text *out);
 void tally_add_line(const struct tally *tally, struct text *out);
 // The line is without its newline.
 bool tally_parse(const char *line, struct tally *tally);
+// Whether it has a higher number, and no lower total.
+bool tally_follows(const struct tally *tally, const struct tally *earlier);

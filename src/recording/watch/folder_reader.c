@@ -1,0 +1,147 @@
+// Reads a watch's folder. Of the files that rotate it reads only the end, so that a start takes no
+// longer after a year than after a day.
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+#include "base/unicode.h"
+#include "base/units.h"
+#include "os/file.h"
+#include "recording/format.h"
+#include "recording/watch/folder.h"
+
+enum { LARGEST_RUN_MIB = 1, LARGEST_DAYS_BYTES = 32 << 20, USUAL_LINE_BYTES = 300 };
+
+static const size_t READ_BYTES[TIER_COUNT] = {
+    LARGEST_DAYS_BYTES,
+    (size_t)KEPT_MINUTES *USUAL_LINE_BYTES,
+    (size_t)KEPT_SECONDS *USUAL_LINE_BYTES,
+};
+
+char *watch_folder_path(const char *folder, enum tier tier, bool is_older) {
+    static const char *const names[TIER_COUNT] = {"days", "minutes", "seconds"};
+    return string_format("%s/%s%s.csv", folder, names[tier], is_older ? ".old" : "");
+}
+
+// Returns the bytes read from `offset` on, which it sets.
+static int read_end(const char *path, size_t most_bytes, char **bytes, int64_t *offset) {
+    int fd = os_open_read(path);
+    if (fd < 0)
+        return fd;
+
+    uint64_t size = os_size_bytes(fd);
+    size_t length = size < most_bytes ? (size_t)size : most_bytes;
+    *offset = (int64_t)(size - length);
+    *bytes = alloc_bytes(length + 1);
+    int status = os_read_at(fd, *bytes, length, *offset);
+    os_close(fd);
+    return status;
+}
+
+// A power cut can leave NULs in place of rows, and the rows around them still hold the totals.
+static bool take_line(char *line, size_t length, enum tier tier, struct history *history) {
+    struct tally tally;
+    line[length] = '\0';
+    if (strlen(line) < length || !*string_trim(line) ||
+        string_starts(unicode_skip_bom(line), "row,"))
+        return true;
+    return tally_parse(line, &tally) && history_restore(history, tier, &tally);
+}
+
+static bool take_lines(char *bytes, size_t length, enum tier tier, struct history *history,
+                       int64_t *offset) {
+    bool starts_within_line = *offset > 0;
+    for (char *end; (end = memchr(bytes, '\n', length)); starts_within_line = false) {
+        size_t line_bytes = (size_t)(end - bytes) + 1;
+        if (!starts_within_line && !take_line(bytes, line_bytes - 1, tier, history))
+            return false;
+        bytes += line_bytes;
+        length -= line_bytes;
+        *offset += (int64_t)line_bytes;
+    }
+    return true;
+}
+
+bool watch_folder_read_file(const char *path, enum tier tier, struct history *history,
+                            int64_t *whole_bytes, struct error *error) {
+    char *bytes = NULL;
+    *whole_bytes = 0;
+    int status = read_end(path, READ_BYTES[tier], &bytes, whole_bytes);
+    if (tier == TIER_DAYS && *whole_bytes > 0)
+        status = UV_EFBIG;
+
+    // Without the file of days, all earlier days would be taken for a part of the last one.
+    bool ok = status >= 0 || (status == UV_ENOENT && tier != TIER_DAYS) ||
+              FAIL(error, "cannot read %s: %s", path, os_error_text(status));
+    if (status > 0 && !take_lines(bytes, (size_t)status, tier, history, whole_bytes))
+        ok = FAIL(error, "%s is damaged: the line at byte %.0f is not a row that can come next",
+                  path, (double)*whole_bytes);
+    free(bytes);
+    return ok;
+}
+
+static json_t *read_run(const char *folder, struct error *error) {
+    char *path = string_format("%s/" FILE_RUN, folder);
+    struct text content = {0};
+    json_error_t problem;
+    json_t *run = NULL;
+    if (os_load_file(path, LARGEST_RUN_MIB, &content, error) == 0 &&
+        !(run = json_loads(unicode_skip_bom(content.data), 0, &problem)))
+        error_set(error, "%s, line %d: %s", path, problem.line, problem.text);
+
+    free(content.data);
+    free(path);
+    return run;
+}
+
+bool watch_folder_is_one(const char *path) {
+    json_t *run = read_run(path, &(struct error){""});
+    bool is_one = json_is_object(json_object_get(run, "watch"));
+    json_decref(run);
+    return is_one;
+}
+
+static bool read_tier(const char *folder, enum tier tier, struct history *history,
+                      struct error *error) {
+    char *older = watch_folder_path(folder, tier, true),
+         *newer = watch_folder_path(folder, tier, false);
+    bool ok =
+        (tier == TIER_DAYS || watch_folder_read_file(older, tier, history, &(int64_t){0}, error)) &&
+        watch_folder_read_file(newer, tier, history, &(int64_t){0}, error);
+    free(older);
+    free(newer);
+    return ok;
+}
+
+static bool is_consistent(const struct history *history) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        const struct tallies *rows = &history->tiers[tier];
+        if (rows->count && ARRAY_LAST(rows)->number != history->latest.number &&
+            !tally_follows(&history->latest, ARRAY_LAST(rows)))
+            return false;
+    }
+    return true;
+}
+
+bool watch_folder_read(const char *path, struct history *history, struct error *error) {
+    history->run = read_run(path, error);
+    if (!history->run)
+        return false;
+
+    double format = json_number_at(history->run, "format");
+    if (format > WATCH_FORMAT)
+        return FAIL(error,
+                    "%s is in recording format %.0f, and this infermeter reads up to format %d; "
+                    "use a newer infermeter",
+                    path, format, WATCH_FORMAT);
+    if (!json_is_object(json_object_get(history->run, "watch")))
+        return FAIL(error, "%s holds a recording that is no watch; name another folder with -o",
+                    path);
+
+    // Against the order of saving, so that no day ends unseen while a running watch is read.
+    return read_tier(path, TIER_SECONDS, history, error) &&
+           read_tier(path, TIER_MINUTES, history, error) &&
+           read_tier(path, TIER_DAYS, history, error) &&
+           (is_consistent(history) ||
+            FAIL(error, "%s is damaged: the totals in its files contradict each other", path));
+}

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from fakes import predicting
+from fakes.batching import Batching
 from fakes.ollama import Ollama
 from support.program import (
     argv,
@@ -116,6 +117,15 @@ def test_what_cannot_be_compared_is_null_with_the_reason(benched, user, model, r
 
     assert quality["top_token_agreement_pct"] is None and quality["kl_divergence"] is None
     assert reason in quality["reason"] and reason in words(done.stderr)
+
+
+def test_a_server_at_an_address_may_give_an_unordered_object_of_tokens(benched, user, server):
+    (reference,) = benched.folder.glob("2-*/round-1")
+    Batching(server)
+    server.handlers["/v1/completions"] = lambda body: predicting.completion("coarse vllm", body)
+    user.bench("--only", "agreement", "--reference", reference, "--url", server.url)
+
+    assert_is_coarse(report(user.folder)["quality"])
 
 
 def test_a_reference_must_hold_predictions(benched, user):

@@ -1,7 +1,7 @@
 """Log-probabilities whose agreement and KL divergence are known. A model's name gives its traits.
 
 A "coarse" one swaps its two likeliest tokens after every fourth word. A "foreign" one has another
-vocabulary, and a "mute" one gives no log-probabilities.
+vocabulary, and a "mute" one gives no log-probabilities. A "vllm" one has OpenAI's older form.
 """
 
 import math
@@ -31,6 +31,9 @@ def logprobs(model, prompt):
 def completion(model, body):
     prompt = body["prompt"]
     choice = {"text": " a", "logprobs": {"content": logprobs(model, prompt)}}
+    if "vllm" in model:
+        listed = logprobs(model, prompt)[0]["top_logprobs"][::-1]
+        choice["logprobs"] = {"top_logprobs": [{each["token"]: each["logprob"] for each in listed}]}
     return 200, {"choices": [choice], "usage": {"prompt_tokens": count_tokens(model, prompt)}}
 
 

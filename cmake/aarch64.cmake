@@ -1,6 +1,4 @@
-# For Linux on aarch64, with Debian's gcc-aarch64-linux-gnu.
+# For Linux on 64-bit ARM, with glibc 2.17 or later.
 set(CMAKE_SYSTEM_NAME Linux)
-set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_FIND_ROOT_PATH /usr/aarch64-linux-gnu ${CMAKE_PREFIX_PATH})
-set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
-set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(zig_target aarch64-linux-gnu.2.17)
+include(${CMAKE_CURRENT_LIST_DIR}/zig.cmake)

@@ -1,8 +1,6 @@
-# For arm64 macOS from another system, with zig on the PATH.
+# For macOS 13 or later on Apple silicon, from another system.
 set(CMAKE_SYSTEM_NAME Darwin)
 set(CMAKE_SYSTEM_PROCESSOR arm64)
-set(CMAKE_C_COMPILER ${CMAKE_CURRENT_LIST_DIR}/zig-macos)
-set(CMAKE_C_ARCHIVE_CREATE "zig ar qc <TARGET> <OBJECTS>")
-set(CMAKE_C_ARCHIVE_FINISH "zig ranlib <TARGET>")
 set(CMAKE_INSTALL_NAME_TOOL true)
-set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+set(zig_target aarch64-macos.13.0)
+include(${CMAKE_CURRENT_LIST_DIR}/zig.cmake)

@@ -1,3 +1,4 @@
-# For Linux on x86-64, with the static libraries of scripts/cross-libs.
+# For Linux on x86-64, with glibc 2.17 or later.
 set(CMAKE_SYSTEM_NAME Linux)
-set(CMAKE_C_COMPILER x86_64-linux-gnu-gcc)
+set(zig_target x86_64-linux-gnu.2.17)
+include(${CMAKE_CURRENT_LIST_DIR}/zig.cmake)

@@ -23,7 +23,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VERSION = re.findall(r"project\(infermeter VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
 NAME = f"infermeter-{VERSION}"
-METADATA = f"""\
+METADATA = (
+    f"""\
 Metadata-Version: 2.1
 Name: infermeter
 Version: {VERSION}
@@ -31,7 +32,9 @@ Summary: Meter for the speed, energy and memory of local LLM inference
 License: MIT
 Description-Content-Type: text/markdown
 
-""".encode() + (ROOT / "README.md").read_bytes()
+""".encode()
+    + (ROOT / "README.md").read_bytes()
+)
 
 
 def contents(prefix: Path, platform: str) -> dict[str, tuple[bytes, int]]:

@@ -96,6 +96,48 @@ double readings_peak(const struct summary *summary, const char *channel,
     return peak_within(&series, windows, 0, EDGE_READ_NS);
 }
 
+// Between the readings on either side. NaN outside them all, except just after the last.
+static double gauge_at(const struct series *series, int64_t t_ns) {
+    size_t row = series_seek(series, t_ns);
+    if (row == 0)
+        return NAN;
+    int64_t since_ns = t_ns - series->t_ns[row - 1];
+    double before = series_at(series, row - 1);
+    if (row == series->count)
+        return since_ns <= 2 * series->period_ns ? before : NAN;
+
+    double share = (double)since_ns / (double)(series->t_ns[row] - series->t_ns[row - 1]);
+    return before + share * (series_at(series, row) - before);
+}
+
+// What has gone into such a filter is what has come out, and its time constant times its rise.
+static double unfiltered_sum(const struct series *series, struct window window) {
+    double first = gauge_at(series, window.from_ns), last = gauge_at(series, window.to_ns);
+    double sum = seconds_of(series->channel->window_ns) * (last - first), value = first;
+    int64_t t_ns = window.from_ns;
+    for (size_t row = series_seek(series, t_ns);
+         row < series->count && series->t_ns[row] < window.to_ns; row++) {
+        sum += (value + series_at(series, row)) / 2 * seconds_of(series->t_ns[row] - t_ns);
+        value = series_at(series, row);
+        t_ns = series->t_ns[row];
+    }
+    return sum + (value + last) / 2 * seconds_of(window.to_ns - t_ns);
+}
+
+double readings_unfiltered_mean(const struct summary *summary, const char *channel,
+                                const struct windows *windows) {
+    enum { LEAST_READINGS = 10 }; // in each window, on average
+    struct series series = recording_series(summary->recording, channel);
+    double length_s = windows_length_s(windows), sum = 0;
+    if (series.count == 0 ||
+        length_s <= LEAST_READINGS * seconds_of(series.period_ns) * (double)windows->count)
+        return NAN;
+
+    for (size_t i = 0; i < windows->count; i++)
+        sum += unfiltered_sum(&series, windows->items[i]);
+    return sum < 0 ? 0 : sum / length_s;
+}
+
 double readings_at_start(const struct summary *summary, const char *channel) {
     struct series series = recording_series(summary->recording, channel);
     size_t after = series_seek(&series, summary->window.from_ns);

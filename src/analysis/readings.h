@@ -22,6 +22,9 @@ double readings_gain(const struct summary *summary, const char *channel,
 double readings_rise(const struct series *series, const struct windows *windows);
 double readings_peak(const struct summary *summary, const char *channel,
                      const struct windows *windows);
+// The true mean of a gauge that `decays`. NaN for windows too short to take its filter out.
+double readings_unfiltered_mean(const struct summary *summary, const char *channel,
+                                const struct windows *windows);
 // Just before the command started.
 double readings_at_start(const struct summary *summary, const char *channel);
 double readings_at_end(const struct summary *summary, const char *channel,

@@ -183,7 +183,10 @@ static const struct option_spec SENSORS[] = {
      "keeps printing watts, one number a line"},
     {"nvml", 0, OPTION_TEXT, SENSOR(nvml_path), "PATH", "load NVIDIA's library from here"},
     {"powermetrics", 0, OPTION_TEXT, SENSOR(powermetrics_path), "PATH",
-     "run this in place of macOS's powermetrics; 'none' does without it, and without sudo"},
+     "on a Mac, take power and clocks from this powermetrics, through sudo; 'none' never asks for "
+     "sudo"},
+    {"ioreport", 0, OPTION_TEXT, SENSOR(ioreport_path), "PATH",
+     "load Apple's IOReport and IOKit from this library"},
     {"penguinburner", 0, OPTION_OPTIONAL_TEXT, SENSOR(penguinburner_socket), "SOCKET",
      "read PenguinBurner's daemon (automatic when its socket exists)"},
     {"require-tier", 0, OPTION_TEXT, SENSOR(required_tier), "TIER",

@@ -37,6 +37,10 @@ static bool compares_energy(const struct comparison *comparison) {
 static void check_scope(struct pair *pair) {
     const char *ours = pair->arm->scope, *theirs = pair->baseline->scope;
     bool differs = (ours || theirs) && !string_equal(pair->arm->measured, pair->baseline->measured);
+    if (string_equal(ours, theirs) && pair->arm->scope_label && pair->baseline->scope_label) {
+        ours = pair->arm->scope_label;
+        theirs = pair->baseline->scope_label;
+    }
     if (differs && compares_energy(pair->comparison))
         add_difference(pair, "%s against %s", ours ? ours : "none", theirs ? theirs : "none");
 }

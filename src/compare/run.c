@@ -5,6 +5,7 @@
 
 #include "base/privacy/harmless.h"
 #include "devices/load.h"
+#include "devices/names.h"
 #include "report/setup.h"
 
 // What tells runs apart is taken before any of it is redacted.
@@ -44,6 +45,9 @@ static void name_scope(struct compared_run *run, const struct summary *summary) 
         if (rail->in_scope || (rail->was_wanted && rail_is_spare(rail)))
             strings_add(&measured, rail->name);
     }
+    if (strings_contain(&run->rails, "gpu0") &&
+        devices_have_gb10(json_object_get(summary->recording->run, "devices")))
+        strings_add(&measured, "GB10"); // whose gpu0 covers far less than a card's
     strings_sort_natural(&run->rails);
     strings_sort_natural(&measured);
 

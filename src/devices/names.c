@@ -12,6 +12,11 @@ bool channel_is_of_card(const struct channel *channel) {
     return rail[length] && word_is_listed(rail, length, "gpu amdgpu intelgpu");
 }
 
+bool devices_have_gb10(const json_t *devices) {
+    const char *model = json_text_at(json_object_get(devices, "gpu0"), "model");
+    return model && string_ends(model, "GB10");
+}
+
 enum component component_of_platform_device(const char *name) {
     if (string_contains_any(name, "gpu mali gp10b gv11b ga10b gb10b"))
         return COMPONENT_GPU;

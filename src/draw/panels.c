@@ -19,6 +19,7 @@ static const struct panel KINDS[QUANTITY_COUNT] = {
     {"Fan", "rpm", 1, QUANTITY_FAN, true},
     {"Utilisation", "%", 1, QUANTITY_LOAD, true},
     {"Memory", "MiB", MIB, QUANTITY_MEMORY, true},
+    {"Memory traffic", "GB/s", 1e9, QUANTITY_TRAFFIC, true},
     {"Disk reads", "MiB/s", MIB, QUANTITY_READS, true},
 };
 
@@ -43,9 +44,12 @@ static const struct rule {
     {CHANNEL_PROCESS_ANON, QUANTITY_MEMORY, false, "of it anonymous"},
     {CHANNEL_MODEL_RESIDENT, QUANTITY_MEMORY, true, "model in page cache"},
     {CHANNEL_PROCESS_GPU_MEMORY, QUANTITY_MEMORY, false, "command on GPU"},
+    {CHANNEL_PROCESS_DRM_MEMORY, QUANTITY_MEMORY, false, "command on GPU"},
     {".memory_used_bytes", QUANTITY_MEMORY},
     {".gtt_used_bytes", QUANTITY_MEMORY},
     {"system.swap_used_bytes", QUANTITY_MEMORY, false, "swap"},
+    {CHANNEL_DRAM_READS, QUANTITY_TRAFFIC, false, "reads"},
+    {CHANNEL_DRAM_WRITES, QUANTITY_TRAFFIC, false, "writes"},
 };
 
 static const struct rule *rule_for(const struct channel *channel) {

@@ -22,10 +22,11 @@ static enum component component_at(const json_t *json) {
 }
 
 const char *channel_unit(const struct channel *channel) {
-    static const char *const units[][2] = {{"_uj", "uJ"}, {"_mj", "mJ"},       {"_j", "J"},
-                                           {"_w", "W"},   {"_c", "C"},         {"_mhz", "MHz"},
-                                           {"_mv", "mV"}, {"_bytes", "bytes"}, {"_s", "s"},
-                                           {"_pct", "%"}, {"_rpm", "rpm"}};
+    static const char *const units[][2] = {
+        {"_uj", "uJ"}, {"_mj", "mJ"},       {"_j", "J"},
+        {"_w", "W"},   {"_c", "C"},         {"_mhz", "MHz"},
+        {"_mv", "mV"}, {"_bytes", "bytes"}, {"_bytes_per_s", "bytes/s"},
+        {"_s", "s"},   {"_pct", "%"},       {"_rpm", "rpm"}};
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (string_ends(channel->name, units[i][0]))
             return units[i][1];
@@ -67,13 +68,16 @@ json_t *channel_to_json(const struct channel *channel) {
     if (channel->bits)
         json_put_text(json, "bits", channel->bits);
 
+    if (channel->rail || channel->decays) {
+        json_put_number(json, "window_s", positive_or_nan(seconds_of(channel->window_ns)));
+        json_put(json, "decays", json_boolean(channel->decays));
+    }
+
     if (channel->rail) {
         json_put_text(json, "rail", channel->rail);
         json_put_text(json, "within", channel->within);
         json_put_number(json, "range", positive_or_nan(channel->range));
         json_put_number(json, "update_s", positive_or_nan(seconds_of(channel->update_ns)));
-        json_put_number(json, "window_s", positive_or_nan(seconds_of(channel->window_ns)));
-        json_put(json, "decays", json_boolean(channel->decays));
         json_put_number(json, "limit_w", positive_or_nan(channel->limit_w));
         json_put_number(json, "sustained_limit_w", positive_or_nan(channel->sustained_limit_w));
         json_put(json, "may_rest", json_boolean(channel->may_rest));

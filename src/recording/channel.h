@@ -69,6 +69,10 @@ struct absences {
 #define CHANNEL_PROCESS_RSS "process.rss_bytes"
 #define CHANNEL_PROCESS_HIGH_WATER "process.rss_high_water_bytes"
 #define CHANNEL_PROCESS_GPU_MEMORY "process.gpu_memory_bytes"
+#define CHANNEL_PROCESS_DRM_MEMORY "process.drm_memory_bytes" // on GPUs other than NVIDIA's
+#define CHANNEL_PROCESS_GPU "process.gpu_s"
+#define CHANNEL_DRAM_READS "dram.read_bytes_per_s"
+#define CHANNEL_DRAM_WRITES "dram.write_bytes_per_s"
 #define CHANNEL_SYSTEM_CPU "system.cpu_s"
 #define CHANNEL_SYSTEM_CACHED "system.cached_bytes"
 #define CHANNEL_MODEL_RESIDENT "model.resident_bytes"

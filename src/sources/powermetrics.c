@@ -108,6 +108,8 @@ static void open_feed(struct discovery *discovery, const char *path) {
 
 static void discover_with(struct discovery *discovery, const char *usual_path) {
     const char *named = discovery->options.powermetrics_path;
+    if (discovery_find_rail(discovery, "cpu")) // IOReport has it, without root
+        return;
     if (string_equal(named, "none")) {
         discovery_add_absence(discovery, COMPONENT_CPU, "powermetrics", "it was turned off",
                               "leave out --powermetrics none");

@@ -66,7 +66,7 @@ struct source_options {
     struct subject *subject;      // those that do the work
     const struct strings *models; // paths
     bool watches_limits;          // the clocks' limits too, since they are locked
-    const char *nvml_path, *meter_command, *required_tier, *powermetrics_path;
+    const char *nvml_path, *meter_command, *required_tier, *powermetrics_path, *ioreport_path;
     int64_t interval_ns;              // for a source that paces itself
     const char *penguinburner_socket; // "" asks for the default one
 };

@@ -306,6 +306,17 @@ bool subject_read(struct subject *subject, struct os_tree_usage *usage) {
     return has_reading;
 }
 
+bool subject_list(struct subject *subject, struct pids *pids) {
+    uv_mutex_lock(&subject->lock);
+    bool has_started = subject->writer;
+    if (has_started && subject->external.own)
+        os_tree_list(subject->external.own, pids);
+    if (has_started && subject->external.tree)
+        os_tree_list(subject->external.tree, pids);
+    uv_mutex_unlock(&subject->lock);
+    return has_started;
+}
+
 bool subject_contains(struct subject *subject, int pid) {
     uv_mutex_lock(&subject->lock);
     const struct external *external = &subject->external;

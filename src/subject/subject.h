@@ -24,7 +24,9 @@ void subject_start(struct subject *subject, struct writer *writer, int64_t origi
 
 // For one thread. False when there is nothing to read.
 bool subject_read(struct subject *subject, struct os_tree_usage *usage);
-// These two are for any thread. The second gives what run.json says of it.
+// These three are for any thread. The first adds the members, and is false before the start.
+// The last gives what run.json says of it.
+bool subject_list(struct subject *subject, struct pids *pids);
 bool subject_contains(struct subject *subject, int pid);
 json_t *subject_to_json(struct subject *subject);
 void subject_free(struct subject *subject);

@@ -199,7 +199,15 @@ def seeds(scratch):
             '{"a": 1}\n{"a": 1.0}',
         ],
         "gguf": [gguf()],
-        "gpu_metrics": [bytes([8, 1, 3, 0]) + bytes(260)],
+        "gpu_metrics": [2 * (bytes([8, 1, 3, 0]) + bytes(260))],
+        "drm_fdinfo": [
+            "drm-driver: xe\ndrm-client-id: 3\ndrm-pdev: 0000:03:00.0\ndrm-resident-gtt: 4 KiB\n"
+            "drm-cycles-ccs: 5\ndrm-total-cycles-ccs: 9\ndrm-engine-capacity-ccs: 4\n"
+        ],
+        "plug": [
+            "http://me:p%40w@host:80/a/cm?user=u&password=x&id=1",
+            '{"id":0,"apower":1,"meters":[{"power":2}],"StatusSNS":{"ENERGY":{"Power":[3,4]}}}',
+        ],
         "journal": [journal()],
         "recording": recordings(scratch),
         "relayed": relayed(),

@@ -46,6 +46,7 @@ int run_ollama_host_tests(void);
 int run_powermetrics_tests(void);
 int run_pdh_tests(void);
 int run_sampler_tests(void);
+int run_sensor_format_tests(void);
 int run_split_tests(void);
 int run_stream_tests(void);
 int run_tap_tests(void);

@@ -168,6 +168,15 @@ static char *label_scope(const struct rails *rails, bool by_component) {
     return label.data;
 }
 
+// Unlike a card's rail, it lacks even the GPU's memory.
+static bool is_gb10_gpu_alone(const struct summary *summary) {
+    const struct rails *rails = &summary->rails;
+    for (size_t i = 0; i < rails->count; i++)
+        if (rails->items[i].in_scope && !string_equal(rails->items[i].name, "gpu0"))
+            return false;
+    return devices_have_gb10(json_object_get(summary->recording->run, "devices"));
+}
+
 // A machine need not have a DRAM or GPU rail, but it does have a CPU.
 static void warn_partial(struct summary *summary, enum component unmeasured) {
     const struct scope *scope = &summary->rails.scope;
@@ -187,7 +196,9 @@ static void warn_partial(struct summary *summary, enum component unmeasured) {
     }
 
     if (omitted.length) {
-        summary->scope_label = label_scope(&summary->rails, !has_part);
+        summary->scope_label = is_gb10_gpu_alone(summary)
+                                   ? string_copy("GB10 GPU only, a fraction of the machine")
+                                   : label_scope(&summary->rails, !has_part);
         warn(&summary->warnings, WARNING_PARTIAL_SCOPE, "total", "Energy is %s: it lacks %s.%s%s",
              summary->scope_label, omitted.data,
              summary->scope_did_work ? ""

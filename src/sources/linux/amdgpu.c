@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "devices/gpu_metrics.h"
 #include "os/file.h"
-#include "sources/linux/drm_cards.h"
+#include "sources/linux/amd_apu.h"
 
 static void add(struct probe *probe, const char *folder, const char *file, const char *quantity,
                 double scale) {
@@ -15,14 +14,8 @@ static bool has_id(const struct drm_card *card, const char *const *ids) {
     return string_among(sysfs_read(card->device, "device"), ids);
 }
 
-static struct gpu_metrics read_metrics(int fd) {
-    char bytes[GPU_METRICS_BYTES];
-    int size = os_read_at(fd, bytes, sizeof bytes, 0);
-    return gpu_metrics_parse(bytes, size > 0 ? (size_t)size : 0);
-}
-
 static double read_metrics_power_w(int fd) {
-    return read_metrics(fd).power_w;
+    return amd_apu_read(fd).power_w;
 }
 
 // On Strix Point and Halo, hwmon garbles the fraction of a watt, and this table has it. Returns the
@@ -31,8 +24,9 @@ static int64_t add_metrics_power(struct probe *probe, const struct drm_card *car
     static const char *const strix_ids[] = {"0x150e", "0x1586", NULL};
     const char *path = sysfs_path(card->device, "gpu_metrics");
     int fd = os_open_read(path);
-    struct gpu_metrics metrics = read_metrics(fd);
+    struct gpu_metrics metrics = amd_apu_read(fd);
     os_close(fd);
+    amd_apu_add(probe->discovery, card, &metrics);
 
     if (metrics.power_w > 0 &&
         sysfs_add(probe, path, card->name, "socket_power_w", 1, COMPONENT_CPU))
@@ -40,7 +34,7 @@ static int64_t add_metrics_power(struct probe *probe, const struct drm_card *car
 
     if (metrics.filter_s > 0)
         return ns_of(metrics.filter_s);
-    return metrics.power_w > 0 || has_id(card, strix_ids) ? SECOND : 0;
+    return has_id(card, strix_ids) ? SECOND : 0;
 }
 
 // An MI300A's socket holds its CPU cores, its GPU and their memory, and so RAPL's package too.

@@ -2,7 +2,10 @@
 
 #define EACH_SOURCE(X)                                                                             \
     X(source_machine_macos)                                                                        \
+    X(source_ioreport_cpu)                                                                         \
     X(source_powermetrics)                                                                         \
+    X(source_ioreport_gpu)                                                                         \
+    X(source_smc)                                                                                  \
     X(source_system)                                                                               \
     X(source_meter)                                                                                \
     X(source_plug)                                                                                 \

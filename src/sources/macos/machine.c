@@ -7,9 +7,6 @@ static void discover(struct discovery *discovery) {
     discovery_describe(discovery, "machine", "system_version",
                        scratch_keep(os_sysctl_text("kern.osproductversion")));
 
-    discovery_add_absence(discovery, COMPONENT_NONE, "temperatures and fans",
-                          "macOS has no public interface to them",
-                          "watch its thermal pressure instead");
     discovery_add_absence(discovery, COMPONENT_NONE, "file-backed memory and cached reads",
                           "macOS does not count them for a process",
                           "watch the model's residency with --model instead");

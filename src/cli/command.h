@@ -9,7 +9,8 @@
 #define EACH_COMMAND(X)                                                                            \
     X(bench)                                                                                       \
     X(run)                                                                                         \
-    X(soak) X(sweep) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
+    X(soak)                                                                                        \
+    X(watch) X(sweep) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
 
 // The comments give the type of the field that the option fills. Numbers come last.
 enum option_type {

@@ -97,6 +97,7 @@ void subject_prepare(struct subject *subject, const struct subject_plan *plan) {
     subject->plan = *plan;
     subject->has_client = client.kind != CLIENT_NONE;
     external->sysroot = plan->sysroot;
+    external->is_lasting = plan->is_lasting;
     external->own = plan->command->count && !subject->has_client ? subject->own : NULL;
     os_process_ids(&external->preexisting);
 
@@ -264,6 +265,28 @@ static void add_usage(struct os_tree_usage *sum, const struct os_tree_usage *mor
     os_tree_add_memory(sum, more);
 }
 
+static void note_exit(struct subject *subject) {
+    if (subject->plan.is_lasting && subject->plan.url) {
+        const struct client address = client_of_url(subject->plan.url, "--url");
+        external_start_over(&subject->external, &address);
+    } else {
+        external_note_exit(&subject->external);
+    }
+}
+
+int subject_find_server(struct subject *subject) {
+    struct external *external = &subject->external;
+    uv_mutex_lock(&subject->lock);
+    if (external->pid && !os_process_is_running(external->pid))
+        note_exit(subject);
+    if (external->state == EXTERNAL_MISSING)
+        scan(subject);
+
+    int pid = external->pid;
+    uv_mutex_unlock(&subject->lock);
+    return pid;
+}
+
 static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
     struct external *external = &subject->external;
     struct os_tree_usage own, outside;
@@ -279,7 +302,7 @@ static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
     subject->changes = external->changes;
     bool has_outside = read_tree(subject, external->tree, &outside);
     if (has_outside && outside.count == 0)
-        external_note_exit(external);
+        note_exit(subject);
     wake_thread_if_due(subject);
     subject->lacks_reads = has_outside && outside.is_foreign;
 
@@ -293,7 +316,7 @@ static bool read_usage(struct subject *subject, struct os_tree_usage *usage) {
 
 bool subject_read(struct subject *subject, struct os_tree_usage *usage) {
     uv_mutex_lock(&subject->lock);
-    bool has_reading = subject->writer && read_usage(subject, usage);
+    bool has_reading = subject->start_ns && read_usage(subject, usage);
     if (has_reading) {
         subject->peak_bytes = fmax(subject->peak_bytes, usage->rss_bytes);
         subject->highest_possible_bytes =

@@ -10,6 +10,7 @@ struct subject_plan {
     const char *url; // a soak's, or NULL
     int pid;         // the user's choice, or 0
     const char *sysroot;
+    bool is_lasting; // a watch's: it follows the server through any number of restarts
 };
 
 struct subject;
@@ -19,8 +20,11 @@ struct subject *subject_create(struct os_tree *own);
 // Looks for it, just before the idle baseline. What the plan points to must last.
 void subject_prepare(struct subject *subject, const struct subject_plan *plan);
 // The measured time starts. From now on a thread keeps looking where that is needed, and a
-// reading writes any change of subject as an event.
+// reading writes any change of subject as an event, unless `writer` is NULL.
 void subject_start(struct subject *subject, struct writer *writer, int64_t origin_ns);
+
+// For a lasting subject whose server answers: its process, found now if need be, or 0.
+int subject_find_server(struct subject *subject);
 
 // For one thread. False when there is nothing to read.
 bool subject_read(struct subject *subject, struct os_tree_usage *usage);

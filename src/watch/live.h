@@ -46,3 +46,17 @@ struct live_request {
 // For each relayed request that asks a model for work. The server is busy between the two calls.
 void live_begin_request(struct live *live);
 void live_end_request(struct live *live, const struct live_request *request);
+
+// The rest is for the watch's own thread.
+
+struct tick;
+
+// Takes over the history, which this thread may still read, but changes only through these calls.
+struct live *live_create(struct history *history, bool has_relay);
+const struct history *live_history(const struct live *live);
+// Takes over `run`.
+void live_describe(struct live *live, json_t *run);
+// Completes the tick with what the relay saw, and adds it to the history. Of `now`, it takes over
+// the server, the models, the limits, the rails and `is_saving`.
+void live_add(struct live *live, struct tick *tick, const struct live_snapshot *now);
+void live_free(struct live *live);

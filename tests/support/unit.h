@@ -52,4 +52,5 @@ int run_stream_tests(void);
 int run_tap_tests(void);
 int run_text_tests(void);
 int run_trend_tests(void);
+int run_watch_tests(void);
 int run_windows_names_tests(void);

@@ -5,6 +5,6 @@ int main(void) {
                run_curve_tests() + run_split_tests() + run_powermetrics_tests() +
                run_compare_tests() + run_gguf_tests() + run_sensor_format_tests() +
                run_pdh_tests() + run_ollama_host_tests() + run_windows_names_tests() +
-               run_sampler_tests() + run_tap_tests() >
+               run_watch_tests() + run_sampler_tests() + run_tap_tests() >
            0;
 }

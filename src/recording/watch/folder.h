@@ -24,6 +24,7 @@ bool watch_folder_describe(struct watch_folder *folder, const json_t *run, struc
 // `must_last`, they then survive a power cut.
 bool watch_folder_save(struct watch_folder *folder, const struct history *history, bool must_last,
                        struct error *error);
+// A new folder that was never described is left as it was found.
 void watch_folder_close(struct watch_folder *folder);
 
 // For the folder's own two files. The caller frees the path.

@@ -21,6 +21,8 @@ struct tier_file {
 struct watch_folder {
     char *path;
     int lock;
+    bool was_made;  // by us
+    bool is_unused; // so far, and it is ours
     struct tier_file files[TIER_COUNT];
     struct text lines;
 };
@@ -126,6 +128,7 @@ bool watch_folder_describe(struct watch_folder *folder, const json_t *run, struc
     if (status == 0)
         status = os_rewrite_file(path, text, strlen(text));
 
+    folder->is_unused &= !os_exists(path);
     bool ok = status == 0 || FAIL(error, "cannot write %s: %s", path, os_error_text(status));
     free(text);
     free(path);
@@ -138,7 +141,7 @@ static bool is_draft(const char *name) {
 }
 
 // A start that was killed early leaves empty files, and no run.json.
-static bool is_unused(const char *folder, const struct strings *names) {
+static bool holds_only_leftovers(const char *folder, const struct strings *names) {
     bool is_ours = true;
     for (size_t i = 0; i < names->count && is_ours; i++) {
         const char *name = names->items[i];
@@ -159,7 +162,7 @@ static bool check_contents(const char *path, struct error *error) {
     bool ok = status >= 0 || status == UV_ENOENT ||
               FAIL(error, "cannot record into %s: %s", path, os_error_text(status));
 
-    if (ok && !is_unused(path, &names) && !watch_folder_is_one(path)) {
+    if (ok && !holds_only_leftovers(path, &names) && !watch_folder_is_one(path)) {
         struct history history = {0};
         if (!strings_contain(&names, FILE_RUN) || watch_folder_read(path, &history, error))
             error_set(error, "%s is not empty and holds no watch; name another folder with -o",
@@ -219,13 +222,14 @@ static bool open_tier(struct watch_folder *folder, enum tier tier, const struct 
 struct watch_folder *watch_folder_open(const char *path, struct history *history,
                                        struct error *error) {
     struct watch_folder *folder = alloc_bytes(sizeof *folder);
-    *folder = (struct watch_folder){string_copy(path), .lock = -1};
+    *folder = (struct watch_folder){string_copy(path), .lock = -1, .was_made = !os_exists(path)};
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         folder->files[tier] = (struct tier_file){watch_folder_path(path, tier, false),
                                                  watch_folder_path(path, tier, true), .fd = -1};
 
     bool ok = check_contents(path, error) && lock(folder, error) &&
               (!watch_folder_is_one(path) || watch_folder_read(path, history, error));
+    folder->is_unused = ok && !history->run;
     for (enum tier tier = 0; ok && tier < TIER_COUNT; tier++)
         ok = open_tier(folder, tier, history, error);
 
@@ -237,10 +241,24 @@ struct watch_folder *watch_folder_open(const char *path, struct history *history
     return folder;
 }
 
+// The lock goes last, and on Windows only once it is closed.
+static void discard(struct watch_folder *folder) {
+    char *lock_path = string_format("%s/" FILE_LOCK, folder->path);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        os_remove_file(folder->files[tier].path);
+    os_close_and_clear(&folder->lock);
+    os_remove_file(lock_path);
+    if (folder->was_made)
+        os_remove_folder(folder->path);
+    free(lock_path);
+}
+
 void watch_folder_close(struct watch_folder *folder) {
     if (!folder)
         return;
 
+    if (folder->is_unused)
+        discard(folder);
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         os_close(folder->files[tier].fd);
         free(folder->files[tier].path);

@@ -199,7 +199,7 @@ void summary_free(struct summary *summary) {
     strings_free(&summary->new_names);
     soak_free(summary->soak);
     bench_free(summary->bench);
-    free(summary->quality);
+    quality_free(summary->quality);
     free(summary->edges.items);
     free(summary->pieces.items);
 

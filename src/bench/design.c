@@ -13,6 +13,9 @@ enum { MOST_FITTING_ROUNDS = 3 };
 
 // Shares of the duration: the most for one round of the first two tests, and for holding each.
 static const double ROUND_SHARE = 0.3, PREFILL_SHARE = 0.12, DECODE_SHARE = 0.15;
+// The time for the tasks: in a whole bench, and in a selection.
+static const double TASKS_SHARE = 0.2;
+static const int64_t USUAL_TASKS_NS = 40 * SECOND, QUICK_TASKS_NS = 8 * SECOND;
 // The share for the repeat, and the overrun at which open requests are given up.
 static const double REPEAT_SHARE = 0.08, OVERRUN_SHARE = 0.15;
 // A prompt that is further off its length than this was cut, and not merely miscounted.
@@ -289,6 +292,11 @@ static bool run_selection(struct experiment *experiment, const struct known *fir
     if (!decode.result.flaw)
         run_curves(experiment, &prefill, &decode, experiment->end_ns);
 
+    // The duration of a selection is one round's, so the tasks get their time on top of it.
+    int64_t usual_ns = experiment->plan->is_quick ? QUICK_TASKS_NS : USUAL_TASKS_NS;
+    if (only->has_tasks && !experiment->plan->skips_quality)
+        experiment_ask_tasks(experiment, max_ns(usual_ns, experiment->duration_ns), NAN, NAN);
+
     if (experiment_is_over(experiment))
         return false;
     return !prefill.result.flaw || !decode.result.flaw ||
@@ -311,6 +319,9 @@ bool experiment_run(struct experiment *experiment) {
     // Those two tests are never given up, since a bench is nothing without them.
     experiment->cutoff_ns = experiment->end_ns + ns_of(share_s(experiment, OVERRUN_SHARE));
     double repeat_s = fmax(share_s(experiment, REPEAT_SHARE), prefill.result.prefill_s);
+    if (!experiment->plan->skips_quality && !decode.result.flaw)
+        experiment_ask_tasks(experiment, ns_of(share_s(experiment, TASKS_SHARE)),
+                             prefill.result.tokens_per_s, decode.result.tokens_per_s);
     if (!decode.result.flaw)
         run_curves(experiment, &prefill, &decode,
                    experiment->end_ns - ns_of(repeat_s) - experiment_reload_ns(experiment));

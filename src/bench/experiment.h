@@ -48,6 +48,15 @@ struct test_result experiment_drop(struct experiment *experiment, struct bench_t
 struct test_result experiment_hold(struct experiment *experiment, const struct bench_test *test,
                                    int64_t limit_ns);
 
+// Sends one load of the test, whose `on_progress` sets the failure. That is cleared again.
+void experiment_send(struct experiment *experiment, const struct bench_test *test,
+                     const struct load_plan *load, struct fault *failure);
+
+// In tasks.c. Asks for about `share_ns`. The speeds, which may be NaN, tell if that is worth
+// trying.
+void experiment_ask_tasks(struct experiment *experiment, int64_t share_ns,
+                          double prefill_tokens_per_s, double decode_tokens_per_s);
+
 // In loads.c. The first load finds the page cache as it is. The second is warm if that was cold,
 // and cold if it was warm.
 bool experiment_load(struct experiment *experiment);

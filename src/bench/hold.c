@@ -129,6 +129,22 @@ static bool check_server(struct experiment *experiment, const struct bench_test 
     return !experiment->has_failed;
 }
 
+// The requests themselves say what went wrong, and a failed test need not end the bench.
+void experiment_send(struct experiment *experiment, const struct bench_test *test,
+                     const struct load_plan *load, struct fault *failure) {
+    struct client *client = experiment->client;
+    if (!check_server(experiment, test, NULL))
+        return;
+
+    client_run(client, load);
+    fault_clear(&client->fault);
+    client->outage = (struct outage){.last = client->outage.last};
+
+    if (failure->text)
+        check_server(experiment, test, failure);
+    fault_clear(failure);
+}
+
 // A model that cannot be held to a length needs the start of a story to go on with.
 static const char *bare_text(const struct experiment *experiment) {
     return experiment->endpoint->dialect->flag_against_stopping ? "" : ". Once upon a time";
@@ -137,8 +153,6 @@ static const char *bare_text(const struct experiment *experiment) {
 static struct round send_round(struct experiment *experiment, const struct bench_test *test) {
     struct client *client = experiment->client;
     struct round round = {DROPPED_STOP};
-    if (!check_server(experiment, test, NULL))
-        return round;
 
     // Prompts of one seed differ only in their tags, so they all have the length that was fitted.
     if (test->output_tokens == 1)
@@ -159,18 +173,11 @@ static struct round send_round(struct experiment *experiment, const struct bench
         .context = &batch,
         .bare_text = test->is_bare ? bare_text(experiment) : NULL};
 
-    // The requests themselves say what went wrong, and a failed test need not end the bench.
-    client_run(client, &load);
-    fault_clear(&client->fault);
-    client->outage = (struct outage){.last = client->outage.last};
-
+    experiment_send(experiment, test, &load, &batch.failure);
     if (batch.ended.count)
         round = round_measure(test, batch.ended.items, batch.ended.count,
                               json_number_at(experiment->endpoint->info, "context"));
-    if (batch.failure.text)
-        check_server(experiment, test, &batch.failure);
 
-    fault_clear(&batch.failure);
     free(batch.streams.items);
     free(batch.ended.items);
     return round;

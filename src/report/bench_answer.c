@@ -238,6 +238,21 @@ static void describe_cost(const struct summary *summary, struct text *line) {
                   summary->recording->settings.price_per_kwh);
 }
 
+static void describe_accuracy(const struct summary *summary, struct text *line) {
+    const struct tasks *tasks = summary->quality ? &summary->quality->tasks : NULL;
+    if (!tasks || !tasks->were_planned)
+        return;
+    if (tasks->reason) {
+        text_addf(line, "not measured, because %s", tasks->reason);
+        return;
+    }
+
+    text_addf(line, "%.0f%% of %zu tasks (95%% interval %.0f to %.0f)", tasks->score.pct,
+              tasks->score.scored, tasks->score.low_pct, tasks->score.high_pct);
+    add_known(line, marked(summary, tasks->phase, true, show_joules(tasks->j_per_right_answer)),
+              "per right answer");
+}
+
 static void describe_memory(const struct summary *summary, struct text *line) {
     const struct figures *total = &summary->total.figures;
     if (total->peak_gpu_memory_bytes > 0)
@@ -306,6 +321,8 @@ static void describe_dropped(const struct summary *summary, struct text *line) {
 }
 
 static const struct fact DETAIL_FACTS[] = {
+    {"Accuracy", describe_accuracy},
+
     {"Energy", describe_scope},       {"Cost", describe_cost},
     {"Memory", describe_memory},      {"Load", describe_load},
     {"Predicts", describe_agreement}, {"Drift", describe_drift},

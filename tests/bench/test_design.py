@@ -49,7 +49,8 @@ def test_only_the_named_tests_run_and_they_keep_their_length(server, home):
 
 def test_prompts_are_new_and_exact_and_users_are_timed_only_together(server, home):
     engine = Batching(server)
-    summary = bench(home, server.url, "--depth", "600,0,600", "--concurrency", "8,4,1", seconds=7)
+    curves = "--depth", "600,0,600", "--concurrency", "8,4,1"
+    summary = bench(home, server.url, *curves, "--no-quality", seconds=7)
     results = summary["bench"]
 
     lengths = {len(words) + TEMPLATE_TOKENS for words in engine.prompts}

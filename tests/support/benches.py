@@ -53,6 +53,17 @@ class Bench(Recording):
     def decode(self, speed, **test):
         return self.test("decode", speed, **{"prompt": 40, "output": 128, **test})
 
+    def tasks(self, are_right):
+        """Each takes half a second."""
+        self.event("test", kind="tasks")
+        for number, is_right in enumerate(are_right, 1):
+            self.event("prompt", set=f"kind{number % 5}", text=f"task {number}", target="yes")
+            sent_ns = ns(self.now_s)
+            self.work(0.5, DECODE_W)
+            request = {"sent_ns": sent_ns, "pass": 1, "prompt": number}
+            self.event("request", **request, output="yes" if is_right else "no")
+        return self
+
     def finish(self):
         self.events[1]["t_ns"] = self.work(0.01, IDLE_W)
         self.events.sort(key=lambda event: event["t_ns"])

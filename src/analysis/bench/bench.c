@@ -32,9 +32,9 @@ static const char *const REMEDIES[DROP_REASONS] = {
 static const struct bench_point NO_POINT = {NULL, NAN, NAN, NAN, NAN, NAN, NAN,
                                             NAN,  NAN, NAN, NAN, NAN, NAN};
 
-static const struct phase *find_phase(const struct summary *summary, const char *name) {
+const struct phase *bench_find_phase(const struct summary *summary, const struct bench_test *test) {
     for (size_t i = 0; i < summary->phases.count; i++)
-        if (string_equal(summary->phases.items[i].name, name))
+        if (string_equal(summary->phases.items[i].name, test_name(test).text))
             return &summary->phases.items[i];
     return NULL;
 }
@@ -137,7 +137,7 @@ static void add_point(struct bench *bench, const struct bench_test *test,
 
 static void measure_test(struct summary *summary, size_t index) {
     const struct bench_test *test = &summary->recording->tests.items[index];
-    const struct phase *phase = find_phase(summary, test_name(test).text);
+    const struct phase *phase = bench_find_phase(summary, test);
     struct tally tally = {.flaw = DROPPED_STOP};
     count_rounds(summary, index, &tally);
     if (tally.flaw == DROPPED_FAILED)
@@ -164,7 +164,7 @@ static void measure_test(struct summary *summary, size_t index) {
 }
 
 static void measure_load(struct summary *summary, const struct bench_test *test) {
-    const struct phase *phase = find_phase(summary, test_name(test).text);
+    const struct phase *phase = bench_find_phase(summary, test);
     if (phase && test_is_cold(test))
         summary->bench->cold_load_s = phase->figures.duration_s;
     else if (phase && test_is_warm(test))
@@ -259,6 +259,9 @@ void bench_measure(struct summary *summary) {
 
     for (size_t i = 0; i < recording->tests.count; i++) {
         const struct bench_test *test = &recording->tests.items[i];
+        if (test->kind == TEST_TASKS) // their result is the summary's quality
+            continue;
+
         if (test->dropped)
             drop(summary, test, test->dropped);
         else if (test->kind == TEST_LOAD)

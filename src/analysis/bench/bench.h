@@ -68,4 +68,6 @@ extern const struct figure BENCH_POINT_FIGURES[], BENCH_FIGURES[];
 
 // Sets summary->bench. Needs the summary's figures.
 void bench_measure(struct summary *summary);
+// NULL if the test has none.
+const struct phase *bench_find_phase(const struct summary *summary, const struct bench_test *test);
 void bench_free(struct bench *bench);

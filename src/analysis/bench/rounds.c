@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/bench/tasks.h"
 #include "engines/requests.h"
 
 // Without the server's tokenizer, a prompt's length is only nearly right.
@@ -186,6 +187,15 @@ static void place_load(const struct recording *recording, size_t test, struct ti
     }
 }
 
+static void place_tasks(struct timeline *timeline, const struct bench_test *test,
+                        const struct request *requests, size_t count) {
+    size_t scored = tasks_count_scored(requests, count);
+    for (size_t i = 0; i < count; i++)
+        place(timeline, i < scored ? test_name(test).text : "discarded",
+              i < scored ? ROLE_OVERHEAD : ROLE_WARMUP,
+              (struct window){requests[i].sent_ns, requests[i].done_ns}, NAN);
+}
+
 void rounds_read(const struct recording *recording, struct timeline *timeline) {
     const json_t *info = recording->requests.info;
     timeline->generated_tokens = NAN;
@@ -200,6 +210,11 @@ void rounds_read(const struct recording *recording, struct timeline *timeline) {
         size_t count = rounds_find(recording, i, &requests), users = (size_t)test->users;
         if (test->kind == TEST_LOAD) {
             place_load(recording, i, timeline);
+            continue;
+        }
+
+        if (test->kind == TEST_TASKS) {
+            place_tasks(timeline, test, requests, count);
             continue;
         }
 

@@ -19,3 +19,6 @@ bool sets_read(const struct sets_plan *plan, struct prompts *prompts, struct str
 void sets_add_built_in(struct prompts *prompts);
 // The one prompt that stands for all generated ones in a recording.
 void sets_add_generated(struct prompts *prompts);
+// Adds the next of a bench's tasks, which are one endless sequence. Returns the most tokens that
+// its answer may have.
+double sets_add_task(struct prompts *prompts);

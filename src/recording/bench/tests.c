@@ -4,7 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-static const char *const KINDS[TEST_KINDS] = {"warmup", "prefill", "decode", "repeat", "load"};
+static const char *const KINDS[TEST_KINDS] = {"warmup", "prefill", "decode",
+                                              "repeat", "load",    "tasks"};
 static const char *const REASONS[DROP_REASONS] = {NULL,     "time",    "context", "slots",
                                                   "failed", "stopped", "length",  "untimed"};
 
@@ -35,8 +36,8 @@ struct test_name test_name(const struct bench_test *test) {
 
     if (test->kind == TEST_LOAD)
         snprintf(text, size, "%s", load_name(test));
-    else if (test->kind == TEST_WARMUP)
-        snprintf(text, size, "warmup");
+    else if (test->kind == TEST_WARMUP || test->kind == TEST_TASKS)
+        snprintf(text, size, "%s", KINDS[test->kind]);
     else if (test->kind != TEST_DECODE)
         snprintf(text, size, "pp%d%s", (int)test->prompt_tokens,
                  test->kind == TEST_REPEAT ? "@end" : "");
@@ -59,7 +60,7 @@ json_t *test_to_json(const struct bench_test *test) {
     if (test->kind == TEST_LOAD) {
         json_put(json, "is_reload", json_boolean(test->is_reload));
         json_put_number(json, "cached_share", test->cached_share);
-    } else {
+    } else if (test->kind != TEST_TASKS) {
         json_put_number(json, "prompt_tokens", test->prompt_tokens);
         json_put_number(json, "output_tokens", test->output_tokens);
         json_put_number(json, "users", test->users);

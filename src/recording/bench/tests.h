@@ -6,7 +6,18 @@
 
 #include "base/json.h"
 
-enum test_kind { TEST_WARMUP, TEST_PREFILL, TEST_DECODE, TEST_REPEAT, TEST_LOAD, TEST_KINDS };
+enum test_kind {
+    TEST_WARMUP,
+    TEST_PREFILL,
+    TEST_DECODE,
+    TEST_REPEAT,
+    TEST_LOAD,
+    TEST_TASKS,
+    TEST_KINDS
+};
+
+// The generated tasks come in groups that have one of each kind and one of each level.
+enum { TASKS_IN_GROUP = 5 };
 
 // Why a test has no result.
 enum drop_reason {

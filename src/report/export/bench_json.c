@@ -88,5 +88,11 @@ json_t *quality_to_json(const struct quality *quality) {
     json_put(json, "is_reference", json_boolean(quality->is_reference));
     json_put_text(json, "reference", quality->reference);
     json_put_text(json, "reason", quality->agreement.reason);
+    json_put_text(json, "accuracy_reason", quality->tasks.reason);
+
+    json_t *kinds = json_object();
+    for (size_t i = 0; i < TASKS_IN_GROUP && quality->tasks.kinds[i].name; i++)
+        json_put_number(kinds, quality->tasks.kinds[i].name, quality->tasks.kinds[i].score.pct);
+    json_put(json, "accuracy_pct_by_kind", kinds);
     return json;
 }

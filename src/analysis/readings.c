@@ -17,8 +17,10 @@ double windows_length_s(const struct windows *windows) {
     return seconds_of(sum_ns);
 }
 
+// A bench's server works on after the measured time, so its last readings are not those of the end.
 static bool is_at_exit(const struct summary *summary, int64_t t_ns) {
-    return summary->recording->has_exited && t_ns >= summary->recording->exit_ns;
+    const struct recording *recording = summary->recording;
+    return recording->has_exited && t_ns >= recording->exit_ns && !recording_is_bench(recording);
 }
 
 // How far from a moment a reading may lie and still stand for it.

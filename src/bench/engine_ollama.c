@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "base/parse/stamp.h"
 #include "base/unicode.h"
@@ -166,6 +167,21 @@ static const json_t *find_model(const json_t *models, const char *name) {
     return model ? model : models_find(models, "name", name);
 }
 
+// Ollama replies before it has freed the memory, which the next model may need.
+static void unload(struct bench_engine *engine, const json_t *model) {
+    enum { CHECKS = 250, CHECK_INTERVAL_MS = 20 };
+    keep_loaded(engine, model, 0);
+
+    for (int i = 0; i < CHECKS; i++) {
+        json_t *loaded = list_loaded(&engine->endpoint);
+        bool is_loaded = models_find(loaded, "name", json_text_at(model, "name"));
+        json_decref(loaded);
+        if (!is_loaded)
+            return;
+        uv_sleep(CHECK_INTERVAL_MS);
+    }
+}
+
 static void load_missing(struct bench_engine *engine, const json_t *loaded) {
     size_t index;
     json_t *model;
@@ -187,7 +203,7 @@ void ollama_restore(struct bench_engine *engine) {
     if (ours && ours_before)
         keep_loaded(engine, ours_before, remaining_s(ours_before));
     else if (ours)
-        keep_loaded(engine, ours, 0);
+        unload(engine, ours);
 
     load_missing(engine, loaded);
     json_decref(loaded);
@@ -205,7 +221,7 @@ void ollama_unload_models(struct bench_engine *engine, const struct strings *typ
 
         const json_t *model = name ? find_model(engine->loaded_before, name) : NULL;
         if (model)
-            keep_loaded(engine, model, 0);
+            unload(engine, model);
     }
 }
 

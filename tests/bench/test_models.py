@@ -19,6 +19,7 @@ from support.program import (
     processes_naming,
     report,
     run_json,
+    samples,
     wait_until,
     words,
 )
@@ -96,6 +97,15 @@ def test_a_report_needs_only_its_own_recording(benched, home):
 
     assert report(home / "alone")["quality"] == qualities(benched)[MODELS[2]]
     assert "the top token of fine" in words(infermeter("report", home / "alone").stdout)
+
+
+def test_the_work_for_the_predictions_is_in_no_figure(benched):
+    (first,) = benched.folder.glob("3-*/round-1")
+    rows = samples(first, "process")
+    at_end = next(row for row in rows if int(row["t_ns"]) >= run_json(first)["exit"]["exit_ns"])
+
+    assert report(first)["total"]["cpu_s"] <= float(at_end["process.cpu_s"])
+    assert float(at_end["process.cpu_s"]) < float(rows[-1]["process.cpu_s"])
 
 
 def test_pages_hide_the_folders_and_no_file_has_the_key(benched):

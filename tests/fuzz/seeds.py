@@ -177,6 +177,9 @@ def recordings(scratch):
     gallery.benchmark(scratch / "benchmark").write()
     gallery.hostile(scratch / "hostile").write()
     bench = benches.Bench(scratch / "bench").load(1, 0).test("prefill", 4000, rounds=2)
+    lists = {"outcome": "given", "token_counts": [5, 9], "logprobs": [{"a": -1, "b": -2}] * 64}
+    bench.event("reference", model="a/b.gguf", **lists)
+    bench.event("predictions", **lists)
     bench.decode(100, rounds=1).decode(160, rounds=1, users=2).finish().write()
     made = [scratch / name for name in ("benchmark", "hostile", "bench")]
     return map(packed, [*made, *TESTS.glob("recordings/*")])

@@ -101,11 +101,11 @@ def test_a_report_needs_only_its_own_recording(benched, home):
 
 def test_the_work_for_the_predictions_is_in_no_figure(benched):
     (first,) = benched.folder.glob("3-*/round-1")
-    rows = samples(first, "process")
-    at_end = next(row for row in rows if int(row["t_ns"]) >= run_json(first)["exit"]["exit_ns"])
+    columns, end_ns = samples(first, "process"), run_json(first)["exit"]["exit_ns"]
+    readings = zip(columns["t_ns"], columns["process.cpu_s"])
+    later_s = [float(cpu_s) for t_ns, cpu_s in readings if int(t_ns) >= end_ns]
 
-    assert report(first)["total"]["cpu_s"] <= float(at_end["process.cpu_s"])
-    assert float(at_end["process.cpu_s"]) < float(rows[-1]["process.cpu_s"])
+    assert report(first)["total"]["cpu_s"] <= later_s[0] < later_s[-1]
 
 
 def test_pages_hide_the_folders_and_no_file_has_the_key(benched):

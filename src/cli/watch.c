@@ -56,7 +56,17 @@ static const struct option_spec RECORDING_ROWS[] = {
     {"quiet", 'q', OPTION_FLAG, SESSION(is_quiet), NULL, "show no live view and print no summary"},
     {0}};
 
+static const struct option_spec PORT_ROWS[] = {
+    {"listen", 0, OPTION_TEXT, AT(plan.listen_address), "[HOST:]PORT",
+     "serve a live page and /metrics here; without a HOST, only to this machine",
+     .privacy = PRIVACY_URL},
+    {"relay", 0, OPTION_TEXT, AT(plan.relay_address), "[HOST:]PORT",
+     "pass clients from here to the server and count their tokens, as Ollama needs",
+     .privacy = PRIVACY_URL},
+    {0}};
+
 static const struct option_group SERVER_OPTIONS = {"The server:", SERVER_ROWS},
+                                 PORT_OPTIONS = {"Ports to open:", PORT_ROWS},
                                  WATCH_OPTIONS = {"Recording:", RECORDING_ROWS};
 
 static bool check_server(struct watch_options *options, struct error *error) {
@@ -64,6 +74,8 @@ static bool check_server(struct watch_options *options, struct error *error) {
     session->server_pid = (int)fmin(options->pid, INT_MAX);
     if (session->server_pid && !os_process_exists(session->server_pid))
         return FAIL(error, "--pid: there is no process %.0f", options->pid);
+    if (options->plan.relay_address && !session->server_url)
+        return FAIL(error, "--relay needs --url, the server to which it passes its clients");
 
     struct endpoint endpoint = {0};
     bool ok = !session->server_url || endpoint_parse(session->server_url, &endpoint, error);
@@ -103,11 +115,14 @@ const struct command command_watch = {
     .summary = "Show what a running server costs, live and day by day.",
     .usage = "[--url URL | --pid PID] [OPTIONS]",
     .examples = "  infermeter watch --url http://127.0.0.1:8080 --price 0.30\n"
+                "  infermeter watch --url http://127.0.0.1:11434 --relay 11435 --listen 9450\n"
                 "  infermeter watch --pid 4242 --duration 8h -o night\n"
                 "  infermeter report infermeter-watch\n",
-    .groups =
-        (const struct option_place[]){
-            {&SERVER_OPTIONS}, {&WATCH_OPTIONS}, {&SENSOR_OPTIONS, SESSION(sensors)}, {0}},
+    .groups = (const struct option_place[]){{&SERVER_OPTIONS},
+                                            {&PORT_OPTIONS},
+                                            {&WATCH_OPTIONS},
+                                            {&SENSOR_OPTIONS, SESSION(sensors)},
+                                            {0}},
     .options_size = sizeof DEFAULTS,
     .defaults = &DEFAULTS,
     .operands = OPERANDS_NONE,

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "session/output.h"
 #include "watch/net/web.h"
 
 struct services {
@@ -15,9 +16,6 @@ static bool start_relay(struct services *services, const struct watch_plan *plan
     struct authority given;
     struct os_address address;
     struct error cause;
-    if (!plan->session.server_url)
-        return FAIL(error, "a relay needs the URL of the server");
-
     if (address_to_listen_on(plan->relay_address, &given, &address, &cause))
         services->relay = http_relay_start(&address, plan->session.server_url, live, &cause);
     return services->relay ||
@@ -31,8 +29,15 @@ static bool start_web(struct services *services, const struct watch_plan *plan, 
     struct error cause;
     if (address_to_listen_on(plan->listen_address, &given, &address, &cause))
         services->web = web_start(&given, &address, live, services->relay, &cause);
-    return services->web ||
-           FAIL(error, "cannot listen on '%s': %s", plan->listen_address, cause.message);
+    if (!services->web)
+        return FAIL(error, "cannot listen on '%s': %s", plan->listen_address, cause.message);
+
+    bool is_local = !*given.host || os_address_is_wildcard(&address);
+    if (!plan->session.is_quiet && is_local)
+        complain(0, "the live page is at http://localhost:%d/", given.port);
+    else if (!plan->session.is_quiet)
+        complain(0, "the live page is at http://%s/", plan->listen_address);
+    return true;
 }
 
 struct services *services_start(const struct watch_plan *plan, struct live *live,

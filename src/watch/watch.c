@@ -283,7 +283,8 @@ static void announce(struct watch *watch) {
 static int finish(struct watch *watch) {
     view_stop(watch->view);
     watch->view = NULL;
-    // SERVICES: services_stop(watch->services);
+    services_stop(watch->services);
+    watch->services = NULL;
     poller_finish(watch->poller);
     meter_read_and_wait(watch->meter);
     close_tick(watch, true);
@@ -300,9 +301,9 @@ static int finish(struct watch *watch) {
 
 static int run(struct watch *watch) {
     struct error error;
-    // SERVICES: between these two, (watch->services = services_start(watch->plan, watch->live,
-    // &error))
-    if (!start(watch, &error) || !start_saving(watch, &error))
+    if (start(watch, &error))
+        watch->services = services_start(watch->plan, watch->live, &error);
+    if (!watch->services || !start_saving(watch, &error))
         return complain(EXIT_FAILED, "%s", error.message);
 
     announce(watch);
@@ -314,7 +315,7 @@ int watch_run(const struct watch_plan *plan) {
     struct watch watch = {plan, plan->session.folder ? plan->session.folder : DEFAULT_FOLDER};
     int exit_code = run(&watch);
 
-    // SERVICES: services_stop(watch.services), if finish() has not
+    services_stop(watch.services);
     poller_free(watch.poller);
     meter_stop(watch.meter);
     live_free(watch.live);

@@ -1,5 +1,6 @@
 """The real Ollama with SmolLM2 and a system prompt of 500 words. `.ci/ollama` sets it up."""
 
+import concurrent.futures
 import contextlib
 import json
 import os
@@ -17,6 +18,7 @@ import pytest
 from support.comparisons import compare
 from support.program import argv, infermeter, report, wait_until
 from support.soaks import write_set
+from support.watching import ask, watching
 
 BIN, LLAMA_BIN = os.environ.get("OLLAMA_BIN"), os.environ.get("LLAMA_BIN")
 pytestmark = pytest.mark.skipif(not BIN, reason="needs Ollama; .ci/ollama runs these")
@@ -166,3 +168,47 @@ def test_a_quick_bench_leaves_no_model_loaded(ollama, home):
     assert summary["labels"] == {"model": "ollama:smollm"}
     assert results["prefill_tokens_per_s"] > results["decode_tokens_per_s"] > 0
     assert summary["total"]["peak_rss_bytes"] > ollama.blob.stat().st_size
+
+
+def mixed_requests():
+    """Each of Ollama's APIs, streamed and whole, with answers of different lengths."""
+    messages = [{"role": "user", "content": "Count to fifty."}]
+    for limit, stream in enumerate([True, False], 4):
+        body = {"model": "smollm", "stream": stream}
+        yield "/api/chat", {**body, "messages": messages, "options": {"num_predict": limit}}
+        yield "/api/generate", {**body, "prompt": "Name a fruit.", "options": {"num_predict": 1}}
+        yield "/v1/responses", {**body, "input": "Count to ten.", "max_output_tokens": limit}
+        body["max_tokens"] = 2 * limit
+        yield "/v1/messages", {**body, "messages": messages}
+        body["stream_options"] = {"include_usage": True}
+        yield "/v1/chat/completions", {**body, "messages": messages}
+        yield "/v1/completions", {**body, "prompt": "One, two,"}
+
+
+def last_count(names, text):
+    return int(re.findall(rf'"(?:{names})":(\d+)', text)[-1])
+
+
+def test_the_relay_counts_what_ollama_counts(ollama, home):
+    requests = list(mixed_requests())
+    with ollama.running(), watching(home / "w", ollama.host) as watch:
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            texts = list(pool.map(lambda request: ask(watch.relay_port, *request)[1], requests))
+
+        # Unloading makes no tokens, and Ollama then leaves the count out.
+        env = {**os.environ, **ollama.env, "OLLAMA_HOST": f"127.0.0.1:{watch.relay_port}"}
+        subprocess.run(
+            [f"{BIN}/ollama", "stop", "smollm"], env=env, check=True, capture_output=True
+        )
+        assert ask(watch.relay_port, "/api/chat", {"model": "missing"})[0] == 404
+
+        made = sum(last_count("eval_count|completion_tokens|output_tokens", t) for t in texts)
+        read = sum(last_count("prompt_eval_count|prompt_tokens|input_tokens", t) for t in texts)
+        wait_until(lambda: sum(watch.outcomes()) == len(requests) + 2)
+        assert watch.outcomes() == [len(requests) + 1, 0, 1]
+        metrics = watch.wait_for("output_tokens_total", made)
+
+    print(f"Ollama made {made} tokens and read {read}")
+    assert (metrics["output_tokens_total"], metrics["prompt_tokens_total"]) == (made, read)
+    assert metrics['state_seconds_total{state="busy"}'] > 0
+    assert watch.total()["tokens"] == made > len(requests)

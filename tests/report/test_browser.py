@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from fakes.ollama import Ollama
 from pytest import approx
 from support import cards, gallery
 from support.board import rapl, workload
@@ -11,6 +12,7 @@ from support.comparisons import hostile_sweep, quant_sweep
 from support.gallery import MARKUP, PHASE, render
 from support.program import BUILD, TESTS, capture, infermeter
 from support.soaks import throttling_soak
+from support.watching import LAPTOP, chat, watching
 
 CHROMIUM = os.environ.get("CHROMIUM")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium; .ci/browser runs these")
@@ -72,7 +74,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file, and fails the test if it logs, throws, alerts or loads anything."""
+    """Opens a file or a URL. The test fails if it logs, throws, alerts or loads anything else."""
     contexts, incidents = [], []
 
     def open_file(path, width=1400, **options):
@@ -80,8 +82,9 @@ def visit(browser):
         page = contexts[-1].new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: incidents.append(str(what)))
-        page.on("request", lambda r: r.url == path.as_uri() or incidents.append(r.url))
-        page.goto(path.as_uri())
+        url = path if isinstance(path, str) else path.as_uri()
+        page.on("request", lambda r: r.url == url or incidents.append(r.url))
+        page.goto(url)
         return page
 
     yield open_file
@@ -271,3 +274,29 @@ def test_nothing_overlaps_in_a_comparison(visit, tmp_path, name, width, scheme):
     page = visit(tmp_path / "s.html", width, color_scheme=scheme)
     check_and_shoot(page, f"{name}-{width}")
     assert page.locator(".plot .dot").count() > 0 and page.locator("img").count() == 0
+
+
+def test_the_live_page_follows_its_watch(browser, visit, board, server):
+    Ollama(server)
+    server.pages["/api/ps"] = lambda: {"models": [{"name": "llama3.2:3b"}, {"name": MARKUP}]}
+    with watching(board.home / "w", server.url, "--price", 0.3, board=board.add(LAPTOP)) as watch:
+        url = f"http://localhost:{watch.port}/"
+        pages = {width: visit(url, width, color_scheme=scheme) for width, scheme in VIEWS}
+        pages[1400].evaluate("window.heading = document.querySelector('h2')")
+        for _ in range(5):
+            chat(watch)
+
+        for width, page in pages.items():
+            page.locator(".card:has(h3:text-is('Tokens')) b:text-is('10')").wait_for()
+            assert "llama3.2:3b" in page.inner_text(".lead") and page.locator("img").count() == 0
+            assert page.locator(".trace").count() >= 3 and page.is_hidden("#away")
+            check_and_shoot(page, f"live-{width}")
+
+        assert pages[1400].evaluate("window.heading.isConnected")
+        for page in pages.values():
+            page.close()
+        last = browser.new_page()  # whose failed fetch is no incident
+        last.goto(url)
+
+    last.locator("#away").wait_for()
+    last.close()

@@ -95,6 +95,7 @@ static void write_now(const struct live_snapshot *now, struct text *out) {
 }
 
 static void write_today(const struct watch_figures *today, struct text *out) {
+    const char *energy_bound = today->may_lack_energy ? "at least " : "";
     text_add(out, "<h2>Today</h2>\n<div class=\"cards\">\n");
     begin_card("Tokens", today->may_lack_tokens ? "at least " : "", show_count(today->tokens), "",
                out);
@@ -102,7 +103,7 @@ static void write_today(const struct watch_figures *today, struct text *out) {
     add_detail(show_seconds(today->busy_s), "busy", out);
     end_card(out);
 
-    begin_card("Energy", "", show_number(today->kwh), "kWh", out);
+    begin_card("Energy", energy_bound, watch_show_kwh(today->energy_j), "kWh", out);
     add_detail(show_number(today->idle_share_pct), "% of it while waiting", out);
     end_card(out);
 
@@ -112,9 +113,9 @@ static void write_today(const struct watch_figures *today, struct text *out) {
     end_card(out);
 
     if (!isnan(today->cost)) {
-        begin_card("Cost", "", show_number(today->cost), "", out);
-        add_detail(show_number(today->busy_cost), "while busy", out);
-        add_detail(show_number(today->idle_cost), "while waiting", out);
+        begin_card("Cost", energy_bound, watch_show_cost(today->cost), "", out);
+        add_detail(watch_show_cost(today->busy_cost), "while busy", out);
+        add_detail(watch_show_cost(today->idle_cost), "while waiting", out);
         end_card(out);
     }
     text_add(out, "</div>\n");
@@ -145,7 +146,8 @@ void live_page_write(const struct live_snapshot *now, const struct watch_summary
     write_today(&now->today, out);
 
     watch_write_charts("The last minutes", &summary->seconds, out);
-    watch_write_charts("The last 24 hours", &summary->minutes, out);
+    if (summary->minutes.count > 5)
+        watch_write_charts("The last 24 hours", &summary->minutes, out);
     watch_write_days(summary, out);
     page_end(out, SCRIPT);
     free(title);

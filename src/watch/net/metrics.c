@@ -54,7 +54,8 @@ static void write_totals(struct exposition *to, const struct watch_figures *tota
     write_counter(to, "watched_seconds_total", total->duration_s, "The time that was watched.");
     write_counter(to, "unmetered_seconds_total", time_besides(total, total->metered_s),
                   "The part of it whose energy is unknown.");
-    write_counter(to, "uncounted_seconds_total", time_besides(total, total->counted_s),
+    write_counter(to, "uncounted_seconds_total",
+                  time_besides(total, total->counted_s - total->inexact_s),
                   "The part of it in which tokens may have been missed.");
 }
 

@@ -12,7 +12,7 @@ SRC = pathlib.Path(__file__).resolve().parents[1] / "src"
 BOTH = ["base", "os", "recording", "devices"]
 LIVE = ["subject", "sources", "control", "recorder", "client"]
 OFFLINE = ["engines", "import", "redact", "analysis", "draw", "report", "compare", "interop"]
-TOP = ["session", "soak", "bench", "sweep", "watch", "cli"]
+TOP = ["session", "soak", "bench", "sweep", "tune", "watch", "selftest", "cli"]
 ORDERS = [BOTH + LIVE + TOP, BOTH + OFFLINE + TOP]
 
 SYSTEMS = {"posix", "linux", "not_linux", "macos", "windows"}

@@ -53,6 +53,12 @@ int os_remove_folder(const char *path);
 // Fills in the XXXXXX at the end of `path`.
 int os_make_unique_folder(char *path);
 int os_rename(const char *from, const char *to);
+// A symbolic one.
+int os_make_link(const char *path, const char *target);
+
+// Tells of each path that this thread opens to read, lists, resolves or asks about. NULL ends that.
+typedef void os_file_observer(void *context, const char *path, bool is_opened);
+void os_observe_files(os_file_observer *tell, void *context);
 
 // Adds the file's bytes. UV_EFBIG past `limit_bytes`.
 int os_read_file(const char *path, size_t limit_bytes, struct text *content);

@@ -41,6 +41,10 @@ void driver_edge(struct driver *driver) {
     sampler_edge(driver->parts.sampler);
 }
 
+bool driver_has_rails(const struct driver *driver) {
+    return driver->parts.plan->scope->count > 0;
+}
+
 int64_t driver_energy_step_ns(struct driver *driver) {
     const struct run_plan *plan = driver->parts.plan;
     int64_t step_ns = 0;

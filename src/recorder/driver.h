@@ -18,6 +18,8 @@ const char *driver_stop_reason(struct driver *driver);
 void driver_add_event(struct driver *driver, int64_t t_ns, const char *type, json_t *fields);
 // A phase starts or ends now.
 void driver_edge(struct driver *driver);
+// Whether there is any power sensor, in scope or not.
+bool driver_has_rails(const struct driver *driver);
 // How far the slowest sensor in scope blurs a change of power; 0 without one.
 int64_t driver_energy_step_ns(struct driver *driver);
 // The processes that are measured.

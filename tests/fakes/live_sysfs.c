@@ -3,6 +3,7 @@
 //
 //   =energy SHARE START_UJ RANGE_UJ STEP_S   a counter of that share of the load, in microjoules
 //   =power SHARE SCALE STEP_S                that share of the load, times SCALE
+//   =cpu WATTS                               a counter of that for each CPU that the reader uses
 //   =slow SECONDS VALUE                      answers late
 //   =fail                                    EIO
 //
@@ -27,6 +28,8 @@ static ssize_t evaluate(char *text, size_t size) {
         value = fmod(a[1] + a[0] * load_at(last_step_s(a[3])).joules * 1e6, a[2]);
     } else if (strncmp(text, "=power", 6) == 0) {
         value = a[0] * a[1] * load_at(last_step_s(a[2])).watts;
+    } else if (strncmp(text, "=cpu", 4) == 0) {
+        value = a[0] * 1e6 * (double)clock() / CLOCKS_PER_SEC;
     } else if (strncmp(text, "=slow", 5) == 0) {
         sleep_s(a[0]);
         value = a[1];

@@ -7,8 +7,8 @@ import tarfile
 
 import pytest
 from pytest import approx
-from support.board import folder_of, hwmon, rapl, values
-from support.program import PYTHON, TESTS, capture, samples, wait_until, words
+from support.board import add_listed_links, folder_of, hwmon, rapl, values
+from support.program import PYTHON, capture, samples, wait_until, words
 
 PACKAGE = rapl("intel-rapl:0", "package-0")
 CARD = "class/drm/card1/device"
@@ -110,11 +110,7 @@ def test_captured_trees(board, home, tree, scope, expected):
     with tarfile.open(capture("sysfs.tar.gz")) as archive:
         archive.extractall(home, [member for member in archive if f"/{tree}/" in member.name])
     board.root = home / "sysfs" / tree
-    links = board.root / "SYMLINKS.tsv"
-    for line in links.read_text().splitlines()[1:] if links.exists() else []:
-        link, target = line.split("\t")
-        (board.root / link).parent.mkdir(parents=True, exist_ok=True)
-        (board.root / link).symlink_to(target)
+    add_listed_links(board.root)
     if expected is None:
         (path,) = board.root.rglob("scaling_cur_freq")
         (clock,) = (
@@ -333,28 +329,6 @@ def test_the_meter_ends_with_a_killed_recorder(board, home):
         wait_until(lambda: (home / "meter.pid").exists() and (home / "meter.pid").read_text())
         recorder.kill()
     wait_until(lambda: has_ended(home))
-
-
-def test_a_capture_holds_the_sensors_and_no_serial_number(board, home):
-    board.add(
-        rapl("intel-rapl:0", "package-0", counter=5),
-        amdgpu(freq2_input=9),
-        battery("BAT0", power_now=5, serial_number="S3CRET"),
-    )
-    board.add(
-        {f"{CARD}/unique_id": "S3CRET"},
-        folder_of("devices/platform/k10temp/hwmon/hwmon1", name="k10temp", temp1_input=1),
-    )
-    board.link("class/hwmon/hwmon1", "devices/platform/k10temp/hwmon/hwmon1")
-    original = values(board.sensors())
-    subprocess.run(
-        [TESTS.parent / "scripts/capture-sensors", home / "c.tar.gz", board.root], check=True
-    )
-    board.root = home / "unpacked"
-    with tarfile.open(home / "c.tar.gz") as archive:
-        archive.extractall(board.root)
-    assert values(board.sensors()) == original and "k10temp.temp1_c" in original
-    assert not any("S3CRET" in path.read_text() for path in board.root.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(

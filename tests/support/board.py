@@ -29,6 +29,15 @@ def hwmon(index, name, **files):
     return folder_of(f"class/hwmon/hwmon{index}", name=name, **files)
 
 
+def add_listed_links(root):
+    """Some captured trees keep their links in a table."""
+    links = root / "SYMLINKS.tsv"
+    for line in links.read_text().splitlines()[1:] if links.exists() else []:
+        link, target = line.split("\t")
+        (root / link).parent.mkdir(parents=True, exist_ok=True)
+        (root / link).symlink_to(target)
+
+
 def values(found):
     """What `sensors` read, without the machine's own load and memory."""
     return {c["name"]: c["value"] for c in found["channels"] if c["source"] != "system"}

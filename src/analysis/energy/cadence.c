@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/stats.h"
 #include "base/units.h"
 
 struct repeats {
@@ -34,7 +33,7 @@ static bool is_change(const struct series *series, size_t index) {
     return fabs(series_at(series, index) - series_at(series, index - 1)) > 0;
 }
 
-static void list_gaps(const struct series *series, struct numbers *gaps_ns) {
+void cadence_list_gaps(const struct series *series, struct numbers *gaps_ns) {
     for (size_t i = 1, last = 0; i < series->count; i++) {
         if (!is_change(series, i))
             continue;
@@ -47,7 +46,7 @@ static void list_gaps(const struct series *series, struct numbers *gaps_ns) {
 // A longer standstill is a pause in the load or a fault, and says nothing about the step.
 static double longest_usual_gap_ns(const struct series *series, int64_t poll_ns) {
     struct numbers gaps = {0};
-    list_gaps(series, &gaps);
+    cadence_list_gaps(series, &gaps);
     double median_ns = fmax(numbers_range(&gaps).median, (double)poll_ns);
     free(gaps.items);
     return 1.5 * median_ns + (double)poll_ns;
@@ -57,7 +56,7 @@ static double longest_usual_gap_ns(const struct series *series, int64_t poll_ns)
 // its step better than its repeats do.
 static void use_quick_changes(const struct series *series, struct cadence *cadence) {
     struct numbers gaps = {0};
-    list_gaps(series, &gaps);
+    cadence_list_gaps(series, &gaps);
     int64_t quick_ns = max_ns(ns_of(numbers_quantile(&gaps, 0.1) / 1e9), cadence->poll_ns);
     if (2 * quick_ns < cadence->step_ns)
         *cadence =

@@ -1,6 +1,7 @@
 // How often a sensor really has a new value, learnt from its readings.
 #pragma once
 
+#include "base/stats.h"
 #include "recording/recording.h"
 
 // The moments at which the load may have changed, in order.
@@ -19,3 +20,5 @@ struct cadence {
 };
 
 struct cadence cadence_of(const struct series *series, const struct edges *edges);
+// Adds the times between one change of its value and the next.
+void cadence_list_gaps(const struct series *series, struct numbers *gaps_ns);

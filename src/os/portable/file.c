@@ -8,6 +8,21 @@
 
 #include "os/system.h"
 
+static _Thread_local struct {
+    os_file_observer *tell;
+    void *context;
+} observer;
+
+void os_observe_files(os_file_observer *tell, void *context) {
+    observer.tell = tell;
+    observer.context = context;
+}
+
+static void note_use(const char *path, bool is_opened) {
+    if (observer.tell)
+        observer.tell(observer.context, path, is_opened);
+}
+
 static int finish(uv_fs_t *request, int result) {
     uv_fs_req_cleanup(request);
     return result;
@@ -34,10 +49,12 @@ const char *os_error_text(int code) {
 }
 
 int os_open_read(const char *path) {
+    note_use(path, true);
     return open_with(path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK | UV_FS_O_NOCTTY);
 }
 
 int os_open_stream(const char *path) {
+    note_use(path, true);
     return open_with(path, UV_FS_O_RDONLY | UV_FS_O_NOCTTY);
 }
 
@@ -95,6 +112,7 @@ int os_write_all(int fd, const char *bytes, size_t size) {
 }
 
 int os_file_info(const char *path, struct os_file_info *info) {
+    note_use(path, false);
     uv_fs_t request;
     int status = uv_fs_stat(NULL, &request, path, NULL);
     *info = (struct os_file_info){0};
@@ -126,6 +144,7 @@ bool os_exists(const char *path) {
 }
 
 char *os_real_path(const char *path) {
+    note_use(path, false);
     uv_fs_t request;
     char *real = uv_fs_realpath(NULL, &request, path, NULL) == 0 ? string_copy(request.ptr) : NULL;
     uv_fs_req_cleanup(&request);
@@ -133,6 +152,7 @@ char *os_real_path(const char *path) {
 }
 
 int os_list_folder(const char *path, struct strings *names) {
+    note_use(path, false);
     uv_fs_t request;
     uv_dirent_t entry;
     int status = uv_fs_scandir(NULL, &request, path, 0, NULL);
@@ -186,6 +206,11 @@ int os_make_unique_folder(char *path) {
 int os_rename(const char *from, const char *to) {
     uv_fs_t request;
     return finish(&request, uv_fs_rename(NULL, &request, from, to, NULL));
+}
+
+int os_make_link(const char *path, const char *target) {
+    uv_fs_t request;
+    return finish(&request, uv_fs_symlink(NULL, &request, target, path, 0, NULL));
 }
 
 int os_read_file(const char *path, size_t limit_bytes, struct text *content) {

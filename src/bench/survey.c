@@ -7,7 +7,6 @@
 #include <uv.h>
 
 #include "control/model_files.h"
-#include "devices/gguf.h"
 #include "os/cpus.h"
 #include "os/file.h"
 #include "os/system.h"
@@ -35,16 +34,20 @@ static void list_model_files(const struct experiment *experiment, struct strings
     strings_add_all(paths, experiment->model_paths);
 }
 
-static double survey_model(const struct experiment *experiment, json_t *facts) {
-    struct strings paths = {0};
+struct gguf_weights survey_weights(const struct strings *paths) {
     struct gguf_weights weights = {0};
-    list_model_files(experiment, &paths);
-
-    for (size_t i = 0; i < paths.count; i++) {
-        int fd = os_open_read(paths.items[i]);
+    for (size_t i = 0; i < paths->count; i++) {
+        int fd = os_open_read(paths->items[i]);
         gguf_weigh(read_bytes, &fd, fd < 0 ? 0 : os_size_bytes(fd), &weights);
         os_close(fd);
     }
+    return weights;
+}
+
+static double survey_model(const struct experiment *experiment, json_t *facts) {
+    struct strings paths = {0};
+    list_model_files(experiment, &paths);
+    struct gguf_weights weights = survey_weights(&paths);
     strings_free(&paths);
 
     struct gguf_sizes sizes = gguf_sizes(&weights);
@@ -111,11 +114,15 @@ static void survey_server(const struct experiment *experiment, int pid, json_t *
                         json_number_at(info, "loaded_bytes"));
 }
 
+double survey_own_cpus(const char *sysroot) {
+    struct os_cpu_limits ours = os_cpu_limits((int)uv_os_getpid(), sysroot);
+    return fmin(os_cpu_count(), fmin(ours.affinity_cpus, ceil(ours.quota_cpus)));
+}
+
 // Under a quota, more threads would give a burst that no engine can sustain.
 static void survey_memory(const struct experiment *experiment, json_t *facts) {
     const char *sysroot = experiment->plan->session.sensors.sysroot;
-    struct os_cpu_limits ours = os_cpu_limits((int)uv_os_getpid(), sysroot);
-    double threads = fmin(os_cpu_count(), fmin(ours.affinity_cpus, ceil(ours.quota_cpus)));
+    double threads = survey_own_cpus(sysroot);
     double cache_bytes = os_cpu_cache_bytes(sysroot);
     int64_t wait_ns = min_ns(driver_energy_step_ns(experiment->client->driver), LONGEST_WAIT_NS);
 

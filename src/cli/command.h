@@ -10,7 +10,8 @@
     X(bench)                                                                                       \
     X(run)                                                                                         \
     X(soak)                                                                                        \
-    X(watch) X(sweep) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
+    X(watch)                                                                                       \
+    X(sweep) X(tune) X(compare) X(report) X(import) X(sensors) X(cache) X(restore) X(generate)
 
 // The comments give the type of the field that the option fills. Numbers come last.
 enum option_type {

@@ -2,6 +2,7 @@
 #include "cli/command_line.h"
 #include "cli/groups.h"
 #include "session/tasks.h"
+#include "tune/plan.h"
 
 #define AT(field) offsetof(struct report_plan, field)
 
@@ -16,7 +17,7 @@ static const struct option_spec OPTIONS[] = {
 static int run(struct invocation *call) {
     struct report_plan *plan = call->options;
     plan->folder = call->operands.items[0];
-    return task_report(plan);
+    return tune_is_in(plan->folder) ? tune_report(plan) : task_report(plan);
 }
 
 const struct command command_report = {

@@ -212,6 +212,11 @@ def seeds(scratch):
             '{"id":0,"apower":1,"meters":[{"power":2}],"StatusSNS":{"ENERGY":{"Power":[3,4]}}}',
         ],
         "journal": [journal()],
+        "tune": [
+            "-t, --threads N\n-fa [on|off]\n-ctk T\n  allowed values: q8_0\n-ngl N\n-ncmoe (1 MiB",
+            '{"goal":"energy","verdict":"gain","candidate":"-t 1","gain":{"ratio":2},"knobs":[{}],'
+            '"trials":[{"stage":"search","flags":"-t 1","outcome":"failed","j_per_token":1}]}',
+        ],
         "recording": recordings(scratch),
         "relayed": relayed(),
         "redaction": [

@@ -8,11 +8,12 @@ from collections.abc import Iterable
 import footprint
 import growth
 import latency
+import relay
 from measure import SCRATCH, Row
 
 # The recorder whose memory is watched runs beside the second group, which it cannot disturb.
 QUIET_PARTS = [footprint.cpu, footprint.sensors, footprint.processes, footprint.llama]
-QUIET_PARTS += [latency.marks, latency.worker, latency.wrapping]
+QUIET_PARTS += [latency.marks, latency.worker, latency.wrapping, relay.relay]
 HEAVY_PARTS = [latency.passing, growth.report, growth.growth]
 NAMES = [*(part.__name__ for part in QUIET_PARTS + HEAVY_PARTS), "memory"]
 

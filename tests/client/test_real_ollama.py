@@ -191,7 +191,7 @@ def last_count(names, text):
 
 def test_the_relay_counts_what_ollama_counts(ollama, home):
     requests = list(mixed_requests())
-    with ollama.running(), watching(home / "w", ollama.host) as watch:
+    with ollama.running(), watching(home / "w", ollama.host, is_real=True) as watch:
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
             texts = list(pool.map(lambda request: ask(watch.relay_port, *request)[1], requests))
 
@@ -211,4 +211,4 @@ def test_the_relay_counts_what_ollama_counts(ollama, home):
     print(f"Ollama made {made} tokens and read {read}")
     assert (metrics["output_tokens_total"], metrics["prompt_tokens_total"]) == (made, read)
     assert metrics['state_seconds_total{state="busy"}'] > 0
-    assert watch.total()["tokens"] == made > len(requests)
+    assert watch.total["tokens"] == made > len(requests)

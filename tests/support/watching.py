@@ -3,13 +3,14 @@
 import contextlib
 import http.client
 import json
-import os
 import re
 import socket
 import subprocess
+import types
 
 from support.board import folder_of, hwmon, rapl
-from support.program import argv, infermeter, wait_until
+from support.program import wait_until
+from support.watches import Watch
 
 LAPTOP = {
     **rapl("intel-rapl:0", "package-0"),
@@ -45,14 +46,11 @@ def ask(port, path, body=None, method=None, **headers):
         return reply.status, reply.read().decode()
 
 
-class Watch:
-    def __init__(self, process, folder, port, relay_port):
-        self.process, self.folder, self.port, self.relay_port = process, folder, port, relay_port
-
-    def is_listening(self):
-        assert self.process.poll() is None, self.process.stderr.read()
-        with contextlib.suppress(ConnectionRefusedError), connect(self.port):
-            return True
+class ServingWatch(Watch):
+    def __init__(self, board, folder, port, relay_port, *options, host):
+        self.port, self.relay_port = port, relay_port
+        ports = "--listen", f"{host}{port}", "--relay", relay_port
+        super().__init__(board, "-q", "-i", "100ms", *ports, *options, folder=folder)
 
     def metrics(self):
         """Each sample by its name and labels, without the prefix."""
@@ -67,35 +65,22 @@ class Watch:
         wait_until(lambda: self.metrics().get(metric, -1) >= least)
         return self.metrics()
 
-    def total(self):
-        return json.loads(infermeter("report", self.folder, "--format", "json").stdout)["total"]
-
-    def stop(self):
-        self.process.terminate()
-        return self.process.wait(30)
-
 
 @contextlib.contextmanager
-def watching(folder, url, *options, board=None, host=""):
-    """It reads ten times a second. `host` ends with a colon."""
-    with held_port() as port, held_port() as relay_port:
-        addresses = "--listen", f"{host}{port}", "--relay", relay_port
-        sensors = "--interval", "100ms", "--sysroot", board.root if board else folder.parent
-        command = argv("watch", "--url", url, "-o", folder, *addresses, *sensors, *options)
-        env = {**os.environ, **(board.env if board else {})}
-        pipes = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.DEVNULL,
-            "stderr": subprocess.PIPE,
-        }
-        with subprocess.Popen(command, env=env, text=True, **pipes) as process:
-            watch = Watch(process, folder, port, relay_port)
-            try:
-                wait_until(watch.is_listening)
-                yield watch
-            finally:
-                code = watch.stop()
-            assert code == 0, process.stderr.read()
+def watching(folder, url, *options, board=None, host="", is_real=False):
+    """`host` ends with a colon. A fake server lives in the test's process, whose work is not a
+    model's, so a sleeping process is measured in its place."""
+    no_sensors = types.SimpleNamespace(root=folder.parent, env={})
+    with (
+        held_port() as port,
+        held_port() as relay_port,
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as sleeper,
+    ):
+        options = "--url", url, *options, *(() if is_real else ("--pid", sleeper.pid))
+        with ServingWatch(
+            board or no_sensors, folder, port, relay_port, *options, host=host
+        ) as watch:
+            yield watch
 
 
 def chat(watch, text="hi", stream=True):

@@ -166,7 +166,7 @@ def test_counts_are_the_replies_own_and_no_text_is_kept(home):
             shown = ask(watch.port, "/")[1] + ask(watch.port, "/metrics")[1]
         server.shutdown()
 
-    assert watch.total()["tokens"] == 16 * 3 + 2
+    assert watch.total["tokens"] == 16 * 3 + 2
     kept = b"".join(path.read_bytes() for path in watch.folder.rglob("*") if path.is_file())
     assert b"SECRET" not in kept and "SECRET" not in shown
 

@@ -73,6 +73,9 @@ static void write_now(const struct live_snapshot *now, struct text *out) {
     text_add(out, "<div class=\"cards\">\n");
     begin_card("Speed", "", show_number(now->tokens_per_s), "tokens/s", out);
     add_detail(show_number(now->j_per_token), "J/token", out);
+    if (isnan(now->tokens_per_s))
+        markup_addf(out, "<small>%s</small>",
+                    isnan(now->since_start.tokens) ? "tokens are not counted" : "not yet counted");
     end_card(out);
 
     char *scope = content_scope(now);
@@ -104,18 +107,19 @@ static void write_today(const struct watch_figures *today, struct text *out) {
     end_card(out);
 
     begin_card("Energy", energy_bound, watch_show_kwh(today->energy_j), "kWh", out);
-    add_detail(show_number(today->idle_share_pct), "% of it while waiting", out);
+    if (!isnan(today->idle_share_pct))
+        markup_addf(out, "<small>%.0f%% of it idle</small>", today->idle_share_pct);
     end_card(out);
 
     begin_card("Energy of a token", today->may_lack_tokens ? "at most " : "",
                show_number(today->j_per_token), "J", out);
-    add_detail(show_number(today->busy_j_per_token), "J without the waiting", out);
+    add_detail(show_number(today->busy_j_per_token), "J while busy", out);
     end_card(out);
 
     if (!isnan(today->cost)) {
         begin_card("Cost", energy_bound, watch_show_cost(today->cost), "", out);
         add_detail(watch_show_cost(today->busy_cost), "while busy", out);
-        add_detail(watch_show_cost(today->idle_cost), "while waiting", out);
+        add_detail(watch_show_cost(today->idle_cost), "while idle", out);
         end_card(out);
     }
     text_add(out, "</div>\n");

@@ -78,6 +78,13 @@ const struct figure PHASE_FIGURES[] = {
      .metric = "cost_per_million_tokens", .is_energy = true,
      .compare = {.topic = "cost", .title = "Cost of a million tokens",
                  .more = "dearer", .less = "cheaper"}},
+
+    {FIGURE(gpu_s), UNIT_SECONDS, "GPU time", NOT_COMPARED,
+     "The time for which an AMD or Intel GPU worked for the command or its server.",
+     .metric = "gpu_seconds", .is_detail = true},
+    {FIGURE(dram_bytes_per_s), UNIT_BYTES, "DRAM/s", NOT_COMPARED,
+     "The bytes that the whole machine moved to and from its memory in a second.",
+     .metric = "dram_bytes_per_second"},
     {0},
 };
 // clang-format on
@@ -158,9 +165,27 @@ static void measure_per_token(struct summary *summary, struct phase *phase,
     figures->net_j_per_token = ratio(net_j, counted->tokens);
 }
 
+// An engine on an NVIDIA card may open the built-in GPU too. That alone is not its GPU memory.
+static double peak_gpu_memory_bytes(const struct summary *summary, const struct windows *windows) {
+    double nvidia_bytes = readings_peak(summary, CHANNEL_PROCESS_GPU_MEMORY, windows);
+    double other_bytes = readings_peak(summary, CHANNEL_PROCESS_DRM_MEMORY, windows);
+    if (!isnan(nvidia_bytes))
+        return nvidia_bytes + fmax(0, other_bytes);
+
+    for (size_t i = 0; i < summary->rails.count; i++) {
+        const struct rail *rail = &summary->rails.items[i];
+        if (string_starts(rail->name, "gpu") && !rail_is_spare(rail))
+            return NAN;
+    }
+    return other_bytes;
+}
+
 static void measure_resources(const struct summary *summary, struct figures *figures,
                               const struct windows *windows, const struct counted *counted) {
     figures->cpu_s = readings_gain(summary, CHANNEL_PROCESS_CPU, windows);
+    figures->gpu_s = readings_gain(summary, CHANNEL_PROCESS_GPU, windows);
+    figures->dram_bytes_per_s = readings_unfiltered_mean(summary, CHANNEL_DRAM_READS, windows) +
+                                readings_unfiltered_mean(summary, CHANNEL_DRAM_WRITES, windows);
     figures->major_faults = round(readings_gain(summary, CHANNEL_PROCESS_FAULTS, windows));
     figures->read_bytes = round(readings_gain(summary, CHANNEL_PROCESS_READ, windows));
     figures->rchar_bytes = round(readings_gain(summary, CHANNEL_PROCESS_RCHAR, windows));
@@ -170,7 +195,7 @@ static void measure_resources(const struct summary *summary, struct figures *fig
     figures->peak_rss_bytes = readings_peak(summary, CHANNEL_PROCESS_RSS, windows);
     figures->peak_rss_anon_bytes = readings_peak(summary, CHANNEL_PROCESS_ANON, windows);
     figures->peak_rss_file_bytes = readings_peak(summary, CHANNEL_PROCESS_FILE, windows);
-    figures->peak_gpu_memory_bytes = readings_peak(summary, CHANNEL_PROCESS_GPU_MEMORY, windows);
+    figures->peak_gpu_memory_bytes = peak_gpu_memory_bytes(summary, windows);
     figures->rss_high_water_bytes = readings_at_end(summary, CHANNEL_PROCESS_HIGH_WATER, windows);
 
     figures->peak_cached_delta_bytes = readings_peak(summary, CHANNEL_SYSTEM_CACHED, windows) -

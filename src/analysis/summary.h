@@ -32,6 +32,7 @@ struct figures {
     double peak_gpu_memory_bytes, peak_cached_delta_bytes;
     double peak_model_resident_bytes, model_resident_bytes;
     double peak_temperature_c;
+    double gpu_s, dram_bytes_per_s;
     struct {
         ARRAY_OF(struct throttle);
     } throttles;

@@ -46,7 +46,7 @@ static char *parameter_value(const char *parameter) {
 
 // The bytes that this frees are zeroed, since the URL may be the one that `ps` shows.
 static void cut(char *from, const char *to) {
-    size_t kept = strlen(to), freed = (size_t)(to - from);
+    size_t kept = strlen(to) + 1, freed = (size_t)(to - from);
     memmove(from, to, kept);
     memset(from + kept, 0, freed);
 }

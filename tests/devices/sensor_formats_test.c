@@ -57,7 +57,8 @@ TEST(a_plugs_url_gives_up_its_password) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *url = string_copy(cases[i][0]), *password = plug_take_password(url);
         struct plug_address address;
-        assert_true(plug_is_url(url) && plug_address_parse(url, &address, &(struct error){""}));
+        assert_true(plug_is_url(url));
+        assert_true(plug_address_parse(url, &address, &(struct error){""}));
 
         const char *const found[] = {url, password, address.root, address.user};
         for (size_t j = 0; j < COUNT_OF(found); j++)

@@ -34,7 +34,7 @@ static const struct channel {
     double share;
 } CHANNELS[] = {
 #define ENERGY(name, unit, share)                                                                  \
-    { {.text = "Energy Model"}, {.text = name}, {.text = unit}, share }
+    { {.text = "Energy Model"}, {.text = (name)}, {.text = (unit)}, share }
     ENERGY("DIE_0_EACC_CPU0", "mJ", 0.1),
     ENERGY("DIE_0_PACC0_CPU", "mJ", 0.1),
     ENERGY("DIE_0_CPU Energy", "mJ", 0.2),

@@ -81,6 +81,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         else:
             time.sleep(plug.delay_s)
             self.answer(200 if status else 404, status)
+            plug.on_answer()
 
 
 class Plug(http.server.ThreadingHTTPServer):
@@ -92,10 +93,14 @@ class Plug(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.kind, self.password, self.outlets = kind, password, outlets
         self.watts, self.is_down, self.delay_s = lambda: 42.5, lambda: False, 0
+        self.on_answer = lambda: None
         self.nonce, self.paths, self.refusals = "1", [], 0
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://admin:{password}@{self.host}" if password else f"http://{self.host}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, *_):
+        """A run that ends hangs up in the middle of a request."""
 
     def __exit__(self, *_):
         self.shutdown()

@@ -7,6 +7,7 @@ from pytest import approx
 from support.board import values, workload
 from support.mac import Mac
 from support.program import BUILD
+from support.synthetic import Recording, gauge, joules_until, times
 
 RAILS = ["cpu", "ane", "dram", "gpu"]
 STEPS = ["prefill:100:1.6:800", "decode:40:2:50"]
@@ -104,3 +105,15 @@ def test_powermetrics_replaces_ioreport_and_is_never_added_to_it(home):
 
 def test_a_library_that_cannot_be_loaded_is_refused(board):
     assert "--ioreport" in board.run("--ioreport", "nowhere.so", "--", "true", code=125).stderr
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_a_command_inside_one_batch_is_not_given_the_batchs_mean(home, is_marked):
+    steps = [(0, 4), (2.5, 40), (3, 4)]
+    at = times(4.2, 2.1)
+    means = [(joules_until(t, steps) - joules_until(t - 2.1, steps)) / 2.1 for t in at]
+    recording = Recording(home / "r", 2.5, 3)
+    recording.table("ioreport-cpu", at, [(gauge("cpu", "CPU", kind="mean"), means)], None)
+    if is_marked:
+        recording.phase("decode", 2.51, 2.99, tokens=10)
+    assert recording.report()["total"]["energy_j"] is None

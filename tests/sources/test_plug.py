@@ -75,22 +75,25 @@ def test_the_password_reaches_no_file_message_or_command_line(board, home):
 def test_a_slow_plug_that_drops_out_leaves_a_gap_and_is_read_again(board, home):
     script = f"""echo '@infermeter begin lit'; sleep 0.7; echo '@infermeter end'; sleep 0.7
         touch {home}/down; sleep 1; echo '@infermeter begin dark'; sleep 1.2
-        echo '@infermeter end'; sleep 0.3; rm {home}/down; sleep 1.3"""
+        echo '@infermeter end'; sleep 0.3; rm {home}/down
+        until [ -e {home}/back ]; do sleep 0.1; done; sleep 0.3"""
     with Plug("switch", PASSWORD) as plug:
 
         def is_down():
-            if (home / "down").exists():
+            if is_off := (home / "down").exists():
                 plug.nonce = "after a restart"
-            return (home / "down").exists()
+            return is_off
 
         plug.is_down, plug.delay_s = is_down, 0.55  # longer than from one request to the next
+        plug.on_answer = lambda: plug.nonce == "1" or (home / "back").touch()
         meter = ["--meter", f"http://{plug.host}/?id=0"]
         summary = board.measure(*meter, "--", "sh", "-c", script, env={VARIABLE: PASSWORD})
 
     assert summary.phase("lit")["power_w"] == approx(42.5)
     assert "gap" in summary.codes and summary.phase("dark")["energy_j"] is None
     assert "no reading" in (board.out / "raw/meter.log").read_text()
-    assert samples(board.out, "meter")["wall.power_w"][-1] == "42.5"
+    readings = samples(board.out, "meter")["wall.power_w"]
+    assert "42.5" in readings[readings.index("") :]
 
 
 def test_the_wall_is_what_measures_a_remote_server(home):

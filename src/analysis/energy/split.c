@@ -38,6 +38,12 @@ static void find_range(const struct curve *curve, struct rail_model *rail) {
         from = to;
     }
 
+    // A command that lasts only a few of a counter's steps shows its peak diluted by idle time.
+    double command_s =
+        seconds_of(ARRAY_LAST(rail->pieces)->from_ns - rail->pieces->items[1].from_ns);
+    if (!curve->is_gauge)
+        rail->peak_w *= fmax(1, fmin(4 * rail->update_s / command_s, 8));
+
     // Only a gauge that does not average shows how far the power really moves.
     bool is_instant = curve->is_gauge && curve->window_ns == 0;
     rail->spread_w = fmax(rail->peak_w - (is_instant ? lowest_w : 0), rail->peak_w / 5) / 2;
@@ -188,6 +194,9 @@ static void bound_bare_log(const struct series *series, struct curve *curve, dou
 
 static bool is_bare_log(const struct curve *curve, const struct pieces *pieces, double step_s) {
     struct window command = piece_window(pieces, 1), extent = curve_extent(curve);
+    int64_t outside_ns = (extent.to_ns - extent.from_ns) - (command.to_ns - command.from_ns);
+    if (!curve->is_gauge && outside_ns > SECOND) // slow steps mix the command with idle time
+        return false;
     return pieces->count == 3 && !isnan(curve_energy_j(curve, command)) &&
            seconds_of(command.from_ns - extent.from_ns) < 2 * step_s &&
            seconds_of(extent.to_ns - command.to_ns) < 3 * step_s;

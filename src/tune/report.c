@@ -1,6 +1,7 @@
 // Writes the record of a tuning for people: the settings that were tried, and the verdict.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "draw/grid.h"
 #include "draw/notes.h"
@@ -71,7 +72,8 @@ void tune_describe_trial(const json_t *record, const json_t *trial, struct text 
 struct row {
     const char *flags;
     double figure; // their geometric mean, as in the gain
-    double trials, rank;
+    double trials;
+    float rank; // coarser than the file's numbers, so that saving changes no order
 };
 
 struct rows {
@@ -79,8 +81,10 @@ struct rows {
 };
 
 static int compare_rows(const void *a, const void *b) {
-    double first = ((const struct row *)a)->rank, second = ((const struct row *)b)->rank;
-    return (first < second) - (first > second);
+    const struct row *first = a, *second = b;
+    if (first->rank == second->rank)
+        return strcmp(first->flags, second->flags);
+    return first->rank < second->rank ? 1 : -1;
 }
 
 // The best come first.
@@ -100,7 +104,7 @@ static struct rows gather(const json_t *record, const char *stage) {
 
         struct row *row = &rows.items[at];
         row->figure *= pow(figure_of(record, trial) / row->figure, 1 / ++row->trials);
-        row->rank = is_for_energy(record) ? -row->figure : row->figure;
+        row->rank = (float)fmin(1e30, is_for_energy(record) ? 1 / row->figure : row->figure);
     }
 
     if (rows.count)
@@ -108,10 +112,20 @@ static struct rows gather(const json_t *record, const char *stage) {
     return rows;
 }
 
+static bool changes_answers(const json_t *record, const char *flags) {
+    size_t index;
+    json_t *trial;
+    json_array_foreach (json_object_get(record, "trials"), index, trial)
+        if (has_text(trial, "flags", flags) && has_text(trial, "outcome", "changed_answers"))
+            return true;
+    return false;
+}
+
 static void write_stage(const json_t *record, const char *stage, const char *heading,
                         struct style style, struct text *out) {
     struct rows rows = gather(record, stage);
-    const struct grid_column columns[] = {{heading}, {"trials"}, {unit_of(record)}};
+    const struct grid_column columns[] = {
+        {heading}, {"trials"}, {unit_of(record)}, {"", .is_text = true}};
     struct grid grid = {columns, COUNT_OF(columns), .widest_name = 56};
 
     for (size_t i = 0; i < rows.count; i++) {
@@ -121,6 +135,7 @@ static void write_stage(const json_t *record, const char *stage, const char *hea
         grid_add(&grid, *row->flags ? row->flags : "default");
         grid_addf(&grid, "%.0f", row->trials);
         grid_add(&grid, show_number(row->figure).text);
+        grid_add(&grid, changes_answers(record, row->flags) ? "rejected" : "");
     }
 
     if (rows.count) {
@@ -257,7 +272,8 @@ static void write_with_command(const json_t *record, struct style style, struct 
     char *command = shell_words(&words);
 
     if (style.dialect == DIALECT_HTML)
-        page_begin(out, "infermeter tune");
+        page_begin_styled(out, "infermeter tune",
+                          "th.name { white-space: nowrap } dl.facts { margin-top: 2em }");
     tune_write(record, style, out);
     style_section(out, style, NULL);
 

@@ -28,18 +28,18 @@ struct tuning {
     double reference_s, trial_s; // the longest that the default took for each; 0 before that
 };
 
-// In trials.c.
+// In trials.c. A `context` is the tuning.
 
 // It is 0 after a signal or an error too.
-double trials_left_s(void *tuning);
+double trials_left_s(void *context);
 // Runs the default, which shows whether the model loads at all. It sets the tuning's `model`,
 // `reference` and some of its facts, and returns the speed. NaN comes with an error or a stop.
 double trials_begin(struct tuning *tuning);
 // What llama-server prints for this flag. The caller frees it.
 char *trials_ask(struct tuning *tuning, const char *flag);
 // As a search_plan's.
-double trials_measure(void *tuning, struct setting setting, enum stage stage);
-enum answers trials_check(void *tuning, struct setting setting);
+double trials_measure(void *context, struct setting setting, enum stage stage);
+enum answers trials_check(void *context, struct setting setting);
 // Writes tune.json.
 void trials_save(struct tuning *tuning);
 

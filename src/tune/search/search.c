@@ -41,8 +41,7 @@ static double usual_trial_s(const struct search *search) {
 
 // The default is often the slowest of all that are tried again and again.
 static double pair_s(const struct search *search) {
-    return usual_trial_s(search) +
-           fmax(usual_trial_s(search), search->surrogate.known.items->seconds);
+    return usual_trial_s(search) + fmax(usual_trial_s(search), search->default_s);
 }
 
 static size_t pairs_needed(const struct search *search, struct setting leader, double within_s) {
@@ -173,7 +172,7 @@ struct search_result search_run(const struct search_plan *plan) {
 
     // All else is judged against the default, so one failure of it is forgiven.
     for (int i = 0; i < 2 && !search.surrogate.known.count && left_s(&search) > 0; i++)
-        run_trial(&search, DEFAULT_SETTING);
+        search.default_s = run_trial(&search, DEFAULT_SETTING).seconds;
 
     if (search.surrogate.known.count) {
         result.tried_values = try_each_value(&search);

@@ -9,7 +9,7 @@ struct settings_list {
 
 struct search {
     const struct search_plan *plan;
-    double duration_s;
+    double duration_s, default_s; // the second is that of the default's first trial
     struct trials trials;
     struct surrogate surrogate;
 

@@ -12,7 +12,7 @@
 
 // Gauges are only shown, so they are read less often than what is added up.
 enum { INTERVALS_PER_GAUGE = 5, NO_COLUMN = -1 };
-static const int64_t HARDLY_EVER_NS = 3600 * SECOND;
+static const int64_t HARDLY_EVER_NS = 3600 * SECOND, FIRST_READING_NS = 5 * SECOND;
 
 struct metered_rail {
     struct rail_sum sum;
@@ -109,6 +109,14 @@ static void store_row(void *context, size_t probe, int64_t t_ns, const double *v
     uv_mutex_unlock(&meter->lock);
 }
 
+// A wall meter's client takes a moment to connect.
+static void await_first_readings(struct meter *meter) {
+    for (size_t i = 0; i < meter->rails.count; i++)
+        while (sampler_latest(meter->sampler, meter->rails.items[i].sum.channel).t_ns == 0 &&
+               os_now_ns() - meter->origin_ns < FIRST_READING_NS)
+            uv_sleep(1);
+}
+
 struct meter *meter_start(const struct discovery *discovery, const struct strings *rails,
                           int64_t origin_ns, struct error *error) {
     int64_t interval_ns = discovery->options.interval_ns;
@@ -125,10 +133,12 @@ struct meter *meter_start(const struct discovery *discovery, const struct string
 
     meter->sampler = sampler_start(
         &(struct sampler_plan){discovery, origin_ns, interval_ns, store_row, meter}, error);
-    if (meter->sampler)
-        return meter;
-    meter_stop(meter);
-    return NULL;
+    if (!meter->sampler) {
+        meter_stop(meter);
+        return NULL;
+    }
+    await_first_readings(meter);
+    return meter;
 }
 
 void meter_read_and_wait(struct meter *meter) {

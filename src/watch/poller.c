@@ -80,7 +80,8 @@ static void keep_answers(struct poller *poller, const struct answers *answers) {
 
 // With the lock held, which it gives up meanwhile.
 static struct answers take_turn(struct poller *poller, bool is_last) {
-    poller->activity.is_slow = true;
+    // Only llama-server's answers wait for its work.
+    poller->activity.is_slow = string_equal(poller->facts.server, "llama-server");
     uv_mutex_unlock(&poller->lock);
     struct answers answers =
         questions_ask(poller->questions, (struct turn){sees_work(poller), is_last});

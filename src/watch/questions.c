@@ -372,7 +372,7 @@ static const char *explain_missing_tokens(const struct questions *questions) {
     const char *server = questions->answers.server;
     if (questions->answers.wants_key)
         return "The server wants a key; put it into OPENAI_API_KEY, or see --api-key-env";
-    if (questions->kind == KIND_UNSEEN)
+    if (questions->kind == KIND_UNSEEN && !server)
         return "The server has not answered";
     if (questions->kind == KIND_ROUTER && !questions->instances.count)
         return "The server has not loaded a model";

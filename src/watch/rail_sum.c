@@ -8,15 +8,21 @@
 static const double HIGHEST_CHIP_W = 2000, HIGHEST_SYSTEM_W = 50000;
 // A battery or a wall meter may take this long over a step, without saying so.
 static const int64_t CHIP_PATIENCE_NS = 5 * SECOND, SYSTEM_PATIENCE_NS = 90 * SECOND;
-// A counter's step may be older than the reading that shows it, so shorter times give no power.
-static const int64_t SHORTEST_NS = 50 * MS;
+// A counter's step may be this much older than the reading that shows it, unless it says more.
+static const int64_t STEP_NS = 50 * MS;
 
 struct rail_sum rail_sum_start(const struct channel *channel, int64_t period_ns) {
     bool is_slow = channel->component == COMPONENT_SYSTEM;
     int64_t patience_ns = max_ns(is_slow ? SYSTEM_PATIENCE_NS : CHIP_PATIENCE_NS,
                                  4 * max_ns(period_ns, channel->update_ns));
-    return (struct rail_sum){channel,        patience_ns,    channel->limit_w, .previous = NAN,
-                             .alive_ns = -1, .power_w = NAN, .has_hole = true};
+    return (struct rail_sum){.channel = channel,
+                             .patience_ns = patience_ns,
+                             .shortest_ns = period_ns / 2,
+                             .limit_w = channel->limit_w,
+                             .previous = NAN,
+                             .alive_ns = -1,
+                             .power_w = NAN,
+                             .has_hole = true};
 }
 
 static bool is_believable(const struct rail_sum *sum, double watts) {
@@ -70,10 +76,11 @@ static void add_count(struct rail_sum *sum, int64_t t_ns, double value) {
     double joules = gained * channel_joules_per_unit(channel);
     int64_t length_ns = t_ns - sum->previous_ns;
     if (is_believable(sum,
-                      joules / seconds_of(length_ns + max_ns(channel->update_ns, SHORTEST_NS)))) {
+                      joules / seconds_of(length_ns + max_ns(channel->update_ns, STEP_NS)))) {
         sum->energy_j += joules;
         sum->until_ns = sum->alive_ns = t_ns;
-        if (length_ns >= SHORTEST_NS)
+        sum->has_moved = true;
+        if (length_ns >= sum->shortest_ns)
             sum->power_w = joules / seconds_of(length_ns);
     } else { // a reset or a spike
         hold_power(sum, t_ns);
@@ -100,7 +107,8 @@ double rail_sum_take(struct rail_sum *sum, int64_t t_ns) {
     if (!is_alive(sum, t_ns))
         sum->power_w = NAN;
 
-    double joules = sum->has_hole || !is_alive(sum, t_ns) ? NAN : sum->energy_j;
+    bool is_known = !sum->has_hole && is_alive(sum, t_ns) && (sum->has_moved || !isnan(sum->power_w));
+    double joules = is_known ? sum->energy_j : NAN;
     sum->energy_j = 0;
     sum->has_hole = false;
     return joules;

@@ -7,9 +7,11 @@
 struct rail_sum {
     const struct channel *channel;
     int64_t patience_ns; // after so long without a sign of life, the sensor is taken for dead
+    int64_t shortest_ns; // of a time that gives a counter's power
     double limit_w;      // of the device, or 0
 
     double previous; // a counter's last reading, or NaN
+    bool has_moved;  // ever. A counter that has not may be dead
     int64_t previous_ns, alive_ns, until_ns;
     double power_w;  // NaN until it is known
     double energy_j; // not yet taken

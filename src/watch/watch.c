@@ -48,12 +48,27 @@ static int64_t local_day(int64_t unix_ms) {
     return date ? (date->tm_year + 1900) * 10000 + (date->tm_mon + 1) * 100 + date->tm_mday : 0;
 }
 
+// This machine's sensors say nothing of a server on another. A wall meter may be anywhere.
+static bool is_server_unmetered(const struct watch *watch) {
+    const struct session_plan *session = &watch->plan->session;
+    if (!session->server_url || session->settings.scope.count)
+        return false;
+
+    json_t *subject = subject_to_json(watch->discovery.options.subject);
+    bool is_remote = json_text_at(subject, "remote_through");
+    json_decref(subject);
+    return is_remote;
+}
+
 static void hear_server(struct watch *watch, struct tick *tick, struct live_snapshot *now) {
     tick->server = NO_ACTIVITY;
     if (!watch->poller) {
         tick->server.is_unloaded = meter_has_lost_process(watch->meter);
         return;
     }
+
+    if (isnan(tick->cpu_s) && is_server_unmetered(watch)) // a tunnel may have opened since the start
+        tick->energy_mj = NAN;
 
     struct server_facts facts;
     tick->server = poller_take(watch->poller, &facts);
@@ -174,17 +189,13 @@ static bool open_sensors(struct watch *watch, struct error *error) {
     return true;
 }
 
-// This machine's sensors say nothing of a server on another. A wall meter may be anywhere.
 static void drop_rails_if_remote(struct watch *watch, struct rail_choice *choice) {
-    struct source_options *options = &watch->discovery.options;
-    json_t *subject = options->subject ? subject_to_json(options->subject) : NULL;
-    if (json_text_at(subject, "remote_through") && !watch->plan->session.settings.scope.count) {
-        rail_choice_free(choice);
-        discovery_add_absence(&watch->discovery, COMPONENT_SYSTEM, "the server's energy",
-                              "the server is on another machine",
-                              "run the watch there, or name its wall meter with --scope");
-    }
-    json_decref(subject);
+    if (!is_server_unmetered(watch))
+        return;
+    rail_choice_free(choice);
+    discovery_add_absence(&watch->discovery, COMPONENT_SYSTEM, "the server's energy",
+                          "the server is on another machine",
+                          "run the watch there, or name its wall meter with --scope");
 }
 
 static bool choose_rails(struct watch *watch, const json_t *earlier, struct rail_choice *choice,

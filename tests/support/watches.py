@@ -16,7 +16,8 @@ def days_of(folder, *options):
 def latest(folder):
     """The last whole row, or zeros."""
     with contextlib.suppress(FileNotFoundError, ValueError):
-        header, *_, last, _ = (folder / "seconds.csv").read_text().split("\n")
+        whole = (folder / "seconds.csv").read_text("utf-8-sig").rpartition("\n")[0]
+        header, *_, last = whole.split()
         return dict(zip(header.split(","), (float(cell or "nan") for cell in last.split(","))))
     return dict.fromkeys(["row", "output_tokens", "energy_mj", "busy_ms", "unloaded_ms"], 0)
 
@@ -40,7 +41,7 @@ class Watch:
         self.process.send_signal(signal.SIGKILL if failure else signal.SIGTERM)
         self.said = self.process.communicate()[1]
         if not failure:
-            assert self.process.returncode in (0, -signal.SIGTERM), self.said
+            assert self.process.returncode == 0, self.said
             self.summary = days_of(self.folder)
             self.total = self.summary["total"]
 

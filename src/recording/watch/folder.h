@@ -27,8 +27,16 @@ bool watch_folder_save(struct watch_folder *folder, const struct history *histor
 // A new folder that was never described is left as it was found.
 void watch_folder_close(struct watch_folder *folder);
 
-// For the folder's own two files. The caller frees the path.
+// The rest is for the folder's own two files.
+
+// Where a file's last row ends. Anything after that is torn.
+struct rows_end {
+    int64_t bytes;
+    bool lacks_line_end;
+};
+
+// The caller frees it.
 char *watch_folder_path(const char *folder, enum tier tier, bool is_older);
-// Adds the file's rows, and sets `whole_bytes` to where the last of them ends.
+// Adds the file's rows.
 bool watch_folder_read_file(const char *path, enum tier tier, struct history *history,
-                            int64_t *whole_bytes, struct error *error);
+                            struct rows_end *end, struct error *error);

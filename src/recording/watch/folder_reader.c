@@ -49,33 +49,41 @@ static bool take_line(char *line, size_t length, enum tier tier, struct history 
 }
 
 static bool take_lines(char *bytes, size_t length, enum tier tier, struct history *history,
-                       int64_t *offset) {
-    bool starts_within_line = *offset > 0;
-    for (char *end; (end = memchr(bytes, '\n', length)); starts_within_line = false) {
-        size_t line_bytes = (size_t)(end - bytes) + 1;
+                       struct rows_end *end) {
+    bool starts_within_line = end->bytes > 0;
+    for (char *newline; (newline = memchr(bytes, '\n', length)); starts_within_line = false) {
+        size_t line_bytes = (size_t)(newline - bytes) + 1;
         if (!starts_within_line && !take_line(bytes, line_bytes - 1, tier, history))
             return false;
         bytes += line_bytes;
         length -= line_bytes;
-        *offset += (int64_t)line_bytes;
+        end->bytes += (int64_t)line_bytes;
     }
+
+    // A last line that has all its cells has whole totals, since they do not come last.
+    struct tally tally;
+    bytes[length] = '\0';
+    end->lacks_line_end = !starts_within_line && tally_parse(bytes, &tally) &&
+                          history_restore(history, tier, &tally);
+    if (end->lacks_line_end)
+        end->bytes += (int64_t)strlen(bytes);
     return true;
 }
 
 bool watch_folder_read_file(const char *path, enum tier tier, struct history *history,
-                            int64_t *whole_bytes, struct error *error) {
+                            struct rows_end *end, struct error *error) {
     char *bytes = NULL;
-    *whole_bytes = 0;
-    int status = read_end(path, READ_BYTES[tier], &bytes, whole_bytes);
-    if (tier == TIER_DAYS && *whole_bytes > 0)
+    *end = (struct rows_end){0};
+    int status = read_end(path, READ_BYTES[tier], &bytes, &end->bytes);
+    if (tier == TIER_DAYS && end->bytes > 0)
         status = UV_EFBIG;
 
     // Without the file of days, all earlier days would be taken for a part of the last one.
     bool ok = status >= 0 || (status == UV_ENOENT && tier != TIER_DAYS) ||
               FAIL(error, "cannot read %s: %s", path, os_error_text(status));
-    if (status > 0 && !take_lines(bytes, (size_t)status, tier, history, whole_bytes))
+    if (bytes && status > 0 && !take_lines(bytes, (size_t)status, tier, history, end))
         ok = FAIL(error, "%s is damaged: the line at byte %.0f is not a row that can come next",
-                  path, (double)*whole_bytes);
+                  path, (double)end->bytes);
     free(bytes);
     return ok;
 }
@@ -106,19 +114,34 @@ static bool read_tier(const char *folder, enum tier tier, struct history *histor
     char *older = watch_folder_path(folder, tier, true),
          *newer = watch_folder_path(folder, tier, false);
     bool ok =
-        (tier == TIER_DAYS || watch_folder_read_file(older, tier, history, &(int64_t){0}, error)) &&
-        watch_folder_read_file(newer, tier, history, &(int64_t){0}, error);
+        (tier == TIER_DAYS || watch_folder_read_file(older, tier, history, &(struct rows_end){0}, error)) &&
+        watch_folder_read_file(newer, tier, history, &(struct rows_end){0}, error);
     free(older);
     free(newer);
     return ok;
 }
 
+// Or two days would be taken for one.
+static bool has_end_of_day(const struct history *history, const struct tally *row,
+                           const struct tally *next) {
+    const struct tallies *ends = &history->tiers[TIER_DAYS];
+    if (row->day == next->day)
+        return true;
+    for (size_t i = ends->count; i-- > 0 && ends->items[i].number >= row->number;)
+        if (ends->items[i].number < next->number)
+            return true;
+    return false;
+}
+
 static bool is_consistent(const struct history *history) {
+    const struct tally *latest = &history->latest;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         const struct tallies *rows = &history->tiers[tier];
-        if (rows->count && ARRAY_LAST(rows)->number != history->latest.number &&
-            !tally_follows(&history->latest, ARRAY_LAST(rows)))
-            return false;
+        for (size_t i = 0; i < rows->count && rows->items[i].number < latest->number; i++) {
+            const struct tally *row = &rows->items[i], *next = i + 1 < rows->count ? row + 1 : latest;
+            if (!tally_follows(next, row) || (tier != TIER_DAYS && !has_end_of_day(history, row, next)))
+                return false;
+        }
     }
     return true;
 }
@@ -143,5 +166,5 @@ bool watch_folder_read(const char *path, struct history *history, struct error *
            read_tier(path, TIER_MINUTES, history, error) &&
            read_tier(path, TIER_DAYS, history, error) &&
            (is_consistent(history) ||
-            FAIL(error, "%s is damaged: the totals in its files contradict each other", path));
+            FAIL(error, "%s is damaged: its files of days, minutes and seconds do not fit together", path));
 }

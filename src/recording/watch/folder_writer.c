@@ -13,8 +13,8 @@
 struct tier_file {
     char *path, *older_path;
     int fd;
-    int64_t bytes;        // of its whole lines
-    int64_t saved_number; // of the last row among them
+    struct rows_end end;
+    int64_t saved_number; // of its last row
     bool needs_sync;
 };
 
@@ -34,7 +34,7 @@ static int finish(uv_fs_t *request, int status) {
 
 static int cut_torn_line(const struct tier_file *file) {
     uv_fs_t request;
-    return finish(&request, uv_fs_ftruncate(NULL, &request, file->fd, file->bytes, NULL));
+    return finish(&request, uv_fs_ftruncate(NULL, &request, file->fd, file->end.bytes, NULL));
 }
 
 static int open_file(struct tier_file *file) {
@@ -60,7 +60,7 @@ static int rotate(struct tier_file *file) {
         return status;
 
     os_close_and_clear(&file->fd);
-    file->bytes = 0;
+    file->end = (struct rows_end){0};
     return 0;
 }
 
@@ -70,7 +70,7 @@ static int append(struct tier_file *file, const struct text *lines) {
         uv_fs_t request;
         uv_buf_t from = uv_buf_init(lines->data + done, (unsigned)(lines->length - done));
         status = finish(&request, uv_fs_write(NULL, &request, file->fd, &from, 1,
-                                              file->bytes + (int64_t)done, NULL));
+                                              file->end.bytes + (int64_t)done, NULL));
         if (status == 0)
             status = UV_EIO;
     }
@@ -79,7 +79,7 @@ static int append(struct tier_file *file, const struct text *lines) {
         cut_torn_line(file);
         return status;
     }
-    file->bytes += (int64_t)lines->length;
+    file->end = (struct rows_end){file->end.bytes + (int64_t)lines->length};
     file->needs_sync = true;
     return 0;
 }
@@ -92,13 +92,15 @@ static int save_tier(struct watch_folder *folder, enum tier tier, const struct t
     if (first == rows->count)
         return 0;
 
-    int status = tier != TIER_DAYS && file->bytes >= WATCH_FILE_BYTES ? rotate(file) : 0;
+    int status = tier != TIER_DAYS && file->end.bytes >= WATCH_FILE_BYTES ? rotate(file) : 0;
     if (status < 0)
         return status;
 
     text_clear(&folder->lines);
-    if (file->bytes == 0)
+    if (file->end.bytes == 0)
         tally_add_header(&folder->lines);
+    if (file->end.lacks_line_end)
+        text_add(&folder->lines, "\n");
     for (size_t i = first; i < rows->count; i++)
         tally_add_line(&rows->items[i], &folder->lines);
 
@@ -208,7 +210,7 @@ static bool open_tier(struct watch_folder *folder, enum tier tier, const struct 
     struct tier_file *file = &folder->files[tier];
     struct history unused = {0};
     bool ok =
-        !history->run || watch_folder_read_file(file->path, tier, &unused, &file->bytes, error);
+        !history->run || watch_folder_read_file(file->path, tier, &unused, &file->end, error);
     history_free(&unused);
 
     if (history->tiers[tier].count)

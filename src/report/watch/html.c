@@ -8,7 +8,7 @@
 #include "draw/plot.h"
 #include "report/watch/watch.h"
 
-enum { CHART_HEIGHT_PX = 150, MOST_CHARTED_DAYS = 92, MOST_DATE_LABELS = 4 };
+enum { CHART_HEIGHT_PX = 150, MOST_CHARTED_DAYS = 92, MOST_DATE_LABELS = 4, MOST_LEVELS = 150 };
 // The path's own units, across and down.
 enum { PATH_SIZE = 2000 };
 
@@ -28,40 +28,68 @@ static double value_of(const struct watch_point *point, const struct chart *char
     return value;
 }
 
-// Each point is a level over its own time. The line breaks where nothing was watched.
-static void write_line(const struct plot *plot, const struct watch_points *points,
-                       const struct chart *chart, struct text *out) {
+// A value over a stretch of time, which is given as ages.
+struct level {
+    double from_s, to_s, value;
+};
+
+struct levels {
+    ARRAY_OF(struct level);
+};
+
+static bool goes_on(const struct level *before, const struct level *next) {
+    return before->to_s - next->from_s < (next->from_s - next->to_s) / 2;
+}
+
+// More levels than a chart has room for would paint it over, so neighbours are averaged.
+static struct levels levels_of(const struct watch_points *points, const struct chart *chart) {
+    struct levels levels = {0};
+    for (size_t i = 0; i < points->count; i++) {
+        const struct watch_point *point = &points->items[i];
+        struct level next = {point->age_s + point->duration_s, point->age_s, value_of(point, chart)};
+        struct level *last = levels.count ? ARRAY_LAST(&levels) : NULL;
+        if (isnan(next.value))
+            continue;
+
+        if (last && goes_on(last, &next) && i % (points->count / MOST_LEVELS + 1) != 0) {
+            last->to_s = next.to_s;
+            last->value += (next.value - last->value) * point->duration_s / (last->from_s - last->to_s);
+        } else {
+            ARRAY_PUSH(&levels, next);
+        }
+    }
+    return levels;
+}
+
+// It breaks where nothing was watched.
+static void write_line(const struct plot *plot, const struct levels *levels, int colour,
+                       struct text *out) {
     markup_addf(out,
                 "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\" overflow=\"visible\">"
                 "<path class=\"trace c%d\" d=\"",
-                PATH_SIZE, PATH_SIZE, (int)(chart - CHARTS));
+                PATH_SIZE, PATH_SIZE, colour);
 
-    double joined_age_s = NAN;
-    for (size_t i = 0; i < points->count; i++) {
-        const struct watch_point *point = &points->items[i];
-        double value = value_of(point, chart), start_age_s = point->age_s + point->duration_s;
-        if (isnan(value))
-            continue;
-
-        double y = (100 - axis_pct(&plot->y, value)) * PATH_SIZE / 100;
-        if (joined_age_s - start_age_s < point->duration_s / 2)
+    for (size_t i = 0; i < levels->count; i++) {
+        const struct level *level = &levels->items[i];
+        double y = (100 - axis_pct(&plot->y, level->value)) * PATH_SIZE / 100;
+        if (i > 0 && goes_on(level - 1, level))
             text_addf(out, "V%.0f", y);
         else
-            text_addf(out, "M%.0f %.0f", axis_pct(&plot->x, -start_age_s) * PATH_SIZE / 100, y);
-        text_addf(out, "H%.0f", axis_pct(&plot->x, -point->age_s) * PATH_SIZE / 100);
-        joined_age_s = point->age_s;
+            text_addf(out, "M%.0f %.0f", axis_pct(&plot->x, -level->from_s) * PATH_SIZE / 100, y);
+        text_addf(out, "H%.0f", axis_pct(&plot->x, -level->to_s) * PATH_SIZE / 100);
     }
     text_add(out, "\"/></svg>");
 }
 
 static void write_chart(const struct watch_points *points, const struct chart *chart,
                         struct text *out) {
+    struct levels levels = levels_of(points, chart);
     double low = NAN, high = NAN;
-    for (size_t i = 0; i < points->count; i++) {
-        low = fmin(low, value_of(&points->items[i], chart));
-        high = fmax(high, value_of(&points->items[i], chart));
+    for (size_t i = 0; i < levels.count; i++) {
+        low = fmin(low, levels.items[i].value);
+        high = fmax(high, levels.items[i].value);
     }
-    if (isnan(high))
+    if (levels.count == 0)
         return;
 
     const struct plot plot = {
@@ -70,8 +98,9 @@ static void write_chart(const struct watch_points *points, const struct chart *c
                               : axis_around(low - 1, high + 1, 3),
         "before the last reading", chart->title, CHART_HEIGHT_PX};
     plot_begin(&plot, out);
-    write_line(&plot, points, chart, out);
+    write_line(&plot, &levels, (int)(chart - CHARTS), out);
     plot_end(NULL, out);
+    free(levels.items);
 }
 
 void watch_write_charts(const char *title, const struct watch_points *points, struct text *out) {
@@ -167,8 +196,10 @@ static void write_cards(const struct watch_figures *total, struct text *out) {
     text_add(out, "<div class=\"cards\">");
     write_card("Energy", energy_bound, watch_show_kwh(total->energy_j), "kWh", watched, out);
     write_card("Cost", energy_bound, watch_show_cost(total->cost), "", "of that energy", out);
-    write_card("Tokens", total->may_lack_tokens ? "≥" : "", show_number(total->tokens), "",
-               "of output", out);
+    bool is_millions = total->tokens >= 1e6;
+    write_card("Tokens", total->may_lack_tokens ? "≥" : "",
+               is_millions ? show_number(total->tokens / 1e6) : watch_show_count(total->tokens),
+               is_millions ? "million" : "", "of output", out);
     write_card("Per token", total->may_lack_tokens ? "≤" : "", show_number(total->j_per_token), "J",
                "with the idle time", out);
     write_card("Idle", "", show_number(total->idle_share_pct), "%", "of the energy", out);

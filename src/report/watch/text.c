@@ -14,6 +14,13 @@ struct shown watch_show_date(int64_t day) {
     return date;
 }
 
+struct shown watch_show_count(double count) {
+    struct shown shown = {""};
+    if (!isnan(count))
+        snprintf(shown.text, sizeof shown.text, "%.0f", count);
+    return shown;
+}
+
 // Three digits, but no more than six decimals.
 static struct shown show_small(double value, int least_decimals) {
     struct shown shown = {""};
@@ -42,9 +49,7 @@ static void add_bounded(struct grid *grid, struct shown figure, bool is_bound, c
 }
 
 static void add_row(struct grid *grid, const char *name, const struct watch_figures *day) {
-    struct shown tokens = {""}, idle = {""};
-    if (!isnan(day->tokens))
-        snprintf(tokens.text, sizeof tokens.text, "%.0f", day->tokens);
+    struct shown idle = {""};
     if (!isnan(day->idle_share_pct))
         snprintf(idle.text, sizeof idle.text, "%.0f%%", day->idle_share_pct);
 
@@ -53,7 +58,7 @@ static void add_row(struct grid *grid, const char *name, const struct watch_figu
     grid_add(grid, show_seconds(day->busy_s).text);
     add_bounded(grid, watch_show_kwh(day->energy_j), day->may_lack_energy, "≥");
     add_bounded(grid, watch_show_cost(day->cost), day->may_lack_energy, "≥");
-    add_bounded(grid, tokens, day->may_lack_tokens, "≥");
+    add_bounded(grid, watch_show_count(day->tokens), day->may_lack_tokens, "≥");
     add_bounded(grid, show_number(day->j_per_token), day->may_lack_tokens, "≤");
     grid_add(grid, idle.text);
 }

@@ -23,6 +23,7 @@ void watch_write_days(const struct watch_summary *summary, struct text *out);
 // The parts that the formats share. Each is empty for NaN.
 
 struct shown watch_show_date(int64_t day);
+struct shown watch_show_count(double count);
 struct shown watch_show_kwh(double joules);
 struct shown watch_show_cost(double cost);
 // The caller frees it.

@@ -9,12 +9,13 @@ import footprint
 import growth
 import latency
 import relay
+import watching
 from measure import SCRATCH, Row
 
 # The recorder whose memory is watched runs beside the second group, which it cannot disturb.
 QUIET_PARTS = [footprint.cpu, footprint.sensors, footprint.processes, footprint.llama]
-QUIET_PARTS += [latency.marks, latency.worker, latency.wrapping, relay.relay]
-HEAVY_PARTS = [latency.passing, growth.report, growth.growth]
+QUIET_PARTS += [latency.marks, latency.worker, latency.wrapping, relay.relay, watching.watch]
+HEAVY_PARTS = [latency.passing, growth.report, growth.growth, watching.month]
 NAMES = [*(part.__name__ for part in QUIET_PARTS + HEAVY_PARTS), "memory"]
 
 

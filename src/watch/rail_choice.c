@@ -21,8 +21,8 @@ static void sample_free(struct sample *sample) {
 static bool has_silent_rail(const struct rails *rails) {
     for (size_t i = 0; i < rails->count; i++) {
         const struct rail *rail = &rails->items[i];
-        if (rail->was_wanted && rail->state != RAIL_ASLEEP && rail->state != RAIL_STALLED && !rail->series.channel->may_rest &&
-            !(curve_mean_watts(&rail->curve) > 0))
+        if (rail->was_wanted && rail->state != RAIL_ASLEEP && rail->state != RAIL_STALLED &&
+            !rail->series.channel->may_rest && !(curve_mean_watts(&rail->curve) > 0))
             return true;
     }
     return false;

@@ -75,8 +75,7 @@ static void add_count(struct rail_sum *sum, int64_t t_ns, double value) {
     double gained = value - sum->previous + (value < sum->previous ? channel->range : 0);
     double joules = gained * channel_joules_per_unit(channel);
     int64_t length_ns = t_ns - sum->previous_ns;
-    if (is_believable(sum,
-                      joules / seconds_of(length_ns + max_ns(channel->update_ns, STEP_NS)))) {
+    if (is_believable(sum, joules / seconds_of(length_ns + max_ns(channel->update_ns, STEP_NS)))) {
         sum->energy_j += joules;
         sum->until_ns = sum->alive_ns = t_ns;
         sum->has_moved = true;
@@ -107,7 +106,8 @@ double rail_sum_take(struct rail_sum *sum, int64_t t_ns) {
     if (!is_alive(sum, t_ns))
         sum->power_w = NAN;
 
-    bool is_known = !sum->has_hole && is_alive(sum, t_ns) && (sum->has_moved || !isnan(sum->power_w));
+    bool is_known =
+        !sum->has_hole && is_alive(sum, t_ns) && (sum->has_moved || !isnan(sum->power_w));
     double joules = is_known ? sum->energy_j : NAN;
     sum->energy_j = 0;
     sum->has_hole = false;

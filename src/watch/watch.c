@@ -67,7 +67,8 @@ static void hear_server(struct watch *watch, struct tick *tick, struct live_snap
         return;
     }
 
-    if (isnan(tick->cpu_s) && is_server_unmetered(watch)) // a tunnel may have opened since the start
+    if (isnan(tick->cpu_s) &&
+        is_server_unmetered(watch)) // a tunnel may have opened since the start
         tick->energy_mj = NAN;
 
     struct server_facts facts;

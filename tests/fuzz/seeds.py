@@ -219,6 +219,12 @@ def seeds(scratch):
         ],
         "recording": recordings(scratch),
         "relayed": relayed(),
+        "watch": [
+            (TESTS / "recordings/format-2-watch/days.csv").read_text(),
+            "llamacpp:tokens_predicted_total 7\nllamacpp:requests_processing 1\f"
+            '[{"id_task":1,"is_processing":true,"next_token":[{"n_decoded":3}]}]\f'
+            'vllm:generation_tokens_total{a="}"} 1.2e+06\f[]',
+        ],
         "redaction": [
             "run\n-qo\nout\n--arm=a=b\n--env\nA_KEY=k3y\n--\nllama-bench\n-m\n/x/m.gguf\n-pSECRET",
             "soak\n--url\nhttps://me:pw@host/?api_key=1\n--label\nx=C:\\a\n--phase=a=b",

@@ -63,8 +63,8 @@ static bool take_lines(char *bytes, size_t length, enum tier tier, struct histor
     // A last line that has all its cells has whole totals, since they do not come last.
     struct tally tally;
     bytes[length] = '\0';
-    end->lacks_line_end = !starts_within_line && tally_parse(bytes, &tally) &&
-                          history_restore(history, tier, &tally);
+    end->lacks_line_end =
+        !starts_within_line && tally_parse(bytes, &tally) && history_restore(history, tier, &tally);
     if (end->lacks_line_end)
         end->bytes += (int64_t)strlen(bytes);
     return true;
@@ -113,9 +113,9 @@ static bool read_tier(const char *folder, enum tier tier, struct history *histor
                       struct error *error) {
     char *older = watch_folder_path(folder, tier, true),
          *newer = watch_folder_path(folder, tier, false);
-    bool ok =
-        (tier == TIER_DAYS || watch_folder_read_file(older, tier, history, &(struct rows_end){0}, error)) &&
-        watch_folder_read_file(newer, tier, history, &(struct rows_end){0}, error);
+    bool ok = (tier == TIER_DAYS ||
+               watch_folder_read_file(older, tier, history, &(struct rows_end){0}, error)) &&
+              watch_folder_read_file(newer, tier, history, &(struct rows_end){0}, error);
     free(older);
     free(newer);
     return ok;
@@ -138,8 +138,10 @@ static bool is_consistent(const struct history *history) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         const struct tallies *rows = &history->tiers[tier];
         for (size_t i = 0; i < rows->count && rows->items[i].number < latest->number; i++) {
-            const struct tally *row = &rows->items[i], *next = i + 1 < rows->count ? row + 1 : latest;
-            if (!tally_follows(next, row) || (tier != TIER_DAYS && !has_end_of_day(history, row, next)))
+            const struct tally *row = &rows->items[i],
+                               *next = i + 1 < rows->count ? row + 1 : latest;
+            if (!tally_follows(next, row) ||
+                (tier != TIER_DAYS && !has_end_of_day(history, row, next)))
                 return false;
         }
     }
@@ -166,5 +168,6 @@ bool watch_folder_read(const char *path, struct history *history, struct error *
            read_tier(path, TIER_MINUTES, history, error) &&
            read_tier(path, TIER_DAYS, history, error) &&
            (is_consistent(history) ||
-            FAIL(error, "%s is damaged: its files of days, minutes and seconds do not fit together", path));
+            FAIL(error, "%s is damaged: its files of days, minutes and seconds do not fit together",
+                 path));
 }

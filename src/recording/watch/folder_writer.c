@@ -209,8 +209,7 @@ static bool open_tier(struct watch_folder *folder, enum tier tier, const struct 
                       struct error *error) {
     struct tier_file *file = &folder->files[tier];
     struct history unused = {0};
-    bool ok =
-        !history->run || watch_folder_read_file(file->path, tier, &unused, &file->end, error);
+    bool ok = !history->run || watch_folder_read_file(file->path, tier, &unused, &file->end, error);
     history_free(&unused);
 
     if (history->tiers[tier].count)

@@ -46,14 +46,16 @@ static struct levels levels_of(const struct watch_points *points, const struct c
     struct levels levels = {0};
     for (size_t i = 0; i < points->count; i++) {
         const struct watch_point *point = &points->items[i];
-        struct level next = {point->age_s + point->duration_s, point->age_s, value_of(point, chart)};
+        struct level next = {point->age_s + point->duration_s, point->age_s,
+                             value_of(point, chart)};
         struct level *last = levels.count ? ARRAY_LAST(&levels) : NULL;
         if (isnan(next.value))
             continue;
 
         if (last && goes_on(last, &next) && i % (points->count / MOST_LEVELS + 1) != 0) {
             last->to_s = next.to_s;
-            last->value += (next.value - last->value) * point->duration_s / (last->from_s - last->to_s);
+            last->value +=
+                (next.value - last->value) * point->duration_s / (last->from_s - last->to_s);
         } else {
             ARRAY_PUSH(&levels, next);
         }

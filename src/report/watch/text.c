@@ -114,7 +114,9 @@ static void describe_idle(const struct watch_summary *summary, struct text *line
         text_addf(line, ": %s at %s W while ready for requests", show_seconds(total->idle_s).text,
                   show_number(total->idle_w).text);
     if (total->unloaded_s > 0)
-        text_addf(line, ", and %s with no model loaded", show_seconds(total->unloaded_s).text);
+        text_addf(line, "%s %s with no model loaded",
+                  isnan(total->idle_w) ? ", including" : ", and",
+                  show_seconds(total->unloaded_s).text);
 }
 
 static void describe_tokens(const struct watch_summary *summary, struct text *line) {

@@ -95,7 +95,16 @@ def test_prometheus_may_know_an_open_listener_by_any_name(home, port):
         assert ask(watch.port, "/", Host="gpu1.example:9450")[0] == 403
         assert ask(watch.port, "/", Host="192.0.2.1:9450")[0] == 200
         assert ask(watch.port, "/", Host=socket.gethostname())[0] == 200
-        assert not [name for name in watch.metrics() if re.search("joules|watts|celsius", name)]
+
+
+def test_what_cannot_be_measured_has_no_metric(home, port):
+    with watching(home / "w", f"127.0.0.1:{port}") as watch:
+        metrics = watch.wait_for("watched_seconds_total", 0.1)
+        page = ask(watch.port, "/")[1]
+    assert not [name for name in metrics if re.search("joules|watts|celsius|cost", name)]
+    assert metrics["unmetered_seconds_total"] == metrics["watched_seconds_total"]
+    assert metrics["uncounted_seconds_total"] <= metrics["watched_seconds_total"]
+    assert "not measured" in page and not re.search(r"\bnan\b", page)
 
 
 def test_it_only_reads(watch):

@@ -32,8 +32,8 @@ static void write_states(struct exposition *to, double busy, double idle, double
 }
 
 // In the recording's whole milliseconds. A counter that fell by a rounding error would look reset.
-static double time_besides(const struct watch_figures *total, double part_s) {
-    return round(1000 * fabs(total->duration_s - part_s)) / 1000;
+static double unmetered_s(const struct watch_figures *total) {
+    return round(1000 * (total->duration_s - total->metered_s)) / 1000;
 }
 
 static void write_totals(struct exposition *to, const struct watch_figures *total) {
@@ -52,10 +52,9 @@ static void write_totals(struct exposition *to, const struct watch_figures *tota
     write_states(to, total->busy_s, total->idle_s, total->unloaded_s);
 
     write_counter(to, "watched_seconds_total", total->duration_s, "The time that was watched.");
-    write_counter(to, "unmetered_seconds_total", time_besides(total, total->metered_s),
+    write_counter(to, "unmetered_seconds_total", unmetered_s(total),
                   "The part of it whose energy is unknown.");
-    write_counter(to, "uncounted_seconds_total",
-                  time_besides(total, total->counted_s - total->inexact_s),
+    write_counter(to, "uncounted_seconds_total", total->inexact_s,
                   "The part of it in which tokens may have been missed.");
 }
 

@@ -66,6 +66,43 @@ static void choose_scope(struct arm *arm) {
     string_index_free(&scopes);
 }
 
+// Agreements with different references cannot share a column, so the first one found counts. A
+// reference alone is compared with nothing.
+static void choose_agreements(struct comparison *comparison) {
+    struct arm *arms = comparison->arms.items;
+    const char *id = NULL;
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        for (size_t j = 0; !id && j < arms[i].runs.count; j++)
+            if (*arms[i].runs.items[j].reference_id && !arms[i].runs.items[j].is_reference)
+                id = arms[i].runs.items[j].reference_id;
+
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        for (size_t j = 0; j < arms[i].runs.count; j++) {
+            const struct compared_run *run = &arms[i].runs.items[j];
+            if (run->quality_gap)
+                arms[i].quality_gap = run->quality_gap;
+            if (!arms[i].agreement && string_equal(run->reference_id, id)) {
+                arms[i].agreement = &run->agreement;
+                arms[i].is_reference = run->is_reference;
+            }
+        }
+    }
+}
+
+// A bench's model is known by its file's name. NULL for any other arm; the caller frees it.
+static char *name_model(const struct arm *arm) {
+    const char *model = json_text_at(arm->values, "model");
+    bool is_bench = string_equal(arm->command.count ? arm->command.items[0] : NULL, "bench") ||
+                    (arm->runs.count && arm->runs.items->is_bench);
+    if (!is_bench || !model || json_object_size(arm->values) > 1 ||
+        !string_starts(arm->name, "model="))
+        return NULL;
+
+    if (!string_ends(model, ".gguf"))
+        return abridge(model);
+    return string_slice(path_basename(model), strlen(path_basename(model)) - strlen(".gguf"));
+}
+
 // Names that have become equal to one in `taken` get the arm's number.
 static void shorten_name(struct arm *arm, struct string_index *taken) {
     struct text name = {0};
@@ -82,6 +119,13 @@ static void shorten_name(struct arm *arm, struct string_index *taken) {
         free(abridged);
     }
     text_add(&name, rest);
+
+    char *model = name_model(arm);
+    if (model && *model) {
+        text_clear(&name);
+        text_add(&name, model);
+    }
+    free(model);
 
     if (!string_index_add(taken, name.data))
         text_addf(&name, " (%zu)", arm->index + 1);
@@ -101,6 +145,8 @@ bool comparison_judge(struct comparison *comparison, struct error *error) {
     }
     string_index_free(&names);
 
+    choose_agreements(comparison);
+    questions_align_tasks(comparison);
     if (!rows_collect(comparison, error))
         return false;
 
@@ -110,6 +156,7 @@ bool comparison_judge(struct comparison *comparison, struct error *error) {
     }
     ratios_judge(comparison);
     curve_collect(comparison);
+    choice_make(comparison);
     warnings_pass_on(comparison);
     if (comparison->plan->has_gate)
         gate_decide(comparison);

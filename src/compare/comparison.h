@@ -6,6 +6,7 @@
 #include "base/knee.h"
 #include "base/stats.h"
 #include "base/string_index.h"
+#include "compare/choice.h"
 #include "compare/run.h"
 
 // All of a comparison's intervals hold together with this confidence.
@@ -60,6 +61,11 @@ struct arm {
     struct {
         ARRAY_OF(struct unfairness);
     } unfair;
+
+    const struct agreement *agreement; // with the one reference of the comparison, or NULL
+    bool is_reference;
+    const char *quality_gap;     // as in one of its runs
+    const struct arm *beaten_by; // one that is clearly better, and loses nothing; or NULL
 };
 
 enum verdict {
@@ -189,6 +195,7 @@ struct comparison {
     size_t interval_count;
     struct warnings warnings; // the runs' own, one of each kind; the subject says whose
     struct sweep_curve curve;
+    struct choice choice;
     struct gate gate;
 };
 
@@ -203,6 +210,8 @@ bool baseline_choose(struct comparison *comparison, struct error *error);
 void redact_arms(struct comparison *comparison, struct redaction *redaction);
 // It takes the steps below.
 bool comparison_judge(struct comparison *comparison, struct error *error);
+// Scores every bench on the tasks that all of them answered.
+void questions_align_tasks(struct comparison *comparison);
 // Fails on a word in `only` that names nothing.
 bool rows_collect(struct comparison *comparison, struct error *error);
 void work_compare(const struct comparison *comparison, struct arm *arm);
@@ -231,6 +240,32 @@ void work_list_tokens(const struct comparison *comparison, const struct arm *arm
                       struct text *list);
 // Adds the code of every kind of unfairness.
 void fairness_list_codes(struct strings *codes);
+
+// Whether this figure of any two arms can have a ratio.
+bool arms_do_alike(const struct comparison *comparison, const struct row *row,
+                   const struct arm *arm, const struct arm *other);
+// As if `other` were the baseline, with an interval that is wrong with the chance `alpha`, or none.
+struct ratio ratio_between(const struct comparison *comparison, const struct row *row,
+                           const struct arm *arm, const struct arm *other, double alpha);
+
+// Sums over the questions that two arms were both asked. One that only some runs of an arm got
+// right counts in part.
+struct paired_answers {
+    size_t questions;
+    double our_right, their_right;
+    double disagreement; // the squared differences
+};
+
+// These take a row of accuracy.
+struct paired_answers questions_pair(const struct row *row, const struct arm *arm,
+                                     const struct arm *other);
+struct score questions_score(const struct row *row, const struct arm *arm);
+
+// The standard error of the difference in right answers. It is McNemar's, with one more
+// disagreement, so that a few answers that all agree do not pass for certainty.
+static inline double paired_answers_error(struct paired_answers pairs) {
+    return sqrt(pairs.disagreement + 1);
+}
 
 struct mean_interval {
     double low, high;

@@ -5,6 +5,7 @@
 
 #include "analysis/readings.h"
 #include "compare/run.h"
+#include "report/setup.h"
 
 // The clock of a device that was never this busy says nothing about the work.
 static const double BUSY_PCT = 50;
@@ -59,6 +60,34 @@ static void read_clock_settings(json_t *facts, const json_t *run) {
             text_add_itemf(&locks, ", ", "%s at %g MHz", json_text_at(setting, "device"),
                            json_number_at(setting, "locked_mhz"));
     put_owned(facts, "lock", locks.data);
+}
+
+// The last of the command's options counts, and llama-server's default is f16.
+static const char *cache_type(const struct summary *summary, const char *const *options) {
+    const struct strings *command = &summary->recording->command;
+    const char *type = NULL;
+    if (command->count && string_starts(program_name(command->items[0]).text, "llama-"))
+        type = "f16";
+    for (size_t i = 1; i + 1 < command->count; i++)
+        if (string_among(command->items[i], options))
+            type = command->items[i + 1];
+    return type;
+}
+
+static void read_engine(json_t *facts, const struct summary *summary) {
+    const json_t *info = summary->recording->requests.info;
+    put_known(facts, "engine", summary->timeline.engine);
+    put_known(facts, "version", setup_engine_version(summary));
+    put_known(facts, "chat template", json_text_at(info, "template_hash"));
+    put_known(facts, "cache of keys",
+              cache_type(summary, (const char *[]){"-ctk", "--cache-type-k", NULL}));
+    put_known(facts, "cache of values",
+              cache_type(summary, (const char *[]){"-ctv", "--cache-type-v", NULL}));
+
+    static const char *const counts[] = {"context", "slots"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (json_number_at(info, counts[i]) > 0)
+            put_owned(facts, counts[i], string_format("%.0f", json_number_at(info, counts[i])));
 }
 
 static void read_soak_plan(json_t *facts, const struct recording *recording) {
@@ -142,7 +171,7 @@ static void read_soak(struct compared_run *run, const struct summary *summary) {
     double count = (double)soak->whole.count, failed = (double)soak->whole.failed;
     run->is_soak = true;
     run->is_under_load = soak->is_load;
-    run->conditions[CONDITION_EXACT_PCT] = soak->accuracy.exact.pct;
+    run->conditions[CONDITION_RIGHT_PCT] = soak->accuracy.right.pct;
     run->conditions[CONDITION_FAILED_PCT] = 100 * failed / count;
     run->conditions[CONDITION_ANSWER_TOKENS] = soak->mean_output_tokens;
     run->conditions[CONDITION_SCORED_ANSWERS] = (double)soak->accuracy.count;
@@ -163,11 +192,15 @@ void run_read_conditions(struct compared_run *run, const struct summary *summary
     if (!recording->subject.remote_through) // or it describes the client
         read_machine(run->facts[FACTS_MACHINE], recording->run);
     read_clock_settings(run->facts[FACTS_CLOCKS], recording->run);
+    read_engine(run->facts[FACTS_ENGINE], summary);
+    run->is_bench = summary->bench;
     if (summary->soak)
         read_soak(run, summary);
 
     run->conditions[CONDITION_CACHED_PCT] =
         100 * readings_at_start(summary, CHANNEL_MODEL_RESIDENT) / model_size_bytes(recording);
+    if (model_size_bytes(recording) > 0)
+        run->conditions[CONDITION_SIZE_BYTES] = model_size_bytes(recording);
     run->conditions[CONDITION_START_C] =
         json_number_at(json_object_get(recording->run, "machine"), "start_temperature_c");
     run->conditions[CONDITION_CPU_MHZ] = top_clock_mhz(summary, COMPONENT_CPU);
@@ -175,14 +208,6 @@ void run_read_conditions(struct compared_run *run, const struct summary *summary
     run->counts_shared_pages_twice = counts_shared_pages_twice(recording);
     for (size_t i = 0; i < summary->warnings.count; i++)
         run->was_throttled |= summary->warnings.items[i].kind == WARNING_THROTTLED;
-}
-
-// FNV-1a.
-static uint64_t hash_of(const char *text) {
-    uint64_t hash = UINT64_C(14695981039346656037);
-    for (const char *at = text; at && *at; at++)
-        hash = (hash ^ (unsigned char)*at) * UINT64_C(1099511628211);
-    return hash;
 }
 
 static int compare_hashes(const void *a, const void *b) {
@@ -194,7 +219,7 @@ void run_hash_prompts(struct compared_run *run, const struct recording *recordin
     const struct prompts *prompts = &recording->requests.prompts;
     run->prompts.planned = json_number_at(recording_soak_plan(recording), "prompts");
     for (size_t i = 0; i < prompts->count; i++)
-        ARRAY_PUSH(&run->prompts, hash_of(prompts->items[i].text));
+        ARRAY_PUSH(&run->prompts, string_hash(prompts->items[i].text));
     if (prompts->count)
         qsort(run->prompts.items, prompts->count, sizeof *run->prompts.items, compare_hashes);
 }

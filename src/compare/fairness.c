@@ -82,7 +82,7 @@ static void check_temperature(struct pair *pair) {
 }
 
 static void check_accuracy(struct pair *pair) {
-    compare_medians(pair, CONDITION_EXACT_PCT, ANSWER_POINTS, 1, "%");
+    compare_medians(pair, CONDITION_RIGHT_PCT, ANSWER_POINTS, 1, "%");
 }
 
 static void check_failures(struct pair *pair) {
@@ -101,7 +101,9 @@ static void compare_facts(struct pair *pair, enum facts facts) {
         char *ours = arm_list_fact(pair->arm, facts, key);
         char *theirs = arm_list_fact(pair->baseline, facts, key);
         bool is_intended = facts == FACTS_LOAD && load_differs_by_design(pair->arm, key);
-        if (!is_intended && !string_equal(ours, theirs))
+        bool is_unknown =
+            facts == FACTS_ENGINE && (string_equal(ours, "none") || string_equal(theirs, "none"));
+        if (!is_intended && !is_unknown && !string_equal(ours, theirs))
             add_difference(pair, "%s: %s against %s", key, ours, theirs);
         free(ours);
         free(theirs);
@@ -135,6 +137,10 @@ static void check_soak_tokens(struct pair *pair) {
 
 static void check_machine(struct pair *pair) {
     compare_facts(pair, FACTS_MACHINE);
+}
+
+static void check_engine(struct pair *pair) {
+    compare_facts(pair, FACTS_ENGINE);
 }
 
 static void check_load(struct pair *pair) {
@@ -211,6 +217,8 @@ static const struct {
      "So memory has no ratio. Record that side again."},
     {WARNING_MACHINE, check_machine, "The machine differs from the baseline's",
      "So the ratios compare the machines too."},
+    {WARNING_ENGINE, check_engine, "The engine differs from the baseline's",
+     "So the figures compare that too."},
     {WARNING_CLOCKS, check_clocks, "The clocks differ from the baseline's",
      "Unless that is what you want to compare, fix them with --lock-clocks."},
     {WARNING_THROTTLED, check_throttling, "Only one side was throttled",
@@ -234,7 +242,7 @@ static const struct {
     {WARNING_SOAK_PLAN, check_soak_plan, "The soak differs from the baseline's",
      "Speed depends on the prompts, and on how long the machine had to heat up. Give both sides "
      "the same --data, --seed and --requests."},
-    {WARNING_ACCURACY, check_accuracy, "The share of exact answers differs from the baseline's",
+    {WARNING_ACCURACY, check_accuracy, "The share of right answers differs from the baseline's",
      "Weigh any gain in speed against that."},
     {WARNING_FAILED_REQUESTS, check_failures,
      "The share of failed requests differs from the baseline's",

@@ -10,9 +10,9 @@
 
 // A summary has these for each set of prompts, and so not among the soak's own figures.
 static const struct figure ACCURACY_FIGURES[] = {
-    {"accuracy_pct", FIGURE_FIELD(struct accuracy, exact.pct), UNIT_PERCENT, "Exact answers",
+    {"accuracy_pct", FIGURE_FIELD(struct accuracy, right.pct), UNIT_PERCENT, "Right answers",
      MORE_IS_BETTER,
-     .compare = {.topic = "accuracy", .more = "more exact answers", .less = "fewer exact answers"}},
+     .compare = {.topic = "accuracy", .more = "more right answers", .less = "fewer right answers"}},
     {"action_accuracy_pct", FIGURE_FIELD(struct accuracy, action.pct), UNIT_PERCENT,
      "Answers with the right action", MORE_IS_BETTER,
      .compare = {.topic = "accuracy", .more = "more right actions", .less = "fewer right actions"}},
@@ -143,7 +143,7 @@ static void add_phase(struct compared_run *run, const struct summary *summary,
 // the soak's own figures stand for its requests.
 static bool is_comparable(const struct summary *summary, enum phase_role role) {
     const struct soak *soak = summary->soak;
-    if (summary->bench && role == ROLE_WARMUP)
+    if (summary->bench && (role == ROLE_WARMUP || role == ROLE_OVERHEAD))
         return false;
     if (soak && soak->is_load)
         return role == ROLE_LOAD;
@@ -200,6 +200,26 @@ static void add_soak(struct compared_run *run, const struct summary *summary) {
     add(run, shared, speed, soak_basis(speed), soak->sustained.speed);
 }
 
+static void add_bench(struct compared_run *run, const struct summary *summary) {
+    const struct phase *prefill = summary->bench->prefill.phase;
+    if (prefill)
+        add(run,
+            (struct run_figure){prefill->name, .role = prefill->role, .tokens = NAN,
+                                .span_tokens = NAN, .caveats = caveats_of(summary, prefill)},
+            figure_find(SOAK_FIGURES, "ttft_ms.p50"), BASIS_NONE, summary->bench->ttft_ms);
+}
+
+void run_score_tasks(struct compared_run *run, size_t count) {
+    double right = 0;
+    run->grades.count = count;
+    for (size_t i = 0; i < count; i++)
+        right += run->grades.items[i].is_right;
+
+    add(run,
+        (struct run_figure){PHASE_TASKS, .role = ROLE_OVERHEAD, .tokens = NAN, .span_tokens = NAN},
+        ACCURACY_FIGURES, BASIS_NONE, 100 * right / (double)count);
+}
+
 void run_read_figures(struct compared_run *run, const struct summary *summary) {
     for (size_t i = 0; i < summary->phases.count; i++)
         if (is_comparable(summary, summary->phases.items[i].role))
@@ -208,4 +228,6 @@ void run_read_figures(struct compared_run *run, const struct summary *summary) {
 
     if (summary->soak)
         add_soak(run, summary);
+    if (summary->bench)
+        add_bench(run, summary);
 }

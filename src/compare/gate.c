@@ -43,14 +43,23 @@ static void add_loss(struct reasons *reasons, const struct row *row, const struc
                metric_change(row->metric, row->metric->better == LESS_IS_BETTER).text, row->phase);
 }
 
+static bool is_of_tasks(const struct row *row) {
+    return metric_has_topic(row->metric, "accuracy") && string_equal(row->phase, PHASE_TASKS);
+}
+
 static void judge_ratio(struct findings *findings, const struct row *row, const struct arm *arm) {
     const struct arm_figure *figure = &row->arms[arm->index];
     bool is_more_better = row->metric->better == MORE_IS_BETTER;
     double pct = 100 * (is_more_better ? 1 - figure->ratio.value : figure->ratio.value - 1);
     double worst_pct = 100 * (is_more_better ? 1 - figure->ratio.low : figure->ratio.high - 1);
+    bool is_of_sets = metric_has_topic(row->metric, "accuracy") && !is_of_tasks(row);
 
     if (figure->verdict == VERDICT_WORSE && pct > findings->comparison->plan->limit_pct) {
         add_loss(&findings->failures, row, arm, pct);
+    } else if (is_of_sets && pct > findings->comparison->plan->limit_pct) {
+        add_reason(&findings->obstacles, arm->short_name,
+                   "it has %s%% %s, but the sets are too small to tell that from chance",
+                   show_number(pct).text, metric_change(row->metric, false).text);
     } else if (worst_pct > findings->risk_pct) {
         clear_reasons(&findings->largest_risk);
         add_loss(&findings->largest_risk, row, arm, worst_pct);
@@ -80,9 +89,12 @@ static bool judge_figure(struct findings *findings, const struct row *row, const
         !is_whole && metric_has_topic(row->metric, "memory") && row->role != ROLE_TOTAL;
     if (ours->runs + theirs->runs == 0 || (is_chance && !verdict_is_clear(ours->verdict)))
         return false;
+    // One run's tasks are enough, and a bench need not have any.
+    if (is_of_tasks(row) && isnan(ours->ratio.low))
+        return false;
 
     struct reasons *obstacles = &findings->obstacles;
-    if (!is_chance) {
+    if (!is_chance && !is_of_tasks(row)) {
         check_complete(obstacles, row, arm);
         check_complete(obstacles, row, arm->baseline);
     }
@@ -133,12 +145,13 @@ static void judge_runs(struct findings *findings, const struct arm *arm) {
         add_reason(&findings->obstacles, name, "none of its runs can be used");
 }
 
-// Runs from before and after a change cannot take turns, and they are what a gate is for.
+// Runs from before and after a change cannot take turns, and may have another engine. They are what
+// a gate is for.
 static void judge_fairness(struct findings *findings, const struct arm *arm) {
     for (size_t i = 0; i < arm->unfair.count; i++) {
         const struct unfairness *unfair = &arm->unfair.items[i];
         const char *code = WARNINGS[unfair->kind].code;
-        if (unfair->kind != WARNING_NOT_INTERLEAVED &&
+        if (unfair->kind != WARNING_NOT_INTERLEAVED && unfair->kind != WARNING_ENGINE &&
             !strings_contain(&findings->comparison->plan->allowed, code))
             add_reason(&findings->obstacles, arm->short_name,
                        "the comparison is unfair. %s To accept that, add --allow-unfair %s",

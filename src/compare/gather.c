@@ -111,7 +111,7 @@ static bool add_sweep(struct gatherer *gatherer, const char *folder, const char 
     if (ok && ledger_ended(&ledger) < ledger_planned(&ledger))
         warn(&gatherer->comparison->warnings, WARNING_UNFINISHED, folder,
              "A sweep has made only %zu of its %zu runs. To make the rest, repeat its command "
-             "with --resume after `sweep`.",
+             "with --resume.",
              ledger_ended(&ledger), ledger_planned(&ledger));
     ledger_free(&ledger);
     return ok;

@@ -1,6 +1,7 @@
 // The ratio of each figure to its baseline's, with an interval and a verdict. The unit is the run,
 // because repetitions within one process share its memory layout, heat and neighbours.
 #include <stdlib.h>
+#include <string.h>
 
 #include "compare/comparison.h"
 
@@ -74,8 +75,8 @@ static void collect_pairs(const struct row *row, const struct arm *arm, struct n
 }
 
 // The design decides on pairing, never the figures: picking the narrower interval would cheat.
-static enum verdict find_ratio(struct row *row, const struct arm *arm) {
-    struct arm_figure *own = &row->arms[arm->index];
+static enum verdict find_ratio(const struct row *row, const struct arm *arm,
+                               struct arm_figure *own) {
     struct numbers ours = {0}, theirs = {0};
     if (arm->sweep && arm->sweep == arm->baseline->sweep)
         collect_pairs(row, arm, &ours, &theirs);
@@ -100,8 +101,27 @@ static enum verdict find_ratio(struct row *row, const struct arm *arm) {
     return verdict;
 }
 
+// The unit is the question here, so one run of each side is enough.
+static enum verdict find_accuracy_ratio(const struct row *row, const struct arm *arm,
+                                        struct ratio *ratio) {
+    struct paired_answers pairs = questions_pair(row, arm, arm->baseline);
+    if (pairs.questions == 0)
+        return VERDICT_OTHER_WORK;
+    if (pairs.their_right == 0)
+        return VERDICT_ZERO_BASELINE;
+
+    *ratio = (struct ratio){pairs.our_right / pairs.their_right,
+                            NAN,
+                            NAN,
+                            .is_paired = true,
+                            .is_linear = true,
+                            .error = paired_answers_error(pairs) / pairs.their_right,
+                            .degrees = pairs.questions - 1};
+    return ratio->degrees ? VERDICT_UNCLEAR : VERDICT_TOO_FEW;
+}
+
 // It gives VERDICT_UNCLEAR wherever there can be an interval.
-static enum verdict relate(struct row *row, const struct arm *arm) {
+static enum verdict relate(const struct row *row, const struct arm *arm, struct arm_figure *own) {
     const struct arm *baseline = arm->baseline;
     if (row->arms[arm->index].runs == 0)
         return VERDICT_MISSING;
@@ -117,7 +137,9 @@ static enum verdict relate(struct row *row, const struct arm *arm) {
         return VERDICT_OTHER_SCOPE;
     if (!work_is_alike(row, arm))
         return VERDICT_OTHER_WORK;
-    return find_ratio(row, arm);
+    if (metric_has_topic(row->metric, "accuracy"))
+        return find_accuracy_ratio(row, arm, &own->ratio);
+    return find_ratio(row, arm, own);
 }
 
 // `reach` is on the scale of the error, and `resolution` is a share that the interval must cover.
@@ -138,8 +160,8 @@ static bool is_too_wide(struct ratio ratio, double reach) {
     return ratio.high > ratio.value * (ratio.degrees == 1 ? 2 : 10);
 }
 
-static void judge(struct row *row, const struct arm *arm, double alpha) {
-    struct arm_figure *own = &row->arms[arm->index];
+static void judge(const struct row *row, const struct arm *arm, double alpha,
+                  struct arm_figure *own) {
     struct ratio *ratio = &own->ratio;
     double smaller = fmin(own->median, row->arms[arm->baseline->index].median);
     double reach = student_t(alpha, ratio->degrees) * ratio->error;
@@ -148,17 +170,43 @@ static void judge(struct row *row, const struct arm *arm, double alpha) {
     if (ratio->low > 1 || ratio->high < 1) {
         bool is_better = (ratio->low > 1) == (row->metric->better == MORE_IS_BETTER);
         own->verdict = is_better ? VERDICT_BETTER : VERDICT_WORSE;
-    } else if (is_too_wide(*ratio, reach)) {
+    } else if (is_too_wide(*ratio, reach) && !metric_has_topic(row->metric, "accuracy")) {
         own->verdict = VERDICT_TOO_FEW;
         ratio->low = ratio->high = NAN;
     }
+}
+
+static struct arm set_against(const struct comparison *comparison, const struct arm *arm,
+                              const struct arm *other) {
+    struct arm copy = *arm;
+    copy.baseline = other;
+    memset(&copy.differs, 0, sizeof copy.differs);
+    work_compare(comparison, &copy);
+    return copy;
+}
+
+bool arms_do_alike(const struct comparison *comparison, const struct row *row,
+                   const struct arm *arm, const struct arm *other) {
+    struct arm copy = set_against(comparison, arm, other);
+    return work_is_alike(row, &copy);
+}
+
+struct ratio ratio_between(const struct comparison *comparison, const struct row *row,
+                           const struct arm *arm, const struct arm *other, double alpha) {
+    struct arm copy = set_against(comparison, arm, other);
+    struct arm_figure own = row->arms[arm->index];
+    own.ratio = (struct ratio){NAN, NAN, NAN};
+    if (relate(row, &copy, &own) == VERDICT_UNCLEAR)
+        judge(row, &copy, alpha, &own);
+    return own.ratio;
 }
 
 void ratios_judge(struct comparison *comparison) {
     struct row *rows = comparison->rows.items;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         for (size_t arm = 0; arm < comparison->arms.count; arm++) {
-            rows[i].arms[arm].verdict = relate(&rows[i], &comparison->arms.items[arm]);
+            rows[i].arms[arm].verdict =
+                relate(&rows[i], &comparison->arms.items[arm], &rows[i].arms[arm]);
             comparison->interval_count += rows[i].arms[arm].verdict == VERDICT_UNCLEAR;
         }
     }
@@ -169,5 +217,5 @@ void ratios_judge(struct comparison *comparison) {
     for (size_t i = 0; i < comparison->rows.count; i++)
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             if (rows[i].arms[arm].verdict == VERDICT_UNCLEAR)
-                judge(&rows[i], &comparison->arms.items[arm], alpha);
+                judge(&rows[i], &comparison->arms.items[arm], alpha, &rows[i].arms[arm]);
 }

@@ -144,7 +144,8 @@ static bool refuse_word(const struct rows *rows, const char *word, struct error 
               "Their kinds of figure are: %s. Their phases %s: %s",
               word, topic_list, phases.count < MOST_NAMED_PHASES ? "are" : "include", phase_list);
     if (string_equal(word, "accuracy"))
-        error_set(error, "%s. Accuracy needs a soak whose --data has targets", error->message);
+        error_set(error, "%s. Accuracy needs a bench, or a soak whose --data has targets",
+                  error->message);
     if (string_equal(word, "cost"))
         error_set(error, "%s. A cost needs an energy sensor and --price", error->message);
 

@@ -2,6 +2,7 @@
 #include "compare/run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/privacy/harmless.h"
 #include "devices/load.h"
@@ -59,6 +60,27 @@ static void name_scope(struct compared_run *run, const struct summary *summary) 
     strings_free(&measured);
 }
 
+static void copy_grades(struct grades *to, const struct grades *from) {
+    for (size_t i = 0; i < from->count; i++)
+        ARRAY_PUSH(to, from->items[i]);
+}
+
+static void read_quality(struct compared_run *run, const struct quality *quality) {
+    struct text gap = {0};
+    copy_grades(&run->grades, &quality->tasks.grades);
+    if (quality->tasks.reason)
+        text_addf(&gap, "no accuracy, because %s", quality->tasks.reason);
+    if (*quality->reference_id && quality->agreement.reason)
+        text_add_itemf(&gap, ", and ", "no agreement, because %s", quality->agreement.reason);
+    run->quality_gap = gap.data;
+
+    if (!quality->agreement.reason) {
+        run->agreement = quality->agreement;
+        run->is_reference = quality->is_reference;
+        memcpy(run->reference_id, quality->reference_id, sizeof run->reference_id);
+    }
+}
+
 static void take_summary(struct compared_run *run, const struct summary *summary) {
     judge_ending(run, summary);
     if (run->left_out)
@@ -68,6 +90,13 @@ static void take_summary(struct compared_run *run, const struct summary *summary
     name_scope(run, summary);
     run_read_conditions(run, summary);
     run_read_figures(run, summary);
+    if (summary->quality)
+        read_quality(run, summary->quality);
+    if (summary->soak) {
+        copy_grades(&run->grades, &summary->soak->grades);
+        copy_grades(&run->action_grades, &summary->soak->action_grades);
+    }
+
     for (size_t i = 0; i < summary->warnings.count; i++) {
         const struct warning *warning = &summary->warnings.items[i];
         warn(&run->warnings, warning->kind, warning->subject, "%s", warning->message);
@@ -117,6 +146,9 @@ void run_free(struct compared_run *run) {
 
     free(run->figures.items);
     free(run->prompts.items);
+    free(run->grades.items);
+    free(run->action_grades.items);
+    free(run->quality_gap);
     free(run->folder);
     free(run->left_out);
     free(run->start_utc);

@@ -8,6 +8,9 @@
 // The phase that a soak's figures for whole requests are listed under.
 #define PHASE_REQUESTS "requests"
 
+// The same for the accuracy on a bench's tasks.
+#define PHASE_TASKS "tasks"
+
 #define CAVEAT_BIT(kind) (1U << (kind))
 
 // What must be alike on both sides for a figure to have a ratio.
@@ -36,14 +39,15 @@ enum condition {
     CONDITION_START_C,
     CONDITION_CPU_MHZ,
     CONDITION_GPU_MHZ,
-    CONDITION_EXACT_PCT,
+    CONDITION_RIGHT_PCT,
     CONDITION_FAILED_PCT,
     CONDITION_ANSWER_TOKENS,
     CONDITION_SCORED_ANSWERS,
     CONDITION_PRICE,
+    CONDITION_SIZE_BYTES,
     CONDITION_COUNT
 };
-enum facts { FACTS_MACHINE, FACTS_CLOCKS, FACTS_SOAK, FACTS_LOAD, FACTS_COUNT };
+enum facts { FACTS_MACHINE, FACTS_CLOCKS, FACTS_SOAK, FACTS_LOAD, FACTS_ENGINE, FACTS_COUNT };
 
 struct compared_run {
     char *folder;
@@ -61,11 +65,17 @@ struct compared_run {
 
     double conditions[CONDITION_COUNT];
     json_t *facts[FACTS_COUNT]; // objects of texts; those of the load are keyed by their options
-    bool is_soak, is_under_load, was_throttled, counts_shared_pages_twice;
+    bool is_soak, is_bench, is_under_load, was_throttled, counts_shared_pages_twice;
     struct prompt_hashes {
         ARRAY_OF(uint64_t); // in rising order
         double planned;     // how many prompts the soak's sets hold
     } prompts;
+
+    struct grades grades, action_grades;
+    struct agreement agreement; // which is known only if the id is not empty
+    char reference_id[sizeof((struct quality *)0)->reference_id];
+    bool is_reference;
+    char *quality_gap; // "no accuracy, because ...", or NULL
 
     struct {
         ARRAY_OF(struct run_figure);
@@ -82,6 +92,8 @@ void run_free(struct compared_run *run);
 void run_hash_prompts(struct compared_run *run, const struct recording *recording);
 void run_read_conditions(struct compared_run *run, const struct summary *summary);
 void run_read_figures(struct compared_run *run, const struct summary *summary);
+// Keeps so many of a bench's first tasks, and adds the accuracy on those to its figures.
+void run_score_tasks(struct compared_run *run, size_t count);
 
 // The metrics are the compared rows of the tables of figures. Rows with one key are one metric.
 const char *metric_key(const struct figure *metric);

@@ -65,6 +65,7 @@
     X(ENERGY_SCOPE, "energy_scope", "the two sides measured different rails")                      \
     X(MEMORY_SCOPE, "memory_scope", "the two sides counted memory differently")                    \
     X(MACHINE, "machine", "the two sides ran on different machines")                               \
+    X(ENGINE, "engine", "the two sides ran on engines that differ, or are set up differently")     \
     X(OTHER_LOAD, "load", "the two sides put different loads on the server")                       \
     X(CLOCKS, "clocks", "the two sides ran at different clocks")                                   \
     X(START_TEMPERATURE, "start_temperature", "the two sides started at different temperatures")   \

@@ -11,11 +11,8 @@
 static const struct {
     const char *name;
     comparison_writer *write;
-} FORMATS[] = {{"text", compare_text},
-               {"json", compare_json},
-               {"md", compare_markdown},
-               {"csv", compare_csv},
-               {"html", compare_html}};
+} FORMATS[] = {{"text", compare_text}, {"json", compare_json}, {"md", compare_markdown},
+               {"csv", compare_csv},   {"html", compare_html}, {"svg", compare_svg}};
 
 char *comparison_format_names(void) {
     struct text names = {0};

@@ -49,8 +49,10 @@ static int compare_runs(const struct sweep *sweep) {
     struct comparison whole = {0}, redacted = {0};
     bool is_open = os_user_drop_root(&error) && comparison_open(&whole_plan, &whole, &error) &&
                    comparison_open(&redacted_plan, &redacted, &error);
-    bool is_saved = is_open && save(&whole, "comparison.json", compare_json, &error) &&
-                    save(&redacted, FILE_PAGE, compare_html, &error);
+    bool is_saved =
+        is_open && save(&whole, "comparison.json", compare_json, &error) &&
+        save(&redacted, FILE_PAGE, compare_html, &error) &&
+        (!redacted.choice.is_made || save(&redacted, "comparison.svg", compare_svg, &error));
 
     int exit_code = 0;
     bool redacts = sharing_redacts(SHARING_BY_FORMAT, plan->format);

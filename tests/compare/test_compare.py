@@ -332,7 +332,7 @@ def test_a_soaks_sustained_speed_and_its_throttling(home):
         ("before absent", 1, "there is nothing at absent"),
         ("empty", 1, "empty is not a recording"),
         ("before before/run1", 1, "given twice"),
-        ("before -f svg", 2, "text, json, md, csv, html"),
+        ("before -f png", 2, "text, json, md, csv, html, svg"),
         ("before --fail-if-worse 0.05", 2, "such as 5%"),
         ("before --fail-if-worse=-1%", 2, "such as 5%"),
         ("before --fail-if-worse nan%", 2, "such as 5%"),

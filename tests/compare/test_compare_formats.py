@@ -5,6 +5,7 @@ import io
 import re
 import shlex
 import unicodedata
+from xml.etree import ElementTree
 
 import pytest
 from pytest import approx
@@ -14,7 +15,7 @@ from support.markup import Page, of_class, text_of
 from support.program import infermeter, words
 from support.soaks import Soak, private_soak, questions
 
-FORMATS = ["text", "json", "md", "csv", "html"]
+FORMATS = ["text", "json", "md", "csv", "html", "svg"]
 
 
 def render(kind, *args):
@@ -45,7 +46,7 @@ def test_text(pair):
 
 
 def test_long_names_do_not_part_a_figure_from_its_verdict(home):
-    lines = render("text", quant_sweep(home)).splitlines()
+    lines = render("text", quant_sweep(home), "--only", "speed").splitlines()
     assert max(map(len, lines)) <= 80
     assert any(re.search(r"3\d\.\d .* 1\.6\d .* to .* 6\d% faster", line) for line in lines)
 
@@ -59,7 +60,8 @@ def test_joules_name_their_rails_and_a_command_its_options(home):
         recording.run["settings"]["scope"] = ["gpu0"]
 
     sides = [repeats(home / f"{w}", [50, 50], on_a_gpu, rail="gpu0", watts=w) for w in (100, 200)]
-    text = words(render("text", *sides))
+    assert "Joules are for decode, GPU only" in words(render("text", *sides))
+    text = words(render("text", *sides, "--only", "energy"))
     assert "Energy in joules per token, from gpu0 (GPU only)" in text
     assert "more J/token in prefill, decode, total (GPU only)" in text
     assert "Command infermeter run --scope gpu0 -- engine" in text
@@ -136,6 +138,10 @@ def test_users_text_stays_text(home, kind):
         page = Page(text)
         assert MARKUP in page.text and PHASE in page.text
         assert not {"script", "img"} & {element.tag for element in page.root.iter()}
+    elif kind == "svg":
+        assert not [
+            e for e in ElementTree.fromstring(text).iter() if e.tag.endswith(("script", "img"))
+        ]
     elif kind == "csv":
         rows = list(csv.reader(io.StringIO(text)))
         assert len({len(row) for row in rows}) == 1 and "'=1+1" in rows[1]
@@ -161,7 +167,7 @@ def private_sweep(folder):
     return sweep_of(folder, lists, 3, make_run, command)
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", FORMATS[:-1])  # these runs have nothing to draw
 def test_redacting(home, kind):
     sweeps = private_sweep(home / "secretbox-old"), private_sweep(home / "new")
     assert "secret" in render(kind, *sweeps, "--no-redact")

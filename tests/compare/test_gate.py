@@ -145,7 +145,8 @@ def test_two_rounds_are_called_too_few_and_get_no_interval(home):
     figure = compare(sweep_of(home, {"v": ["a", "b"]}, 2, make_run)).figure("v=b")
     assert (figure["verdict"], figure["ratio_low"]) == ("too_few_runs", None)
     assert figure["ratio"] == approx((2.8 * 3.6) ** 0.5)
-    text = words(infermeter("compare", home).stdout)
+    assert "no clear pick: these runs are too few" in compare(home)["choice"]["sentence"]
+    text = words(infermeter("compare", home, "--only", "speed").stdout)
     assert "3.17 too few runs to tell" in text and "Make six runs of each side" in text
     assert ">999" not in text and "<0.001" not in text
     assert "too few runs" in gate(home)
@@ -231,18 +232,21 @@ def test_a_soak_that_asked_only_some_of_the_prompts_has_no_ratio_of_accuracy(hom
     gate(home, "--only", "latency", passes=True)
 
 
-@pytest.mark.parametrize(("wrong", "ratio"), [(3, 0.75), (12, 0)])
-def test_accuracy_is_a_figure(home, wrong, ratio):
+@pytest.mark.parametrize(
+    ("wrong", "ratio", "verdict"), [(3, 0.75, "no_clear_difference"), (12, 0, "worse")]
+)
+def test_accuracy_is_a_figure_whose_interval_comes_from_the_questions(home, wrong, ratio, verdict):
     only = soaks(home, wrong=wrong), "--only", "accuracy"
     result = compare(*only)
     figure = result.figure("v=b", *ACCURACY)
     assert (figure["median"], figure["ratio"]) == approx((100 * ratio, ratio))
-    assert verdicts(result, "v=b") == {ACCURACY: "worse"}
-    assert "% fewer exact answers" in gate(*only)
+    assert figure["ratio_high"] == approx(ratio + 2.201 * (wrong + 1) ** 0.5 / 12, abs=1e-3)
+    assert verdicts(result, "v=b") == {ACCURACY: verdict}
+    assert "% fewer right answers" in gate(*only, "--allow-unfair", "accuracy")
     for kind in "text", "html":
         assert "nan" not in infermeter("compare", *only, "-f", kind).stdout.split("</style>")[-1]
     reverse = compare(*only, "--baseline", "v=b").figure("v=a", *ACCURACY)
-    assert reverse["verdict"] == ("better" if ratio else "baseline_is_zero")
+    assert reverse["verdict"] == ("no_clear_difference" if ratio else "baseline_is_zero")
 
 
 def test_a_phases_name_means_nothing(home):

@@ -60,7 +60,7 @@ class Bench(Recording):
             self.event("prompt", set=f"kind{number % 5}", text=f"task {number}", target="yes")
             sent_ns = ns(self.now_s)
             self.work(0.5, DECODE_W)
-            request = {"sent_ns": sent_ns, "pass": 1, "prompt": number}
+            request = {"sent_ns": sent_ns, "pass": 1, "prompt": number, "tokens": 1}
             self.event("request", **request, output="yes" if is_right else "no")
         return self
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 
+from support.benches import Bench
 from support.gallery import HOSTILE, MARKUP, PHASE
 from support.program import MIB, infermeter
 from support.synthetic import Recording, counter, microjoules, times
@@ -62,6 +63,49 @@ def quant_sweep(folder, threads=("4", "8"), rail="package-0"):
 
     command = "run -- engine -m {quant}.gguf -t {threads}".split()
     return sweep_of(folder, {"quant": ["q8_0", "q4_0"], "threads": threads}, 6, make_run, command)
+
+
+# Decode tokens/s, MiB, the tasks of 40 that it gets right, and its share of f16's top tokens.
+MODELS = {
+    "f16": (20, 2600, 24, 1),
+    "q8_0": (32, 1400, 24, 0.97),
+    "q5_slow": (24, 950, 21, 0.8),
+    "q4_0": (45, 800, 14, 0.7),
+}
+
+
+def predictions(share):
+    lists = [{"a": -0.3, "b": -2}, {"b": -0.6, "a": -1}]
+    noise = random.Random(1)
+    logprobs = [lists[noise.random() > share] for _ in range(512)]
+    return {"outcome": "given", "token_counts": [3, 5], "logprobs": logprobs}
+
+
+def model_sweep(folder, models=MODELS, rounds=6, agree=True, change=lambda bench, name: None):
+    """As `bench A B C` leaves it. A faster model has had time for more tasks, all answered well."""
+    noise = random.Random(1)
+    paths = {f"/home/secret/{name}.gguf": name for name in models}
+
+    def make_run(folder, number, model):
+        speed, size_mib, right, share = models[paths[model]]
+        bench = Bench(folder, server="llama-server", context=4096)
+        bench.run["models"] = [{"path": model, "size_bytes": size_mib * MIB}]
+        bench.test("prefill", 10 * speed * noise.gauss(1, 0.02), rounds=2)
+        bench.decode(speed * noise.gauss(1, 0.02), rounds=1)
+        if number == 1:
+            bench.tasks([n < right or n >= 40 for n in range(40 if speed == 20 else 50)])
+        if number == 1 and agree:
+            bench.event("predictions", **predictions(share))
+        if number == 1 and agree and share < 1:
+            bench.event("reference", **predictions(1))
+
+        change(bench, paths[model])
+        bench.table(
+            "process", times(bench.now_s + 1, 0.5), [(RSS, lambda t: 1.1 * size_mib * MIB)], 0.5
+        )
+        return bench.finish()
+
+    return sweep_of(folder, {"model": list(paths)}, rounds, make_run, ["bench", *paths])
 
 
 def hostile_sweep(folder):

@@ -38,6 +38,7 @@ static inline double random_between(uint64_t *seed, double low, double high) {
     return low + (high - low) * (double)(*seed >> 11) / 0x1p53;
 }
 
+int run_choice_tests(void);
 int run_compare_tests(void);
 int run_curve_tests(void);
 int run_gguf_tests(void);

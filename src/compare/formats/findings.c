@@ -129,26 +129,46 @@ struct notes compare_findings(const struct comparison *comparison, const struct 
     for (size_t i = 0; i < arm->unfair.count; i++) {
         struct text line = {0};
         text_addf(&line, "%s %s", arm->unfair.items[i].finding, arm->unfair.items[i].advice);
-        notes_add(&notes, "Unfair", TONE_WARNING, &line);
+        notes_add(&notes, arm->unfair.items[i].kind == WARNING_ENGINE ? "Differs" : "Unfair",
+                  TONE_WARNING, &line);
     }
     return notes;
+}
+
+// Runs that never started have no recording to look at, so those with one reason share a line.
+static size_t count_alike(const struct compared_runs *runs, size_t first) {
+    const char *reason = runs->items[first].left_out;
+    size_t end = first + 1;
+    while (end < runs->count && string_starts(reason, "it did not start") &&
+           string_equal(runs->items[end].left_out, reason))
+        end++;
+    return end - first;
 }
 
 struct notes compare_warnings(const struct comparison *comparison) {
     struct notes notes = {0};
     struct text line = {0};
-    size_t left_out = 0;
+    size_t left_out = 0, shown = 0;
     for (size_t i = 0; i < comparison->arms.count; i++) {
         const struct compared_runs *runs = &comparison->arms.items[i].left_out;
-        for (size_t j = 0; j < runs->count; j++) {
-            if (++left_out <= MOST_LEFT_OUT)
-                text_addf(&line, "%s: %s", runs->items[j].folder, runs->items[j].left_out);
+        for (size_t j = 0, alike = 1; j < runs->count; j += alike) {
+            const struct compared_run *run = &runs->items[j];
+            alike = count_alike(runs, j);
+            left_out += alike;
+            if (notes.count == MOST_LEFT_OUT)
+                continue;
+
+            shown = left_out;
+            text_add(&line, run->folder);
+            if (alike > 1)
+                text_addf(&line, " and %zu more like it", alike - 1);
+            text_addf(&line, ": %s", run->left_out);
             notes_add(&notes, "Left out", TONE_WARNING, &line);
         }
     }
 
-    if (left_out > MOST_LEFT_OUT)
-        text_addf(&line, "%zu more runs, which --format json lists", left_out - MOST_LEFT_OUT);
+    if (left_out > shown)
+        text_addf(&line, "%zu more runs, which --format json lists", left_out - shown);
     notes_add(&notes, "Left out", TONE_WARNING, &line);
 
     for (size_t i = 0; i < comparison->warnings.count; i++) {

@@ -6,7 +6,21 @@
 
 typedef void comparison_writer(const struct comparison *comparison, struct style style,
                                struct text *out);
-comparison_writer compare_text, compare_json, compare_markdown, compare_csv, compare_html;
+comparison_writer compare_text, compare_json, compare_markdown, compare_csv, compare_html,
+    compare_svg;
+
+// overview.c: the one table, with a row for each arm.
+comparison_writer compare_write_overview;
+// What it means that nothing beats an arm, as a clause. The caller frees it.
+char *compare_unbeaten_meaning(const struct comparison *comparison);
+
+// pick.c: the closing sentence, or NULL where there is no choice. The caller frees the strings.
+char *compare_pick_sentence(const struct comparison *comparison);
+comparison_writer compare_write_pick;
+char *compare_merit_name(const struct comparison *comparison, enum merit merit);
+
+// picture.c: the charts of compare_svg, for a page.
+void compare_draw_choice(const struct comparison *comparison, struct text *out);
 
 // cells.c: one arm's figure as a line of a table.
 enum column {
@@ -34,6 +48,7 @@ void caveats_list_codes(unsigned caveats, struct strings *codes);
 // setup.c: what was run, how to read the tables, and the titles. The caller frees the strings.
 struct notes compare_setup(const struct comparison *comparison);
 struct notes compare_legend(const struct comparison *comparison, bool with_ratios);
+char *compare_describe_machines(const struct comparison *comparison);
 char *compare_title(const struct comparison *comparison);
 char *compare_table_title(const struct comparison *comparison, const struct metric_rows *table);
 // "threads=2 against threads=1", or a baseline's name.

@@ -1,4 +1,5 @@
-// comparison.html: what was run, the answer, the charts, then the tables. It needs no script.
+// comparison.html: what was run, the choice, what changed, and folded away every ratio. It needs no
+// script.
 #include <stdlib.h>
 
 #include "compare/formats/formats.h"
@@ -122,21 +123,24 @@ void compare_html(const struct comparison *comparison, struct style style, struc
     markup_addf(out, "<h1>%s</h1>\n", title);
     free(title);
 
+    compare_write_pick(comparison, STYLE_HTML, out);
     notes_write(NULL, compare_setup(comparison), STYLE_HTML, out);
-
-    // The warnings follow the main result, which is the curve if there is one.
-    bool has_curve = comparison->curve.columns.count;
-    if (has_curve)
+    if (comparison->curve.columns.count)
         compare_draw_curve(comparison, out);
-    else
-        write_answer(comparison, out);
-    notes_write_warnings(compare_warnings(comparison), out);
-    if (has_curve)
-        write_answer(comparison, out);
 
+    text_add(out, "<section class=\"overview\">\n");
+    compare_draw_choice(comparison, out);
+    compare_write_overview(comparison, STYLE_HTML, out);
+    text_add(out, "</section>\n");
+    notes_write_warnings(compare_warnings(comparison), out);
+    write_answer(comparison, out);
+
+    text_addf(out, "<details%s><summary>Every run and every ratio</summary>\n",
+              comparison->plan->only.count ? " open" : "");
     compare_write_plots(comparison, out);
     for (size_t i = 0; i < comparison->tables.count; i++)
         write_table(comparison, &comparison->tables.items[i], out);
     notes_write(NULL, compare_legend(comparison, true), STYLE_HTML, out);
+    text_add(out, "</details>\n");
     page_end(out, NULL);
 }

@@ -19,7 +19,38 @@ static json_t *runs_to_json(const struct compared_runs *runs) {
     return array;
 }
 
-static json_t *arm_to_json(const struct arm *arm) {
+static json_t *quality_to_json(const struct choice *choice, const struct arm *arm) {
+    const struct row *accuracy = choice->merits[MERIT_QUALITY];
+    struct quality quality = {
+        .tasks = {.score = accuracy ? questions_score(accuracy, arm) : score_of(0, 0)},
+        .agreement = arm->agreement ? *arm->agreement : agreement_unknown(NULL)};
+    if (!quality.tasks.score.scored && !arm->agreement)
+        return json_null();
+
+    json_t *json = json_object();
+    figure_table_put_json(json, QUALITY_FIGURES, &quality);
+    json_object_del(json, "j_per_right_answer"); // each run's is for all of its own tasks
+    return json;
+}
+
+static json_t *choice_to_json(const struct comparison *comparison) {
+    static const char *const merits[] = {"speed", "prefill", "energy", "quality"};
+    const struct choice *choice = &comparison->choice;
+    json_t *json = json_object(), *leaders = json_object();
+    for (enum merit merit = 0; merit < MERIT_COUNT; merit++)
+        json_put_text(leaders, merits[merit],
+                      choice->leads[merit].arm ? choice->leads[merit].arm->name : NULL);
+
+    char *sentence = compare_pick_sentence(comparison);
+    json_put_text(json, "sentence", sentence);
+    json_put(json, "leaders", leaders);
+    json_put_text(json, "reference", choice->reference ? choice->reference->name : NULL);
+    json_put_text(json, "substitute", choice->substitute.arm ? choice->substitute.arm->name : NULL);
+    free(sentence);
+    return json;
+}
+
+static json_t *arm_to_json(const struct choice *choice, const struct arm *arm) {
     json_t *json = json_object();
     json_put_text(json, "name", arm->name);
     json_put_text(json, "baseline", arm->baseline->name);
@@ -29,6 +60,10 @@ static json_t *arm_to_json(const struct arm *arm) {
     json_put_text(json, "energy_scope_label", arm->scope_label);
     json_put(json, "runs", runs_to_json(&arm->runs));
     json_put(json, "left_out", runs_to_json(&arm->left_out));
+
+    json_put_number(json, "size_bytes", arm->conditions[CONDITION_SIZE_BYTES].median);
+    json_put(json, "quality", quality_to_json(choice, arm));
+    json_put_text(json, "beaten_by", arm->beaten_by ? arm->beaten_by->name : NULL);
     return json;
 }
 
@@ -152,7 +187,7 @@ void compare_json(const struct comparison *comparison, struct style style, struc
     (void)style;
     json_t *json = json_object(), *arms = json_array(), *figures = json_array();
     for (size_t i = 0; i < comparison->arms.count; i++)
-        json_array_append_new(arms, arm_to_json(&comparison->arms.items[i]));
+        json_array_append_new(arms, arm_to_json(&comparison->choice, &comparison->arms.items[i]));
     for (size_t i = 0; i < comparison->rows.count; i++)
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             json_array_append_new(
@@ -165,6 +200,7 @@ void compare_json(const struct comparison *comparison, struct style style, struc
     json_put(json, "figures", figures);
     json_put(json, "curve",
              comparison->curve.columns.count ? curve_to_json(comparison) : json_null());
+    json_put(json, "choice", comparison->choice.is_made ? choice_to_json(comparison) : json_null());
     json_put(json, "unfair", unfair_to_json(comparison));
     json_put(json, "warnings", warnings_to_json(&comparison->warnings));
     json_put(json, "gate", comparison->plan->has_gate ? gate_to_json(comparison) : json_null());

@@ -37,11 +37,24 @@ static char *spell_list(const struct comparison *comparison, size_t sweep, const
     return text_take(&list);
 }
 
+// A bench of several models is a sweep whose command names them all, and has no placeholder.
+static bool is_bench_of_models(const struct arm *arm) {
+    return arm->sweep && arm->command.count && string_equal(arm->command.items[0], "bench") &&
+           json_object_size(arm->values) == 1 &&
+           strings_contain(&arm->command, json_text_at(arm->values, "model"));
+}
+
 // The command that repeats the arm, or its whole sweep. The caller frees it.
 static char *spell_command(const struct comparison *comparison, const struct arm *arm) {
     if (!arm->sweep) {
         const char *command = arm->runs.count ? arm->runs.items[0].repeat_command : NULL;
         return string_copy(command ? command : "");
+    }
+
+    if (is_bench_of_models(arm)) {
+        char *own = shell_words(&arm->command);
+        string_replace(&own, string_format("infermeter %s", own));
+        return own;
     }
 
     struct strings words = {0};
@@ -82,6 +95,22 @@ static char *describe_machine(const struct arm *arm) {
             text_add_itemf(&line, string_equal(key, "kernel") ? " " : ", ", "%s%s",
                            json_string_value(value), string_equal(key, "CPU count") ? " CPUs" : "");
     return text_take(&line);
+}
+
+char *compare_describe_machines(const struct comparison *comparison) {
+    struct strings machines = {0};
+    for (size_t i = 0; i < comparison->arms.count; i++) {
+        char *machine = describe_machine(&comparison->arms.items[i]);
+        if (*machine)
+            strings_add_once(&machines, machine);
+        free(machine);
+    }
+
+    char *list = strings_join(&machines, "; ");
+    string_replace(&list, string_format("Measured by infermeter " INFERMETER_VERSION "%s%s.",
+                                        *list ? " on " : "", list));
+    strings_free(&machines);
+    return list;
 }
 
 static char *describe_scope(const struct arm *arm) {
@@ -222,10 +251,10 @@ struct notes compare_legend(const struct comparison *comparison, bool with_ratio
     string_index_free(&phases);
     notes_add(&notes, "Phases", TONE_PLAIN, &line);
 
-    if (!with_ratios)
-        text_add(&line, "For the ratios between the values, with their intervals, see the page or "
-                        "choose figures with --only, as in --only speed,latency.");
-    else if (comparison->interval_count)
+    if (!with_ratios && comparison->rows.count && comparison->arms.count > 1)
+        text_add(&line, "For the ratios and their intervals, see the page, or name figures as in "
+                        "`infermeter compare DIR --only speed,energy`.");
+    else if (with_ratios && comparison->interval_count)
         text_addf(&line,
                   "The spread is the standard deviation of the runs. A ratio is their geometric "
                   "mean over the baseline's. A difference is clear when its interval does not "
@@ -266,6 +295,8 @@ char *compare_pair_title(const struct arm *arm) {
 char *compare_title(const struct comparison *comparison) {
     if (comparison->arms.count <= 2)
         return compare_pair_title(ARRAY_LAST(&comparison->arms));
+    if (is_one_sweep(comparison) && is_bench_of_models(comparison->arms.items))
+        return string_format("%zu models compared", comparison->arms.count);
     if (!is_one_sweep(comparison))
         return string_format("%zu setups compared", comparison->arms.count);
 

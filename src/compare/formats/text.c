@@ -78,11 +78,25 @@ static void write_table(const struct comparison *comparison, const struct metric
     free(title);
 }
 
-// Under load nearly every figure changes with every value, so the curve's table says it best.
+// The user has named the figures, and so gets each with its ratio.
 static bool shows_ratios(const struct comparison *comparison) {
+    return comparison->plan->only.count > 0;
+}
+
+// A curve has a table of its own, with a row for each arm.
+static bool shows_overview(const struct comparison *comparison) {
+    return !shows_ratios(comparison) && (comparison->curve.columns.count == 0 ||
+                                         choice_has_merit(&comparison->choice, MERIT_QUALITY));
+}
+
+// Under load nearly every figure changes with every value, so the curve's table says it best. The
+// table and the sentence say what matters of benches that have only prefill and decode.
+static bool lists_changes(const struct comparison *comparison, const struct arm *arm) {
     const struct sweep_curve *curve = &comparison->curve;
     bool is_load_curve = comparison->has_load && curve->columns.count && curve->lines.count == 1;
-    return !is_load_curve || comparison->plan->only.count;
+    bool is_of_models = arm->sweep && arm->runs.count && arm->runs.items->is_bench &&
+                        comparison_table(comparison, "tokens_per_s").count <= 3; // with the total
+    return shows_ratios(comparison) || !(is_load_curve || is_of_models);
 }
 
 static void write_tables(const struct comparison *comparison, struct style style,
@@ -96,9 +110,9 @@ static void write_tables(const struct comparison *comparison, struct style style
 static void write_findings(const struct comparison *comparison, const char *above,
                            struct style style, struct text *out) {
     for (size_t i = 0; i < comparison->arms.count; i++) {
-        char *title = compare_pair_title(&comparison->arms.items[i]);
-        struct notes findings =
-            compare_findings(comparison, &comparison->arms.items[i], shows_ratios(comparison));
+        const struct arm *arm = &comparison->arms.items[i];
+        char *title = compare_pair_title(arm);
+        struct notes findings = compare_findings(comparison, arm, lists_changes(comparison, arm));
         notes_write(string_equal(title, above) ? NULL : title, findings, style, out);
         if (findings.count)
             above = NULL;
@@ -114,8 +128,13 @@ void compare_text(const struct comparison *comparison, struct style style, struc
     notes_write(NULL, compare_warnings(comparison), style, out);
     write_findings(comparison, NULL, style, out);
     compare_write_curve(comparison, style, out);
-    if (!shows_ratios(comparison))
+
+    if (shows_overview(comparison))
+        compare_write_overview(comparison, style, out);
+    if (!shows_ratios(comparison)) {
         notes_write(NULL, compare_legend(comparison, false), style, out);
+        compare_write_pick(comparison, style, out);
+    }
     notes_write(NULL, compare_gate_notes(comparison), style, out);
 }
 
@@ -125,8 +144,13 @@ void compare_markdown(const struct comparison *comparison, struct style style, s
     style_section(out, style, title);
 
     notes_write(NULL, compare_gate_notes(comparison), style, out);
+    if (!shows_ratios(comparison))
+        compare_write_pick(comparison, style, out);
+    if (shows_overview(comparison))
+        compare_write_overview(comparison, style, out);
     compare_write_curve(comparison, style, out);
-    write_findings(comparison, title, style, out);
+
+    write_findings(comparison, shows_ratios(comparison) ? title : NULL, style, out);
     notes_write("Warnings", compare_warnings(comparison), style, out);
     write_tables(comparison, style, out);
     notes_write("What was run", compare_setup(comparison), style, out);

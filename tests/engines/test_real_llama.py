@@ -3,14 +3,16 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from pytest import approx
 from support.board import rapl
 from support.comparisons import compare
-from support.program import infermeter
+from support.program import argv, infermeter, wait_until
 
 BIN, MODEL = os.environ.get("LLAMA_BIN"), os.environ.get("LLAMA_MODEL")
 pytestmark = pytest.mark.skipif(not BIN, reason="needs llama.cpp; .ci/llama-bench runs these")
@@ -98,3 +100,24 @@ def test_a_routers_load_holds_that_of_its_model(board, port):
     assert summary.phase("load")["peak_rss_bytes"] > 0.9 * summary["total"]["peak_rss_bytes"]
     assert summary["engine"] == "llama-server" and summary["soak"]["context_tokens"] > 0
     assert summary["soak"]["failed"] == 0 and "other_users" not in summary.codes
+
+
+def test_tune_reads_the_real_help_and_its_settings_run(home):
+    """It is stopped after its first trials, since the rest would only test the search."""
+    options = "--llama-server", f"{BIN}/llama-server", "--duration", "3m", "-o", home / "t"
+    process = subprocess.Popen(argv("tune", MODEL, *options, "--", "-t", 1), stdout=subprocess.PIPE)
+    wait_until(lambda: (home / "t/004").exists() or process.poll() is not None, 120)
+    process.terminate()
+    command = shlex.split(process.communicate(timeout=30)[0].decode())
+    record = json.loads((home / "t/tune.json").read_text())
+
+    assert command == [f"{BIN}/llama-server", "-m", MODEL, "-c", "4096", "-t", "1"]
+    assert record["why_answers_are_not_compared"] is None
+    assert [knob["name"] for knob in record["knobs"] if knob["values"]] == [
+        "flash attention",
+        "KV cache type",
+    ]
+    assert [(trial["flags"], trial["outcome"]) for trial in record["trials"][1:3]] == [
+        ("", "ok"),
+        ("-fa off", "ok"),
+    ]

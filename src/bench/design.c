@@ -85,6 +85,15 @@ static double basic_limit_s(const struct experiment *experiment, double share) {
     return share_s(experiment, share) * (1 + left_out);
 }
 
+static double longest_round_s(const struct experiment *experiment, bool is_prefill) {
+    const struct bench_selection *only = &experiment->plan->only;
+    if (!only->is_made)
+        return share_s(experiment, ROUND_SHARE);
+
+    bool may_halve = is_prefill ? only->may_halve_prefill : only->may_halve_decode;
+    return may_halve ? share_s(experiment, 1) : INFINITY;
+}
+
 // Runs one of the first two tests, with its length halved until it fits the time and the context.
 static struct known run_basic(struct experiment *experiment, const struct known *warm_up,
                               struct bench_test test) {
@@ -96,8 +105,7 @@ static struct known run_basic(struct experiment *experiment, const struct known 
     for (bool is_first = true;; is_first = false) {
         double round_s = foresee_round_s(warm_up, &test);
         struct test_result result = {find_obstacle(experiment, &test)};
-        if (!result.flaw && !experiment->plan->only.is_made && *length > shortest &&
-            round_s > share_s(experiment, ROUND_SHARE))
+        if (!result.flaw && *length > shortest && round_s > longest_round_s(experiment, is_prefill))
             result.flaw = DROPPED_TIME;
 
         if (!result.flaw) {

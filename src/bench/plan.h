@@ -15,11 +15,12 @@
 // llama-bench's lengths.
 enum { BENCH_PROMPT_TOKENS = 512, BENCH_ANSWER_TOKENS = 128 };
 
-// Some of the tests, for comparing one bench with another. Their lengths are kept however slow the
-// server is, and only the curves that the plan lists are added.
+// Some of the tests, for comparing one bench with another. Only the curves that the plan lists are
+// added.
 struct bench_selection {
-    bool is_made;                         // otherwise the bench is whole
-    double prefill_tokens, decode_tokens; // 0 leaves that test out
+    bool is_made;                             // otherwise the bench is whole
+    double prefill_tokens, decode_tokens;     // 0 leaves that test out
+    bool may_halve_prefill, may_halve_decode; // until one round fits into the whole duration
     bool has_tasks, has_agreement;
 };
 

@@ -44,8 +44,8 @@ static const struct option_spec TEST_ROWS[] = {
      "time decode for so many users at once (default: until more add little)",
      .privacy = PRIVACY_PUBLIC},
     {"only", 0, OPTION_TEXT, AT(only), "TEST,...",
-     "run just these tests, and never shorten them: prefill, decode, tasks, agreement, or a "
-     "length such as pp2048 or tg32",
+     "run just these tests: prefill, decode, tasks, agreement, or one with a length that is never "
+     "shortened, such as pp2048 or tg32",
      .privacy = PRIVACY_PUBLIC},
     {"quick", 0, OPTION_FLAG, AT(plan.is_quick), NULL, "take about 20 seconds for each model"},
     {"duration", 0, OPTION_DURATION, AT(plan.duration_ns), "TIME",
@@ -92,6 +92,9 @@ static bool parse_test(const char *word, const char *prefix, double *tokens) {
 }
 
 static bool select_test(const char *word, struct bench_selection *only) {
+    only->may_halve_prefill |= string_equal(word, "prefill");
+    only->may_halve_decode |= string_equal(word, "decode");
+
     if (string_equal(word, "prefill"))
         only->prefill_tokens = BENCH_PROMPT_TOKENS;
     else if (string_equal(word, "decode"))

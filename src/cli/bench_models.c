@@ -20,10 +20,29 @@ static void add_flags(const struct invocation *call, struct strings *words) {
     strings_add_all(words, &call->passed);
 }
 
-static void spell_quality(const struct models_call *models, bool is_first, const char *reference,
+// The last --only counts.
+static void spell_tests(const struct bench_selection *typed, const struct model_run *run,
+                        struct strings *words) {
+    struct text tests = {0};
+    if (run->prefill_tokens > 0)
+        text_add_itemf(&tests, ",", "pp%.0f", run->prefill_tokens);
+    if (run->decode_tokens > 0)
+        text_add_itemf(&tests, ",", "tg%.0f", run->decode_tokens);
+    if (!tests.length && typed->is_made)
+        return;
+
+    if (!tests.length)
+        text_add(&tests, "prefill,decode");
+    if (typed->has_tasks || !typed->is_made)
+        text_add(&tests, ",tasks");
+    strings_add_owned(words, string_format("--only=%s", tests.data));
+    free(tests.data);
+}
+
+static void spell_quality(const struct models_call *models, const struct model_run *run,
                           struct strings *words) {
     const struct bench_plan *plan = models->plan;
-    if (!is_first || plan->skips_quality) {
+    if (!run->is_first || plan->skips_quality) {
         strings_add(words, "--no-quality");
         return;
     }
@@ -32,19 +51,20 @@ static void spell_quality(const struct models_call *models, bool is_first, const
     if (strings_contain(&models->call->given, "reference") ||
         (plan->only.is_made && !plan->only.has_agreement))
         return;
-    strings_add_owned(words, reference ? string_format("--reference=%s", reference)
-                                       : string_copy("--as-reference"));
+    strings_add_owned(words, run->reference ? string_format("--reference=%s", run->reference)
+                                            : string_copy("--as-reference"));
 }
 
-static void spell_run(const void *context, const char *model, bool is_first, const char *reference,
-                      struct strings *words) {
+static void spell_run(const void *context, const struct model_run *run, struct strings *words) {
+    const char *model = run->model;
     const struct models_call *models = context;
     const struct bench_plan *plan = models->plan;
     bool is_ollamas = string_starts(model, OLLAMA_PREFIX),
          is_file = !is_ollamas && !string_starts(model, HUGGING_FACE_PREFIX);
 
-    char *left_out = string_format("output quiet resume duration no-quality as-reference %s %s",
-                                   is_first ? "" : "reference", is_ollamas ? "llama-server" : "");
+    char *left_out =
+        string_format("output quiet resume duration no-quality as-reference %s %s",
+                      run->is_first ? "" : "reference", is_ollamas ? "llama-server" : "");
     strings_add(words, "bench");
     options_repeat(models->call, left_out, words);
     free(left_out);
@@ -52,11 +72,10 @@ static void spell_run(const void *context, const char *model, bool is_first, con
     // The same tests for every model, and from the page cache whichever model ran before.
     double run_s = seconds_of(bench_duration_ns(plan)) / models_rounds(plan);
     strings_add_owned(words, string_format("--duration=%.6gs", run_s));
-    if (!plan->only.is_made)
-        strings_add(words, "--only=prefill,decode,tasks");
+    spell_tests(&plan->only, run, words);
     if (is_file && plan->session.cache_action == CACHE_LOOK)
         strings_add(words, "--warm");
-    spell_quality(models, is_first, reference, words);
+    spell_quality(models, run, words);
 
     strings_add(words, model);
     add_flags(models->call, words);

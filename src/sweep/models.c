@@ -2,6 +2,8 @@
 // against the predictions in the first run that succeeded.
 #include <stdlib.h>
 
+#include "devices/load.h"
+#include "os/user.h"
 #include "sweep/sweep.h"
 
 // Six rounds are the fewest that give narrow intervals. Both numbers are even, so drift cancels.
@@ -40,14 +42,33 @@ bool models_is_first_run(const struct sweep *sweep, const struct attempt *attemp
     return !first || first == attempt;
 }
 
+// On a slow machine, the reference has halved them.
+static void read_lengths(struct model_run *run) {
+    struct recording recording = {0};
+    struct error ignored;
+    bool ok = os_user_borrow(&ignored) && recording_load(run->reference, &recording, &ignored);
+    os_user_return();
+
+    for (size_t i = 0; ok && i < recording.tests.count; i++) {
+        const struct bench_test *test = &recording.tests.items[i];
+        if (test->kind == TEST_PREFILL && !test->dropped)
+            run->prefill_tokens = test->prompt_tokens;
+        if (test->kind == TEST_DECODE && !test->dropped)
+            run->decode_tokens = test->output_tokens;
+    }
+    recording_free(&recording);
+}
+
 void models_spell_run(const struct sweep *sweep, size_t arm, struct strings *command) {
     const struct sweep_models *models = sweep->plan->models;
     const struct attempt *reference = first_success(&sweep->ledger, SIZE_MAX);
     char *folder =
         reference ? string_format("%s/%s", sweep->plan->folder, reference->folder) : NULL;
 
-    models->spell_run(models->context, models->typed->items[arm],
-                      !first_success(&sweep->ledger, arm), folder, command);
+    struct model_run run = {models->typed->items[arm], !first_success(&sweep->ledger, arm), folder};
+    if (folder)
+        read_lengths(&run);
+    models->spell_run(models->context, &run, command);
     free(folder);
 }
 

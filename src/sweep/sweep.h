@@ -5,15 +5,20 @@
 #include "compare/comparison.h"
 #include "compare/ledger.h"
 
+struct model_run {
+    const char *model;
+    bool is_first;         // of its model, so it measures the quality
+    const char *reference; // the folder of the first run that succeeded, or NULL
+    // The lengths of that run's two tests, which every later run has too; 0 for none.
+    double prefill_tokens, decode_tokens;
+};
+
 // Makes a sweep a bench of several models. Its one list is then `model`, and its command is only
 // shown.
 struct sweep_models {
     const struct strings *typed;
     struct bench_plan *bench;
-    // Adds the command of one run. A model's first is to measure its quality, against the recording
-    // `reference`, or as the reference if that is NULL.
-    void (*spell_run)(const void *context, const char *model, bool is_first, const char *reference,
-                      struct strings *command);
+    void (*spell_run)(const void *context, const struct model_run *run, struct strings *command);
     const void *context;
 };
 

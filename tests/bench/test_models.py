@@ -166,6 +166,15 @@ def test_ollama_gets_the_same_context_and_keeps_no_model_in_memory_meanwhile(use
     assert loaded_during[0] is False and ollama.context == 999
 
 
+def test_every_model_gets_the_lengths_that_the_first_had_time_for(user):
+    models = user.write("slow.gguf").name, user.write("fast.gguf").name
+    user.bench("--quick", "--no-quality", "--duration", "400ms", *models)
+
+    tests = [report(path.parent)["bench"] for path in user.folder.rglob("run.json")]
+    (names,) = {(each["prefill"]["phase"], each["decode"]["phase"]) for each in tests}
+    assert len(tests) == 8 and names[1] == "tg8" and qualities(user) == {}
+
+
 def test_ctrl_c_keeps_what_is_done_and_a_resume_makes_the_rest(user):
     server = (user.home / "bin/llama-server").read_text().splitlines()[-1]
     hold = "case $2 in coarse*) [ -e held ] || { : >held; exec /bin/sleep 60; };; esac"
@@ -200,13 +209,3 @@ def test_under_sudo_every_file_is_the_users_and_the_folder_is_dated(user):
 
     assert (user.home / "started").read_text().split().count("65534") >= 2
     assert owners(next(user.home.glob("infermeter-2*"))) == {65534}
-
-
-def test_no_quality_asks_for_none(user):
-    models = user.write("a.gguf").name, user.write("b.gguf").name
-    user.bench("--no-quality", "--only", "tasks,agreement", *models, code=None)
-
-    assert [run_json(path.parent)["labels"] for path in sorted(user.folder.rglob("run.json"))] == [
-        {"model": model} for model in models
-    ]
-    assert qualities(user) == {}

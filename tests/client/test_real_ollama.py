@@ -212,3 +212,15 @@ def test_the_relay_counts_what_ollama_counts(ollama, home):
     assert (metrics["output_tokens_total"], metrics["prompt_tokens_total"]) == (made, read)
     assert metrics['state_seconds_total{state="busy"}'] > 0
     assert watch.total["tokens"] == made > len(requests)
+
+
+def test_both_engines_predict_alike_from_the_same_weights(ollama, home):
+    short = "--only", "agreement", "--duration", "100ms", "--idle", 0, "-o", home / "r"
+    models = "--llama-server", f"{LLAMA_BIN}/llama-server", ollama.blob, "ollama:smollm"
+    with ollama.running():
+        infermeter("bench", *short, *models, env=ollama.env)
+
+    summaries = [report(folder) for folder in sorted(home.glob("r/*/round-1"))]
+    quality = summaries[1]["quality"]
+    assert [summary["bench"]["context_tokens"] for summary in summaries] == [4096, 4096]
+    assert quality["top_token_agreement_pct"] > 90 and quality["kl_divergence"] < 0.03

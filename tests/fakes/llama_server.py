@@ -1,7 +1,7 @@
 """A llama-server on the fake server. It logs each start as a line of JSON in the file `starts`.
 
 With -hf it downloads for DOWNLOAD_S seconds, unless the file is there. It dies of a
-model whose name has "broken" in it.
+model whose name has "broken" in it, and decodes a "slow" one at 50 tokens/s.
 """
 
 import argparse
@@ -40,7 +40,7 @@ if not path.exists():
 server = Server(int(flags.port))
 server.models = 200, {"data": [{"id": path.name, "owned_by": "llamacpp"}]}
 server.pages["/props"] = lambda: {"model_path": str(path.absolute())}
-engine = Batching(server)
+engine = Batching(server, step_s=0.02 if "slow" in path.name else 5e-4)
 server.handlers["/v1/completions"] = lambda body: (
     predicting.completion(path.name, body) if "logprobs" in body else engine.chat(body)
 )

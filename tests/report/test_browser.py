@@ -8,7 +8,7 @@ from fakes.ollama import Ollama
 from pytest import approx
 from support import cards, gallery
 from support.board import rapl, workload
-from support.comparisons import hostile_sweep, quant_sweep
+from support.comparisons import hostile_sweep, model_sweep, quant_sweep
 from support.gallery import MARKUP, PHASE, render
 from support.program import BUILD, TESTS, capture, infermeter
 from support.soaks import throttling_soak
@@ -264,6 +264,7 @@ SWEEPS = {
     "sweep-no-energy": lambda folder: quant_sweep(folder, rail=None),
     "sweep-eight-arms": lambda folder: quant_sweep(folder, ["1", "2", "4", "8"]),
     "sweep-hostile": hostile_sweep,
+    "models": model_sweep,
 }
 
 
@@ -272,6 +273,7 @@ SWEEPS = {
 def test_nothing_overlaps_in_a_comparison(visit, tmp_path, name, width, scheme):
     infermeter("compare", SWEEPS[name](tmp_path / "s"), "-f", "html", "-o", tmp_path / "s.html")
     page = visit(tmp_path / "s.html", width, color_scheme=scheme)
+    page.locator("summary").click()
     check_and_shoot(page, f"{name}-{width}")
     assert page.locator(".plot .dot").count() > 0 and page.locator("img").count() == 0
 

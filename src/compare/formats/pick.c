@@ -65,9 +65,7 @@ static void add_leader(const struct comparison *comparison, const struct arm *ar
 
         char *name = compare_merit_name(comparison, merit);
         struct text words = {0};
-        text_add(&words, merit == MERIT_QUALITY && choice->reference
-                             ? "answers that no other matches"
-                             : name);
+        text_add(&words, name);
         if (merit != MERIT_QUALITY && choice->leads[merit].least_pct >= 1) {
             bool is_first = line->length == 0 && merits.count == 0 && comparison->arms.count > 2;
             text_add(&words, " (");

@@ -9,7 +9,7 @@
 // A fast machine ends after so many, which give an interval of about 5 points to either side.
 enum { MOST_TASKS = 400 };
 // About what the fewest tasks that give a figure have in all.
-enum { FEWEST_PROMPT_TOKENS = 800, FEWEST_ANSWER_TOKENS = 150 };
+enum { FEWEST_PROMPT_TOKENS = 620, FEWEST_ANSWER_TOKENS = 180 };
 // They may take this many times their share, to reach the fewest that give a figure.
 static const double STRETCH = 2;
 

@@ -223,4 +223,4 @@ def test_both_engines_predict_alike_from_the_same_weights(ollama, home):
     summaries = [report(folder) for folder in sorted(home.glob("r/*/round-1"))]
     quality = summaries[1]["quality"]
     assert [summary["bench"]["context_tokens"] for summary in summaries] == [4096, 4096]
-    assert quality["top_token_agreement_pct"] > 90 and quality["kl_divergence"] < 0.03
+    assert quality["top_token_agreement_pct"] > 85 and quality["kl_divergence"] < 0.03

@@ -39,6 +39,7 @@ static inline double random_between(uint64_t *seed, double low, double high) {
 }
 
 int run_choice_tests(void);
+int run_agreement_tests(void);
 int run_compare_tests(void);
 int run_curve_tests(void);
 int run_gguf_tests(void);

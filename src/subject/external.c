@@ -212,10 +212,8 @@ void external_scan(struct external *external, const struct machine_view *view, i
     bool may_appear = external->state == EXTERNAL_MISSING ||
                       (external->state == EXTERNAL_REMOTE && external->own);
     int64_t longest_ns = may_appear ? MISSING_PAUSE_NS : FOUND_PAUSE_NS;
-    if (external->is_lasting) {
-        longest_ns = max_ns(FOUND_PAUSE_NS, cost_ns * LASTING_BUDGET_FACTOR);
-        external->pause_ns = max_ns(external->pause_ns, SECOND);
-    }
+    if (external->is_lasting) // its user asks for a scan when the server answers again
+        external->pause_ns = longest_ns = max_ns(FOUND_PAUSE_NS, cost_ns * LASTING_BUDGET_FACTOR);
     external->pause_ns = min_ns(external->pause_ns, max_ns(longest_ns, cost_ns * BUDGET_FACTOR));
     external->scanned_ns = os_now_ns();
     external->next_scan_ns = external->scanned_ns + external->pause_ns;

@@ -82,7 +82,9 @@ void live_add(struct live *live, struct tick *tick, const struct live_snapshot *
 static void find_rates(const struct history *history, struct live_snapshot *snapshot) {
     struct watch_points points = {0};
     watch_points_add(&history->tiers[TIER_SECONDS], RECENT_POINTS, &history->latest, &points);
-    snapshot->power_w = points.count ? ARRAY_LAST(&points)->power_w : NAN;
+    snapshot->power_w = points.count && !isnan(ARRAY_LAST(&points)->power_w) ? 0 : NAN;
+    for (size_t i = 0; i < snapshot->rails.count; i++)
+        snapshot->power_w += snapshot->rails.items[i].power_w;
 
     size_t end = points.count;
     while (end > 0 && isnan(points.items[end - 1].tokens_per_s) &&

@@ -412,7 +412,8 @@ struct answers questions_ask(struct questions *questions, struct turn turn) {
     questions->since_s = seconds_of(os_now_ns() - questions->asked_ns);
     questions->asked_ns = os_now_ns();
 
-    if (questions->kind == KIND_MUTE && has_process_ended(questions->pid))
+    bool has_counters = questions->kind == KIND_PLAIN || questions->kind == KIND_ROUTER;
+    if (!has_counters && has_process_ended(questions->pid)) // or else read_counters sees to it
         questions->kind = KIND_UNSEEN;
     bool is_first = questions->kind == KIND_UNSEEN ||
                     (questions->kind == KIND_MUTE && questions->turns % RETRY_TURNS == 0);

@@ -6,6 +6,8 @@
 static const double IDLE_CPU_S = 0.025, BUSY_GPU_PCT = 50;
 // More than a server needs for what follows an answer.
 static const double UNRELAYED_CPUS = 0.5;
+// After a pause, the tokens of all that time may take this many ticks to arrive.
+enum { CATCH_UP_TICKS = 2 };
 // A day goes on past midnight until the request that is running has been counted, up to this long.
 enum { LONGEST_REQUEST_MS = 15 * 60 * 1000 };
 
@@ -77,8 +79,10 @@ static void add_time_and_energy(double *totals, enum watch_state state, const st
         totals[energies[state]] += tick->energy_mj;
 }
 
-static void add_tokens(double *totals, enum watch_state state, const struct activity *tokens,
+static void add_tokens(struct books *books, const struct activity *tokens,
                        const struct tick *tick) {
+    double *totals = books->tally.totals;
+    enum watch_state state = books->state;
     double duration_ms = (double)tick->duration_ms;
     bool is_counted = !isnan(tokens->output_tokens);
     if (tokens->is_inexact || (!is_counted && (state == WATCH_BUSY || state == WATCH_UNKNOWN)))
@@ -93,7 +97,7 @@ static void add_tokens(double *totals, enum watch_state state, const struct acti
         totals[TALLY_PROMPT_TOKENS] += tokens->prompt_tokens;
     }
 
-    if (!isnan(tick->energy_mj)) {
+    if (!isnan(tick->energy_mj) && books->unpaired_ticks == 0) {
         totals[TALLY_PAIRED_MJ] += tick->energy_mj;
         totals[TALLY_PAIRED_BUSY_MJ] += state == WATCH_BUSY ? tick->energy_mj : 0;
         totals[TALLY_PAIRED_TOKENS] += tokens->output_tokens;
@@ -114,7 +118,7 @@ void books_add(struct books *books, const struct tick *tick) {
     struct activity tokens = tokens_of(books, tick);
     books->state = state_of(books, tick);
     add_time_and_energy(tally->totals, books->state, tick);
-    add_tokens(tally->totals, books->state, &tokens, tick);
+    add_tokens(books, &tokens, tick);
 
     // So a request's tokens and its joules fall on the same day.
     bool keeps_day =
@@ -127,4 +131,8 @@ void books_add(struct books *books, const struct tick *tick) {
 
     note_uncounted_work(books, &tokens, tick->duration_ms);
     books->relay_had_request = tick->relay.had_request;
+    books->unpaired_ticks -= books->unpaired_ticks > 0;
+    if (tick->duration_ms == 0 && books->has_begun)
+        books->unpaired_ticks = CATCH_UP_TICKS;
+    books->has_begun = true;
 }

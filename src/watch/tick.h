@@ -33,7 +33,8 @@ struct books {
     enum watch_state state;
     int64_t uncounted_ms; // since work began whose tokens have not come yet; or 0
     int64_t waited_ms;    // for those tokens, since that work ended
-    bool relay_had_request;
+    bool relay_had_request, has_begun;
+    int unpaired_ticks; // still to come
 };
 
 // Whether a process that used this much CPU time in so many seconds did more than idle.

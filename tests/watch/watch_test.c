@@ -246,6 +246,20 @@ TEST(work_that_goes_around_the_relay_is_not_put_on_its_tokens) {
     assert_true(figures.may_lack_tokens);
 }
 
+TEST(tokens_of_a_pause_count_but_not_toward_joules_per_token) {
+    struct simulation simulation = {0};
+    pass(&simulation, 10, 1, 10);
+    books_add(&simulation.books,
+              &(struct tick){.energy_mj = NAN, .server = NO_ACTIVITY, .relay = NO_ACTIVITY});
+    pass(&simulation, 1, 1, 5000);
+    pass(&simulation, 10, 1, 10);
+
+    struct watch_figures figures = watch_figures_today(&simulation.history, 0);
+    assert_near(figures.tokens, 5200, 0);
+    assert_near(figures.j_per_token, 10, 0);
+    history_free(&simulation.history);
+}
+
 int run_watch_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counters_and_slots_end_exact_and_never_run_ahead),
@@ -255,6 +269,7 @@ int run_watch_tests(void) {
         cmocka_unit_test(a_gauge_is_held_and_a_sleeping_card_draws_nothing),
         cmocka_unit_test(late_tokens_go_to_the_minutes_and_the_day_that_made_them),
         cmocka_unit_test(days_add_up_whatever_the_clock_does_and_memory_stays_bounded),
+        cmocka_unit_test(tokens_of_a_pause_count_but_not_toward_joules_per_token),
         cmocka_unit_test(work_that_goes_around_the_relay_is_not_put_on_its_tokens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

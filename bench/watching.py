@@ -28,7 +28,7 @@ def running(command: Command) -> Iterator[int]:
         try:
             yield process.pid
         finally:
-            process.terminate()
+            process.kill()  # llama-server would wait for its client
 
 
 def llama_server(stack: contextlib.ExitStack, is_busy: bool) -> str:
@@ -63,7 +63,7 @@ def watch() -> Iterator[Row]:
             "an idle llama-server": ["--url", llama_server(stack, False)],
             "a busy llama-server": ["--url", llama_server(stack, True)],
         }
-        sensors: Command = ["--sysroot", simulated_laptop(), "--scope", "package-0,dram"]
+        sensors: Command = ["--sysroot", simulated_laptop(), "--scope", "package-0,dram-0"]
         pids = [
             stack.enter_context(
                 running([INFERMETER, "watch", *sensors, *url, "-o", SCRATCH / name])

@@ -139,8 +139,8 @@ int watch_report(const struct report_plan *plan) {
     struct watch_summary summary = watch_summarise(&history, plan->changes.price_per_kwh);
     struct text out = render(&summary, write, sharing_redacts(plan->sharing, plan->format),
                              plan->output ? STYLE_PLAIN : style_of(OS_STDOUT));
-    if (plan->changes.price_per_kwh ==
-        0) // this fails for a read-only folder, which is still reported
+    // This fails for a read-only folder, which is still reported.
+    if (plan->changes.price_per_kwh == 0)
         watch_report_save(&summary, plan->folder, &error);
 
     watch_summary_free(&summary);

@@ -33,7 +33,11 @@ class Watch:
         self.process = subprocess.Popen(words, env=env, stderr=subprocess.PIPE, text=True)
 
     def __enter__(self):
-        wait_until(lambda: self["row"] > self.first_row or self.process.poll() is not None)
+        try:
+            wait_until(lambda: self["row"] > self.first_row or self.process.poll() is not None)
+        except AssertionError:
+            self.process.kill()
+            raise
         assert self.process.poll() is None, self.process.stderr.read()
         return self
 

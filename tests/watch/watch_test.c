@@ -167,14 +167,15 @@ struct simulation {
 // At 100 W with a request and at 10 W without.
 static void pass(struct simulation *simulation, int seconds, double requests, double tokens) {
     for (int i = 0; i < seconds; i++) {
-        struct tick tick = {1000,
-                            simulation->unix_ms += 1000,
-                            simulation->day,
-                            requests ? 1e5 : 1e4,
-                            NAN,
-                            NAN,
-                            .server = {tokens, NAN, .requests = requests, .had_request = requests},
-                            .relay = NO_ACTIVITY};
+        struct tick tick = {
+            1000,
+            simulation->unix_ms += 1000,
+            simulation->day,
+            requests > 0 ? 1e5 : 1e4,
+            NAN,
+            NAN,
+            .server = {tokens, NAN, .requests = requests, .had_request = requests > 0},
+            .relay = NO_ACTIVITY};
         books_add(&simulation->books, &tick);
         history_add(&simulation->history, &simulation->books.tally);
     }

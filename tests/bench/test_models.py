@@ -170,7 +170,7 @@ def test_every_model_gets_the_lengths_that_the_first_had_time_for(user):
     models = user.write("slow.gguf").name, user.write("fast.gguf").name
     user.bench("--quick", "--no-quality", "--duration", "400ms", *models)
 
-    tests = [report(path.parent)["bench"] for path in user.folder.rglob("run.json")]
+    tests = [json.loads(path.read_text())["bench"] for path in user.folder.rglob("summary.json")]
     (names,) = {(each["prefill"]["phase"], each["decode"]["phase"]) for each in tests}
     assert len(tests) == 8 and names[1] == "tg8" and qualities(user) == {}
 

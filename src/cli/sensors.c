@@ -33,7 +33,7 @@ static bool check(struct invocation *call, struct error *error) {
         return FAIL(error,
                     "--replay runs nothing, so it takes no command, --duration or --capture");
     if (call->operands.count && !options->tests)
-        return FAIL(error, "sensors takes no argument such as '%s', except as the load for --test",
+        return FAIL(error, "sensors takes only options, or a load for --test, but got '%s'",
                     call->operands.items[0]);
     return options->tests || !has_load || FAIL(error, "--duration needs --test or --capture");
 }

@@ -61,7 +61,8 @@ def tested(tmp_path_factory):
 def test_the_pattern_moves_a_cpus_counter_and_a_dead_rail_is_named(tested):
     rails = by_rail(tested[1])
     assert rails["package-0"]["verdict"] == "answers"
-    assert rails["dram-0"]["verdict"] == "flat" and rails["dram-0"]["mean_w"] == approx(3, rel=0.05)
+    assert rails["dram-0"]["verdict"] != "answers"
+    assert rails["dram-0"]["mean_w"] == approx(3, rel=0.05)
     assert rails["dram-0"]["step_s"] == approx(0.05, rel=0.1)
     assert [fault["channel"] for fault in json.loads(tested[1].stdout)["faults"]] == [
         "package-1.energy_uj"

@@ -30,6 +30,7 @@ def extended(home):
         files = [src / "cli/main.c", "new.c", "list.c", BUILD / "libcore.a"]
         flags = ["-Wall", "-Werror", "-D_GNU_SOURCE", '-DINFERMETER_VERSION=""', f"-I{src}"]
         libraries = ["-luv", "-ljansson", "-lcsv", "-lm", "-pthread", "-s"]
+        libraries += list(BUILD.glob("libllhttp.a")) or ["-lllhttp"]
         subprocess.run(["cc", *flags, *files, *libraries], cwd=home, check=True)
         return subprocess.check_output(["./a.out", *map(str, args)], cwd=home, text=True, env=env)
 

@@ -224,7 +224,7 @@ static struct substitute find_substitute(const struct contest *contest) {
     struct substitute substitute = {0};
     for (size_t i = 0; i < count; i++) {
         double gain_pct = *gain_of(contest, i, reference, MERIT_SPEED);
-        if (arms[i]->agreement->top_token_low_pct >= CLOSE_PCT && !arms[i]->beaten_by &&
+        if (arms[i]->agreement->top_token_pct >= CLOSE_PCT && !arms[i]->beaten_by &&
             gain_pct > substitute.least_pct) {
             substitute = (struct substitute){arms[i], gain_pct};
             chosen = i;

@@ -13,7 +13,7 @@ enum merit { MERIT_SPEED, MERIT_PREFILL, MERIT_ENERGY, MERIT_QUALITY, MERIT_COUN
 
 // Every pair of arms is compared, so more than this get a table but no choice.
 enum { MOST_CHOICES = 48 };
-// A substitute gives the reference model's top token at least this often.
+// A substitute gave the reference model's top token at least this often.
 enum { CLOSE_PCT = 90 };
 
 // An arm that is clearly better than every other.

@@ -248,8 +248,8 @@ bool arms_do_alike(const struct comparison *comparison, const struct row *row,
 struct ratio ratio_between(const struct comparison *comparison, const struct row *row,
                            const struct arm *arm, const struct arm *other, double alpha);
 
-// Sums over the questions that two arms were both asked. One that only some runs of an arm got
-// right counts in part.
+// Sums over the questions of two arms, or zero if those or their matchers differ. One that only
+// some runs of an arm got right counts in part.
 struct paired_answers {
     size_t questions;
     double our_right, their_right;

@@ -97,7 +97,8 @@ struct paired_answers questions_pair(const struct row *row, const struct arm *ar
         i += our.question <= their.question;
         j += their.question <= our.question;
     }
+    bool are_same = pairs.questions == ours.count && pairs.questions == theirs.count;
     free(ours.items);
     free(theirs.items);
-    return pairs;
+    return are_same ? pairs : (struct paired_answers){0};
 }

@@ -114,7 +114,10 @@ def test_what_is_unknown_has_no_metric(home):
 def test_a_soak_in_markdown_and_openmetrics(home):
     soak, find = throttling_soak(home).report()["soak"], metrics(home)
     text = render(home, "md")
-    assert soak["sustained"]["sentence"] in text and "| tricky | 20 | 80.0 | 58 to 92 |" in text
+    assert (
+        soak["sustained"]["sentence"] in text
+        and "| tricky | 20 | exact | 80.0 | 58 to 92 |" in text
+    )
     assert find("soak_tokens_per_second") == approx([205, 151], 0.01)
     assert find("soak_latency_seconds", statistic="p95") == approx(
         [soak["latency_ms"]["p95"] / 1e3]

@@ -106,7 +106,7 @@ static bool add_loss(const struct comparison *comparison, struct text *line) {
         return false;
 
     if (choice->reference)
-        text_addf(line, ", though %s gives the top token of %s only %.0f to %.0f%% of the time",
+        text_addf(line, ", though %s gives the top token of %s %.0f to %.0f%% of the time",
                   lead->arm->short_name, choice->reference->short_name,
                   floor(lead->arm->agreement->top_token_low_pct),
                   ceil(lead->arm->agreement->top_token_high_pct));

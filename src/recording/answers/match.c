@@ -186,7 +186,7 @@ static bool has_number(const char *answer, const char *target) {
 static char label_of(const char *target) {
     const char *at = target + strspn(target, BLANKS "(");
     bool is_label = (is_capital(*at) || is_digit(*at)) && !at[1 + strspn(at + 1, BLANKS ").")];
-    return is_label ? *at : '\0';
+    return (char)(is_label ? *at : '\0');
 }
 
 // A and I are also words, as in "A cat", "I think" and "I'm".

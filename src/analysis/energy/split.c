@@ -175,8 +175,19 @@ static bool fits_readings(const struct curve *curve, const struct pieces *pieces
     return true;
 }
 
+// The joules that the steps across the command's two ends leave outside it. All may be its own.
+static double overhang_j(const struct curve *curve, struct window command) {
+    const struct knot *first = curve->knots.items, *last = ARRAY_LAST(&curve->knots);
+    while (first < last && first[1].t_ns <= command.from_ns)
+        first++;
+    while (last > first && last[-1].t_ns >= command.to_ns)
+        last--;
+    return last->joules - first->joules - curve_energy_j(curve, command);
+}
+
 // A log without marks has nothing to be late for, and only its sampling can be wrong.
-static void bound_bare_log(const struct series *series, struct curve *curve, double peak_w) {
+static void bound_bare_log(const struct series *series, struct curve *curve, struct window command,
+                           double peak_w) {
     struct split *split = &curve->split;
     double squares_j2 = 0,
            held_s = seconds_of(max_ns(curve->cadence.step_ns, curve->cadence.poll_ns));
@@ -186,6 +197,8 @@ static void bound_bare_log(const struct series *series, struct curve *curve, dou
             squares_j2 += change_j * change_j / 12;
     }
     squares_j2 += pow(peak_w * seconds_of(ARRAY_LAST(&curve->knots)->slack_ns), 2) / 2;
+    if (series->channel->kind == CHANNEL_MEAN)
+        squares_j2 += pow(overhang_j(curve, command) / DEVIATIONS_IN_ERROR, 2);
 
     split->squares_j2[1] = (float)squares_j2;
     for (size_t i = 0; i < SPLIT_DRAWS; i++)
@@ -194,9 +207,6 @@ static void bound_bare_log(const struct series *series, struct curve *curve, dou
 
 static bool is_bare_log(const struct curve *curve, const struct pieces *pieces, double step_s) {
     struct window command = piece_window(pieces, 1), extent = curve_extent(curve);
-    int64_t outside_ns = (extent.to_ns - extent.from_ns) - (command.to_ns - command.from_ns);
-    if (!curve->is_gauge && outside_ns > SECOND) // slow steps mix the command with idle time
-        return false;
     return pieces->count == 3 && !isnan(curve_energy_j(curve, command)) &&
            seconds_of(command.from_ns - extent.from_ns) < 2 * step_s &&
            seconds_of(extent.to_ns - command.to_ns) < 3 * step_s;
@@ -249,7 +259,7 @@ void curve_split(const struct series *series, const struct pieces *pieces, struc
     split->squares_j2 = alloc_zeroed(pieces->count, sizeof *split->squares_j2);
     split->deviations_j = alloc_zeroed(pieces->phases + 1, sizeof *split->deviations_j);
     if (is_bare_log(curve, pieces, rail.step_s)) {
-        bound_bare_log(series, curve, rail.peak_w);
+        bound_bare_log(series, curve, piece_window(pieces, 1), rail.peak_w);
         joules[1] = curve_energy_j(curve, piece_window(pieces, 1));
     } else {
         fit(series, curve, rail, joules);

@@ -105,13 +105,14 @@ def test_a_routers_load_holds_that_of_its_model(board, port):
 def test_tune_reads_the_real_help_and_its_settings_run(home):
     """It is stopped after its first trials, since the rest would only test the search."""
     options = "--llama-server", f"{BIN}/llama-server", "--duration", "3m", "-o", home / "t"
-    process = subprocess.Popen(argv("tune", MODEL, *options, "--", "-t", 1), stdout=subprocess.PIPE)
+    flags = "-t", "1", "--grammar", "root ::= [a-z ]+"  # random weights write broken UTF-8
+    process = subprocess.Popen(argv("tune", MODEL, *options, "--", *flags), stdout=subprocess.PIPE)
     wait_until(lambda: (home / "t/004").exists() or process.poll() is not None, 120)
     process.terminate()
     command = shlex.split(process.communicate(timeout=30)[0].decode())
     record = json.loads((home / "t/tune.json").read_text())
 
-    assert command == [f"{BIN}/llama-server", "-m", MODEL, "-c", "4096", "-t", "1"]
+    assert command == [f"{BIN}/llama-server", "-m", MODEL, "-c", "4096", *flags]
     assert record["why_answers_are_not_compared"] is None
     assert [knob["name"] for knob in record["knobs"] if knob["values"]] == [
         "flash attention",

@@ -43,11 +43,11 @@ static void write_sensors(const struct self_test *test, struct style style, stru
     grid_write(&grid, style, out);
 }
 
-static size_t count_answers(const struct self_test *test) {
-    size_t answers = 0;
+static size_t count_verdicts(const struct self_test *test, enum sensor_verdict verdict) {
+    size_t count = 0;
     for (size_t i = 0; i < test->sensors.count; i++)
-        answers += test->sensors.items[i].verdict == SENSOR_ANSWERS;
-    return answers;
+        count += test->sensors.items[i].verdict == verdict;
+    return count;
 }
 
 // Why figures are missing, and what would give them.
@@ -64,7 +64,8 @@ static void list_notes(const struct self_test *test, struct strings *notes) {
 
     if (test->sensors.count == 0)
         strings_add(notes, "There is no power sensor to test. `infermeter sensors` says why.");
-    else if (!test->has_loaded_cpu && count_answers(test) == 0)
+    else if (!test->has_loaded_cpu && count_verdicts(test, SENSOR_ANSWERS) == 0 &&
+             count_verdicts(test, SENSOR_FLAT) > 0)
         strings_add(notes, "No sensor answered, but the load also added little to the CPU's work. "
                            "Stop other programs, or give a heavier load.");
     if (has_flat_gpu)
@@ -89,7 +90,7 @@ static void write_result(const struct self_test *test, struct style style, struc
         agreements += test->pairs.items[i].agrees;
 
     struct text result = {0};
-    text_addf(&result, "%zu of %zu sensors answered the load", count_answers(test),
+    text_addf(&result, "%zu of %zu sensors answered the load", count_verdicts(test, SENSOR_ANSWERS),
               test->sensors.count);
     if (test->pairs.count)
         text_addf(&result, ", and %zu of %zu related pairs agree", agreements, test->pairs.count);

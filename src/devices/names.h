@@ -7,6 +7,7 @@
 bool channel_is_of_card(const struct channel *channel);
 // Whether NVIDIA's GPU is that of a GB10, as in a DGX Spark. Its rail is a fraction of the machine.
 bool devices_have_gb10(const json_t *devices);
+#define GB10_SCOPE_LABEL "GB10 GPU only, a fraction of the machine"
 // Of a devfreq device, from a name such as fdab0000.npu or 17000000.ga10b.
 enum component component_of_platform_device(const char *name);
 // Sets what each of a Jetson's rails covers, and which rail contains it.

@@ -13,7 +13,9 @@
 static double watts_of(const struct rail *rail) {
     double watts = curve_mean_watts(&rail->curve);
     bool is_believed = rail->state != RAIL_ASLEEP && rail->state != RAIL_IMPLAUSIBLE;
-    return is_believed && (watts > 0 || rail->curve.is_gauge || rail->series.channel->may_rest) ? watts : NAN;
+    return is_believed && (watts > 0 || rail->curve.is_gauge || rail->series.channel->may_rest)
+               ? watts
+               : NAN;
 }
 
 static const char *describe_role(const struct rail *rail) {

@@ -41,6 +41,7 @@ struct watch {
     bool is_new;                  // the folder
     bool must_describe, is_saving;
     struct error save_error;
+    bool sums_wall; // because the server is on another machine
 };
 
 static int64_t local_day(int64_t unix_ms) {
@@ -48,10 +49,10 @@ static int64_t local_day(int64_t unix_ms) {
     return date ? (date->tm_year + 1900) * 10000 + (date->tm_mon + 1) * 100 + date->tm_mday : 0;
 }
 
-// This machine's sensors say nothing of a server on another. A wall meter may be anywhere.
+// This machine's sensors say nothing of a server on another.
 static bool is_server_unmetered(const struct watch *watch) {
     const struct session_plan *session = &watch->plan->session;
-    if (!session->server_url || session->settings.scope.count)
+    if (!session->server_url || session->settings.scope.count || watch->sums_wall)
         return false;
 
     json_t *subject = subject_to_json(watch->discovery.options.subject);
@@ -190,27 +191,29 @@ static bool open_sensors(struct watch *watch, struct error *error) {
     return true;
 }
 
-static void drop_rails_if_remote(struct watch *watch, struct rail_choice *choice) {
-    if (!is_server_unmetered(watch))
-        return;
+static void drop_rails(struct watch *watch, struct rail_choice *choice) {
     rail_choice_free(choice);
     discovery_add_absence(&watch->discovery, COMPONENT_SYSTEM, "the server's energy",
                           "the server is on another machine",
-                          "run the watch there, or name its wall meter with --scope");
+                          "run the watch there, or measure it at the wall with --meter");
 }
 
 static bool choose_rails(struct watch *watch, const json_t *earlier, struct rail_choice *choice,
                          struct error *error) {
     const struct session_plan *session = &watch->plan->session;
+    watch->sums_wall = session->sensors.meter_command && is_server_unmetered(watch);
+    const struct strings wall = {(char *[]){"wall", NULL}, 1};
+    const struct strings *scope = watch->sums_wall ? &wall : &session->settings.scope;
+
     struct strings earlier_rails = {0};
     description_earlier_rails(earlier, &earlier_rails);
-    bool ok = (!session->requirements.count ||
-               sensors_require_energy(&watch->discovery, &session->settings.scope, error)) &&
-              rail_choice_make(&watch->discovery, &session->settings.scope, &earlier_rails, choice,
-                               error);
+    bool ok =
+        (!session->requirements.count || sensors_require_energy(&watch->discovery, scope, error)) &&
+        rail_choice_make(&watch->discovery, scope, &earlier_rails, choice, error);
 
     strings_free(&earlier_rails);
-    drop_rails_if_remote(watch, choice);
+    if (is_server_unmetered(watch))
+        drop_rails(watch, choice);
     return ok;
 }
 

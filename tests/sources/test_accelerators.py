@@ -2,12 +2,13 @@
 
 import json
 import math
+import os
 import struct
 
 import pytest
 from pytest import approx
 from support.board import folder_of, hwmon, rapl, values
-from support.program import BUILD, PYTHON, TESTS, infermeter, run_json, samples
+from support.program import BUILD, PYTHON, TESTS, infermeter, run_json, samples, words
 from support.synthetic import Recording, gauge, times
 
 CARD = "class/drm/card1/device"
@@ -127,10 +128,18 @@ def nvidia_run(folder, model):
 @pytest.mark.parametrize("format", ["text", "md", "html", "svg", "csv", "json", "openmetrics"])
 def test_a_sparks_joules_are_labelled_wherever_they_are_shown(home, format):
     shown = infermeter("report", nvidia_run(home / "r", "NVIDIA GB10"), "--format", format).stdout
-    assert FRACTION in " ".join(shown.split())
+    assert FRACTION in words(shown)
 
 
 def test_a_sparks_joules_are_not_compared_with_a_cards(home):
     runs = [nvidia_run(home / "spark", "NVIDIA GB10"), nvidia_run(home / "card", "NVIDIA GB100")]
     found = json.dumps(json.loads(infermeter("compare", *runs, "--format", "json").stdout))
     assert "Energy was measured on other rails" in found and FRACTION in found
+
+
+@pytest.mark.native
+def test_a_watch_of_a_spark_labels_its_joules_too(board, home):
+    watch = ["watch", "--pid", os.getpid(), "--duration", "1.5s", "-o", home / "w"]
+    infermeter(*watch, "--sysroot", board.root, *NVML, env={**board.env, **GB10})
+    for format in "text", "json", "html":
+        assert FRACTION in words(infermeter("report", home / "w", "--format", format).stdout)

@@ -196,9 +196,8 @@ static void warn_partial(struct summary *summary, enum component unmeasured) {
     }
 
     if (omitted.length) {
-        summary->scope_label = is_gb10_gpu_alone(summary)
-                                   ? string_copy("GB10 GPU only, a fraction of the machine")
-                                   : label_scope(&summary->rails, !has_part);
+        summary->scope_label = is_gb10_gpu_alone(summary) ? string_copy(GB10_SCOPE_LABEL)
+                                                          : label_scope(&summary->rails, !has_part);
         warn(&summary->warnings, WARNING_PARTIAL_SCOPE, "total", "Energy is %s: it lacks %s.%s%s",
              summary->scope_label, omitted.data,
              summary->scope_did_work ? ""

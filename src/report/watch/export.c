@@ -62,7 +62,9 @@ void watch_write_json(const struct watch_summary *summary, struct style style, s
 
     for (size_t i = 0; i < COUNT_OF(copied); i++)
         copy_key(json, copied[i], summary->run, copied[i]);
-    copy_key(json, "energy_scope", json_array_get(scopes, json_array_size(scopes) - 1), "rails");
+    const json_t *scope = json_array_get(scopes, json_array_size(scopes) - 1);
+    copy_key(json, "energy_scope", scope, "rails");
+    json_put_text(json, "energy_scope_label", watch_scope_label(summary, scope));
     json_put(json, "price_per_kwh",
              summary->price_per_kwh > 0 ? json_of_number(summary->price_per_kwh) : json_null());
     json_put(json, "total", add_figures(json_object(), &summary->total));

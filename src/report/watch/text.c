@@ -3,9 +3,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "devices/names.h"
 #include "draw/grid.h"
 #include "recording/channel.h"
 #include "report/watch/watch.h"
+
+const char *watch_scope_label(const struct watch_summary *summary, const json_t *scope) {
+    const json_t *rails = json_object_get(scope, "rails");
+    bool is_gpu_alone = json_array_size(rails) == 1 &&
+                        string_equal(json_string_value(json_array_get(rails, 0)), "gpu0");
+    return is_gpu_alone && devices_have_gb10(json_object_get(summary->run, "devices"))
+               ? GB10_SCOPE_LABEL
+               : NULL;
+}
 
 struct shown watch_show_date(int64_t day) {
     struct shown date;
@@ -98,6 +108,9 @@ static void describe_energy(const struct watch_summary *summary, struct text *li
             text_addf(line, "; from %.10s on", since);
         text_add(line, ", of ");
         add_list(json_object_get(json_array_get(scopes, i), "rails"), line);
+        const char *label = watch_scope_label(summary, json_array_get(scopes, i));
+        if (label)
+            text_addf(line, " (%s)", label);
     }
     if (total->metered_s < 0.999 * total->duration_s)
         text_addf(line, ". For %s, a sensor gave no reading",

@@ -22,6 +22,8 @@ void watch_write_days(const struct watch_summary *summary, struct text *out);
 
 // The parts that the formats share. Each is empty for NaN.
 
+// What must be said beside the rails of one of its scopes, or NULL.
+const char *watch_scope_label(const struct watch_summary *summary, const json_t *scope);
 struct shown watch_show_date(int64_t day);
 struct shown watch_show_count(double count);
 struct shown watch_show_kwh(double joules);

@@ -204,7 +204,8 @@ static void ask_instance(struct questions *questions, struct instance *instance,
     instance->idle_turns++;
     bool is_due = !questions->may_sleep || may_have_worked(questions, instance, turn);
     bool was_asleep = instance->is_asleep;
-    if (questions->may_sleep && (is_due || questions->turns % QUIET_TURNS == 0))
+    bool may_wake_unseen = was_asleep && !questions->shows_work;
+    if (questions->may_sleep && (is_due || may_wake_unseen || questions->turns % QUIET_TURNS == 0))
         is_due = check_sleep(questions, instance) && (is_due || was_asleep);
     if (is_due)
         read_counters(questions, instance);

@@ -3,6 +3,7 @@
 import csv
 import resource
 import signal
+import time
 
 import pytest
 from fakes.counting import Counting
@@ -75,15 +76,18 @@ def test_a_full_disk_loses_nothing_once_there_is_room(board, package):
     assert [int(row["row"]) for row in rows] == list(range(1, len(rows) + 1))
 
 
-def test_a_clock_that_is_set_back_changes_no_duration(board, package):
+def test_a_clock_that_is_set_back_over_midnight_changes_no_duration(board, package):
     step = board.home / "step"
     env = {PRELOAD: f"{board.env[PRELOAD]} {BUILD}/tests/libfaults.so", "FAKE_STEP_IF": str(step)}
+    hours, minutes = divmod((int(time.time()) // 60 - 30) % (24 * 60), 60)
+    env["TZ"] = f"AAA+{hours}:{minutes:02}"  # where it is half past midnight
     with Watch(board, env=env) as watch:
+        watch.pass_rows(2)
         began_ms = watch["unix_ms"]
         step.touch()
         wait_until(lambda: watch["unix_ms"] < began_ms)
         watch.pass_rows(25)
-    assert 0 < watch.total["duration_s"] < 60
+    assert [0 < day["duration_s"] < 60 for day in watch.summary["days"]] == [True, True]
     assert watch.total["power_w"] == approx(10, rel=0.1)
 
 

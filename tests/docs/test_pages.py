@@ -14,6 +14,7 @@ OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 
 # Options of other programs that the manual's sentences name.
 FOREIGN_OPTIONS = {"--collector", "--progress", "--query-gpu", "--verbose"}
+FOREIGN_OPTIONS |= {"--enable-metrics", "--metrics", "--sleep-idle-seconds"}  # of servers
 
 
 def options_of(subcommand):

@@ -66,7 +66,7 @@ def test_a_sleeping_model_is_not_woken_and_its_first_request_counts(board):
             assert not {"/metrics", "/slots"} & set(server.asked) and watch["unloaded_ms"]
             server.serve(7)
             watch.await_tokens(7)
-            with server.lock:
+            with server.lock:  # asleep for the last look, unless it has just said otherwise
                 server.is_sleeping = None if server.asked[-1] == "/props" else True
 
     assert watch.total["tokens"] == 7 and server.wakings == 0

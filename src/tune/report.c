@@ -184,7 +184,7 @@ static void describe_verdict(const json_t *record, struct text *out) {
                   "default settings.",
                   json_true_at(record, "stopped") ? "The tuning was stopped" : "The time ran out");
         if (candidate)
-            text_addf(out, " %s was leading, but that is not confirmed.", candidate);
+            text_addf(out, " %s led the search, but that is not confirmed.", candidate);
     }
 }
 

@@ -13,7 +13,7 @@ SUBCOMMANDS = re.findall(r"^  (\w+)  ", infermeter("--help").stdout, re.MULTILIN
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 
 # Options of other programs that the manual's sentences name.
-FOREIGN_OPTIONS = {"--collector", "--progress", "--query-gpu", "--verbose"}
+FOREIGN_OPTIONS = {"--collector", "--from", "--progress", "--query-gpu", "--verbose"}
 FOREIGN_OPTIONS |= {"--enable-metrics", "--metrics", "--sleep-idle-seconds"}  # of servers
 
 

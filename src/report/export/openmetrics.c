@@ -140,6 +140,7 @@ static void write_soak(struct writer *to, const struct soak *soak) {
 
     open_family(to, "accuracy_ratio", "The share of right answers in the first pass.");
     for (size_t i = 0; i < soak->sets.count; i++) {
+        write_score(to, soak->sets.items[i].set, "right", soak->sets.items[i].right);
         write_score(to, soak->sets.items[i].set, "exact", soak->sets.items[i].exact);
         write_score(to, soak->sets.items[i].set, "action", soak->sets.items[i].action);
     }

@@ -93,7 +93,7 @@ def test_a_counter_that_freezes_under_load_gives_no_figure(runs, case):
 
 def test_powermetrics_replaces_ioreport_and_is_never_added_to_it(home):
     mac = Silicon(home / "mac")
-    found = mac.sensors(*mac.sensor, *mac.powermetrics)
+    found = mac.sensors(*mac.sensor, *mac.powermetrics, cwd=mac.home)
     sources = {c["name"]: c["source"] for c in found["channels"]}
     assert sources["cpu.power_w"] == sources["gpu.power_w"] == "powermetrics"
     assert not any(source.startswith("ioreport") for source in sources.values())

@@ -1,6 +1,7 @@
 #include "watch/live.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <uv.h>
 
 #include "watch/tick.h"
@@ -14,6 +15,7 @@ struct live {
     struct tally start;
     struct books books;
     struct activity relay;
+    struct strings remote_models;
     struct live_snapshot now;
 };
 
@@ -58,6 +60,28 @@ void live_end_request(struct live *live, const struct live_request *request) {
     relay->output_tokens += is_count(request->output_tokens) ? round(request->output_tokens) : 0;
     relay->prompt_tokens += is_count(request->prompt_tokens) ? round(request->prompt_tokens) : 0;
     relay->is_inexact |= !request->has_failed && !is_count(request->output_tokens);
+    uv_mutex_unlock(&live->lock);
+}
+
+bool live_is_remote_model(struct live *live, const char *model) {
+    char *name = string_format("%s%s", model, strchr(path_basename(model), ':') ? "" : ":latest");
+    string_lower(name);
+
+    uv_mutex_lock(&live->lock);
+    bool is_remote =
+        string_ends_any(name, ":cloud -cloud") || strings_contain(&live->remote_models, name);
+    uv_mutex_unlock(&live->lock);
+    free(name);
+    return is_remote;
+}
+
+void live_list_remote_models(struct live *live, struct strings names) {
+    for (size_t i = 0; i < names.count; i++)
+        string_lower(names.items[i]);
+
+    uv_mutex_lock(&live->lock);
+    strings_free(&live->remote_models);
+    live->remote_models = names;
     uv_mutex_unlock(&live->lock);
 }
 
@@ -149,6 +173,7 @@ void live_free(struct live *live) {
     if (!live)
         return;
     history_free(&live->history);
+    strings_free(&live->remote_models);
     live_snapshot_free(&live->now);
     uv_mutex_destroy(&live->lock);
     free(live);

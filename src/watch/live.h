@@ -47,6 +47,12 @@ struct live_request {
 void live_begin_request(struct live *live);
 void live_end_request(struct live *live, const struct live_request *request);
 
+// Ollama passes the requests for some models on to its cloud or another host. Their tokens take
+// none of this machine's energy. Those are its cloud's tags, and the names that were last listed.
+bool live_is_remote_model(struct live *live, const char *model);
+// Takes over the names.
+void live_list_remote_models(struct live *live, struct strings names);
+
 // The rest is for the watch's own thread.
 
 struct tick;

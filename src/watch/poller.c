@@ -124,12 +124,13 @@ struct poller *poller_start(const struct poller_plan *plan, struct error *error)
         return NULL;
 
     struct poller *poller = alloc_bytes(sizeof *poller);
-    *poller = (struct poller){*plan,
-                              questions_create(endpoint, plan->subject, gives_up, poller),
-                              .process = {NAN},
-                              .machine = {NAN},
-                              .deadline_ns = os_now_ns() + FIRST_ANSWERS_NS,
-                              .activity = NO_ACTIVITY};
+    *poller =
+        (struct poller){*plan,
+                        questions_create(endpoint, plan->subject, plan->relayed, gives_up, poller),
+                        .process = {NAN},
+                        .machine = {NAN},
+                        .deadline_ns = os_now_ns() + FIRST_ANSWERS_NS,
+                        .activity = NO_ACTIVITY};
     uv_mutex_init(&poller->lock);
     uv_cond_init(&poller->wake);
 

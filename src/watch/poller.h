@@ -11,6 +11,7 @@ struct poller_plan {
     struct subject *subject;
     struct meter *meter;
     int64_t origin_ns, interval_ns; // those of the sampler
+    struct live *relayed;           // NULL without a relay
 };
 
 // What is known of the server beyond its activity. The texts are constants.

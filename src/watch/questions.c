@@ -13,7 +13,8 @@
 
 // A look at llama-server's counters waits for the batch that is running.
 static const int64_t ANSWER_TIMEOUT_NS = 120 * SECOND;
-// In turns: how often an idle server is asked what it holds, and one without counters for those.
+// In turns: how often an idle server is asked what it holds, and one without counters for those,
+// or Ollama for its remote models.
 enum { QUIET_TURNS = 5, RETRY_TURNS = 60, MOST_MODELS = 64 };
 
 // What has counters of its own: a plain server, or one model of llama-server's router.
@@ -29,6 +30,7 @@ struct instance {
 struct questions {
     struct endpoint *endpoint;
     struct subject *subject;
+    struct live *relayed;
     bool (*gives_up)(void *context);
     void *context;
     struct http_call call;
@@ -286,8 +288,25 @@ static void ask_router(struct questions *questions, struct turn turn, bool is_fi
     questions->answers.activity.is_unloaded = !holds_model;
 }
 
+// A copy of a cloud model can have any name, and a reply in OpenAI's style does not give it away.
+static void ask_for_remote_models(struct questions *questions) {
+    json_t *tags = get_json(questions, "/api/tags", NULL), *model;
+    struct strings names = {0};
+    size_t index;
+    json_array_foreach (json_object_get(tags, "models"), index, model)
+        if (json_text_at(model, "name") && json_text_at(model, "remote_host"))
+            strings_add(&names, json_text_at(model, "name"));
+
+    if (tags)
+        live_list_remote_models(questions->relayed, names);
+    json_decref(tags);
+}
+
 // Each question is a line in its log, so it is asked no more than need be.
 static void ask_ollama(struct questions *questions, struct turn turn, bool is_first) {
+    if (questions->relayed && (is_first || questions->turns % RETRY_TURNS == 0))
+        ask_for_remote_models(questions);
+
     bool may_be_loading = turn.sees_work && !questions->models.count;
     if (!is_first && !may_be_loading && questions->turns % QUIET_TURNS != 0)
         return;
@@ -436,9 +455,11 @@ struct answers questions_ask(struct questions *questions, struct turn turn) {
 }
 
 struct questions *questions_create(struct endpoint *endpoint, struct subject *subject,
-                                   bool (*gives_up)(void *context), void *context) {
+                                   struct live *relayed, bool (*gives_up)(void *context),
+                                   void *context) {
     struct questions *questions = alloc_bytes(sizeof *questions);
-    *questions = (struct questions){endpoint, subject, gives_up, context, .asked_ns = os_now_ns()};
+    *questions =
+        (struct questions){endpoint, subject, relayed, gives_up, context, .asked_ns = os_now_ns()};
     return questions;
 }
 

@@ -27,7 +27,9 @@ struct turn {
 };
 
 // `gives_up` is called while a question waits for its answer. The endpoint has been opened.
+// `relayed` is told which models run elsewhere; it is NULL without a relay.
 struct questions *questions_create(struct endpoint *endpoint, struct subject *subject,
-                                   bool (*gives_up)(void *context), void *context);
+                                   struct live *relayed, bool (*gives_up)(void *context),
+                                   void *context);
 struct answers questions_ask(struct questions *questions, struct turn turn);
 void questions_free(struct questions *questions);

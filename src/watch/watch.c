@@ -245,9 +245,10 @@ static bool start_readings(struct watch *watch, const struct strings *channels,
     if (!watch->meter || !watch->plan->session.server_url)
         return watch->meter;
 
+    struct live *relayed = watch->plan->relay_address ? watch->live : NULL;
     watch->poller =
         poller_start(&(struct poller_plan){&watch->endpoint, options->subject, watch->meter,
-                                           watch->origin_ns, options->interval_ns},
+                                           watch->origin_ns, options->interval_ns, relayed},
                      error);
     return watch->poller;
 }

@@ -17,9 +17,14 @@ static void on_end(void *open, const struct tapped_request *request) {
     REQUIRE(!(request->first_token_s < 0) && !(request->duration_s < 0));
 }
 
+static bool runs_elsewhere(void *open, const char *model) {
+    (void)open;
+    return strchr(model, ':');
+}
+
 void fuzz(const char *bytes, size_t size) {
     int open = 0;
-    struct tap *tap = tap_create((struct tap_events){on_begin, on_end, &open});
+    struct tap *tap = tap_create((struct tap_events){on_begin, on_end, runs_elsewhere, &open});
     enum side from = SIDE_CLIENT;
     int64_t now_ns = 0;
     for (const char *at = bytes, *end = bytes + size; at < end; at++) {

@@ -108,10 +108,11 @@ def event_streams():
 
 def relayed():
     paths = [b"/v1/completions", b"/api/chat", b"/api/generate", b"/v1/messages"]
+    request = rb'{"messages": [{"model": "\"a:b"}], "model": "m"}'
     typed = b'data: {"type": "message_delta", "usage": {"output_tokens": 2}}\n\n'
     head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
     return [
-        b"POST %s HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}\1" % path
+        b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s\1" % (path, len(request), request)
         + head
         + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
         for path, body in zip(paths, [*event_streams()[:3], typed])

@@ -10,6 +10,7 @@
 // A conversation is a list of steps. Each starts with > from the client, or < from the server, and
 // that sign alone is the side's end. A | stands for the length of the body that follows it.
 #define POST(path) ">POST " path " HTTP/1.1\r\nHost: a\r\n|{}"
+#define CHAT(body) ">POST /api/chat HTTP/1.1\r\n|" body, REPLY("200 OK", LAST_LINE)
 #define REPLY(status, body) "<HTTP/1.1 " status "\r\n|" body
 #define STREAM "<HTTP/1.1 200 OK\r\n\r\n"
 
@@ -74,6 +75,14 @@ static const struct conversation {
     {"", {">\x16\x03\x01 hello", REPLY("400 Bad Request", ""), "<"}},
     {"", {POST("/api/show"), REPLY("200 OK", LAST_LINE)}},
 
+    // Only the request's own model decides whether it is answered here.
+    {WHOLE, {CHAT("{\"model\":\"a/far\"}"), CHAT("{\"model\":\"near\"}")}},
+    {"", {CHAT("{\"a\":[{\"model\":\"near\"},\"\\\"]}\\\\\"],\n \"model\" : \"a\\/far\"}")}},
+    {WHOLE, {CHAT("{\"a\":{\"model\":\"a/far\"},\"b\":\"\\\"model\\\":\\\"a/far\"}")}},
+    {WHOLE, {CHAT("{\"a\":\"model\",\"model\":null,\"a/far\":\"a/far\"}")}},
+    {UNREAD,
+     {">POST /api/chat HTTP/1.1\r\nContent-Encoding: zstd\r\n|packed", REPLY("200 OK", LAST_LINE)}},
+
     // Replies stay paired with their requests.
     {WHOLE,
      {">HEAD / HTTP/1.1\r\n\r\nGET /api/chat HTTP/1.1\r\n\r\n", POST("/api/chat"),
@@ -99,6 +108,11 @@ static void tell_end(void *told, const struct tapped_request *request) {
     text_add(told, request->first_token_s > 0 ? " timed)" : ")");
 }
 
+static bool runs_elsewhere(void *told, const char *model) {
+    (void)told;
+    return string_equal(model, "a/far");
+}
+
 static char *bytes_of(const char *step) {
     const char *bar = strchr(step, '|');
     if (!bar)
@@ -109,7 +123,7 @@ static char *bytes_of(const char *step) {
 
 static char *overhear(const char *const *steps, size_t piece_bytes) {
     struct text told = {0};
-    struct tap *tap = tap_create((struct tap_events){tell_begin, tell_end, &told});
+    struct tap *tap = tap_create((struct tap_events){tell_begin, tell_end, runs_elsewhere, &told});
     int64_t now_ns = SECOND;
     for (; *steps; steps++) {
         char *bytes = bytes_of(*steps);

@@ -4,10 +4,12 @@ import concurrent.futures
 import contextlib
 import pathlib
 import re
+import select
 import shlex
 import shutil
 import socket
 import subprocess
+import time
 
 import pytest
 from fakes.ollama import Ollama
@@ -134,6 +136,17 @@ def test_slow_and_many_clients_keep_no_one_out(watch):
             assert set(pool.map(lambda _: ask(watch.port, "/")[0], range(100))) == {200}
         assert clients[0].recv(1) == b""
         assert watch.metrics()["watched_seconds_total"] > watched_s
+
+
+def test_a_request_that_trickles_in_is_cut_off_after_ten_seconds(watch):
+    started = time.monotonic()
+    with connect(watch.port) as client, contextlib.suppress(ConnectionError):
+        client.sendall(b"GET /")
+        while not select.select([client], [], [], 0.3)[0]:
+            assert time.monotonic() - started < 40
+            client.sendall(b"a")
+        assert client.recv(1) == b""
+    assert time.monotonic() - started >= 10
 
 
 def test_the_units_command_runs(home, port):

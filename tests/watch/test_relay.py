@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import gzip
+import itertools
 import queue
 import random
 import socket
@@ -169,6 +170,33 @@ def test_counts_are_the_replies_own_and_no_text_is_kept(home):
     assert watch.total["tokens"] == 16 * 3 + 2
     kept = b"".join(path.read_bytes() for path in watch.folder.rglob("*") if path.is_file())
     assert b"SECRET" not in kept and "SECRET" not in shown
+
+
+def test_models_that_run_elsewhere_are_neither_tokens_nor_work(home):
+    far = "big:cloud", "big:120B-Cloud", "copy", "COPY:latest"
+    near = "m", "m-cloud", "copy:small"
+    tags = [{"name": "Copy:latest", "remote_host": "https://far.example"}, {"name": "m:latest"}]
+    with Server().start() as server:
+        Ollama(server)
+        server.pages["/api/tags"] = lambda: {"models": tags}
+        with watching(home / "w", server.url) as watch:
+
+            def ask_each(models):
+                messages = [{"content": "long " * 20000}, {"content": "", "model": "other:cloud"}]
+                for model, path in itertools.product(models, ["/api/chat", "/v1/chat/completions"]):
+                    body = {"messages": messages, "stream": False, "options": {}, "model": model}
+                    assert ask(watch.relay_port, path, body)[0] == 200
+
+            ask_each(far)
+            metrics = watch.wait_for(
+                "watched_seconds_total", watch.metrics()["watched_seconds_total"] + 0.1
+            )
+            assert metrics["output_tokens_total"] == 0 and watch.outcomes() == [0, 0, 0]
+            assert metrics['state_seconds_total{state="busy"}'] == 0
+            ask_each(near)
+        server.shutdown()
+
+    assert watch.total["tokens"] == 4 * len(near) and not watch.total["may_lack_tokens"]
 
 
 def test_a_server_that_is_away_is_reached_when_it_is_back(home, port):

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static void add(struct head_text *to, const char *bytes, size_t length) {
+void head_text_add(struct head_text *to, const char *bytes, size_t length) {
     length = min_size(length, sizeof to->text - 1 - to->length);
     memcpy(to->text + to->length, bytes, length);
     to->length += length;
@@ -30,28 +30,28 @@ int head_take_url(llhttp_t *parser, const char *bytes, size_t length) {
     struct head *head = (struct head *)parser;
     const char *query = memchr(bytes, '?', length);
     if (!head->has_query)
-        add(&head->path, bytes, query ? (size_t)(query - bytes) : length);
+        head_text_add(&head->path, bytes, query ? (size_t)(query - bytes) : length);
     head->has_query |= query != NULL;
     return 0;
 }
 
 int head_take_name(llhttp_t *parser, const char *bytes, size_t length) {
-    add(&((struct head *)parser)->name, bytes, length);
+    head_text_add(&((struct head *)parser)->name, bytes, length);
     return 0;
 }
 
 int head_end_name(llhttp_t *parser) {
     struct head *head = (struct head *)parser;
-    head->is_wanted = head->wanted_name && string_equal_loosely(head->name.text, head->wanted_name);
+    head->is_wanted = string_equal_loosely(head->name.text, head->wanted_name);
     head->name = (struct head_text){0};
     if (head->is_wanted && head->value.length)
-        add(&head->value, ",", 1);
+        head_text_add(&head->value, ",", 1);
     return 0;
 }
 
 int head_take_value(llhttp_t *parser, const char *bytes, size_t length) {
     struct head *head = (struct head *)parser;
     if (head->is_wanted)
-        add(&head->value, bytes, length);
+        head_text_add(&head->value, bytes, length);
     return 0;
 }

@@ -10,10 +10,12 @@ struct head_text {
     size_t length;
 };
 
+void head_text_add(struct head_text *to, const char *bytes, size_t length);
+
 // The parser's `data` is its owner's.
 struct head {
     llhttp_t parser;         // first, so that a callback finds the rest
-    const char *wanted_name; // of the header, or NULL
+    const char *wanted_name; // of the header
     struct head_text path;   // without the query
     struct head_text value;  // a repeated header's values have commas between them
     struct head_text name;   // of the header that is being read

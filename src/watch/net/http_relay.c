@@ -65,6 +65,11 @@ static void on_request_end(void *context, const struct tapped_request *request) 
     uv_mutex_unlock(&relay->lock);
 }
 
+static bool runs_elsewhere(void *context, const char *model) {
+    const struct http_relay *relay = context;
+    return live_is_remote_model(relay->live, model);
+}
+
 static uv_stream_t *socket_of(const struct pair *pair, enum side side) {
     return (uv_stream_t *)(side == SIDE_CLIENT ? &pair->client->socket : pair->server);
 }
@@ -209,7 +214,7 @@ static void connect_to_next_address(struct pair *pair) {
 
 static void begin_pair(void *context, struct connection *client) {
     struct pair *pair = alloc_bytes(sizeof *pair);
-    struct tap_events events = {on_request_begin, on_request_end, context};
+    struct tap_events events = {on_request_begin, on_request_end, runs_elsewhere, context};
     *pair = (struct pair){context, client, .tap = tap_create(events)};
     client->socket.data = pair;
     connect_to_next_address(pair);

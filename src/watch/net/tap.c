@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "watch/net/head.h"
+#include "watch/net/model_field.h"
 #include "watch/net/work.h"
 
 enum { MOST_PIPELINED = 32, CLIENT_CLOSED_REQUEST = 499 };
@@ -16,6 +17,7 @@ enum { PARSE_ON = 0, PARSE_NO_BODY = 1, PARSE_STOP = -1 };
 struct exchange {
     enum work work;
     bool is_head;
+    bool is_encoded; // so we cannot see whether its model runs here
     bool is_sent;    // whole, so the server is at work
     int64_t sent_ns; // 0 if its reply began first
 };
@@ -23,6 +25,7 @@ struct exchange {
 struct tap {
     struct tap_events events;
     struct head request;
+    struct model_field model; // of that request
     llhttp_t replies;
     int64_t now_ns;
     bool has_client_ended;
@@ -54,8 +57,23 @@ static int on_request_head(llhttp_t *parser) {
         return PARSE_STOP;
 
     const char *path = tap->request.path.text;
-    tap->open[tap->open_count++] = (struct exchange){
-        parser->method == HTTP_POST ? work_of_path(path) : WORK_NONE, parser->method == HTTP_HEAD};
+    tap->open[tap->open_count++] =
+        (struct exchange){parser->method == HTTP_POST ? work_of_path(path) : WORK_NONE,
+                          parser->method == HTTP_HEAD, tap->request.value.length > 0};
+    tap->model = (struct model_field){0};
+    return PARSE_ON;
+}
+
+static int on_request_body(llhttp_t *parser, const char *bytes, size_t length) {
+    struct tap *tap = parser->data;
+    struct exchange *exchange = tap->open_count ? &tap->open[tap->open_count - 1] : NULL;
+    if (!exchange || exchange->work == WORK_NONE || exchange->is_sent)
+        return PARSE_ON;
+
+    model_field_feed(&tap->model, bytes, length);
+    if (tap->model.state == MODEL_FOUND &&
+        tap->events.runs_elsewhere(tap->events.context, tap->model.string.text))
+        exchange->work = WORK_NONE;
     return PARSE_ON;
 }
 
@@ -163,7 +181,7 @@ static int on_reply_head(llhttp_t *parser) {
     struct exchange *exchange = &tap->open[0];
     tap->status = status;
     mark_sent(tap, exchange, 0);
-    if (is_success && exchange->work > WORK_NO_ANSWER)
+    if (is_success && exchange->work > WORK_NO_ANSWER && !exchange->is_encoded)
         begin_reading(tap);
 
     bool is_empty = status == HTTP_STATUS_NO_CONTENT || status == HTTP_STATUS_NOT_MODIFIED;
@@ -189,6 +207,7 @@ struct tap *tap_create(struct tap_events events) {
     static const llhttp_settings_t requests = {
         HEAD_CALLBACKS,
         .on_headers_complete = on_request_head,
+        .on_body = on_request_body,
         .on_message_complete = on_request_end,
     };
     static const llhttp_settings_t replies = {
@@ -199,7 +218,7 @@ struct tap *tap_create(struct tap_events events) {
 
     struct tap *tap = alloc_zeroed(1, sizeof *tap);
     tap->events = events;
-    head_init(&tap->request, &requests, NULL, tap);
+    head_init(&tap->request, &requests, "Content-Encoding", tap);
     llhttp_init(&tap->replies, HTTP_RESPONSE, &replies);
     tap->replies.data = tap;
     return tap;

@@ -24,6 +24,8 @@ struct tapped_request {
 struct tap_events {
     void (*begin)(void *context);
     void (*end)(void *context, const struct tapped_request *request);
+    // Then the request is no work of this server's, and nothing is told of it.
+    bool (*runs_elsewhere)(void *context, const char *model);
     void *context;
 };
 

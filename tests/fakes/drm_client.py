@@ -31,6 +31,12 @@ folder = pathlib.Path(sys.argv[1], f"proc/{os.getpid()}/fdinfo")
 folder.mkdir(parents=True)
 (folder / "0").write_text("pos:\t0\nflags:\t02\n")
 (folder / "5").symlink_to("3")  # a second descriptor of the same client
+nodes = pathlib.Path(sys.argv[1], "dev/dri")
+nodes.mkdir(parents=True, exist_ok=True)
+folder.with_name("fd").mkdir()
+for number, node in {"0": "../null", "3": "renderD128", "4": "renderD129", "5": "card1"}.items():
+    (nodes / node).touch()
+    (folder.with_name("fd") / number).symlink_to(nodes / node)
 files = {os.open(folder / n, os.O_WRONLY | os.O_CREAT): t for n, t in [("3", AMDGPU), ("4", XE)]}
 
 began_s = time.monotonic()

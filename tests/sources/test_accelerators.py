@@ -75,9 +75,17 @@ def test_time_from_before_the_run_or_beside_rocm_is_not_given(board, busy_s, is_
     text = f"drm-driver: amdgpu\ndrm-client-id: 1\ndrm-engine-gfx: {busy_s * 1e9:.0f} ns\n"
     folder = f"{board.root}/proc/$$/fdinfo"
     rocm = f"{board.sys}/class/kfd/kfd/proc/$$" if is_rocm else ""
-    script = f"mkdir -p {folder} {rocm}; echo '{text}drm-memory-vram: 2 MiB' >{folder}/3; sleep 1"
+    script = f"""mkdir -p {folder}/../fd {rocm} {board.root}/dev/dri; cd {folder}
+        echo '{text}drm-memory-vram: 2 MiB' >3
+        touch {board.root}/dev/dri/card1; ln -s {board.root}/dev/dri/card1 ../fd/3; sleep 1"""
     total = board.add(AMDGPU, PACKAGE).measure("--", "sh", "-c", script)["total"]
     assert total["gpu_s"] is None and total["peak_gpu_memory_bytes"] == 2 << 20
+
+
+def test_the_fdinfo_of_a_sleeping_card_is_not_read(board):
+    board.add(AMDGPU, PACKAGE, {"class/drm/renderD129/device/power/runtime_status": "suspended"})
+    engine = [PYTHON, "-S", TESTS / "fakes/drm_client.py", board.root, 1]
+    assert board.measure("--", *engine)["total"]["peak_gpu_memory_bytes"] == 3 << 30
 
 
 def test_an_intel_npus_load_is_the_share_of_time_that_it_was_busy(board):

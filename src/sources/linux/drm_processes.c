@@ -1,6 +1,7 @@
 // The subject's memory and time on AMD and Intel GPUs, from the kernel's fdinfo.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "devices/drm_fdinfo.h"
@@ -10,11 +11,11 @@
 #include "subject/subject.h"
 
 enum { MEMORY, TIME, MOST_CLIENTS = 64, LONGEST_TEXT = 4096 };
-// A search opens every descriptor's file, so most readings only follow the clients that are known.
+// A search looks at every descriptor, so most readings only follow the clients that are known.
 static const int64_t SEARCH_PERIOD_NS = 500 * MS;
 
 struct client {
-    int fd;
+    int fd, status_fd; // its fdinfo, and its card's runtime_status
     struct drm_client first;
     int64_t first_ns;
     double unseen_s;      // for how long it may have been open before we found it
@@ -38,28 +39,50 @@ static bool is_same(const struct drm_client *a, const struct drm_client *b) {
     return a->id == b->id && string_equal(a->bus, b->bus);
 }
 
-static void follow_if_new(struct clients *clients, const char *path, int64_t now_ns) {
-    struct client client = {os_open_read(path), .first_ns = os_now_ns(), .counted_ticks = NAN};
+static void close_client(const struct client *client) {
+    os_close(client->fd);
+    os_close(client->status_fd);
+}
+
+static void follow_if_new(struct clients *clients, const char *info_path, const char *status_path,
+                          int64_t now_ns) {
+    struct client client = {os_open_read(info_path), os_open_read(status_path),
+                            .first_ns = os_now_ns(), .counted_ticks = NAN};
     client.unseen_s = clients->searched_ns ? seconds_of(now_ns - clients->searched_ns) : 0;
 
-    bool is_new = clients->count < MOST_CLIENTS && read_client(client.fd, &client.first);
+    bool is_new = clients->count < MOST_CLIENTS && !sysfs_is_asleep(client.status_fd) &&
+                  read_client(client.fd, &client.first);
     for (size_t i = 0; i < clients->count; i++)
         is_new &= !is_same(&clients->items[i].first, &client.first);
     if (is_new)
         ARRAY_PUSH(clients, client);
     else
-        os_close(client.fd);
+        close_client(&client);
+}
+
+// Under xe, reading fdinfo wakes the card. So we first learn from the link which card it is.
+static void search_descriptor(struct clients *clients, const char *sysroot, int pid,
+                              const char *number, int64_t now_ns) {
+    char *link = string_format("%s/proc/%d/fd/%s", sysroot, pid, number);
+    char *node = os_real_path(link);
+    if (node && strstr(node, "/dev/dri/")) {
+        char *info = string_format("%s/proc/%d/fdinfo/%s", sysroot, pid, number);
+        char *status = string_format("%s/sys/class/drm/%s/device/power/runtime_status", sysroot,
+                                     path_basename(node));
+        follow_if_new(clients, info, status, now_ns);
+        free(status);
+        free(info);
+    }
+    free(node);
+    free(link);
 }
 
 static void search_process(struct clients *clients, const char *sysroot, int pid, int64_t now_ns) {
-    char *folder = string_format("%s/proc/%d/fdinfo", sysroot, pid);
+    char *folder = string_format("%s/proc/%d/fd", sysroot, pid);
     struct strings names = {0};
     os_list_folder(folder, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = string_format("%s/%s", folder, names.items[i]);
-        follow_if_new(clients, path, now_ns);
-        free(path);
-    }
+    for (size_t i = 0; i < names.count; i++)
+        search_descriptor(clients, sysroot, pid, names.items[i], now_ns);
 
     char *rocm = string_format("%s/sys/class/kfd/kfd/proc/%d", sysroot, pid);
     clients->uses_rocm |= os_exists(rocm);
@@ -114,8 +137,12 @@ static bool read_clients(struct probe *probe, double *values) {
     for (size_t i = 0; i < clients->count; i++) {
         struct client *client = &clients->items[i];
         struct drm_client now;
+        if (sysfs_is_asleep(client->status_fd)) { // then it neither works nor holds anything
+            clients->items[kept++] = *client;
+            continue;
+        }
         if (!read_client(client->fd, &now) || !is_same(&now, &client->first)) {
-            os_close(client->fd);
+            close_client(client);
             continue;
         }
         bytes += now.resident_bytes;
@@ -133,7 +160,7 @@ static bool read_clients(struct probe *probe, double *values) {
 static void close_clients(struct probe *probe) {
     struct clients *clients = probe->state;
     for (size_t i = 0; i < clients->count; i++)
-        os_close(clients->items[i].fd);
+        close_client(&clients->items[i]);
     free(clients->items);
 }
 

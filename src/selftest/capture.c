@@ -29,9 +29,11 @@ bool capture_check(const char *path, struct error *error) {
         return !info.is_folder || FAIL(error, "cannot write %s: it is a folder", path);
 
     int fd = os_create(path);
+    if (fd < 0)
+        return FAIL(error, "cannot write %s: %s", path, os_error_text(fd));
     os_close(fd);
     os_remove_file(path);
-    return fd >= 0 || FAIL(error, "cannot write %s: %s", path, os_error_text(fd));
+    return true;
 }
 
 // Nothing is kept of the command, its environment or its output.

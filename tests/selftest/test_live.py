@@ -111,6 +111,12 @@ def test_a_stuck_sensor_costs_only_itself(board, home):
         assert archive.getmember("sys/class/hwmon/hwmon0/temp1_input").size == 0
 
 
+def test_a_link_that_leads_nowhere_is_refused_and_kept(board, home):
+    (home / "link").symlink_to("gone/c.tar.gz")
+    assert "cannot write" in self_test(board, "--capture", home / "link", code=1).stderr
+    assert (home / "link").is_symlink()
+
+
 def test_without_a_power_sensor_no_load_is_run(board):
     done = self_test(board, "--test", "--duration", "1h")
     assert "no power sensor" in done.stdout and done.stderr == ""

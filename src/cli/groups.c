@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/command_line.h"
+#include "devices/plug.h"
 #include "engines/engine.h"
 #include "engines/patterns.h"
 #include "os/file.h"
@@ -177,6 +178,13 @@ static const struct option_spec ANALYSIS[] = {
     {0}};
 const struct option_group ANALYSIS_OPTIONS = {"Analysis:", ANALYSIS, check_analysis};
 
+// The shell would only fail on such an address, and its password would reach the recording.
+static bool check_sensors(void *filled, struct error *error) {
+    const char *meter = ((const struct source_options *)filled)->meter_command;
+    return !meter || !plug_is_bad_address(meter) ||
+           FAIL(error, "--meter: a plug's address must start with http:// or https://");
+}
+
 static const struct option_spec SENSORS[] = {
     {"meter", 0, OPTION_TEXT, SENSOR(meter_command), "URL|COMMAND",
      "read wall power from the Shelly or Tasmota plug at this URL, or from a shell command that "
@@ -193,7 +201,7 @@ static const struct option_spec SENSORS[] = {
      "do not start unless PenguinBurner's active profile has this tier", .privacy = PRIVACY_PUBLIC},
     {"sysroot", 0, OPTION_TEXT, SENSOR(sysroot), "DIR", "look for /sys, /dev and /run under DIR"},
     {0}};
-const struct option_group SENSOR_OPTIONS = {"Sensors:", SENSORS};
+const struct option_group SENSOR_OPTIONS = {"Sensors:", SENSORS, check_sensors};
 
 static const struct option_spec SHARING[] = {
     {"redact", 0, OPTION_SWITCH, 0, NULL,

@@ -14,6 +14,17 @@ bool plug_is_url(const char *meter) {
            string_starts(meter + strcspn(meter, ":"), "://");
 }
 
+// No command starts as "admin:", "htp:", "192.168.1.50" or "plug.local" do. "C:" may be a drive.
+bool plug_is_bad_address(const char *meter) {
+    const char *start = string_skip_blanks(meter);
+    char *name = string_slice(start, strcspn(start, ":/?= \t\"'$(\\"));
+    size_t length = strlen(name);
+    bool is_address = (length > 1 && start[length] == ':') || string_ends(name, ".local") ||
+                      (length >= strlen("1.1.1.1") && strspn(name, DIGITS ".") == length);
+    free(name);
+    return is_address && !plug_is_url(meter);
+}
+
 // A percent sign that starts no escape stands for itself.
 static char *decode(const char *start, size_t length) {
     struct text out = {0};

@@ -8,6 +8,8 @@
 
 // Otherwise a meter is a shell command.
 bool plug_is_url(const char *meter);
+// Whether it is neither such a URL nor a command, but an address without its http:// or mistyped.
+bool plug_is_bad_address(const char *meter);
 // Cuts the password out of the URL in place, and returns it, or NULL. The caller frees it.
 char *plug_take_password(char *url);
 

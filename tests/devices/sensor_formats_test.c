@@ -70,11 +70,24 @@ TEST(a_plugs_url_gives_up_its_password) {
     assert_false(plug_is_url("http plug/status | jq .power"));
 }
 
+TEST(an_address_without_its_scheme_is_no_command) {
+    const char *const bad[] = {"192.168.1.50", "10.0.0.5/?id=1",   "admin:p w@plug", "plug:81",
+                               "plug.local",   " http://a:b@plug", "htp://a:b@plug"};
+    const char *const good[] = {"http://plug",          "meter",         "./a:b",
+                                "curl http://a:b@plug", "C:\\meter.exe", "\"C:\\a b.exe\"",
+                                "A=b:c meter",          "../meter",      ""};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_true(plug_is_bad_address(bad[i]));
+    for (size_t i = 0; i < COUNT_OF(good); i++)
+        assert_false(plug_is_bad_address(good[i]));
+}
+
 int run_sensor_format_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(traffic_is_followed_through_its_wraps_whatever_the_load),
         cmocka_unit_test(intels_drivers_count_in_their_own_ways),
         cmocka_unit_test(a_plugs_url_gives_up_its_password),
+        cmocka_unit_test(an_address_without_its_scheme_is_no_command),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,7 @@ void fuzz(const char *bytes, size_t size) {
     json_decref(reply);
 
     char *url = string_slice(bytes, size);
+    REQUIRE(!plug_is_bad_address(url) || !plug_is_url(url));
     if (plug_is_url(url)) {
         struct plug_address address;
         char *password = plug_take_password(url);

@@ -51,6 +51,14 @@ def test_what_is_no_plug_is_refused_before_the_run(board, port):
         assert "number of an outlet" in refusal(board, f"{plug.url}/?id=left")
 
 
+def test_an_address_without_http_is_not_run_as_a_command(board, home):
+    meter = f"admin:{PASSWORD}@plug"
+    sweep = ["sweep", "-L", "n", "1,2", "-o", home / "s", "run", "--meter", meter, "echo", "{n}"]
+    for message in refusal(board, meter), infermeter(*sweep, code=2).stderr:
+        assert "must start with http://" in message and PASSWORD not in message
+    assert not (home / "s").exists()
+
+
 def test_the_password_reaches_no_file_message_or_command_line(board, home):
     ancestors = "cat /proc/$PPID/cmdline /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/cmdline"
     script = f"(env; {ancestors}) > {home}/seen-{{n}}"

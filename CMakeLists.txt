@@ -21,6 +21,7 @@ if(WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_definitions($<$<PLATFORM_ID:Windows>:_POSIX_THREAD_SAFE_FUNCTIONS=200112L>) # gmtime_r
 
 find_package(Threads REQUIRED)
 function(find_dependency name header)

@@ -112,7 +112,9 @@ struct shown show_joules(double joules) {
 struct shown show_utc(int64_t unix_ns) {
     struct shown shown;
     time_t seconds = (time_t)(unix_ns / SECOND);
-    size_t length = strftime(shown.text, sizeof shown.text, "%Y-%m-%dT%H:%M:%S", gmtime(&seconds));
+    struct tm fields = {0};
+    gmtime_r(&seconds, &fields); // a sensor's thread must not overwrite another's localtime
+    size_t length = strftime(shown.text, sizeof shown.text, "%Y-%m-%dT%H:%M:%S", &fields);
     snprintf(shown.text + length, sizeof shown.text - length, ".%06dZ",
              (int)(unix_ns % SECOND / US));
     return shown;

@@ -220,12 +220,27 @@ static void list_models(struct questions *questions, const json_t *models, const
             strings_add(&questions->models, json_text_at(json_array_get(models, i), key));
 }
 
+// A list of several tells what could be loaded, not what is.
+static void ask_for_model(struct questions *questions) {
+    struct endpoint *endpoint = questions->endpoint;
+    json_t *list = get_json(questions, "/v1/models", NULL);
+    json_decref(endpoint->models);
+    endpoint->models = json_incref(json_object_get(list, "data"));
+    if (has_answered(questions))
+        list_models(questions, json_array_size(endpoint->models) == 1 ? endpoint->models : NULL,
+                    "id");
+    json_decref(list);
+}
+
 static void ask_plain(struct questions *questions, struct turn turn) {
     struct instance *instance = instance_for(questions, NULL);
+    double earlier_tokens = instance->counter.last.output_tokens;
     ask_instance(questions, instance, turn);
     if (questions->kind == KIND_UNSEEN)
         return;
 
+    if (instance->counter.last.output_tokens < earlier_tokens) // it restarted between two looks
+        ask_for_model(questions);
     questions->answers.activity.is_unloaded = instance->is_asleep;
     if (instance->lacks_metrics && instance->lacks_slots)
         questions->kind = KIND_MUTE;
@@ -359,11 +374,7 @@ static void find_process(struct questions *questions) {
 }
 
 static void recognise(struct questions *questions) {
-    struct endpoint *endpoint = questions->endpoint;
-    json_t *list = get_json(questions, "/v1/models", NULL);
-    json_decref(endpoint->models);
-    endpoint->models = json_incref(json_object_get(list, "data"));
-    json_decref(list);
+    ask_for_model(questions);
     if (!has_answered(questions)) {
         note_absence(questions);
         return;
@@ -371,10 +382,9 @@ static void recognise(struct questions *questions) {
 
     if (questions->kind == KIND_UNSEEN)
         find_process(questions);
-    const char *name = questions->answers.server = dialect_recognise(endpoint)->name;
+    const char *name = questions->answers.server = dialect_recognise(questions->endpoint)->name;
     questions->may_sleep = false;
     questions->answers.activity.is_unloaded = false;
-    list_models(questions, json_array_size(endpoint->models) == 1 ? endpoint->models : NULL, "id");
     for (size_t i = 0; i < questions->instances.count; i++) {
         struct instance *instance = &questions->instances.items[i];
         *instance = (struct instance){instance->model, instance->counter};

@@ -35,9 +35,11 @@ def test_only_tokens_made_while_watching_count_through_an_outage_and_a_restart(b
             server.is_down = False
             watch.await_tokens(120)
 
+            server.model = "next"
             server.restart()
             server.serve(3)
 
+    assert watch.summary["watch"]["models"][1:] == ["next"]
     assert (watch.total["tokens"], watch.total["prompt_tokens"]) == (123, 30)
     assert not watch.total["may_lack_tokens"]
     assert watch.total["j_per_token"] == approx(watch.total["energy_j"] / 123)

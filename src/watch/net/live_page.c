@@ -62,13 +62,6 @@ static void end_card(struct text *out) {
     text_add(out, "</div>\n");
 }
 
-static struct shown show_count(double count) {
-    struct shown shown = {0};
-    if (!isnan(count))
-        snprintf(shown.text, sizeof shown.text, "%.0f", count);
-    return shown;
-}
-
 static void write_now(const struct live_snapshot *now, struct text *out) {
     text_add(out, "<div class=\"cards\">\n");
     begin_card("Speed", "", show_number(now->tokens_per_s), "tokens/s", out);
@@ -100,9 +93,9 @@ static void write_now(const struct live_snapshot *now, struct text *out) {
 static void write_today(const struct watch_figures *today, struct text *out) {
     const char *energy_bound = today->may_lack_energy ? "at least " : "";
     text_add(out, "<h2>Today</h2>\n<div class=\"cards\">\n");
-    begin_card("Tokens", today->may_lack_tokens ? "at least " : "", show_count(today->tokens), "",
-               out);
-    add_detail(show_count(today->prompt_tokens), "in prompts", out);
+    begin_card("Tokens", today->may_lack_tokens ? "at least " : "", watch_show_count(today->tokens),
+               "", out);
+    add_detail(watch_show_count(today->prompt_tokens), "in prompts", out);
     add_detail(show_seconds(today->busy_s), "busy", out);
     end_card(out);
 

@@ -153,7 +153,7 @@ def test_a_sweep_keeps_its_own_label_and_compares_benches(user):
 
     labels = [run_json(path.parent)["labels"]["model"] for path in user.home.glob("s/**/run.json")]
     assert sorted(labels) == ["a", "a", "b", "b"]
-    assert "model=b" in done.stdout and "another command" not in words(done.stdout)
+    assert "b against a" in done.stdout and "another command" not in words(done.stdout)
 
 
 @pytest.fixture
@@ -224,6 +224,7 @@ def test_the_list_asks_the_ollama_that_the_user_names(user, ollama):
 def test_the_stand_in_engine_serves_a_bench(user, port):
     engine, weights = BUILD / "standin-engine", user.home / "weights"
     subprocess.run([engine, "--create", weights, "2"], check=True)
-    user.bench("--url", f"127.0.0.1:{port}", "--", engine, "--serve", weights, port)
+    server = "--url", f"127.0.0.1:{port}", "--", engine, "--serve", weights, port
+    user.bench("--duration", "1s", *server)
 
     assert report(user.folder)["bench"]["decode_tokens_per_s"] > 0

@@ -7,7 +7,8 @@
 
 // Each job may hold a channel's worth of memory, and more threads would only wait for that.
 enum { MOST_HELPERS = 3, READINGS_A_THREAD = 50000 };
-// The usual 8 MiB count against a limit on memory, and so could fail a report that one thread makes.
+// The usual 8 MiB count against a limit on memory, and so could fail a report that one thread
+// makes.
 static const uv_thread_options_t SMALL_STACK = {UV_THREAD_HAS_STACK_SIZE, 1 << 20};
 
 struct jobs {

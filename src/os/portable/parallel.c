@@ -7,9 +7,6 @@
 
 // Each job may hold a channel's worth of memory, and more threads would only wait for that.
 enum { MOST_HELPERS = 3, READINGS_A_THREAD = 50000 };
-// The usual 8 MiB count against a limit on memory, and so could fail a report that one thread
-// makes.
-static const uv_thread_options_t SMALL_STACK = {UV_THREAD_HAS_STACK_SIZE, 1 << 20};
 
 struct jobs {
     parallel_job *job;
@@ -31,7 +28,7 @@ void parallel_for(size_t count, size_t readings, parallel_job *job, void *contex
     for (size_t threads = 2; threads <= count && started < MOST_HELPERS; threads++) {
         bool is_worth_it =
             threads <= readings / READINGS_A_THREAD && (int)threads <= os_cpu_count();
-        if (!is_worth_it || uv_thread_create_ex(&helpers[started], &SMALL_STACK, work, &jobs) != 0)
+        if (!is_worth_it || uv_thread_create(&helpers[started], work, &jobs) != 0)
             break;
         started++;
     }

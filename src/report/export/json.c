@@ -14,6 +14,7 @@
 
 // A soak can have many millions, and events.jsonl has them all.
 enum { MOST_SOAK_SPANS = 10000 };
+enum { USUAL_SPAN_BYTES = 80 };
 
 static size_t listed_spans(const struct summary *summary, const struct phase *phase) {
     bool is_cut = summary->soak && phase->spans.count > MOST_SOAK_SPANS;
@@ -189,6 +190,12 @@ static void add_document(struct text *out, json_t *document, const struct summar
     static const char spans_start[] = "\n      \"spans\": [";
     char *text = json_document(document);
     json_decref(document);
+
+    // Growing in steps would leave holes in the heap, which together are as large as the document.
+    size_t size = out->length + strlen(text) + 1;
+    for (size_t i = 0; i < summary->phases.count; i++)
+        size += USUAL_SPAN_BYTES * listed_spans(summary, &summary->phases.items[i]);
+    out->data = alloc_reserve(out->data, size, &out->capacity, 1);
 
     const char *written = text, *at = strstr(text, "\n  \"phases\": [");
     for (size_t i = 0; i < summary->phases.count; i++) {

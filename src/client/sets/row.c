@@ -212,10 +212,11 @@ static bool add_choices(struct draft *draft, const json_t *value, char **target)
 
 // GSM8K's answers are a worked solution, and then the result after four hashes.
 static void keep_result(const struct draft *draft, char *target) {
-    const char *mark = strstr(target, "\n#### ");
-    if (mark && !strchr(mark + 1, '\n') && strpbrk(mark, "0123456789") &&
-        !mark[6 + strspn(mark + 6, "-0123456789.,")]) {
-        memmove(target, mark + 6, strlen(mark + 6) + 1);
+    char *result = strrchr(target, '#');
+    if (result && result - target >= 3 && string_starts(result - 3, "####") &&
+        strpbrk(result, DIGITS) && !result[strspn(result, "#$-., \t\r\n" DIGITS)]) {
+        result = string_trim(result + 1);
+        memmove(target, result, strlen(result) + 1);
         note(draft, "the target is the result after ####");
     } else if (!draft->file->match &&
                (strlen(target) > LONGEST_LIKELY_ANSWER_BYTES || strchr(target, '\n'))) {

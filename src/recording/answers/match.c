@@ -100,6 +100,22 @@ static bool has_words(const char *answer, const char *target, bool is_at_start) 
     return has;
 }
 
+// "Yes, because", "The sentiment is positive." and "The answer is no, since" all give a verdict.
+static bool has_verdict(const char *answer, const char *target) {
+    char *all = spell_words(answer), *announced = string_format("answer is %s", target);
+    bool has = has_words(answer, target, true) || has_words(answer, announced, false);
+
+    for (const char *const *cue = (const char *[]){"is", "answer", NULL}; *cue; cue++) {
+        char *phrase = string_format("%s %s", *cue, target), *ending = spell_words(phrase);
+        has |= string_ends(all, ending);
+        free(ending);
+        free(phrase);
+    }
+    free(announced);
+    free(all);
+    return has;
+}
+
 // Numbers.
 
 // Reads the number whose first digit or point is at `at`, in a form that equal numbers share:
@@ -161,15 +177,17 @@ static char *find_number(const char *text) {
     return number.data;
 }
 
+// It may be an amount of money, or a percentage.
 static bool is_number(const char *target) {
     const char *start = target + strspn(target, BLANKS), *first = next_number(target, target);
-    if (first != start + (*start == '-'))
+    start += *start == '-';
+    if (first != start + (*start == '$'))
         return false;
 
     struct text number = {0};
     const char *rest = read_number(target, first, &number);
     free(number.data);
-    return !rest[strspn(rest, BLANKS)];
+    return !rest[strspn(rest, BLANKS "%")];
 }
 
 static bool has_number(const char *answer, const char *target) {
@@ -201,13 +219,16 @@ static bool is_label_at(const char *text, const char *at, char like) {
 
 // The label that follows "the answer is" and its kin, or 0.
 static char find_announced(const char *answer, char like) {
+    static const char *const cues[] = {"answer", "boxed", "correct option", "correct choice"};
     char *lower = string_copy(answer), label = '\0';
     string_lower(lower);
     for (const char *at = lower; *at; at++) {
-        if (!string_starts(at, "answer") && !string_starts(at, "boxed"))
+        const char *next = NULL;
+        for (size_t i = 0; !next && i < COUNT_OF(cues); i++)
+            next = string_after(at, cues[i]);
+        if (!next || (at > lower && is_alphanumeric(at[-1])))
             continue;
 
-        const char *next = at + strlen("boxed") + (*at == 'a');
         for (int words = 0; words < 4; words++) {
             next += strspn(next, BLANKS ":*({[\\\"'");
             size_t length = strspn(next, "abcdefghijklmnopqrstuvwxyz");
@@ -264,10 +285,12 @@ static json_t *parse_json(const char *text, size_t flags) {
     return json_loads(text, JSON_DECODE_INT_AS_REAL | flags, NULL);
 }
 
-// The first object or list in the answer counts, whatever words or fences surround it.
+// The first object or list in the answer's fence, or else in the answer, whatever words surround
+// it.
 static bool has_json(const char *answer, const char *target) {
     json_t *wanted = parse_json(target, 0);
-    const char *start = strchr(answer, json_is_array(wanted) ? '[' : '{');
+    const char *fence = strstr(answer, "\n```json");
+    const char *start = strchr(fence ? fence : answer, json_is_array(wanted) ? '[' : '{');
     json_t *found = start ? parse_json(start, JSON_DISABLE_EOF_CHECK) : NULL;
     bool has = json_equal(found, wanted);
 
@@ -328,8 +351,9 @@ bool match_is_right(enum match match, const char *question, const char *target,
                     const char *answer) {
     switch (match) {
     case MATCH_CONTAINS:
+        return has_words(answer, target, false);
     case MATCH_START:
-        return has_words(answer, target, match == MATCH_START);
+        return has_verdict(answer, target);
     case MATCH_NUMBER:
         return has_number(answer, target);
     case MATCH_CHOICE:

@@ -214,18 +214,24 @@ static struct lead find_lead(const struct contest *contest, enum merit merit) {
     return (struct lead){0};
 }
 
-static struct substitute find_substitute(const struct contest *contest) {
+static void find_substitute(const struct contest *contest) {
     const struct arm *const *arms = (const struct arm *const *)contest->arms.items;
+    struct choice *choice = &contest->comparison->choice;
     const size_t count = contest->arms.count;
     size_t reference = 0, chosen = 0;
-    while (arms[reference] != contest->comparison->choice.reference)
+    while (arms[reference] != choice->reference)
         reference++;
 
     struct substitute substitute = {0};
-    for (size_t i = 0; i < count; i++) {
+    choice->has_no_substitute = true;
+    for (size_t i = 0; choice->merits[MERIT_SPEED] && i < count; i++) {
+        if (i == reference || arms[i]->agreement->top_token_pct < CLOSE_PCT)
+            continue;
+
         double gain_pct = *gain_of(contest, i, reference, MERIT_SPEED);
-        if (arms[i]->agreement->top_token_pct >= CLOSE_PCT && !arms[i]->beaten_by &&
-            gain_pct > substitute.least_pct) {
+        choice->has_no_substitute &=
+            *gain_of(contest, reference, i, MERIT_SPEED) >= -NEGLIGIBLE_PCT;
+        if (!arms[i]->beaten_by && gain_pct > substitute.least_pct) {
             substitute = (struct substitute){arms[i], gain_pct};
             chosen = i;
         }
@@ -235,7 +241,7 @@ static struct substitute find_substitute(const struct contest *contest) {
         if (is_ahead(contest, i, chosen, MERIT_SPEED) &&
             is_ahead(contest, chosen, i, MERIT_QUALITY))
             substitute.faster = arms[i];
-    return substitute;
+    choice->substitute = substitute;
 }
 
 static void decide(struct contest *contest) {
@@ -260,7 +266,7 @@ static void decide(struct contest *contest) {
     for (enum merit merit = 0; merit < MERIT_COUNT; merit++)
         choice->leads[merit] = find_lead(contest, merit);
     if (choice->reference)
-        choice->substitute = find_substitute(contest);
+        find_substitute(contest);
     choice->is_made = true;
     free(contest->gains_pct);
 }

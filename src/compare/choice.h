@@ -40,6 +40,7 @@ struct choice {
     bool is_judged[MERIT_COUNT]; // some pair of arms has an interval for it
     struct lead leads[MERIT_COUNT];
     struct substitute substitute;
+    bool has_no_substitute; // each other arm is far from the reference, or is known to be no faster
 };
 
 // Also sets each arm's `beaten_by`.

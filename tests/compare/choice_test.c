@@ -151,6 +151,11 @@ static void check_sentence(const struct world *world, const struct comparison *c
     if (world->rounds == 1)
         assert_null(strstr(sentence, "% faster"));
 
+    // Runs that cannot tell are no reason to pass over a close model that is much faster.
+    for (size_t arm = 1; string_starts(sentence, "Stay") && arm < world->arms; arm++)
+        assert_true(comparison->arms.items[arm].agreement->top_token_pct < CLOSE_PCT ||
+                    true_gain(world, choice, MERIT_SPEED, arm, 0) < 30);
+
     const struct arm *picked = choice->substitute.arm ? choice->substitute.arm : fastest->arm;
     const char *gain = strstr(sentence, "% faster");
     if (picked)

@@ -140,7 +140,7 @@ static void add_leaders(const struct comparison *comparison, struct text *line) 
             add_leader(comparison, leader_of(choice, merit), line);
     }
 
-    if (line->length == 0 && choice->reference && !choice->reference->beaten_by) {
+    if (line->length == 0 && choice->has_no_substitute && !choice->reference->beaten_by) {
         text_addf(line,
                   "Stay with %s: these runs show no other that is clearly faster and gives its top "
                   "token at least %d%% of the time",

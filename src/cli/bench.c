@@ -249,6 +249,10 @@ static bool check(struct invocation *call, struct error *error) {
     if (!ok)
         return false;
 
+    bool is_timed = !plan.only.is_made || plan.only.prefill_tokens + plan.only.decode_tokens > 0;
+    if (!is_timed && options->plan.skips_quality)
+        return FAIL(error, "--no-quality leaves out all that --only names, so no test would run");
+
     if (options->plan.session.server_url)
         return check_url(call, error);
     return call->operands.count ? check_models(call, error) : check_listing(call, error);

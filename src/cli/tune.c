@@ -123,8 +123,8 @@ static bool check(struct invocation *call, struct error *error) {
                            "hf:USER/REPO, and not a model in Ollama");
     if (plan->duration_ns < SECOND)
         return FAIL(error, "--duration must be at least 1s");
-    if (plan->least_agreement_pct > 100)
-        return FAIL(error, "--agreement is a percentage, so it can be 100 at most");
+    if (plan->least_agreement_pct > 100 || plan->least_agreement_pct <= 1)
+        return FAIL(error, "--agreement is a percentage such as 95, above 1 and 100 at most");
     if (plan->session.is_dry_run)
         return FAIL(error, "--dry-run measures nothing, so there would be nothing to tune");
     return check_trial(call, error);

@@ -98,9 +98,11 @@ static char *name_model(const struct arm *arm) {
         !string_starts(arm->name, "model="))
         return NULL;
 
-    if (!string_ends(model, ".gguf"))
+    // Redaction numbers the files that differ only in their folders, as in "m.gguf (2)".
+    const char *file = path_basename(model), *extension = strstr(file, ".gguf");
+    if (!extension)
         return abridge(model);
-    return string_slice(path_basename(model), strlen(path_basename(model)) - strlen(".gguf"));
+    return string_format("%.*s%s", (int)(extension - file), file, extension + strlen(".gguf"));
 }
 
 // Names that have become equal to one in `taken` get the arm's number.

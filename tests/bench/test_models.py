@@ -138,6 +138,19 @@ def test_a_server_at_an_address_may_give_an_unordered_object_of_tokens(benched, 
     assert_is_coarse(report(user.folder)["quality"])
 
 
+def test_files_of_one_name_are_called_alike_on_the_terminal_and_in_a_post(user):
+    done = user.bench("--quick", "--only", "agreement", *map(user.write, ["a/m.gguf", "b/m.gguf"]))
+
+    assert "\nm (2) " in done.stdout
+    assert "\n| m (2) |" in user.run("compare", user.folder, "--format", "md").stdout
+
+
+def test_a_bench_without_any_test_is_refused(user):
+    done = user.bench("--only", "tasks", "--no-quality", user.write("m.gguf"), code=2)
+
+    assert "no test would run" in done.stderr
+
+
 def test_a_reference_must_hold_predictions(benched, user):
     (later,) = benched.folder.glob("2-*/round-2")
     done = user.bench("--reference", later, user.write("m.gguf"), code=2)

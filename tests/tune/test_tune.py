@@ -197,6 +197,7 @@ def test_a_default_that_does_not_run_shows_the_servers_words(home):
         (["missing.gguf"], "cannot open the model"),
         ([MODEL, "--for", "speed"], "decode, prefill, energy"),
         ([MODEL, "--agreement", "101"], "100 at most"),
+        ([MODEL, "--agreement", "0.95"], "a percentage such as 95"),
         ([MODEL, "--", "-m", "other.gguf"], "leave out -m"),
         ([MODEL, MODEL], "one model"),
     ],

@@ -40,7 +40,8 @@ fuzzers: $(BUILD)/Makefile
 test: deps test-programs
 	$(BUILD)/tests/unit-tests
 	$(BUILD)/tests/tree-tests
-	INFERMETER_BUILD=$(BUILD) scripts/test
+	INFERMETER_BUILD=$(BUILD) scripts/test 'not slow'
+	@echo "The tests marked as slow were left out. .ci/slow runs them."
 
 clean:
 	rm -rf $(BUILD)

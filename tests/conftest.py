@@ -112,3 +112,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "board" in item.fixturenames:
             item.add_marker(pytest.mark.threaded)
+
+        # Each worker would make a module's fixture anew, so its users go to one worker.
+        definitions = item._fixtureinfo.name2fixturedefs.values()
+        if any(fixtures[-1].scope == "module" for fixtures in definitions):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))

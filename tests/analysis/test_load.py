@@ -169,6 +169,7 @@ PREFILL_J = (200 - IDLE_W) / 4000
     ],
     ids=["queueing", "overloaded", "arrivals"],
 )
+@pytest.mark.slow
 def test_the_intervals_of_the_marginal_joules_hold_the_truth(home, server, plan, output_j):
     fits = [marginal(home / str(seed), server, seed, **plan, **VARIED) for seed in range(1, 6)]
     inside = [

@@ -214,6 +214,7 @@ def test_a_lone_fall_on_time_is_not_blamed_on_an_earlier_edge(home):
     assert abs(phase["energy_j"] - 450) <= phase["energy_error_j"] < 100
 
 
+@pytest.mark.slow
 def test_a_delay_is_learnt_among_thirty_thousand_requests(home):
     column = (gauge("wall", "system"), averaging([(0, 10), (3, 250), (3003, 10)], 0.1, 0.01, 1))
     recording = Recording(home, 3, 3003).table("t", times(3006), [column])

@@ -89,6 +89,7 @@ def test_a_slow_machine_gets_shorter_tests_and_is_told_so(server, home):
 
 
 @pytest.mark.parametrize("step_s", [None, 0.028])
+@pytest.mark.slow
 def test_a_steady_test_is_held_only_as_long_as_the_sensor_needs(server, board, step_s):
     def answer(body):
         """All of it comes at once, so only the server's own times can be used."""

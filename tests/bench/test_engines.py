@@ -146,6 +146,7 @@ def test_under_sudo_the_download_and_the_server_are_the_users(user):
     assert owners(user.home / "started") == {65534}
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_its_own_label_and_compares_benches(user):
     user.write("a.gguf"), user.write("b.gguf")
     bench = "bench", "{model}.gguf", "--sysroot", user.home, "--idle", 0, "--duration", "200ms"

@@ -25,7 +25,7 @@ from support.program import (
 )
 from support.user import User
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.slow]
 
 MODELS = "broken.gguf", "acme/fine, {model}.gguf", "acme/coarse.gguf"
 SHORT = "--quick", "--only", "pp64,tg8,agreement", "--duration", "40ms"

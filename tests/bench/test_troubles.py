@@ -8,7 +8,7 @@ from pytest import approx
 from support.board import folder_of, rapl
 from support.program import BUILD, MIB, PYTHON, TESTS, events, infermeter, report
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.slow]
 
 
 def write_model(path, tensors, parts=1):

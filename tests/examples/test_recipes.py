@@ -11,6 +11,8 @@ from support.mac import Mac
 from support.program import BUILD, PYTHON, TESTS, report, write_script
 from support.soaks import write_set
 
+pytestmark = pytest.mark.slow
+
 
 def run_recipe(board, name, *args):
     env = {**os.environ, **board.env, "PATH": f"{BUILD}:{board.home}:{os.environ['PATH']}"}

@@ -249,6 +249,7 @@ def test_a_step_of_the_wall_clock_changes_no_figure(board, home):
     assert 0.8 < summary["total"]["duration_s"] < 30
 
 
+@pytest.mark.slow
 def test_a_thousand_short_lived_children(board):
     """Half are orphans. The shell's own `times` has the CPU time of the others."""
     script = "for i in $(seq 500); do /bin/true; (/bin/true &); done; sleep 0.2; times"
@@ -258,6 +259,7 @@ def test_a_thousand_short_lived_children(board):
     assert summary["total"]["channels"]["process.count"]["max"] < 500
 
 
+@pytest.mark.slow
 def test_a_locale_with_decimal_commas(board, home):
     if subprocess.run(["sh", "-c", f"localedef -i de_DE -f UTF-8 {home}/de_DE"]).returncode:
         pytest.skip("needs the package locales")

@@ -11,6 +11,7 @@ from support.synthetic import Recording, gauge
 
 pytestmark = [
     pytest.mark.native,
+    pytest.mark.slow,
     pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers reserve more than the cap"),
 ]
 NESTED = "[" * 100_000

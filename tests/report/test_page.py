@@ -171,6 +171,7 @@ def test_a_soak_without_an_answer(home):
     assert not page.panels and "there is no speed" in page.text and "1 x HTTP 503" in page.text
 
 
+@pytest.mark.slow
 def test_a_day_stays_small_and_keeps_its_peak_and_its_gap(home):
     source = render(gallery.day(home).write(), "html")
     assert len(source.encode()) < 2_000_000

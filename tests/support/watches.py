@@ -30,7 +30,10 @@ class Watch:
         self.first_row = latest(self.folder)["row"]
         words = argv("watch", "--sysroot", board.root, "-i", "20ms", "-o", self.folder, *options)
         env = {**os.environ, **board.env, **(env or {})}
-        self.process = subprocess.Popen(words, env=env, stderr=subprocess.PIPE, text=True)
+        # The system ignores Ctrl-Z in a group that has no parent in its session, as ours may not.
+        self.process = subprocess.Popen(
+            words, env=env, stderr=subprocess.PIPE, text=True, preexec_fn=os.setpgrp
+        )
 
     def __enter__(self):
         try:

@@ -180,6 +180,7 @@ def test_resuming_repeats_only_the_interrupted_run(board, home, number):
     assert run_json(home / kept["folder"])["labels"] == {"n": ran[2]}
 
 
+@pytest.mark.slow
 def test_a_long_sweep_that_is_killed_loses_no_run(board, home):
     """Past 32 runs and arms, the latest changes are lines in a second file."""
     options = f"-L n {','.join(map(str, range(70)))} --rounds 1"

@@ -25,7 +25,7 @@ from support.program import (
     write_script,
 )
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.slow]
 
 MODEL = "clients/it's a $model.gguf"
 

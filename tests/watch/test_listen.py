@@ -138,6 +138,7 @@ def test_slow_and_many_clients_keep_no_one_out(watch):
         assert watch.metrics()["watched_seconds_total"] > watched_s
 
 
+@pytest.mark.slow
 def test_a_request_that_trickles_in_is_cut_off_after_ten_seconds(watch):
     started = time.monotonic()
     with connect(watch.port) as client, contextlib.suppress(ConnectionError):

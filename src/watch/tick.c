@@ -59,6 +59,22 @@ static struct activity tokens_of(const struct books *books, const struct tick *t
     return is_unrelayed ? NO_ACTIVITY : tick->relay;
 }
 
+// A server that has just started can answer through the relay before its counters are first read.
+static void count_once(struct books *books, const struct tick *tick, struct activity *tokens) {
+    bool is_from_server = !isnan(tick->server.output_tokens);
+    if (is_from_server) {
+        tokens->output_tokens -= fmin(tokens->output_tokens, books->relayed_output_tokens);
+        tokens->prompt_tokens -= fmin(tokens->prompt_tokens, books->relayed_prompt_tokens);
+    }
+
+    if (is_from_server || (books->state == WATCH_UNLOADED && !books->relay_had_request)) {
+        books->relayed_output_tokens = books->relayed_prompt_tokens = 0;
+    } else {
+        books->relayed_output_tokens += fmax(0, tokens->output_tokens);
+        books->relayed_prompt_tokens += fmax(0, tokens->prompt_tokens);
+    }
+}
+
 static void add_time_and_energy(double *totals, enum watch_state state, const struct tick *tick) {
     static const enum tally_total times[] = {[WATCH_UNLOADED] = TALLY_UNLOADED_MS,
                                              [WATCH_IDLE] = TALLY_IDLE_MS,
@@ -117,6 +133,7 @@ void books_add(struct books *books, const struct tick *tick) {
     struct tally *tally = &books->tally;
     struct activity tokens = tokens_of(books, tick);
     books->state = state_of(books, tick);
+    count_once(books, tick, &tokens);
     add_time_and_energy(tally->totals, books->state, tick);
     add_tokens(books, &tokens, tick);
 

@@ -33,6 +33,7 @@ struct books {
     enum watch_state state;
     int64_t uncounted_ms; // since work began whose tokens have not come yet; or 0
     int64_t waited_ms;    // for those tokens, since that work ended
+    double relayed_output_tokens, relayed_prompt_tokens; // which a late counter may hold too
     bool relay_had_request, has_begun;
     int unpaired_ticks; // still to come
 };

@@ -247,6 +247,18 @@ TEST(work_that_goes_around_the_relay_is_not_put_on_its_tokens) {
     assert_true(figures.may_lack_tokens);
 }
 
+TEST(a_request_that_the_relay_saw_before_the_counters_counts_once) {
+    struct books books = {0};
+    struct tick relayed = {1000, .server = NO_ACTIVITY, .relay = {10, 30, .had_request = true}};
+    struct tick counted = {1000, .server = {14, 50}, .relay = {4, 20, .had_request = true}};
+    books_add(&books, &relayed);
+    books_add(&books, &counted);
+    books_add(&books, &counted);
+
+    assert_near(books.tally.totals[TALLY_OUTPUT_TOKENS], 28, 0);
+    assert_near(books.tally.totals[TALLY_PROMPT_TOKENS], 100, 0);
+}
+
 TEST(tokens_of_a_pause_count_but_not_toward_joules_per_token) {
     struct simulation simulation = {0};
     pass(&simulation, 10, 1, 10);
@@ -272,6 +284,7 @@ int run_watch_tests(void) {
         cmocka_unit_test(days_add_up_whatever_the_clock_does_and_memory_stays_bounded),
         cmocka_unit_test(tokens_of_a_pause_count_but_not_toward_joules_per_token),
         cmocka_unit_test(work_that_goes_around_the_relay_is_not_put_on_its_tokens),
+        cmocka_unit_test(a_request_that_the_relay_saw_before_the_counters_counts_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

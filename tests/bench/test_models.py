@@ -25,7 +25,7 @@ from support.program import (
 )
 from support.user import User
 
-pytestmark = [pytest.mark.native, pytest.mark.slow]
+pytestmark = pytest.mark.native
 
 MODELS = "broken.gguf", "acme/fine, {model}.gguf", "acme/coarse.gguf"
 SHORT = "--quick", "--only", "pp64,tg8,agreement", "--duration", "40ms"
@@ -138,6 +138,7 @@ def test_a_server_at_an_address_may_give_an_unordered_object_of_tokens(benched, 
     assert_is_coarse(report(user.folder)["quality"])
 
 
+@pytest.mark.slow
 def test_files_of_one_name_are_called_alike_on_the_terminal_and_in_a_post(user):
     done = user.bench("--quick", "--only", "agreement", *map(user.write, ["a/m.gguf", "b/m.gguf"]))
 
@@ -179,6 +180,7 @@ def test_ollama_gets_the_same_context_and_keeps_no_model_in_memory_meanwhile(use
     assert loaded_during[0] is False and ollama.context == 999
 
 
+@pytest.mark.slow
 def test_every_model_gets_the_lengths_that_the_first_had_time_for(user):
     models = user.write("slow.gguf").name, user.write("fast.gguf").name
     user.bench("--quick", "--no-quality", "--duration", "400ms", *models)
@@ -188,6 +190,7 @@ def test_every_model_gets_the_lengths_that_the_first_had_time_for(user):
     assert len(tests) == 8 and names[1] == "tg8" and qualities(user) == {}
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_is_done_and_a_resume_makes_the_rest(user):
     server = (user.home / "bin/llama-server").read_text().splitlines()[-1]
     hold = "case $2 in coarse*) [ -e held ] || { : >held; exec /bin/sleep 60; };; esac"
@@ -214,6 +217,7 @@ def test_ctrl_c_keeps_what_is_done_and_a_resume_makes_the_rest(user):
 
 
 @needs_root
+@pytest.mark.slow
 def test_under_sudo_every_file_is_the_users_and_the_folder_is_dated(user):
     user.use_server("/usr/bin/id -u >>started")
     os.chown(user.home, 65534, 65534)

@@ -25,7 +25,7 @@ from support.program import (
     write_script,
 )
 
-pytestmark = [pytest.mark.native, pytest.mark.slow]
+pytestmark = pytest.mark.native
 
 MODEL = "clients/it's a $model.gguf"
 
@@ -80,6 +80,7 @@ def tuned(tmp_path_factory):
     return user
 
 
+@pytest.mark.slow
 def test_stdout_is_the_best_sound_command_with_what_the_user_gave(tuned):
     assert tuned.stdout.count("\n") == 1
     assert shlex.split(tuned.stdout) == [
@@ -89,6 +90,7 @@ def test_stdout_is_the_best_sound_command_with_what_the_user_gave(tuned):
     assert all(flags.count("-t") == 1 and "hunter2hunter2" in flags for flags in tuned.starts())
 
 
+@pytest.mark.slow
 def test_the_gain_comes_from_fresh_trials_in_turns(tuned):
     record, trials = tuned.record(), tuned.trials("confirmation")
 
@@ -102,6 +104,7 @@ def test_the_gain_comes_from_fresh_trials_in_turns(tuned):
     assert bench["prefill_tokens_per_s"] == approx(trials[1]["tokens_per_s"])
 
 
+@pytest.mark.slow
 def test_crashes_hangs_and_changed_answers_are_survived_and_named(tuned):
     def outcomes(flag):
         return [t["outcome"] for t in tuned.record()["trials"] if flag in t["flags"]]
@@ -113,6 +116,7 @@ def test_crashes_hangs_and_changed_answers_are_survived_and_named(tuned):
     assert processes_naming(tuned.home) == []
 
 
+@pytest.mark.slow
 def test_the_report_is_the_summary_and_pages_hide_what_is_private(tuned):
     text = infermeter("report", tuned.folder).stdout
     assert text.rsplit("\n\n", 1)[0] in tuned.stderr

@@ -52,7 +52,7 @@ def test_a_sweep_over_threads(board, home):
     bench = f"{BIN}/llama-bench -m {MODEL} -t {{threads}} -p 64 -n 16 -r 2 -o json"
     command = f"sweep -L threads 1,2 --rounds 3 -o s run --sysroot {board.root} --idle 0 -- {bench}"
     text = infermeter(*command.split(), cwd=home, env=board.env).stdout
-    assert "threads=2 against threads=1" in text and "tg16 generates 16 tokens" in text
+    assert "threads=2 against threads=1" in text and "tokens/s in pp64 and tg16" in words(text)
     result = compare(home / "s")
     for arm in result["arms"]:
         cases = [json.loads(Path(r["folder"], "stdout.log").read_text())[1] for r in arm["runs"]]

@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 from support.board import rapl
 from support.comparisons import compare
-from support.program import argv, infermeter, wait_until
+from support.program import argv, infermeter, wait_until, words
 
 BIN, MODEL = os.environ.get("LLAMA_BIN"), os.environ.get("LLAMA_MODEL")
 pytestmark = pytest.mark.skipif(not BIN, reason="needs llama.cpp; .ci/llama-bench runs these")

@@ -165,19 +165,22 @@ static void explain_quality(const struct comparison *comparison, struct text *li
 }
 
 char *compare_unbeaten_meaning(const struct comparison *comparison) {
-    struct text meaning = {0};
+    struct text names = {0};
+    size_t count = 0;
     for (enum merit merit = 0; merit < MERIT_COUNT; merit++) {
         if (!choice_has_merit(&comparison->choice, merit))
             continue;
 
         char *name = compare_merit_name(comparison, merit);
-        text_addf(&meaning, "%s%s",
-                  meaning.length ? ", "
-                                 : "no other is clearly better in one and as good in all of ",
-                  name);
+        text_addf(&names, "%s%s", count++ ? ", " : "", name);
         free(name);
     }
-    return text_take(&meaning);
+
+    char *list = text_take(&names);
+    char *meaning = string_format("no other is clearly better in %s%s",
+                                  count > 1 ? "one and as good in all of " : "", list);
+    free(list);
+    return meaning;
 }
 
 static struct notes explain(const struct comparison *comparison, enum detail detail) {

@@ -44,7 +44,7 @@ void external_search(struct external *external, const struct client *client, int
     external->search_began_ns = os_now_ns();
     scan_soon(external);
 
-    if (client->kind == CLIENT_CONTAINER)
+    if (client->kind == CLIENT_CONTAINER && arguments)
         search_container(external, pid, arguments);
     if (client->kind == CLIENT_SERVER) {
         external->port = client->port;

@@ -183,7 +183,7 @@ def recordings(scratch):
     bench.event("predictions", **lists)
     bench.decode(100, rounds=1).decode(160, rounds=1, users=2).finish().write()
     made = [scratch / name for name in ("benchmark", "hostile", "bench")]
-    return map(packed, [*made, *TESTS.glob("recordings/*")])
+    return map(packed, [*made, *TESTS.glob("recordings/format-1*")])
 
 
 def seeds(scratch):

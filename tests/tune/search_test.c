@@ -72,6 +72,7 @@ static bool is_sound(const struct engine *engine, struct setting setting) {
     return !crashes(engine, setting) && !hangs(engine, setting) && !differs(engine, setting);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): there are only four knobs
 static double best_score(const struct engine *engine, struct setting setting, size_t knob) {
     if (knob == KNOBS)
         return is_sound(engine, setting) ? true_score(engine, setting) : -INFINITY;

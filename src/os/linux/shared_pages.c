@@ -166,7 +166,8 @@ static double repeated_anon_bytes(const struct sharer *sharer) {
     char text[2048];
     os_read_small_file(proc_path(sharer->pid, "smaps_rollup").text, text, sizeof text);
 
-    // A mapping that is being freed leaves this file at once, and the resident size only bit by bit.
+    // A mapping that is being freed leaves this file at once, and the resident size only bit by
+    // bit.
     double held_bytes = fmax(sharer->bytes[PART_ANON], field_number(text, "Anonymous:") * KIB);
     return held_bytes - field_number(text, "Pss_Anon:") * KIB;
 }

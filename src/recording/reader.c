@@ -134,6 +134,15 @@ static json_t *load_json(const char *folder, const char *name, bool *is_cut, str
     return json;
 }
 
+bool format_is_known(const char *folder, double format, int newest, struct error *error) {
+    if (format > newest)
+        return FAIL(error,
+                    "%s is in recording format %.0f, and this infermeter reads up to format %d; "
+                    "use a newer infermeter",
+                    folder, format, newest);
+    return true;
+}
+
 static bool read_run(const char *folder, struct recording *recording, struct error *error) {
     bool is_cut;
     recording->run = load_json(folder, FILE_RUN, &is_cut, error);
@@ -152,11 +161,8 @@ static bool read_run(const char *folder, struct recording *recording, struct err
             folder);
 
     double format = json_number_at(recording->run, "format");
-    if (format > RECORDING_FORMAT)
-        return FAIL(error,
-                    "%s is in recording format %.0f, and this infermeter reads up to format %d; "
-                    "use a newer infermeter",
-                    folder, format, RECORDING_FORMAT);
+    if (!format_is_known(folder, format, RECORDING_FORMAT, error))
+        return false;
 
     if (!(format >= 1))
         return FAIL(error, "%s is not an infermeter recording: its " FILE_RUN " has no format",

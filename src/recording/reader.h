@@ -11,6 +11,9 @@ void recording_settle_subject(struct recording *recording);
 
 // The rest is for the reader's own files.
 
+// Refuses a format above `newest`, and names both.
+bool format_is_known(const char *folder, double format, int newest, struct error *error);
+
 // A file that was appended to. A missing end is noted, and is no error.
 struct appended {
     struct line_reader lines;

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "os/file.h"
 #include "recording/format.h"
+#include "recording/reader.h"
 #include "recording/watch/folder.h"
 
 enum { LARGEST_RUN_MIB = 1, LARGEST_DAYS_BYTES = 32 << 20, USUAL_LINE_BYTES = 300 };
@@ -153,12 +154,8 @@ bool watch_folder_read(const char *path, struct history *history, struct error *
     if (!history->run)
         return false;
 
-    double format = json_number_at(history->run, "format");
-    if (format > WATCH_FORMAT)
-        return FAIL(error,
-                    "%s is in recording format %.0f, and this infermeter reads up to format %d; "
-                    "use a newer infermeter",
-                    path, format, WATCH_FORMAT);
+    if (!format_is_known(path, json_number_at(history->run, "format"), WATCH_FORMAT, error))
+        return false;
     if (!json_is_object(json_object_get(history->run, "watch")))
         return FAIL(error, "%s holds a recording that is no watch; name another folder with -o",
                     path);

@@ -5,6 +5,7 @@
 
 #include "control/model_files.h"
 #include "os/file.h"
+#include "os/user.h"
 
 #define GGUF_MAGIC "GGUF"
 #define NAMING_ADVICE                                                                              \
@@ -82,6 +83,13 @@ bool bench_model_open(const char *typed, struct bench_model *model, struct error
 
     *model = (struct bench_model){MODEL_FILE, typed, typed};
     return open_files(model, error);
+}
+
+bool bench_model_open_as_user(const char *typed, bool keeps_root, struct bench_model *model,
+                              struct error *error) {
+    bool ok = (keeps_root || os_user_borrow(error)) && bench_model_open(typed, model, error);
+    os_user_return();
+    return ok;
 }
 
 void bench_model_free(struct bench_model *model) {

@@ -17,6 +17,9 @@ struct bench_model {
 
 // Refuses what is plainly no model, and starts nothing. Free the model whatever this returns.
 bool bench_model_open(const char *typed, struct bench_model *model, struct error *error);
+// The same, but under sudo the model must be one that the user may read.
+bool bench_model_open_as_user(const char *typed, bool keeps_root, struct bench_model *model,
+                              struct error *error);
 void bench_model_free(struct bench_model *model);
 
 // In catalog.c. Writes the command for each model that Ollama and the usual caches hold.

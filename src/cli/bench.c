@@ -174,14 +174,11 @@ static bool check_flags(const struct invocation *call, enum model_kind kind, str
     return true;
 }
 
-// Under sudo, the model must be one that the user may read.
 static bool open_model(const struct invocation *call, size_t index, struct bench_model *model,
                        struct error *error) {
     const struct bench_options *options = call->options;
-    bool ok = (options->plan.session.keeps_root || os_user_borrow(error)) &&
-              bench_model_open(call->operands.items[index], model, error);
-    os_user_return();
-    return ok;
+    return bench_model_open_as_user(call->operands.items[index], options->plan.session.keeps_root,
+                                    model, error);
 }
 
 // A mistake in the last model is refused now, and not after the others have run.

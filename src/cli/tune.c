@@ -4,7 +4,6 @@
 #include "cli/command_line.h"
 #include "cli/groups.h"
 #include "cli/options.h"
-#include "os/user.h"
 #include "tune/plan.h"
 
 struct tune_options {
@@ -140,12 +139,9 @@ static int run(struct invocation *call) {
     plan.context = call;
     command_line_learn_keys(&call->words);
 
-    // Under sudo, the model must be one that the user may read.
     struct error error;
-    bool ok = (plan.session.keeps_root || os_user_borrow(&error)) &&
-              bench_model_open(call->operands.items[0], &model, &error);
-    os_user_return();
-
+    bool ok =
+        bench_model_open_as_user(call->operands.items[0], plan.session.keeps_root, &model, &error);
     int exit_code = ok ? tune_run(&plan) : complain(EXIT_FAILED, "%s", error.message);
     bench_model_free(&model);
     return exit_code;

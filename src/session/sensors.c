@@ -4,13 +4,16 @@
 
 #include "base/units.h"
 #include "os/clock.h"
+#include "os/supervisor.h"
 #include "os/terminal.h"
+#include "os/tree.h"
 #include "os/user.h"
 #include "recorder/sampler.h"
 #include "report/sensors.h"
 #include "session/output.h"
 #include "session/steps.h"
 #include "session/tasks.h"
+#include "subject/subject.h"
 
 // For the first rows of a sensor that sets its own pace, such as a wall meter.
 static const int64_t STREAM_TIMEOUT_NS = 5 * SECOND;
@@ -21,6 +24,16 @@ static const int64_t SAMPLE_NS = 600 * MS;
 bool sensors_open(struct discovery *discovery, bool keeps_root, struct error *error) {
     return discovery_run(discovery, SOURCE_DEVICE, error) &&
            (keeps_root || os_user_drop_root(error)) && discovery_run(discovery, SOURCE_USER, error);
+}
+
+void sensors_close(struct discovery *discovery, int exit_code) {
+    bool is_stuck = discovery_is_stuck(discovery);
+    discovery_free(discovery);
+    if (is_stuck) // its thread may still use what it was given, or hold a driver's library
+        _Exit(supervisor_close(exit_code));
+
+    subject_free(discovery->options.subject);
+    os_tree_free(discovery->options.tree);
 }
 
 // Each thread adds to its own table.

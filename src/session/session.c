@@ -254,13 +254,7 @@ int session_run(const struct session_plan *plan) {
         discard(&session);
 
     clocks_free(&session.clocks);
-    bool is_stuck = discovery_is_stuck(&session.discovery);
-    discovery_free(&session.discovery);
-    if (is_stuck) // its thread may still use what it was given, or hold a driver's library
-        _Exit(supervisor_close(exit_code));
-
-    subject_free(session.discovery.options.subject);
-    os_tree_free(session.discovery.options.tree);
+    sensors_close(&session.discovery, exit_code);
     workload_free(&session.workload);
     snapshots_free(&session.attachments);
     yardstick_file_free(&session.yardstick.file);

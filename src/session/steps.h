@@ -11,6 +11,9 @@ struct recording;
 
 // Discovers them as `discovery->options` ask: first those that may need root, then the rest.
 bool sensors_open(struct discovery *discovery, bool keeps_root, struct error *error);
+// Frees them, with the subject and the tree of their options. If one is stuck, it ends the process
+// with `exit_code`.
+void sensors_close(struct discovery *discovery, int exit_code);
 // Records in memory, with one table for each probe in their order, and finds the rails in that.
 bool sensors_sample(const struct discovery *discovery, int64_t length_ns, struct recording *sample,
                     struct rails *rails, struct error *error);

@@ -337,12 +337,6 @@ int watch_run(const struct watch_plan *plan) {
     live_free(watch.live);
     watch_folder_close(watch.folder);
     endpoint_free(&watch.endpoint);
-
-    bool is_stuck = discovery_is_stuck(&watch.discovery);
-    discovery_free(&watch.discovery);
-    if (is_stuck) // its thread may still use what it was given, or hold a driver's library
-        _Exit(supervisor_close(exit_code));
-    subject_free(watch.discovery.options.subject);
-    os_tree_free(watch.discovery.options.tree);
+    sensors_close(&watch.discovery, exit_code);
     return exit_code;
 }

@@ -3,7 +3,6 @@ import os
 import pathlib
 import shutil
 import signal
-import socket
 import sys
 import tempfile
 import threading
@@ -15,6 +14,7 @@ from support.board import Board
 from support.program import TESTS, processes_naming, wait_until
 from support.soaks import write_set
 from support.terminal import Terminal
+from support.watching import held_port
 
 # The fake sensors are preloaded ahead of the sanitizer's own library. Its usual exit code is 1,
 # which a test of a failure would take for ours.
@@ -58,11 +58,8 @@ def board(home):
 
 @pytest.fixture
 def port():
-    """Held, so that no other test gets it, but free for a server to listen on."""
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
+    with held_port() as number:
+        yield number
 
 
 @pytest.fixture

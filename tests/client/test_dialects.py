@@ -19,8 +19,9 @@ SCORED = [{**row, "target": "open door"} for row in UNSCORED]
 
 
 def answer(*pieces, prompt=9):
-    chunks = [item for piece in pieces for item in (event(piece), 0.02)]
-    return [*chunks, usage(len(pieces), prompt=prompt), DONE]
+    """Far enough apart that a busy client reads them one by one, or it would see no prefill."""
+    chunks = [item for piece in pieces for item in (event(piece), 0.2)]
+    return [*chunks[:-1], usage(len(pieces), prompt=prompt), DONE]
 
 
 def open_door(prompt=9):

@@ -178,9 +178,9 @@ def test_under_sudo_the_command_and_the_recording_are_the_users(board, home):
     home.chmod(0o777)
     board.add(rapl("intel-rapl:0", "package-0"))
     (board.sys / "class/powercap/intel-rapl:0/energy_uj").chmod(0o400)
-    summary = board.measure(
-        "--", "sh", "-c", "id -u; echo $HOME; id -G", env=as_sudo_would(account.pw_uid), cwd=home
-    )
+    # A command that ends within a few of the counter's steps gets no energy.
+    script = "id -u; echo $HOME; id -G; sleep 0.2"
+    summary = board.measure("--", "sh", "-c", script, env=as_sudo_would(account.pw_uid), cwd=home)
     uid, user_home, groups = board.done.stdout.splitlines()
     assert (int(uid), user_home) == (account.pw_uid, account.pw_dir)
     assert set(map(int, groups.split())) == set(os.getgrouplist(account.pw_name, account.pw_gid))

@@ -26,7 +26,8 @@ def test_a_gpu_run(board, home):
         "sh",
         *workload("decode:250:1.5:100"),
     ]
-    summary = board.measure(*NVML, "--", *command, env=env)
+    # Without readings before and after the load, the total of so short a run may be rough.
+    summary = board.measure(*NVML, "--idle", "500ms", "--", *command, env=env)
     decode = summary.phase("decode")
     # The load starts a moment before its first mark and outlasts its last.
     assert decode["power_w"] == approx(250, abs=5 + decode["energy_error_j"] / 1.5)

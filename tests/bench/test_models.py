@@ -51,7 +51,8 @@ def qualities(user):
 def assert_is_coarse(quality):
     swapped = 1 - quality["top_token_agreement_pct"] / 100
     # A busy machine has time for fewer prefixes, and their number need not divide by four.
-    assert swapped == pytest.approx(0.25, abs=0.8 / quality["prefixes"])
+    prefixes = quality["prefixes"]
+    assert swapped == pytest.approx(prefixes // 4 / prefixes, abs=0.01)
     assert quality["top_token_agreement_low_pct"] < 75 < quality["top_token_agreement_high_pct"]
     assert quality["kl_divergence"] == pytest.approx(swapped * predicting.SWAP_NATS, rel=1e-3)
     assert quality["listed_pct"] == pytest.approx(100 * sum(predicting.SHARES), abs=0.01)
